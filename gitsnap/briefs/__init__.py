@@ -1,0 +1,1 @@
+"""Briefs: the reasoning that one session hands to the next."""
