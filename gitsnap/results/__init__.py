@@ -1,0 +1,1 @@
+"""Parsers for the output of test runners and coverage tools."""
