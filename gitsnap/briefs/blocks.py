@@ -18,6 +18,7 @@ _LONGEST_FENCE = 80
 _DEEPEST_LIST = 8
 # Several thousand list items: more than any brief holds, and a fraction of a second.
 _TOKEN_BUDGET = 40_000
+_LINE_BUDGET = 20_000
 
 
 class _Lookahead:
@@ -62,8 +63,10 @@ def _take(state: StateBlock, kind: str, start: int, end: int) -> Token:
 
 def _overflow(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Past the budget, take each section whole: every word is kept, but not itemised."""
-    if len(state.tokens) < _TOKEN_BUDGET:
+    if len(state.tokens) < _TOKEN_BUDGET and start < _LINE_BUDGET:
         return False
+    if silent:
+        return True
     ahead: _Lookahead = state.env["ahead"]
     if len(state.tokens) < 2 * _TOKEN_BUDGET:
         if ahead.next_section(start - 1, start + 1) == start:
@@ -142,7 +145,7 @@ def _parser() -> MarkdownIt:
     rules.at("list", _list, {"alt": ["paragraph", "blockquote"]})
     rules.at("lheading", _setext)
     rules.at("table", _table, {"alt": ["paragraph"]})
-    rules.before("table", "overflow", _overflow)
+    rules.before("table", "overflow", _overflow, {"alt": ["paragraph"]})
     rules.before("table", "comment", _comment, {"alt": ["paragraph", "blockquote"]})
     return parser
 

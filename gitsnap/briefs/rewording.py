@@ -18,9 +18,9 @@ def _words(text: str) -> frozenset[str]:
 
 _NEGATIONS = _words("no not never without nothing none neither avoid")
 _FILLER = _words(
-    "a an the and or nor of to in on at by for with from as is are be been was were it its this that we our i s "
-    "do does must should shall will can may need needs has have use using used keep stay remain always any all "
-    "please ever still go"
+    "a an the and or nor of to in on at by for with from as is are be been was were it its this that we "
+    "do does must should shall will can may need needs has have use using used keep stay remain always "
+    "our i s any all please ever still go"
 )
 # Swapping one of these turns a rule around, however much else stays the same.
 _PIVOTS = _words("before after under over above below least most min max only except < > <= >=")
