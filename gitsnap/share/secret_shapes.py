@@ -9,7 +9,7 @@ from dataclasses import dataclass
 # No pattern may match or look further than this, so that the scanner can work in windows.
 LONGEST_MATCH = 8192
 # The prefix of a compact shape lies in an unbroken run of at least this many TOKEN_BYTES.
-SHORTEST_RUN = 26
+SHORTEST_RUN = 25
 TOKEN_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
 
@@ -71,12 +71,12 @@ SHAPES = (
     *_shapes("private-key", "LS0tLS1CRUdJTi", rf"(?:{_base64_key_headers()})[A-Za-z0-9+/]{{100}}"),
     *_shapes("private-key", "AGE-SECRET-KEY-1", f"[A-Z0-9]{{58}}{_END}"),
     *_shapes("aws-access-key", "AKIA|ASIA", f"[A-Z2-7]{{16}}{_END}", is_compact=False),
-    *_shapes("github-token", "gh", f"[pousr]_{_ALNUM}{{36,251}}{_END}"),
+    *_shapes("github-token", "ghp_|gho_|ghu_|ghs_|ghr_", f"{_ALNUM}{{36,251}}{_END}"),
     *_shapes("github-token", "github_pat_", f"{_ALNUM}{{22}}_{_ALNUM}{{59}}"),
     *_shapes(
         "gitlab-token",
-        "gl",
-        f"(?:pat|dt|rt|ptt|cbt|oas|agent|soat)-(?=[a-z_-]{{0,40}}[A-Z0-9]){_URL64}{{20,300}}",
+        "glpat-|gldt-|glrt-|glptt-|gloas-|glagent-",
+        f"(?=[a-z_-]{{0,40}}[A-Z0-9]){_URL64}{{20,300}}",
     ),
     *_shapes("slack-token", "xox", rf"[abeprs]-(?:\d{{1,14}}-){{1,4}}{_ALNUM}{{20,200}}"),
     *_shapes("slack-token", "xapp-", rf"\d-[A-Z0-9]{{9,13}}-\d{{10,14}}-{_ALNUM}{{32,128}}"),

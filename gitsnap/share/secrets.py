@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 from gitsnap.share.secret_shapes import LONGEST_MATCH, SHAPES, SHORTEST_RUN, TOKEN_BYTES, Shape
 
@@ -15,6 +17,13 @@ _LOOKBEHIND = 8
 _TOKEN_MASK = bytes(byte in TOKEN_BYTES for byte in range(256))
 _RUN = b"\x01" * SHORTEST_RUN
 _COMPACT = [shape for shape in SHAPES if shape.is_compact]
+# Grouped by first letter, because `re` tries alternatives one after another.
+_COMPACT_PREFIX = re.compile(
+    b"|".join(
+        b"%c(?:%b)" % (first, b"|".join(re.escape(prefix[1:]) for prefix in prefixes))
+        for first, prefixes in groupby(sorted(shape.prefix for shape in _COMPACT), key=itemgetter(0))
+    )
+)
 _LOOSE = [shape for shape in SHAPES if not shape.is_compact]
 _PLACEHOLDER = re.compile(rb"x{5}|X{5}|0{8}|(?i:example|placeholder|redacted|your[_-]?(?:api|key|token))")
 # Escapes, percent-encoding, colour codes and msgpack's string lengths can all end in a letter or digit.
@@ -72,18 +81,17 @@ def _findings(window: bytes, start: int, end: int) -> Iterator[tuple[int, str]]:
 def _possible_shapes(window: bytes) -> list[Shape]:
     # Long runs are a small part of ordinary source, so most prefixes need not be sought in all of it.
     runs = _long_runs(window)
-    # `find`, because `in` on bytes has a fixed cost that shows on small blobs.
-    compact = [shape for shape in _COMPACT if runs.find(shape.prefix) >= 0] if runs else []
+    compact = [shape for shape in _COMPACT if shape.prefix in runs] if _COMPACT_PREFIX.search(runs) else []
     return compact + [shape for shape in _LOOSE if window.find(shape.prefix) >= 0]
 
 
 def _long_runs(window: bytes) -> bytes:
     mask = window.translate(_TOKEN_MASK) + b"\0"
-    runs = []
+    runs = set()
     end = 0
     while (start := mask.find(_RUN, end)) >= 0:
         end = mask.find(0, start + SHORTEST_RUN)
-        runs.append(window[start:end])
+        runs.add(window[start:end])
     return b" ".join(runs)
 
 
