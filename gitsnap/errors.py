@@ -14,3 +14,12 @@ class SnapError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def from_os_error(error: OSError) -> SnapError:
+    import errno
+
+    where = f": {error.filename}" if isinstance(error.filename, str) else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return SnapError("disk-full", f"the disk is full{where}", "free some space and try again")
+    return SnapError("io-error", f"{error.strerror or error}{where}", "mend that and try again")

@@ -1,0 +1,1 @@
+"""Knows git and nothing of sessions. The only package that runs git or imports dulwich."""

@@ -1,0 +1,80 @@
+"""Finding the repository, and reading its configuration, as git does."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.process import Git, Output, nul_split
+
+_QUESTIONS = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+
+
+class Location(NamedTuple):
+    root: str
+    git_dir: str
+    common_dir: str
+    object_format: str
+
+
+def find_repository(folder: str) -> Location | None:
+    """None outside any repository. `GIT_DIR` counts only for the current directory."""
+    plain = Git.at(folder)
+    named = {name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if os.environ.get(name)}
+    if not named or folder != os.getcwd():
+        return _locate(plain)
+    given = _locate(plain.with_env(**named))
+    if given and "GIT_WORK_TREE" in named:
+        return given
+    # With GIT_DIR alone, git takes any subfolder for the whole work tree. Hooks that `cd` hit this.
+    found = _locate(plain)
+    return found if given is None or (found and found.git_dir == given.git_dir) else given
+
+
+def _locate(git: Git) -> Location | None:
+    result = git.attempt("rev-parse", "--path-format=absolute", *_QUESTIONS)
+    if result.code:
+        if "not a git repository" in result.err and "not a git repository: /" not in result.err:
+            return None
+        raise _cannot_open(result)
+    answers = os.fsdecode(result.out).split("\n")[:-1]
+    if len(answers) != len(_QUESTIONS):  # a newline in a path, or a git that echoes unknown options
+        git.require_supported_version()
+        answers = [git.text("rev-parse", "--path-format=absolute", question) for question in _QUESTIONS]
+    return Location(*answers)
+
+
+def _cannot_open(result: Output) -> SnapError:
+    if "must be run in a work tree" in result.err:
+        return SnapError("no-work-tree", "there is no work tree here", "run git snap inside a checkout")
+    cause = result.err.strip().partition("\n")[0].removeprefix("fatal: ")
+    return SnapError("bad-repository", f"git cannot open this repository: {cause}", "see: git status")
+
+
+def parse_config(listing: bytes) -> dict[str, list[str]]:
+    """The output of `git config -z --get-regexp`. A key with no value means true."""
+    values: dict[str, list[str]] = {}
+    for item in nul_split(listing):
+        key, has_value, value = item.partition("\n")
+        values.setdefault(key, []).append(value if has_value else "true")
+    return values
+
+
+def create_bare(path: str, object_format: str) -> None:
+    """Appears whole or not at all, readable by its owner only."""
+    import shutil
+    import tempfile
+
+    parent = os.path.dirname(path)
+    os.makedirs(parent, exist_ok=True)
+    draft = tempfile.mkdtemp(prefix="tmp-", dir=parent)
+    try:
+        git = Git.at(draft, GIT_DEFAULT_REF_FORMAT="files")
+        git.run("init", "--quiet", "--bare", "--template=", "--shared=false", f"--object-format={object_format}")
+        os.rename(draft, path)
+    except OSError:
+        if not os.path.isdir(path):  # otherwise another process made it first
+            raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

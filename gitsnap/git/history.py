@@ -1,0 +1,84 @@
+"""Questions about commits: logs, the reflog, ancestry and blame."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from gitsnap.git.process import Git, lines_of
+
+
+class LoggedCommit(NamedTuple):
+    oid: str
+    time: int
+    author_time: int
+    email: str
+    subject: str
+
+
+class ReflogEntry(NamedTuple):
+    time: int
+    action: str
+    commit: LoggedCommit
+
+
+_FORMAT = "%H%x00%ct%x00%at%x00%ce%x00%s"
+_LOG = ("log", "--no-notes", "--no-decorate", "--no-follow", "--no-use-mailmap")
+
+
+def _rows(output: bytes) -> list[list[str]]:
+    return [line.split("\0") for line in output.decode(errors="replace").split("\n") if line]
+
+
+def _commit(row: list[str]) -> LoggedCommit:
+    return LoggedCommit(row[0], int(row[1] or 0), int(row[2] or 0), row[3], row[4])
+
+
+def log(git: Git, *args: str) -> list[LoggedCommit]:
+    """Newest first. Paths among `args` are literal."""
+    output = git.with_env(GIT_LITERAL_PATHSPECS="1").run(*_LOG, f"--format={_FORMAT}", *args)
+    return [_commit(row) for row in _rows(output)]
+
+
+def head_reflog(git: Git, most: int) -> list[ReflogEntry]:
+    """Newest first; empty when HEAD is unborn or has no reflog."""
+    arguments = ("--walk-reflogs", f"-n{most}", "--date=unix", f"--format=%gd%x00%gs%x00{_FORMAT}")
+    rows = _rows(git.attempt(*_LOG, *arguments, "HEAD", "--").out)
+    return [ReflogEntry(int(row[0].rpartition("{")[2][:-1]), row[1], _commit(row[2:])) for row in rows]
+
+
+def existing(git: Git, oids: Iterable[str]) -> set[str]:
+    """The commits among `oids` that are here. A partial clone does not fetch them for this."""
+    wanted = set(oids)
+    if not wanted:
+        return wanted
+    command = ("rev-list", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
+    return wanted.intersection(git.text(*command, feed=lines_of(wanted)).split())
+
+
+def off_every_branch(git: Git, oids: Collection[str]) -> set[str]:
+    """Those that HEAD, the branches and the remote branches have all left behind."""
+    if not oids:
+        return set()
+    command = ("rev-list", "--ignore-missing", "--stdin", "--not", "HEAD", "--branches", "--remotes", "--")
+    return set(git.text(*command, feed=lines_of(oids)).split())
+
+
+def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    return git.attempt("merge-base", "--is-ancestor", older, newer).code == 0
+
+
+def resolve_commit(git: Git, revision: str) -> str | None:
+    result = git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return result.out.decode().strip() if result.code == 0 and not revision.startswith("^") else None
+
+
+def current_branch(git: Git) -> str | None:
+    return git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
+
+
+def blame(git: Git, path: str, line: int) -> str | None:
+    """The commit that last changed a line, or None if the line is not committed."""
+    result = git.attempt("blame", "--porcelain", "--ignore-revs-file=", f"-L{line},{line}", "--", path)
+    oid = result.out.partition(b" ")[0].decode()
+    return oid if result.code == 0 and oid.strip("0") else None

@@ -1,0 +1,153 @@
+"""One object database: blobs, trees and commits, with ids as text in its own hash function."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from dulwich.errors import ObjectFormatException
+from dulwich.object_format import get_object_format
+from dulwich.objects import Blob, Commit, ObjectID, Tree, parse_tree
+
+from gitsnap.git.process import Git
+from gitsnap.git.reader import RawObject, Reader, damaged
+from gitsnap.git.writer import Writer
+
+FILE, EXECUTABLE, SYMLINK, GITLINK, TREE = 0o100644, 0o100755, 0o120000, 0o160000, 0o040000
+
+# Fixed, so that recording needs no identity and shared objects name no person or host.
+_IDENTITY = b"git-snap <git-snap@invalid>"
+
+
+class Entry(NamedTuple):
+    mode: int
+    oid: str
+
+
+Listing = dict[bytes, tuple[int, bytes]]
+
+
+class CommitLinks(NamedTuple):
+    oid: str
+    tree: str
+    parents: tuple[str, ...]
+
+
+def git_mode(file_mode: int) -> int:
+    if stat.S_ISLNK(file_mode):
+        return SYMLINK
+    return EXECUTABLE if file_mode & 0o100 else FILE
+
+
+class Objects:
+    """New objects are held until `flush`; only trees can be read back before that."""
+
+    def __init__(self, git: Git, folder: str, object_format: str, *, durable: bool = True) -> None:
+        self.git = git
+        self.folder = folder
+        self.format = get_object_format(object_format)
+        self.reader = Reader(git)
+        self.writer = Writer(git, folder, self.format, durable=durable)
+        self.empty_tree = Tree().get_id(self.format).decode()
+        self._trees: dict[str, bytes] = {self.empty_tree: b""}
+
+    def close(self) -> None:
+        self.reader.close()
+        self.writer.discard()
+
+    def flush(self) -> None:
+        self.writer.flush()
+
+    def find(self, name: str) -> RawObject | None:
+        return next(self.reader.read([name]))
+
+    def blob_id(self, data: bytes) -> str:
+        return Blob.from_string(data).get_id(self.format).decode()
+
+    def blob(self, oid: str) -> bytes:
+        """Checked against its id, which git does not do when it reads."""
+        found = self.find(oid)
+        if found is None or found.kind != "blob":
+            raise damaged(f"blob {oid} is missing or corrupt")
+        if self.blob_id(found.data) != oid:
+            raise damaged(f"blob {oid} has the wrong hash")
+        return found.data
+
+    def listing(self, tree: str) -> Listing:
+        self.load_trees([tree])
+        try:
+            entries = parse_tree(self._trees[tree], sha_len=self.format.oid_length)
+            return {name: (mode, oid) for name, mode, oid in entries}
+        except (ObjectFormatException, ValueError):
+            raise damaged(f"tree {tree} is corrupt") from None
+
+    def load_trees(self, trees: Sequence[str]) -> None:
+        wanted = [tree for tree in trees if tree not in self._trees]
+        for tree, found in zip(wanted, self.reader.read(wanted), strict=True):
+            if found is None or found.kind != "tree":
+                raise damaged(f"tree {tree} is missing or corrupt")
+            self._trees[tree] = found.data
+
+    def commit(self, name: str) -> CommitLinks | None:
+        found = self.find(name)
+        if found is None or found.kind != "commit":
+            return None
+        fields = found.data.partition(b"\n\n")[0].decode("ascii", "replace").split("\n")
+        parents = tuple(line[7:] for line in fields if line.startswith("parent "))
+        return CommitLinks(found.oid, fields[0].removeprefix("tree "), parents)
+
+    def add_blob(self, data: bytes) -> str:
+        return self.writer.add(Blob.from_string(data))
+
+    def add_tree(self, listing: Mapping[bytes, tuple[int, bytes]]) -> str:
+        tree = Tree()
+        tree.object_format = self.format
+        for name, (mode, oid) in listing.items():
+            tree.add(name, mode, ObjectID(oid))
+        written = self.writer.add(tree)
+        self._trees[written] = tree.as_raw_string()
+        return written
+
+    def add_commit(self, tree: str, parents: Sequence[str], message: str, seconds: int) -> str:
+        if tree == self.empty_tree:  # git reads it without a copy, but fsck wants one
+            self.add_tree({})
+        commit = Commit()
+        commit.tree = ObjectID(tree.encode())
+        commit.parents = [ObjectID(parent.encode()) for parent in parents]
+        commit.author = commit.committer = _IDENTITY
+        commit.author_time = commit.commit_time = seconds
+        commit.author_timezone = commit.commit_timezone = 0
+        commit.message = message.replace("\0", "").encode(errors="replace") + b"\n"
+        return self.writer.add(commit)
+
+    def expire(self, oid: str) -> None:
+        """Date a loose object back, so that git's next gc drops it if nothing refers to it."""
+        with contextlib.suppress(OSError):
+            os.utime(self.writer.loose_path(oid), (1, 1))
+
+    def delete(self, oid: str) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(self.writer.loose_path(oid))
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[Objects]:
+        """A throwaway layer: it reads this database, and what is written to it vanishes."""
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+            os.mkdir(f"{folder}/info")
+            os.mkdir(f"{folder}/pack")
+            with open(f"{folder}/info/alternates", "wb") as alternates:
+                alternates.write(quoted(self.folder) + b"\n")
+            git = self.git.with_env(GIT_OBJECT_DIRECTORY=folder)
+            with contextlib.closing(Objects(git, folder, self.format.name, durable=False)) as layer:
+                yield layer
+
+
+def quoted(path: str) -> bytes:
+    """C-style, for the places where git reads one path a line."""
+    raw = os.fsencode(path)
+    return b'"' + raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n") + b'"'

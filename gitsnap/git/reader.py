@@ -1,0 +1,110 @@
+"""Reading objects through one long-lived `git cat-file`, which finds whatever the user's git finds."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from typing import IO, NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.process import Git
+
+# Requests go out in batches that fit any pipe, so neither side can block the other.
+_BATCH_BYTES = 4096
+_CHUNK = 1 << 20
+
+
+class RawObject(NamedTuple):
+    oid: str
+    kind: str
+    data: bytes
+
+
+def damaged(cause: str) -> SnapError:
+    return SnapError("damaged", cause, "check the store with: git snap fsck")
+
+
+class Reader:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            with contextlib.suppress(BrokenPipeError), self._process:
+                self._process = None
+
+    def read(self, names: Sequence[str], limit: int | None = None) -> Iterator[RawObject | None]:
+        """None for an object that is missing, corrupt or over `limit` bytes."""
+        position = 0
+        while position < len(names):
+            batch = names[position : position + max(1, _BATCH_BYTES // (len(names[position]) + 16))]
+            output = self._ask(batch)
+            answers: list[RawObject | None] = []
+            try:
+                while len(answers) < len(batch):
+                    answers.append(_receive(output, limit))
+            except EOFError:  # git dies on some corrupt objects; the rest of the batch is asked again
+                self.close()
+                answers.append(None)
+            position += len(answers)
+            yield from answers
+
+    def stream(self, name: str) -> Iterator[bytes]:
+        """One object of any size, in chunks."""
+        output = self._ask([name])
+        whole = False
+        try:
+            header = _header(output)
+            if header is None:
+                raise EOFError
+            for start in range(0, header[2], _CHUNK):
+                yield _exactly(output, min(_CHUNK, header[2] - start))
+            whole = bool(_exactly(output, 1))
+        except EOFError:
+            raise damaged(f"object {name} is missing or corrupt") from None
+        finally:
+            if not whole:
+                self.close()
+
+    def _ask(self, names: Sequence[str]) -> IO[bytes]:
+        if self._process is None:
+            # Mapped pack windows count as resident memory, so keep them small.
+            git = self._git.with_config("core.packedGitWindowSize=4m", "core.packedGitLimit=32m")
+            self._process = git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
+        assert self._process.stdin is not None and self._process.stdout is not None
+        with contextlib.suppress(BrokenPipeError):  # seen as the end of its output
+            self._process.stdin.write(os.fsencode("\n".join(names) + "\n"))
+            self._process.stdin.flush()
+        return self._process.stdout
+
+
+def _header(output: IO[bytes]) -> tuple[str, str, int] | None:
+    words = output.readline().split()
+    if not words:
+        raise EOFError
+    if not words[-1].isdigit():
+        return None
+    return words[0].decode(), words[1].decode(), int(words[2])
+
+
+def _exactly(output: IO[bytes], size: int) -> bytes:
+    data = output.read(size)
+    if len(data) != size:
+        raise EOFError
+    return data
+
+
+def _receive(output: IO[bytes], limit: int | None) -> RawObject | None:
+    header = _header(output)
+    if header is None:
+        return None
+    oid, kind, size = header
+    if limit is not None and size > limit:
+        raise EOFError
+    data = _exactly(output, size)
+    _exactly(output, 1)
+    return RawObject(oid, kind, data)

@@ -1,0 +1,65 @@
+"""Listing refs, and moving several in one compare-and-swap transaction."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.process import Git, failure, lines_of
+
+# Git holds a ref's lock for milliseconds, so one this old was left by a crash.
+STALE_LOCK_SECONDS = 2.0
+_PATIENCE_SECONDS = 10.0
+
+
+class Move(NamedTuple):
+    """None stands for a ref that does not exist."""
+
+    ref: str
+    old: str | None
+    new: str | None
+
+
+def list_refs(git: Git, *patterns: str) -> dict[str, str]:
+    listing = git.text("for-each-ref", "--format=%(refname) %(objectname)", *patterns)
+    return dict(line.split(" ") for line in listing.split("\n") if line)
+
+
+def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) -> None:
+    """Call with the store's lock held: only then can a lock file on these refs be judged stale."""
+    commands = [_command(move) for move in moves if move.old != move.new]
+    if not commands:
+        return
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        # Without the closing `commit`, input cut short by a crash is rolled back.
+        feed = lines_of(["start", *commands, "commit"])
+        result = git.attempt("update-ref", "--no-deref", "--stdin", feed=feed, outlive_with=lock)
+        if result.code == 0:
+            return
+        if "but expected" in result.err or "already exists" in result.err:
+            raise SnapError("ref-moved", "a snapshot ref was moved by another program", "try again")
+        busy = "File exists" in result.err or "cannot lock references" in result.err
+        if not busy or time.monotonic() > deadline:
+            raise failure("update-ref", result.err)
+        for move in moves:
+            _remove_if_stale(f"{common_dir}/{move.ref}.lock")
+        time.sleep(0.05)
+
+
+def _command(move: Move) -> str:
+    if move.old is None:
+        return f"create {move.ref} {move.new}"
+    if move.new is None:
+        return f"delete {move.ref} {move.old}"
+    return f"update {move.ref} {move.new} {move.old}"
+
+
+def _remove_if_stale(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        if abs(time.time() - os.stat(path).st_mtime) > STALE_LOCK_SECONDS:
+            os.unlink(path)

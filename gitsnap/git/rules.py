@@ -1,0 +1,149 @@
+"""Git's own verdicts on paths: ignore rules, attributes, conversions, and what fsck accepts."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from gitsnap.git.discover import create_bare
+from gitsnap.git.objects import FILE, Entry, Objects
+from gitsnap.git.process import Git, nul_joined, nul_split
+from gitsnap.git.trees import TreeView, patch_tree
+
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """Its folders from the innermost out, without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) -> set[str]:
+    if not paths:
+        return set()
+    # "./" keeps a leading colon from being read as pathspec magic.
+    feed = nul_joined(f"./{path}" for path in paths)
+    result = git.attempt("check-ignore", "-z", "--stdin", "--no-index", feed=feed)
+    if result.code > 1:  # one path lies beyond a symlink, which git refuses to judge
+        plain = [p for p in paths if not any(os.path.islink(f"{git.cwd}/{a}") for a in ancestors(p))]
+        feed = nul_joined(f"./{path}" for path in plain)
+        result = result._replace(out=git.run("check-ignore", "-z", "--stdin", "--no-index", feed=feed, ok=(0, 1)))
+    matched = {path.removeprefix("./") for path in nul_split(result.out)}
+    if not matched or even_if_tracked:
+        return matched
+    return matched.difference(git.fields("ls-files", "-z"))
+
+
+def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
+    """Which of `filter`, `ident` and `working-tree-encoding` apply. Line endings show in the content."""
+    if not paths:
+        return {}
+    command = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
+    fields = nul_split(git.without_index().run(*command, feed=nul_joined(paths)))
+    found: dict[str, set[str]] = {}
+    for path, attribute, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        if value not in ("unspecified", "unset"):
+            found.setdefault(path, set()).add(attribute)
+    return found
+
+
+def index_info(entries: Iterable[tuple[str, Entry, int]]) -> bytes:
+    return nul_joined(f"{entry.mode:o} {entry.oid} {stage}\t{path}" for path, entry, stage in entries)
+
+
+@contextlib.contextmanager
+def _small_index(git: Git, entries: Mapping[str, Entry]) -> Iterator[tuple[Git, str]]:
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+        git = git.with_env(GIT_INDEX_FILE=f"{folder}/index").with_config(
+            "core.sparseCheckout=false", "core.fsmonitor=", "core.ignoreStat=false"
+        )
+        feed = index_info((path, entry, 0) for path, entry in entries.items())
+        git.run("update-index", "-z", "--index-info", feed=feed)
+        yield git, folder
+
+
+def convert_to_git(git: Git, staged: Mapping[str, Entry | None]) -> dict[str, str]:
+    """Store files as `git add` would, leaving out those it refuses.
+
+    The staged blob matters: `text=auto` leaves a file alone if it was committed with CRLF.
+    """
+    if not staged:
+        return {}
+    known = {path: entry for path, entry in staged.items() if entry}
+    with _small_index(git, known) as (small, _):
+        add = ("update-index", "--add", "--replace", "-z", "--stdin")
+        accepted = set(staged)
+        if small.attempt(*add, feed=nul_joined(staged)).code:
+            accepted = {path for path in staged if small.attempt(*add, feed=nul_joined([path])).code == 0}
+        rows = (line.partition("\t") for line in nul_split(small.run("ls-files", "-z", "--stage")))
+        return {path: meta.split(" ")[1] for meta, _, path in rows if path in accepted}
+
+
+def _rule_files(view: TreeView, paths: Iterable[str], name: str) -> dict[str, Entry]:
+    folders = {folder for path in paths for folder in ancestors(path)}
+    candidates = [name, *(f"{folder}/{name}" for folder in folders)]
+    return {path: entry for path in candidates if (entry := view.file(path)) and entry.mode >> 12 == FILE >> 12}
+
+
+def _in_work_tree(git: Git, folder: str) -> Git:
+    return git.within(folder).with_env(GIT_WORK_TREE=folder).with_config("core.fsmonitor=")
+
+
+@contextlib.contextmanager
+def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str, Entry]) -> Iterator[str]:
+    """A temporary folder with `files` as a checkout of `tree` would write them."""
+    attributes = _rule_files(tree, files, ".gitattributes")
+    with _small_index(git, {**attributes, **files}) as (small, folder):
+        target = f"{folder}/files"
+        os.mkdir(target)
+        if attributes == _rule_files(present, files, ".gitattributes"):
+            # From the real work tree, where filters with relative commands work.
+            small.run("checkout-index", "--all", f"--prefix={target}/")
+        else:
+            _in_work_tree(small, target).run("checkout-index", "--all")
+        yield target
+
+
+def ignored_in_tree(objects: Objects, tree: TreeView, paths: Collection[str]) -> set[str]:
+    """The paths that the `.gitignore` files of `tree` ignore. Only for paths known to be safe."""
+    import tempfile
+
+    if not paths:
+        return set()
+    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+        for path, entry in _rule_files(tree, paths, ".gitignore").items():
+            os.makedirs(os.path.dirname(f"{folder}/{path}"), exist_ok=True)
+            with open(f"{folder}/{path}", "wb") as file:
+                file.write(objects.blob(entry.oid))
+        return ignored(_in_work_tree(objects.git, folder), paths, even_if_tracked=True)
+
+
+def fsck_accepts(object_format: str, name: str, mode: int, content: bytes) -> bool:
+    """Asked in a throwaway repository, since one bad object would fail the user's fsck for weeks."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+        trial = f"{folder}/trial.git"
+        create_bare(trial, object_format)
+        git = Git.at(trial, GIT_DIR=trial)
+        with contextlib.closing(Objects(git, f"{trial}/objects", object_format, durable=False)) as objects:
+            patch_tree(objects, objects.empty_tree, {name: Entry(mode, objects.add_blob(content))})
+            objects.flush()
+        verdict = git.attempt("fsck", "--strict", "--no-dangling")
+    return verdict.code == 0 and "warning in" not in verdict.err
+
+
+def merge_text(git: Git, ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
+    """None on a conflict or binary content."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+        names = [f"{folder}/{side}" for side in ("ours", "base", "theirs")]
+        for name, content in zip(names, (ours, base, theirs), strict=True):
+            with open(name, "wb") as file:
+                file.write(content)
+        result = git.attempt("merge-file", "--stdout", "--quiet", *names)
+    return result.out if result.code == 0 else None

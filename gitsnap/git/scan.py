@@ -1,0 +1,79 @@
+"""Starting the scan, on a private copy of the index that keeps git's untracked cache warm.
+
+This module is light on purpose: the scan runs while the rest of the program is imported.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import time
+from typing import NamedTuple
+
+from gitsnap.git.process import Git
+
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
+    *("--untracked-files=all", "--ignore-submodules=dirty"),
+)
+# Rewriting the copy costs a third of a scan, so its caches are saved only now and then.
+_REFRESH_SECONDS = 60
+_RACY_SECONDS = 2
+
+
+class Scan(NamedTuple):
+    """`index_key` changes whenever the user's index does."""
+
+    git: Git
+    index_key: str
+    status: subprocess.Popen[bytes]
+
+    def start_listing(self) -> subprocess.Popen[bytes]:
+        return self.git.start("ls-files", "-z", "-v", "--stage")
+
+
+def start_scan(git: Git, git_dir: str, copies: str | None, *, untracked_cache: bool) -> Scan:
+    """`copies` is a folder that the caller has locked, or None to read the user's index in place."""
+    # The untracked cache is used only when the setting matches the command line.
+    git = git.with_config("status.showUntrackedFiles=all", "status.showStash=false")
+    key, refresh = "", False
+    with contextlib.suppress(FileNotFoundError), open(f"{git_dir}/index", "rb") as index:
+        info = os.fstat(index.fileno())
+        checksum = os.pread(index.fileno(), 12, max(0, info.st_size - 12)).hex()
+        key = f"{info.st_ino:x}-{info.st_mtime_ns:x}-{info.st_size:x}-{checksum}"
+        if copies is not None:
+            copy = f"{copies}/index-{key}"
+            refresh = _needs_refresh(copy, info.st_mtime)
+            if not os.path.exists(copy):
+                _replace_copies(copies, copy, index.read(), info.st_mtime_ns)
+            git = git.with_env(GIT_INDEX_FILE=copy)
+            if untracked_cache:
+                git = git.with_config("core.untrackedCache=true")
+    return Scan(git, key, git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*_STATUS))
+
+
+def _needs_refresh(copy: str, source_time: float) -> bool:
+    try:
+        written = os.stat(copy).st_mtime
+    except FileNotFoundError:
+        return False  # an index that changes at every scan is not worth warming
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(f"{copy}.lock")
+    return written < source_time + _RACY_SECONDS or time.time() - written > _REFRESH_SECONDS
+
+
+def _replace_copies(folder: str, copy: str, content: bytes, mtime_ns: int) -> None:
+    remove_copies(folder)
+    draft = f"{folder}/index-new"
+    with open(draft, "wb") as file:
+        file.write(content)
+    # Git re-reads files as new as the index; a later mtime would hide same-second edits.
+    os.utime(draft, ns=(mtime_ns, mtime_ns))
+    os.replace(draft, copy)
+
+
+def remove_copies(folder: str) -> None:
+    for name in os.listdir(folder):
+        if name.startswith("index-"):
+            os.unlink(f"{folder}/{name}")

@@ -1,0 +1,102 @@
+"""One scan of the work tree by `git status`, and what the index hides from it."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from typing import NamedTuple
+
+from gitsnap.git.objects import Entry
+from gitsnap.git.process import Git, failure, finish, nul_split
+from gitsnap.git.trees import entry_or_none
+
+
+class Tracked(NamedTuple):
+    """A path that differs between HEAD, the index and the work tree."""
+
+    staged: bool
+    unstaged: bool
+    deleted: bool
+    intent_to_add: bool
+    head: Entry | None
+    index: Entry | None
+
+
+class Status(NamedTuple):
+    head: str | None
+    branch: str | None
+    tracked: dict[str, Tracked]
+    conflicts: dict[str, tuple[Entry | None, ...]]
+    untracked: list[str]
+
+
+class IndexFacts(NamedTuple):
+    """`hidden` maps a folder to the NUL-separated `ls-files` lines that status will not look at."""
+
+    submodules: list[str]
+    hidden: dict[str, bytes]
+
+
+def finish_status(process: subprocess.Popen[bytes]) -> Status:
+    result = finish(process)
+    if result.code:
+        raise failure("status", result.err)
+    head = branch = None
+    status = Status(None, None, {}, {}, [])
+    for line in nul_split(result.out):
+        if line[0] == "?":
+            status.untracked.append(line[2:])
+        elif line[0] == "1":
+            _, flags, _, head_mode, index_mode, tree_mode, head_oid, index_oid, path = line.split(" ", 8)
+            added_empty = flags[1] == "A" or (flags[1] == "D" and not index_oid.strip("0"))
+            status.tracked[path] = Tracked(
+                staged=flags[0] != ".",
+                unstaged=flags[1] != ".",
+                deleted=flags[1] != "." and tree_mode == "000000",
+                intent_to_add=added_empty,
+                head=entry_or_none(head_mode, head_oid),
+                index=None if added_empty else entry_or_none(index_mode, index_oid),
+            )
+        elif line[0] == "u":
+            parts = line.split(" ", 10)
+            status.conflicts[parts[10]] = tuple(map(entry_or_none, parts[3:6], parts[7:10]))
+        elif line.startswith("# branch.oid ") and not line.endswith("(initial)"):
+            head = line.split(" ")[2]
+        elif line.startswith("# branch.head ") and not line.endswith("(detached)"):
+            branch = line.split(" ")[2]
+    return status._replace(head=head, branch=branch)
+
+
+def finish_index_facts(process: subprocess.Popen[bytes]) -> IndexFacts:
+    result = finish(process)
+    if result.code:
+        raise failure("ls-files", result.err)
+    listing = b"\0" + result.out
+    submodules = [os.fsdecode(path) for path in re.findall(rb"\0. 160000 \w+ \d\t([^\0]+)", listing)]
+    folders: dict[bytes, list[bytes]] = {}
+    # A lower-case tag is assume-unchanged; S is skip-worktree.
+    for line, path in re.findall(rb"\0([hsS] 1[02]\d+ \w+ 0\t([^\0]+))", listing):
+        folders.setdefault(path.rpartition(b"/")[0], []).append(line)
+    return IndexFacts(submodules, {os.fsdecode(folder): b"\0".join(rows) for folder, rows in folders.items()})
+
+
+def hidden_entries(facts: IndexFacts, root: str) -> dict[str, Entry]:
+    """Hidden paths that may differ. An absent skip-worktree file is a sparse checkout, not a deletion."""
+    entries = {}
+    for folder, rows in facts.hidden.items():
+        present = os.path.isdir(f"{root}/{folder}")
+        if not present and not rows.startswith(b"h") and b"\0h " not in rows:
+            continue
+        for line in nul_split(rows + b"\0"):
+            meta, _, path = line.partition("\t")
+            tag, mode, oid, _ = meta.split(" ")
+            if tag == "h" or os.path.lexists(f"{root}/{path}"):
+                entries[path] = Entry(int(mode, 8), oid)
+    return entries
+
+
+def nested_head(folder: str) -> str | None:
+    """The commit checked out in a submodule or nested repository."""
+    result = Git.at(folder, GIT_DIR=f"{folder}/.git").attempt("rev-parse", "--quiet", "--verify", "HEAD")
+    return result.out.decode().strip() if result.code == 0 else None

@@ -1,0 +1,160 @@
+"""Reading, patching and comparing trees, at a cost in proportion to the change."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from gitsnap.git.objects import TREE, Entry, Listing, Objects
+from gitsnap.git.process import Git, nul_split
+
+Changes = Mapping[str, Entry | None]
+
+# Git still pairs identical files past this, but stops comparing all with all.
+_RENAME_LIMIT = 1000
+
+
+class Difference(NamedTuple):
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class FileStat(NamedTuple):
+    status: str
+    path: str
+    old_path: str | None
+    insertions: int | None
+    deletions: int | None
+
+
+class TreeView:
+    """Looks up paths in one tree, reading each folder once."""
+
+    def __init__(self, objects: Objects, tree: str) -> None:
+        self._objects = objects
+        self._tree = tree
+        self._folders: dict[str, Listing] = {}
+
+    def entry(self, path: str) -> Entry | None:
+        if not path:
+            return Entry(TREE, self._tree)
+        parent, _, name = path.rpartition("/")
+        if parent not in self._folders:
+            folder = self.entry(parent)
+            self._folders[parent] = self._objects.listing(folder.oid) if folder and folder.mode == TREE else {}
+        found = self._folders[parent].get(os.fsencode(name))
+        return Entry(found[0], found[1].decode()) if found else None
+
+    def file(self, path: str) -> Entry | None:
+        found = self.entry(path)
+        return None if found is None or found.mode == TREE else found
+
+
+def patch_tree(objects: Objects, tree: str, changes: Changes) -> str:
+    """Set or remove files. Unlike dulwich's patcher, this lets a file and a folder trade places."""
+    if not changes:
+        return tree
+    encoded = {os.fsencode(path): entry for path, entry in changes.items()}
+    return _patch(objects, tree, encoded) or objects.add_tree({})
+
+
+def _patch(objects: Objects, tree: str, changes: dict[bytes, Entry | None]) -> str | None:
+    listing = objects.listing(tree)
+    nested: dict[bytes, dict[bytes, Entry | None]] = {}
+    placed: Listing = {}
+    for path, entry in changes.items():
+        name, slash, rest = path.partition(b"/")
+        if slash:
+            nested.setdefault(name, {})[rest] = entry
+        elif entry is not None:
+            placed[name] = (entry.mode, entry.oid.encode())
+        elif name in listing and listing[name][0] != TREE:
+            del listing[name]
+    folders = {name: listing[name][1].decode() for name in nested if listing.get(name, (0,))[0] == TREE}
+    objects.load_trees(list(folders.values()))
+    for name, inner in nested.items():
+        patched = _patch(objects, folders.get(name, objects.empty_tree), inner)
+        if patched is not None:
+            listing[name] = (TREE, patched.encode())
+        elif name in folders:
+            del listing[name]
+    listing.update(placed)
+    return objects.add_tree(listing) if listing else None
+
+
+def parse_raw(meta: str, path: str) -> Difference:
+    old_mode, new_mode, old_oid, new_oid, _ = meta[1:].split(" ")
+    return Difference(path, entry_or_none(old_mode, old_oid), entry_or_none(new_mode, new_oid))
+
+
+def entry_or_none(mode: str, oid: str) -> Entry | None:
+    return Entry(int(mode, 8), oid) if mode.strip("0") else None
+
+
+_DIFF = ("diff-tree", "-r", "-z", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+
+
+def differences(git: Git, old: str, new: str) -> list[Difference]:
+    if old == new:
+        return []
+    fields = nul_split(git.without_index().run(*_DIFF, "--raw", "--no-renames", old, new))
+    return [parse_raw(meta, path) for meta, path in zip(fields[::2], fields[1::2], strict=True)]
+
+
+def file_stats(git: Git, old: str, new: str) -> list[FileStat]:
+    """Renames are found; line counts are None for binary and huge files."""
+    if old == new:
+        return []
+    git = git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
+    fields = iter(nul_split(git.run(*_DIFF, "--raw", "--numstat", "-M", f"-l{_RENAME_LIMIT}", old, new)))
+    statuses: list[str] = []
+    stats: list[FileStat] = []
+    for field in fields:
+        if field.startswith(":"):
+            statuses.append(field.rpartition(" ")[2][0])
+            next(fields)
+            if statuses[-1] == "R":
+                next(fields)
+            continue
+        added, removed, path = field.split("\t", 2)
+        old_path, path = (None, path) if path else (next(fields), next(fields))
+        counts = (None, None) if added == "-" else (int(added), int(removed))
+        stats.append(FileStat(statuses[len(stats)], path, old_path, *counts))
+    return stats
+
+
+def patches(git: Git, old: str, new: str, *, most_per_file: int) -> Iterator[str]:
+    """One patch for each of `file_stats`, in its order, cut at `most_per_file` bytes."""
+    import subprocess
+
+    git = git.without_index().with_config("core.bigFileThreshold=1m", "core.quotePath=false")
+    command = (*_DIFF, "-p", "-M", f"-l{_RENAME_LIMIT}", old, new)
+    with git.start(*command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout is not None
+        title, text = b"", bytearray()
+        for line in process.stdout:
+            # A file that changed type gets two patches under one title.
+            if line.startswith(b"diff --git ") and line != title:
+                if title:
+                    yield _bounded(text, most_per_file)
+                title, text = line, bytearray()
+            if len(text) <= most_per_file:
+                text += line
+        if title:
+            yield _bounded(text, most_per_file)
+
+
+def _bounded(text: bytearray, most: int) -> str:
+    shown = text[:most].decode(errors="replace")
+    return shown if len(text) <= most else shown + "\n[cut: see the rest with git snap diff]\n"
+
+
+def all_files(git: Git, tree: str) -> dict[str, Entry]:
+    files = {}
+    for line in nul_split(git.run("ls-tree", "-r", "-z", "--full-tree", tree)):
+        meta, _, path = line.partition("\t")
+        mode, _, oid = meta.split(" ")
+        files[path] = Entry(int(mode, 8), oid)
+    return files

@@ -1,0 +1,146 @@
+"""Putting objects on disk: a few as loose files, many as one pack, flushed before any ref names them.
+
+dulwich encodes them. Its DiskObjectStore is not used: importing it costs more than a whole backup,
+and it trusts an existing empty file.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import IO
+
+from dulwich.object_format import ObjectFormat
+from dulwich.objects import ShaFile
+
+from gitsnap.git.process import Git, failure, finish
+
+# Git ignores `tmp_obj_*` in fsck and prunes stale ones itself.
+TEMPORARY_PREFIX = "tmp_obj_gitsnap_"
+
+# Past this, loose files are slow to flush. Far fewer would make so many packs that git's gc starts.
+_MOST_LOOSE = 200
+_MOST_HELD_BYTES = 16 << 20
+_FAST = 1
+
+
+class Writer:
+    def __init__(self, git: Git, folder: str, object_format: ObjectFormat, *, durable: bool) -> None:
+        self._git = git
+        self._folder = folder
+        self._format = object_format
+        self._durable = durable
+        self._held: dict[str, ShaFile] = {}
+        self._held_bytes = 0
+        self._pack: IO[bytes] | None = None
+        self._packed: set[str] = set()
+        self.bytes_added = 0
+
+    def loose_path(self, oid: str) -> str:
+        return f"{self._folder}/{oid[:2]}/{oid[2:]}"
+
+    def freshen(self, oid: str) -> bool:
+        """Whether a sound loose copy exists. Its new mtime keeps a running gc away from it."""
+        path = self.loose_path(oid)
+        try:
+            if os.stat(path).st_size == 0:
+                return False
+            os.utime(path)
+        except OSError:
+            return False
+        return True
+
+    def add(self, item: ShaFile) -> str:
+        oid = item.get_id(self._format).decode()
+        if oid in self._held or oid in self._packed or self.freshen(oid):
+            return oid
+        self._held[oid] = item
+        self._held_bytes += item.raw_length()
+        self.bytes_added += item.raw_length()
+        if self._held_bytes > _MOST_HELD_BYTES:
+            self._spill()
+        return oid
+
+    def flush(self) -> None:
+        if self._pack is not None or len(self._held) > _MOST_LOOSE:
+            self._index_pack(self._spill())
+        elif self._held:
+            self._write_loose()
+        self.discard()
+
+    def discard(self) -> None:
+        if self._pack is not None:
+            with contextlib.suppress(OSError):  # a full disk fails again when the buffer is flushed
+                self._pack.close()
+        self._pack, self._packed, self._held, self._held_bytes = None, set(), {}, 0
+
+    def _write_loose(self) -> None:
+        shared_mode = os.stat(self._folder).st_mode & 0o7777  # as core.sharedRepository made it
+        stem = f"{self._folder}/{TEMPORARY_PREFIX}{os.urandom(6).hex()}"
+        drafts = {oid: f"{stem}{number}" for number, oid in enumerate(self._held)}
+        try:
+            for oid, draft in drafts.items():
+                with open(draft, "xb") as file:
+                    file.write(self._held[oid].as_legacy_object(_FAST))
+                    file.flush()
+                    os.fchmod(file.fileno(), shared_mode & 0o444)
+                    if self._durable and hasattr(os, "posix_fadvise"):
+                        # Starts the write-out now, so that the fsyncs below share one journal commit.
+                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            for draft in drafts.values() if self._durable else ():
+                descriptor = os.open(draft, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+            for oid, draft in drafts.items():
+                _move_into_place(draft, self.loose_path(oid), shared_mode)
+        except BaseException:
+            for draft in drafts.values():
+                with contextlib.suppress(OSError):
+                    os.unlink(draft)
+            raise
+
+    def _spill(self) -> IO[bytes]:
+        import tempfile
+
+        from dulwich.pack import write_pack_header, write_pack_object
+
+        if self._pack is None:
+            self._pack = tempfile.TemporaryFile(prefix=TEMPORARY_PREFIX, dir=self._folder)  # noqa: SIM115
+            write_pack_header(self._pack.write, 0)
+        for item in self._held.values():
+            write_pack_object(
+                self._pack.write, item.type_num, item.as_raw_chunks(), self._format, compression_level=_FAST
+            )
+        self._packed.update(self._held)
+        self._held, self._held_bytes = {}, 0
+        return self._pack
+
+    def _index_pack(self, pack: IO[bytes]) -> None:
+        from dulwich.pack import write_pack_header
+
+        pack.seek(0)
+        write_pack_header(pack.write, len(self._packed))
+        pack.seek(0)
+        checksum = self._format.hash_func()
+        while block := pack.read(1 << 20):
+            checksum.update(block)
+        pack.write(checksum.digest())
+        pack.flush()
+        os.lseek(pack.fileno(), 0, os.SEEK_SET)
+        result = finish(self._git.start("index-pack", "--stdin", stdin=pack))
+        if result.code:
+            raise failure("index-pack", result.err)
+
+
+def _move_into_place(draft: str, path: str, folder_mode: int) -> None:
+    while True:
+        try:
+            return os.replace(draft, path)
+        except FileNotFoundError:  # the folder is new, or a running gc has just removed it
+            if not os.path.exists(draft):
+                raise
+            with contextlib.suppress(FileExistsError, FileNotFoundError):
+                os.mkdir(os.path.dirname(path))
+                os.chmod(os.path.dirname(path), folder_mode)

@@ -1,0 +1,160 @@
+"""Settings, secret-like names and path safety."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+from gitsnap.errors import SnapError
+
+CONFIG_KEYS = r"^(snap\.|core\.(filemode|symlinks|ignorecase|untrackedcache)$|user\.email$)"
+
+_KEY_FILES = (
+    *("package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "tsconfig.json"),
+    *("pyproject.toml", "setup.py", "requirements.txt", "poetry.lock", "uv.lock"),
+    *("Cargo.toml", "Cargo.lock", "go.mod", "go.sum", "Gemfile", "Gemfile.lock", "composer.json"),
+    *("pom.xml", "build.gradle", "build.gradle.kts", "CMakeLists.txt"),
+    *(".gitignore", "CHANGELOG.md", "CLAUDE.md", "AGENTS.md"),
+)
+_TEST_RESULTS = (
+    *("test-results.json", "test-results.xml", "junit*.xml", "TEST-*.xml", "report.xml"),
+    *("test-results/**/*.xml", "test-reports/**/*.xml", "reports/**/*.xml", "build/test-results/**/*.xml"),
+    *("target/surefire-reports/TEST-*.xml", "target/nextest/*/junit.xml"),
+    *(".aiwg/testing/*", ".aiwg/ralph-external/**/*.log"),
+    *("coverage/*.json", "coverage/*.xml", "coverage/*.info", "coverage.json", "coverage.xml", "lcov.info"),
+)
+_SECRET_NAME = (
+    r"(?i)\.env(\..+)?|.+\.env|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.+\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx)"
+    r"|[._]netrc|\.pgpass|\.pypirc|\.git-credentials|credentials(\.json)?|.+\.tfstate(\.backup)?"
+)
+_SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist", "example.env", "sample.env")
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+# HFS+ ignores these characters in names, and NTFS has short names and streams: git refuses all such `.git`s.
+_INVISIBLE = dict.fromkeys((*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF))
+
+
+class Settings:
+    """Git config under `snap.*`. A bad value is an error only for the commands that use it."""
+
+    def __init__(self, config: Mapping[str, Sequence[str]]) -> None:
+        self._config = config
+
+    def text(self, key: str) -> str | None:
+        values = self._config.get(key.lower())
+        return values[-1] if values else None
+
+    def enabled(self, key: str, *, default: bool) -> bool:
+        value = self.text(key)
+        return default if value is None else value.lower() not in ("false", "no", "off", "0", "")
+
+    def _list(self, key: str, default: Sequence[str] = ()) -> list[str]:
+        return [value.removeprefix("./") for value in self._config.get(key.lower(), default) if value]
+
+    def _number(self, key: str, default: int) -> int:
+        value = self.text(key)
+        if value is None:
+            return default
+        match = re.fullmatch(r"(\d{1,15}) ?([kmg]?)(?:i?b)?", value.strip().lower())
+        if match is None:
+            raise SnapError(
+                "bad-setting", f"{key} is {value!r}, which is not a number", f"try: git config {key} {default}"
+            )
+        return int(match[1]) * _UNITS[match[2]]
+
+    @property
+    def max_file_size(self) -> int:
+        return self._number("snap.maxFileSize", 10 << 20)
+
+    @property
+    def max_new_files(self) -> int:
+        return self._number("snap.maxNewFiles", 20_000)
+
+    @property
+    def max_backup_size(self) -> int:
+        return self._number("snap.maxBackupSize", 256 << 20)
+
+    @property
+    def keep_count(self) -> int:
+        return self._number("snap.keepCount", 500)
+
+    @property
+    def keep_days(self) -> int:
+        return self._number("snap.keepDays", 30)
+
+    @property
+    def keep_bytes(self) -> int:
+        return self._number("snap.keepBytes", 1 << 30)
+
+    @property
+    def key_files(self) -> list[str]:
+        return self._list("snap.keyFile", _KEY_FILES)
+
+    @property
+    def artifact_dirs(self) -> list[str]:
+        return [folder.rstrip("/") for folder in self._list("snap.artifactDir", [".aiwg"])]
+
+    @property
+    def state_file(self) -> str | None:
+        return next(reversed(self._list("snap.stateFile", [".aiwg/ralph/current-loop.json"])), None)
+
+    @property
+    def test_results(self) -> list[str]:
+        return self._list("snap.testResults", _TEST_RESULTS)
+
+    @property
+    def excluded(self) -> Callable[[str], bool]:
+        return path_matcher(tuple(self._list("snap.exclude")))
+
+    @property
+    def allowed_findings(self) -> list[str]:
+        return self._list("snap.allow")
+
+
+@cache
+def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """Shell patterns for a file or one of its folders; one with no inner slash matches at any depth."""
+    if not patterns:
+        return lambda path: False
+    variants = []
+    for pattern in patterns:
+        stem = pattern.strip("/").removeprefix("**/")
+        anywhere = "/" not in pattern.rstrip("/") or pattern.startswith("**/")
+        for start in ("", "*/") if anywhere else ("",):
+            variants += [start + stem, f"{start}{stem}/*"]
+    compiled = re.compile("|".join(map(fnmatch.translate, variants)))
+    return lambda path: compiled.match(path) is not None
+
+
+def is_secret_name(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return re.fullmatch(_SECRET_NAME, name) is not None and not name.lower().endswith(_SAMPLE_ENDINGS)
+
+
+def _folded(path: str) -> str:
+    return (path if path.isascii() else path.translate(_INVISIBLE)).lower()
+
+
+def is_safe_path(path: str) -> bool:
+    """Whether it stays inside the work tree and out of `.git`, on any file system."""
+    if "\0" in path or any(part in ("", ".", "..") for part in path.split("/")):
+        return False
+    folded = _folded(path)
+    return "git" not in folded or not re.search(r"(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])", folded)
+
+
+def fsck_inspects(path: str) -> bool:
+    """Whether git's fsck has rules for the content or type of something with this name."""
+    folded = _folded(path)
+    return ".gitmodules" in folded or ".gitattributes" in folded or ("~" in folded and "gi" in folded)
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from forms such as `90s`, `5m`, `1h30m` and `30d`."""
+    compact = text.lower().replace(" ", "")
+    if not re.fullmatch(r"(\d{1,6}(\.\d+)?[smhdw])+", compact):
+        raise SnapError("bad-duration", f"{text!r} is not a duration", "write it like 90s, 5m, 12h or 30d")
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(r"([\d.]+)(\D)", compact))

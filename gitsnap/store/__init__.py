@@ -1,0 +1,1 @@
+"""The storage format: names, records, shelves, locks, sessions, notes and retention."""

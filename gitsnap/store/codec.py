@@ -1,0 +1,118 @@
+"""Records to and from msgpack. A record's annotations are its schema, checked on every read."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+
+import msgpack
+
+from gitsnap.errors import SnapError
+from gitsnap.git.reader import damaged
+
+FORMAT = 1
+MAX_RECORD_BYTES = 64 << 20
+_MAX_ITEMS = 1 << 20
+_YEAR_3000_MS = 32_503_680_000_000
+
+# Stored as bytes, since file and branch names need not be UTF-8.
+Path = Annotated[str, "bytes"]
+# These reach git's command line and file names, so fetched ones must have exactly this shape.
+Oid = Annotated[str, "[0-9a-f]{40}|[0-9a-f]{64}"]
+RecordId = Annotated[str, "[0-9]{8}T[0-9]{6}-[0-9a-f]{6}"]
+Token = Annotated[str, "[0-9a-f]{16,64}"]
+Time = Annotated[int, "milliseconds"]
+
+Fields = dict[str, Any]
+Record = TypeVar("Record", bound=tuple[Any, ...])
+_Convert = Callable[[Any], Any]
+
+
+def encode(*parts: tuple[Any, ...], keeping: Fields | None = None) -> bytes:
+    """One map from the fields of all parts. `keeping` carries over keys that a later release wrote."""
+    fields: Fields = {"format": FORMAT, **(keeping or {})}
+    for part in parts:
+        fields.update(_writer(type(part))(part))
+    packed: bytes = msgpack.packb(fields, unicode_errors="replace")
+    return packed
+
+
+def unpack(payload: bytes) -> Fields:
+    try:
+        fields = msgpack.unpackb(payload, use_list=False, max_array_len=_MAX_ITEMS, max_map_len=4096)
+    except (ValueError, TypeError, OverflowError, msgpack.UnpackException):
+        raise damaged("a record is not valid msgpack") from None
+    version = fields.get("format") if isinstance(fields, dict) else None
+    if type(version) is not int or version < 1:
+        raise damaged("a record has no format number")
+    if version > FORMAT:
+        raise SnapError(
+            "newer-format", f"it is stored in format {version}, and this gitsnap reads {FORMAT}", "upgrade gitsnap"
+        )
+    checked: Fields = fields
+    return checked
+
+
+def decode(kind: type[Record], fields: Fields) -> Record:
+    try:
+        record: Record = _reader(kind)(fields)
+    except (TypeError, ValueError) as error:
+        raise damaged(f"a record is malformed: {error}") from None
+    return record
+
+
+def _optional(annotation: Any) -> Any:
+    arguments = get_args(annotation)
+    return arguments[0] if get_origin(annotation) in (Union, type(int | None)) else None
+
+
+@cache
+def _writer(annotation: Any) -> _Convert:
+    if annotation == Path:
+        return os.fsencode
+    if inner := _optional(annotation):
+        write = _writer(inner)
+        return lambda value: None if value is None else write(value)
+    if get_origin(annotation) is tuple:
+        write = _writer(get_args(annotation)[0])
+        return lambda values: list(map(write, values))
+    if isinstance(annotation, type) and issubclass(annotation, tuple):
+        writers = [(name, _writer(kind)) for name, kind in annotation.__annotations__.items()]
+        return lambda record: {name: write(value) for (name, write), value in zip(writers, record, strict=True)}
+    return lambda value: value
+
+
+def _checked(kind: type, test: _Convert | None = None) -> _Convert:
+    def check(value: Any) -> Any:
+        if type(value) is not kind or (test and not test(value)):
+            raise TypeError(f"a field is not a valid {kind.__name__}")
+        return value
+
+    return check
+
+
+@cache
+def _reader(annotation: Any) -> _Convert:
+    if annotation == Path:
+        check = _checked(bytes, lambda path: b"\0" not in path)
+        return lambda value: os.fsdecode(check(value))
+    if annotation == Time:
+        return _checked(int, lambda time: 0 <= time < _YEAR_3000_MS)
+    if get_origin(annotation) is Annotated:
+        return _checked(str, re.compile(get_args(annotation)[1]).fullmatch)
+    if inner := _optional(annotation):
+        read = _reader(inner)
+        return lambda value: None if value is None else read(value)
+    if get_origin(annotation) is tuple:
+        read, check = _reader(get_args(annotation)[0]), _checked(tuple)
+        return lambda values: tuple(map(read, check(values)))
+    if issubclass(annotation, tuple):
+        readers, check = {n: _reader(kind) for n, kind in annotation.__annotations__.items()}, _checked(dict)
+        return lambda fields: annotation(**{n: readers[n](v) for n, v in check(fields).items() if n in readers})
+    return _checked(annotation)
+
+
+def storable_time(seconds: float) -> int:
+    """File times can be anything."""
+    return min(max(int(seconds * 1000), 0), _YEAR_3000_MS - 1)

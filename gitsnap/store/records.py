@@ -1,0 +1,210 @@
+"""Format 1. Field names are the stored keys: add fields with defaults, never rename or remove one."""
+
+from typing import NamedTuple
+
+from gitsnap.store.codec import Oid, Path, RecordId, Time, Token
+
+
+class Header(NamedTuple):
+    """`session.msgpack`: the session as of that shelf's last write, so that listing reads no records."""
+
+    uid: Token
+    clone: Token
+    worktree: Token
+    created: Time
+    updated: Time
+    seq: int = 0
+    writes: int = 0
+    trail: bytes = b""
+    message: str = ""
+    branch: Path | None = None
+    agent: str | None = None
+    parent: Token | None = None
+    resumed: Token | None = None
+    ended: Time | None = None
+    pre: RecordId | None = None
+    post: RecordId | None = None
+    snapshot: RecordId | None = None
+    operation: RecordId | None = None
+    test: RecordId | None = None
+    brief: RecordId | None = None
+    brief_number: int = 0
+    brief_time: Time = 0
+    brief_branch: Path | None = None
+    automatic_count: int = 0
+    automatic_bytes: int = 0
+    automatic_since: Time | None = None
+
+
+class Stamp(NamedTuple):
+    """What every record has. `automatic` records may be thinned, which frees about `weight` bytes."""
+
+    kind: str
+    id: RecordId
+    uid: Token
+    seq: int
+    time: Time
+    automatic: bool = False
+    weight: int = 0
+
+
+class Snapshot(NamedTuple):
+    commit: Oid
+    tree: Oid
+    staged_tree: Oid
+    head: Oid | None
+    branch: Path | None
+    fingerprint: str
+    message: str = ""
+
+
+class Skip(NamedTuple):
+    """A path ending in a slash stands for all below it."""
+
+    path: Path
+    reason: str
+    size: int = 0
+    mtime: Time = 0
+
+
+class Digest(NamedTuple):
+    path: Path
+    sha256: str
+    size: int
+    mtime: Time
+
+
+class Exact(NamedTuple):
+    """A changed file's permissions and, where git converts its content, where its own bytes are."""
+
+    path: Path
+    mode: int
+    raw: Oid | None = None
+    filtered: bool = False
+
+
+class IndexEntry(NamedTuple):
+    path: Path
+    mode: int
+    oid: Oid
+    stage: int = 0
+
+
+class OwnCommit(NamedTuple):
+    oid: Oid
+    time: Time
+    subject: str
+
+
+class Detail(NamedTuple):
+    """The bulky half of a snapshot's record, decoded only when needed."""
+
+    staged: tuple[Path, ...] = ()
+    unstaged: tuple[Path, ...] = ()
+    untracked: tuple[Path, ...] = ()
+    skipped: tuple[Skip, ...] = ()
+    exact: tuple[Exact, ...] = ()
+    conflicts: tuple[IndexEntry, ...] = ()
+    intent_to_add: tuple[Path, ...] = ()
+    key_files: tuple[Digest, ...] = ()
+    artifacts: tuple[Digest, ...] = ()
+    loop_state: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class History(NamedTuple):
+    """Also in a snapshot's record: the session's commits so far, and where HEAD's reflog stood at `pre`."""
+
+    commits: tuple[OwnCommit, ...] = ()
+    reflog_mark: tuple[str, ...] = ()
+
+
+class Counts(NamedTuple):
+    type: str
+    total: int
+    passed: int
+    failed: int
+    skipped: int
+    failing: tuple[str, ...] = ()
+
+
+class TestRun(NamedTuple):
+    """`snapshot` holds the tested tree, but for `edited_after`, which a result file's age revealed."""
+
+    snapshot: RecordId
+    tree: Oid
+    source: str
+    success: bool
+    command: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+    exit_code: int | None = None
+    duration_ms: int | None = None
+    counts: Counts | None = None
+    coverage: float | None = None
+    edited_after: tuple[Path, ...] = ()
+
+
+class Findings(NamedTuple):
+    """In a post's record: what it found in result files beside any test run."""
+
+    coverage: float | None = None
+    result_warnings: tuple[str, ...] = ()
+
+
+class Operation(NamedTuple):
+    before: RecordId
+    after: RecordId | None = None
+    paths: tuple[Path, ...] = ()
+    undoes: RecordId | None = None
+    partial: bool = False
+    edited: tuple[Path, ...] = ()
+    message: str = ""
+
+
+class Brief(NamedTuple):
+    number: int
+    snapshot: RecordId
+    tree: Oid
+    head: Oid | None
+    branch: Path | None
+    confirmed: bool
+    goal: str
+    supersedes: RecordId | None = None
+    tested_tree: Oid | None = None
+    skipped: tuple[Skip, ...] = ()
+
+
+class Backup(NamedTuple):
+    """`place` is tree, outside or label. With no `sha256`, the file did not exist."""
+
+    path: Path
+    place: str
+    sha256: str | None = None
+    size: int = 0
+    mode: int = 0
+
+
+class Version(NamedTuple):
+    """A file's type, permissions and exact bytes."""
+
+    mode: int
+    oid: Oid
+
+
+class Replacement(NamedTuple):
+    path: Path
+    before: Version | None
+    after: Version | None
+
+
+class Annex(NamedTuple):
+    """The private part of a record, kept under the same id in the private store."""
+
+    label: str | None = None
+    loop_state: str | None = None
+    command: tuple[str, ...] = ()
+    raw: tuple[IndexEntry, ...] = ()
+    files: tuple[Replacement, ...] = ()
+    index_paths: tuple[Path, ...] = ()
+    index_before: tuple[IndexEntry, ...] = ()
+    index_after: tuple[IndexEntry, ...] = ()

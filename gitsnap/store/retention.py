@@ -1,0 +1,192 @@
+"""Dropping records: on request, and by count, age and size for the automatic ones."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from gitsnap.errors import SnapError
+from gitsnap.store.catalog import load_readable, read_catalog
+from gitsnap.store.names import SHELVES, now_ms
+from gitsnap.store.records import Brief, Header, Operation, Snapshot, TestRun
+from gitsnap.store.session import OPERATION_KINDS, SNAPSHOT_KINDS, StoredSession, is_own
+from gitsnap.store.shelf import Stored
+from gitsnap.store.workspace import Workspace
+from gitsnap.store.write import Write, writing
+
+DEFAULT_KEEP = 100
+_DAY_MS = 86_400_000
+_SWEEP_EVERY_MS = 3_600_000
+_SESSIONS_PER_SWEEP = 3  # a hook may be waiting
+_COUNT_STEP = 100  # thinning reads every record, so it runs once in this many
+
+
+def _all_records(session: StoredSession) -> list[Stored]:
+    return sorted((r for leaf in SHELVES for r in session.records(leaf)), key=lambda r: r.stamp.seq)
+
+
+def _beyond(records: list[Stored], keep: int) -> set[str]:
+    """All but the newest `keep` of each kind."""
+    by_kind: dict[str, list[str]] = {}
+    for record in records:
+        by_kind.setdefault(record.kind, []).append(record.id)
+    return {record_id for ids in by_kind.values() for record_id in ids[:-keep]}
+
+
+def _unneeded(header: Header, records: list[Stored], candidates: set[str]) -> set[str]:
+    candidates = candidates - {header.snapshot, header.test, header.operation}
+    needed: set[str | None] = set()
+    for record in records:
+        if record.id in candidates:
+            continue
+        if record.kind in OPERATION_KINDS:
+            needed.update(record.part(Operation)[:2])
+        elif record.kind == "test":
+            needed.add(record.part(TestRun).snapshot)
+    return candidates - needed
+
+
+def _drop(write: Write, records: list[Stored], ids: Collection[str]) -> None:
+    session = write.session
+    for private, shelves in ((False, session.shelves), (True, session.private_shelves)):
+        for leaf, shelf in shelves.items():
+            if any(record_id in shelf for record_id in ids):
+                write.shelf(leaf, private=private).drop(ids)
+    kept = [record for record in records if record.id not in ids]
+    commits = {r.part(Snapshot).commit for r in records if r.kind in SNAPSHOT_KINDS and r.id in ids}
+    commits -= {record.part(Snapshot).commit for record in kept if record.kind in SNAPSHOT_KINDS}
+    if commits:
+        log = write.shelf("log")
+        log.parents = [parent for parent in log.parents if parent not in commits]
+    summarise(write, kept)
+
+
+def summarise(write: Write, records: list[Stored]) -> None:
+    """Bring the header in line with the records that remain, oldest first."""
+
+    def newest(*kinds: str) -> Stored | None:
+        return next((record for record in reversed(records) if record.kind in kinds), None)
+
+    for field, kinds in (("snapshot", SNAPSHOT_KINDS), ("operation", OPERATION_KINDS), ("test", ("test",))):
+        found = newest(*kinds)
+        write.update(**{field: found.id if found else None})
+    if brief := newest("brief"):
+        part = brief.part(Brief)
+        write.update(brief=brief.id, brief_number=part.number, brief_time=brief.stamp.time, brief_branch=part.branch)
+    else:
+        write.update(brief=None)
+    # Only what could still be dropped counts, or a session would be thinned in vain at every write.
+    loose = _unneeded(write.header, records, {record.id for record in records if record.stamp.automatic})
+    stamps = [record.stamp for record in records if record.id in loose]
+    write.update(
+        automatic_count=len(stamps),
+        automatic_bytes=sum(stamp.weight for stamp in stamps),
+        automatic_since=min((stamp.time for stamp in stamps), default=None),
+    )
+
+
+def compact_private(workspace: Workspace) -> None:
+    """Its garbage is ours to prune. The lock keeps writers out meanwhile."""
+    if workspace.private.exists:
+        with workspace.lock:
+            workspace.private.close()
+            git = workspace.private.git.with_config("repack.updateServerInfo=false", "repack.writeBitmaps=false")
+            # A failure here costs only disk space, and the next compaction makes up for it.
+            git.attempt("repack", "-a", "-d", "-q", "--window=0", "--no-write-bitmap-index")
+            git.attempt("prune", "--expire=now")
+
+
+def rotate(session: StoredSession, keep: int) -> int:
+    with writing(session, private_first=False) as write:
+        records = _all_records(write.session)
+        rotating = [record for record in records if record.stamp.automatic or record.kind == "backup"]
+        ids = _unneeded(write.header, records, _beyond(rotating, keep if keep > 0 else DEFAULT_KEEP))
+        _drop(write, records, ids)
+    if ids:
+        compact_private(session.workspace)
+    return len(ids)
+
+
+def drop_records(session: StoredSession, ids: Collection[str]) -> None:
+    """On request, whatever needs them: this is how a secret leaves a session."""
+    with writing(session, private_first=False) as write:
+        require_droppable(write.session, ids)
+        records = _all_records(write.session)
+        _drop(write, records, ids)
+        if briefs := {f"{session.uid}/{r.id}" for r in records if r.kind == "brief" and r.id in ids}:
+            from gitsnap.store.notes import Notes
+
+            for commit, lines in Notes(session.workspace.shared.objects).all().items():
+                write.notes[commit] = dict.fromkeys(briefs.intersection(lines))
+        write.shelf("log")
+    compact_private(session.workspace)
+
+
+def require_droppable(session: StoredSession, ids: Collection[str]) -> None:
+    session.require_own()
+    if session.header.pre in ids:
+        raise SnapError("record-needed", "a session cannot lose its pre", "purge the whole session instead")
+    if session.header.post in ids:
+        raise SnapError("record-needed", "a session cannot lose its post", "take it again first: git snap post")
+
+
+def _thin(session: StoredSession, byte_budget: int) -> None:
+    settings = session.workspace.settings
+    with writing(session, private_first=False) as write:
+        records = _all_records(write.session)
+        automatic = [record for record in records if record.stamp.automatic]
+        ids = _beyond(automatic, settings.keep_count) if settings.keep_count else set()
+        spent = 0
+        for record in reversed(automatic):
+            spent += 0 if record.id in ids else record.stamp.weight
+            too_old = settings.keep_days and now_ms() - record.stamp.time > settings.keep_days * _DAY_MS
+            if too_old or spent > byte_budget:
+                ids.add(record.id)
+        ids = _unneeded(write.header, records, ids)
+        before = write.header
+        _drop(write, records, ids)
+        if ids or before.automatic_since != write.header.automatic_since or spent > byte_budget:
+            write.shelf("log")
+    if ids:
+        compact_private(session.workspace)
+
+
+def _budget(workspace: Workspace) -> int:
+    return workspace.settings.keep_bytes or 1 << 62
+
+
+def thin_if_due(write: Write) -> None:
+    """After a write. Costs nothing unless the header shows that a limit may have been passed."""
+    workspace, header = write.workspace, write.header
+    limit = workspace.settings.keep_count
+    step = max(1, min(_COUNT_STEP, limit // 5))
+    if (limit and header.automatic_count > limit and header.automatic_count % step == 0) or (
+        header.automatic_bytes > _budget(workspace)
+    ):
+        _thin(write.session, _budget(workspace) * 4 // 5)
+        write.session = write.session.reloaded()
+
+
+def sweep(workspace: Workspace) -> None:
+    """Now and then, apply the age limit and the byte budget across sessions, oldest first."""
+    last = workspace.clone_state.text("swept")
+    if last.isdigit() and abs(now_ms() - int(last)) < _SWEEP_EVERY_MS:
+        return
+    headers = {n: h for n, h in read_catalog(workspace.shared).headers.items() if is_own(workspace, h)}
+    private = {header.uid: header for header in read_catalog(workspace.private, "backups").headers.values()}
+    days, left = workspace.settings.keep_days, _budget(workspace)
+    due = []
+    for name, shared in headers.items():
+        header = max(shared, private.get(shared.uid, shared), key=lambda candidate: candidate.seq)
+        since = header.automatic_since
+        if header.automatic_bytes > left or (days and since and now_ms() - since > days * _DAY_MS):
+            due.append((name, left))
+        left = max(0, left - header.automatic_bytes)
+    failed = False
+    for name, budget in reversed(due[-_SESSIONS_PER_SWEEP:]):
+        try:
+            if session := load_readable(workspace, name):
+                _thin(session, budget)
+        except SnapError:  # another session's damage must not fail this command; fsck reports it
+            failed = True
+    if failed or len(due) <= _SESSIONS_PER_SWEEP:
+        workspace.clone_state.write("swept", str(now_ms()))

@@ -1,0 +1,157 @@
+"""One session as it stands in the two stores."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+
+from gitsnap.errors import SnapError
+from gitsnap.git.reader import damaged
+from gitsnap.store.names import SHELVES, session_ref
+from gitsnap.store.records import Annex, Detail, Header
+from gitsnap.store.shelf import Shelf, Stored
+from gitsnap.store.workspace import Workspace
+
+SNAPSHOT_KINDS = ("pre", "post", "checkpoint")
+OPERATION_KINDS = ("turn", "rewind", "undo")
+PRIVATE_SHELVES = ("log", "backups")
+
+
+def owner_token(clone_secret: str, uid: str) -> str:
+    """Differs for each session, so that a copied header cannot pass a stranger's session off as ours."""
+    return hashlib.sha256(f"{clone_secret} {uid}".encode()).hexdigest()[:32]
+
+
+def is_own(workspace: Workspace, header: Header) -> bool:
+    secret = workspace.clone_state.text("clone")
+    if not secret or header.clone != owner_token(secret, header.uid):
+        return False
+    return not workspace.clone_state.read(f"disowned/{header.uid}")
+
+
+def is_here(workspace: Workspace, header: Header) -> bool:
+    """Whether it was recorded in this very work tree."""
+    return header.worktree == workspace.tree_state.text("worktree") and is_own(workspace, header)
+
+
+def in_session(name: str, error: SnapError) -> SnapError:
+    state = "cannot be read" if error.code == "newer-format" else "is damaged"
+    return SnapError(error.code, f"session {name!r} {state}: {error.message}", error.hint)
+
+
+def newest_header(shelves: dict[str, Shelf]) -> Header:
+    headers = [shelf.header for shelf in shelves.values()]
+    if len({header.uid for header in headers}) > 1:
+        raise damaged("its refs come from different sessions")
+    return max(headers, key=lambda header: header.seq)
+
+
+class StoredSession:
+    """A view of the refs as they were when it was loaded. Private shelves are named by uid, not name."""
+
+    def __init__(self, workspace: Workspace, name: str, header: Header, shelves: dict[str, Shelf]) -> None:
+        self.workspace = workspace
+        self.name = name
+        self.header = header
+        self.uid = header.uid
+        self.shelves = shelves
+
+    @classmethod
+    def load(cls, workspace: Workspace, name: str) -> StoredSession | None:
+        if not workspace.shared.exists:
+            return None
+        try:
+            objects = workspace.shared.objects
+            shelves = {leaf: shelf for leaf in SHELVES if (shelf := Shelf.open(objects, session_ref(name, leaf)))}
+            return cls(workspace, name, newest_header(shelves), shelves) if shelves else None
+        except SnapError as error:
+            raise in_session(name, error) from None
+
+    def reloaded(self) -> StoredSession:
+        """A session that was never written stays as it is."""
+        fresh = StoredSession.load(self.workspace, self.name)
+        if fresh is None and not self.shelves:
+            return StoredSession(self.workspace, self.name, self.header, {})
+        if fresh is None or fresh.uid != self.uid:
+            raise SnapError("session-not-found", f"session {self.name!r} was purged", "open one: git snap pre")
+        return fresh
+
+    @cached_property
+    def own(self) -> bool:
+        return is_own(self.workspace, self.header)
+
+    @cached_property
+    def here(self) -> bool:
+        return is_here(self.workspace, self.header)
+
+    @cached_property
+    def private_shelves(self) -> dict[str, Shelf]:
+        if not self.workspace.private.exists:
+            return {}
+        objects = self.workspace.private.objects
+        shelves = ((leaf, Shelf.open(objects, session_ref(self.uid, leaf))) for leaf in PRIVATE_SHELVES)
+        return {leaf: shelf for leaf, shelf in shelves if shelf}
+
+    def holding(self, leaf: str) -> list[Shelf]:
+        """The shelves with records of their own. The private log holds only annexes."""
+        found = [self.shelves.get(leaf), self.private_shelves.get(leaf) if leaf == "backups" else None]
+        return [shelf for shelf in found if shelf]
+
+    def get(self, leaf: str, record_id: str | None) -> Stored | None:
+        return next(filter(None, (shelf.get(record_id) for shelf in self.holding(leaf))), None)
+
+    def each(self, leaf: str) -> Iterator[Stored]:
+        seen: set[str] = set()
+        for shelf in self.holding(leaf):
+            # A crash while backups move over leaves them on both shelves.
+            ids = [record_id for record_id in shelf.ids() if record_id not in seen]
+            seen.update(ids)
+            yield from shelf.read(ids)
+
+    def records(self, leaf: str, *kinds: str) -> list[Stored]:
+        """Oldest first, without snapshots' details: `get` has those."""
+        found = []
+        for record in self.each(leaf):
+            if not kinds or record.kind in kinds:
+                for name in Detail._fields if record.kind in SNAPSHOT_KINDS else ():
+                    record.fields.pop(name, None)
+                found.append(record)
+        return sorted(found, key=lambda record: record.stamp.seq)
+
+    def annex(self, record_id: str) -> Annex:
+        shelf = self.private_shelves.get("log")
+        found = shelf.get(record_id) if shelf else None
+        return found.part(Annex) if found else Annex()
+
+    def kind_of(self, record: Stored) -> str:
+        """A post that was taken again stays as a checkpoint."""
+        return "checkpoint" if record.kind == "post" and record.id != self.header.post else record.kind
+
+    def snapshot(self, record_id: str | None) -> Stored:
+        found = self.get("log", record_id)
+        if found is not None and found.kind in SNAPSHOT_KINDS:
+            return found
+        if record_id != self.header.pre:
+            raise SnapError("record-not-found", f"snapshot {record_id} is gone", "see: git snap list SESSION")
+        hint = "open a session with: git snap pre" if self.own else "it may have been shared with --briefs-only"
+        raise SnapError("pre-not-found", f"Pre-snapshot not found in session {self.name!r}", hint)
+
+    def require_own(self) -> None:
+        if not self.own:
+            import shlex
+
+            raise SnapError(
+                "session-read-only",
+                f"session {self.name!r} belongs to another clone and is read-only here",
+                f"continue it with: git snap resume {shlex.quote(self.name)}",
+            )
+
+    def require_here(self) -> None:
+        self.require_own()
+        if not self.here:
+            raise SnapError(
+                "other-worktree",
+                f"session {self.name!r} belongs to another work tree",
+                "run this there, or open a session here with: git snap pre",
+            )

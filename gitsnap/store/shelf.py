@@ -1,0 +1,104 @@
+"""A shelf: one commit whose tree holds a header and small entries named `<id>.<ending>`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import CommitLinks, Listing, Objects
+from gitsnap.git.reader import RawObject, damaged
+from gitsnap.store.codec import MAX_RECORD_BYTES, Fields, Record, decode, unpack
+from gitsnap.store.records import Header, Stamp
+
+HEADER_NAME = "session.msgpack"
+_MARK_BYTES = 4
+_TRAIL_MARKS = 64
+_RECORD_NAME = rb"\d{8}T\d{6}-[0-9a-f]{6}\.msgpack"
+
+
+def unpack_found(found: RawObject | None, what: str) -> Fields:
+    if found is None or found.kind != "blob":
+        raise damaged(f"{what} is missing or corrupt")
+    return unpack(found.data)
+
+
+class Stored:
+    """One record. Its parts are read from the same map, each by its own schema."""
+
+    def __init__(self, shelf: Shelf, fields: Fields) -> None:
+        self.shelf = shelf
+        self.fields = fields
+        self.stamp = decode(Stamp, fields)
+        self.id = self.stamp.id
+        self.kind = self.stamp.kind
+
+    def part(self, schema: type[Record]) -> Record:
+        return decode(schema, self.fields)
+
+    def content(self, ending: str) -> bytes:
+        entry = self.shelf.listing.get(f"{self.id}.{ending}".encode())
+        if entry is None:
+            raise damaged(f"the content of record {self.id} is missing")
+        return self.shelf.objects.blob(entry[1].decode())
+
+
+class Shelf:
+    def __init__(self, objects: Objects, links: CommitLinks) -> None:
+        self.objects = objects
+        self.commit, self.tree, self.parents = links
+        found = next(objects.reader.read([f"{self.tree}:{HEADER_NAME}"], MAX_RECORD_BYTES))
+        self.fields = unpack_found(found, "its header")
+        self.header = decode(Header, self.fields)
+        self.header_oid = found.oid if found else ""
+
+    @classmethod
+    def open(cls, objects: Objects, name: str) -> Shelf | None:
+        links = objects.commit(name)
+        while links is not None:
+            try:
+                return cls(objects, links)
+            except SnapError:
+                # A writer may have replaced this commit, and pruned it, since the ref was read.
+                stale, links = links, objects.commit(name)
+                if links == stale:
+                    raise
+        return None
+
+    @cached_property
+    def listing(self) -> Listing:
+        return self.objects.listing(self.tree)
+
+    def ids(self) -> list[str]:
+        pattern = re.compile(_RECORD_NAME)
+        return [name.decode().removesuffix(".msgpack") for name in self.listing if pattern.fullmatch(name)]
+
+    def __contains__(self, record_id: str) -> bool:
+        return f"{record_id}.msgpack".encode() in self.listing
+
+    def get(self, record_id: str | None) -> Stored | None:
+        return next(self.read([record_id])) if record_id and record_id in self else None
+
+    def read(self, ids: Sequence[str] | None = None) -> Iterator[Stored]:
+        """In no particular order, and one at a time, since snapshots' records can be large."""
+        ids = self.ids() if ids is None else ids
+        oids = [self.listing[f"{record_id}.msgpack".encode()][1].decode() for record_id in ids]
+        for record_id, found in zip(ids, self.objects.reader.read(oids, MAX_RECORD_BYTES), strict=True):
+            record = Stored(self, unpack_found(found, f"record {record_id}"))
+            if record.id != record_id or record.stamp.uid != self.header.uid:
+                raise damaged(f"record {record_id} belongs elsewhere")
+            yield record
+
+
+def extended_trail(trail: bytes, mark: bytes) -> bytes:
+    return (trail + mark[:_MARK_BYTES])[-_MARK_BYTES * _TRAIL_MARKS :]
+
+
+def follows(newer: Header, older: Header) -> bool:
+    """Whether `newer` was reached from `older`, as far as its trail of recent writes can tell."""
+    gap = newer.writes - older.writes
+    if gap < 0 or newer.seq < older.seq:
+        return False
+    shared = newer.trail[: max(0, len(newer.trail) - gap * _MARK_BYTES)]
+    return older.trail.endswith(shared)

@@ -1,0 +1,48 @@
+"""Small local files beside the store: tokens, pointers and caches. They never travel."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+
+class StateDir:
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def read(self, name: str) -> bytes:
+        """Empty if there is no such file."""
+        try:
+            with open(f"{self.path}/{name}", "rb") as file:
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            return b""
+
+    def text(self, name: str) -> str:
+        return self.read(name).decode(errors="replace")
+
+    def write(self, name: str, content: bytes | str, *, durable: bool = False) -> None:
+        path = f"{self.path}/{name}"
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        draft = f"{self.path}/tmp-{os.urandom(6).hex()}"
+        try:
+            with open(draft, "xb") as file:
+                file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            os.replace(draft, path)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                os.unlink(draft)
+            raise
+
+    def remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(f"{self.path}/{name}")
+
+    def token(self, name: str) -> str:
+        """A random token that is made once. Call with the store's lock held."""
+        if not self.text(name):
+            self.write(name, os.urandom(16).hex(), durable=True)
+        return self.text(name)

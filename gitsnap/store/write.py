@@ -1,0 +1,173 @@
+"""Changing a session: under the store's lock, with all its refs moved in one transaction."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import FILE, TREE, Listing, Objects
+from gitsnap.git.refs import Move, move_refs
+from gitsnap.store.codec import encode
+from gitsnap.store.names import new_id, now_ms, session_ref
+from gitsnap.store.records import Annex, Header, Stamp
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import HEADER_NAME, Shelf, extended_trail
+from gitsnap.store.workspace import Store
+
+_NOTES_ATTEMPTS = 5
+
+
+class ShelfEdit:
+    """The next commit of one shelf. Entries are copied by object id, so unknown ones survive."""
+
+    def __init__(self, objects: Objects, old: Shelf | None) -> None:
+        self.objects = objects
+        self.old = old
+        self.listing: Listing = dict(old.listing) if old else {}
+        self.parents = list(old.parents) if old else []
+
+    def put(self, name: str, content: bytes) -> None:
+        self.listing[name.encode()] = (FILE, self.objects.add_blob(content).encode())
+
+    def keep_blobs(self, record_id: str, oids: Iterable[str]) -> None:
+        blobs = {oid.encode(): (FILE, oid.encode()) for oid in oids}
+        if blobs:
+            self.listing[f"{record_id}.blobs".encode()] = (TREE, self.objects.add_tree(blobs).encode())
+
+    def drop(self, record_ids: Iterable[str]) -> None:
+        gone = {record_id.encode() for record_id in record_ids}
+        self.listing = {name: entry for name, entry in self.listing.items() if name.split(b".")[0] not in gone}
+
+    def build(self, leaf: str, header: Header) -> str:
+        old = self.old.header if self.old else header._replace(writes=0, trail=b"")
+        header = header._replace(writes=old.writes + 1, trail=extended_trail(old.trail, os.urandom(8)))
+        self.put(HEADER_NAME, encode(header, keeping=self.old.fields if self.old else None))
+        tree = self.objects.add_tree(self.listing)
+        return self.objects.add_commit(tree, self.parents, f"git snap: {leaf}", header.updated // 1000)
+
+
+class Write:
+    def __init__(self, session: StoredSession) -> None:
+        self.session = session
+        self.workspace = session.workspace
+        private = [shelf.header for shelf in session.private_shelves.values()]
+        self.header = max([session.header, *private], key=lambda header: header.seq)
+        self._first_seq = self.header.seq
+        self._edits: dict[tuple[bool, str], ShelfEdit] = {}
+        self._pointers: dict[str, str] = {}
+        self.notes: dict[str, dict[str, str | None]] = {}
+
+    def update(self, **fields: Any) -> None:
+        self.header = self.header._replace(**fields)
+
+    def shelf(self, leaf: str, *, private: bool = False) -> ShelfEdit:
+        if (private, leaf) not in self._edits:
+            store = self.workspace.private if private else self.workspace.shared
+            store.create()
+            old = (self.session.private_shelves if private else self.session.shelves).get(leaf)
+            self._edits[private, leaf] = ShelfEdit(store.objects, old)
+        return self._edits[private, leaf]
+
+    def stamp(self, kind: str, *, time: int | None = None, automatic: bool = False, weight: int = 0) -> Stamp:
+        time = now_ms() if time is None else time
+        record_id = new_id(time)
+        while any(f"{record_id}.msgpack".encode() in edit.listing for edit in self._edits.values()):
+            record_id = new_id(time)
+        self.update(seq=self.header.seq + 1, updated=max(time, self.header.updated))
+        if automatic:
+            self.update(
+                automatic_count=self.header.automatic_count + 1,
+                automatic_bytes=self.header.automatic_bytes + weight,
+                automatic_since=self.header.automatic_since or time,
+            )
+        return Stamp(kind, record_id, self.header.uid, self.header.seq, time, automatic, weight)
+
+    def add(self, leaf: str, stamp: Stamp, *parts: tuple[Any, ...], private: bool = False) -> ShelfEdit:
+        """Written under an id that exists, it completes that record."""
+        edit = self.shelf(leaf, private=private)
+        earlier = edit.old.get(stamp.id) if edit.old else None
+        edit.put(f"{stamp.id}.msgpack", encode(stamp, *parts, keeping=earlier.fields if earlier else None))
+        return edit
+
+    def annex(self, stamp: Stamp, annex: Annex) -> None:
+        if annex != Annex():
+            edit = self.add("log", stamp._replace(kind="annex"), annex, private=True)
+            versions = (version for file in annex.files for version in (file.before, file.after) if version)
+            edit.keep_blobs(stamp.id, [*(raw.oid for raw in annex.raw), *(v.oid for v in versions)])
+
+    def point(self, leaf: str, commit: str) -> None:
+        self._pointers[leaf] = commit
+
+    def finish(self, *, private_first: bool) -> None:
+        if self._edits and self.header.seq == self._first_seq:
+            self.update(seq=self.header.seq + 1)
+        for private in (private_first, not private_first):
+            edits = {leaf: edit for (where, leaf), edit in self._edits.items() if where == private}
+            if edits and private:
+                self._commit_private(edits)
+            elif edits:
+                self._commit_shared(edits)
+
+    def _moves(self, name: str, edits: dict[str, ShelfEdit]) -> list[Move]:
+        return [
+            Move(session_ref(name, leaf), edit.old.commit if edit.old else None, edit.build(leaf, self.header))
+            for leaf, edit in edits.items()
+        ]
+
+    def _move(self, store: Store, moves: list[Move]) -> None:
+        store.objects.flush()
+        move_refs(store.git, store.path, moves, lock=self.workspace.lock.descriptor)
+
+    def _commit_private(self, edits: dict[str, ShelfEdit]) -> None:
+        self._move(self.workspace.private, self._moves(self.header.uid, edits))
+        for oid in _superseded(edits):
+            self.workspace.private.objects.delete(oid)
+
+    def _commit_shared(self, edits: dict[str, ShelfEdit]) -> None:
+        store = self.workspace.shared
+        moves = self._moves(self.session.name, edits)
+        for leaf, commit in self._pointers.items():
+            ref = session_ref(self.session.name, leaf)
+            old = store.objects.commit(ref)
+            moves.append(Move(ref, old.oid if old else None, commit))
+        if self.notes:
+            self._move_with_notes(moves)
+        else:
+            self._move(store, moves)
+        # Thousands of fresh unreachable objects would make git turn its automatic gc off.
+        for oid in _superseded(edits):
+            store.objects.expire(oid)
+
+    def _move_with_notes(self, moves: list[Move]) -> None:
+        from gitsnap.store.notes import notes_move
+
+        store = self.workspace.shared
+        for attempts_left in reversed(range(_NOTES_ATTEMPTS)):
+            try:
+                return self._move(store, [*moves, notes_move(store.objects, self.notes)])
+            except SnapError as error:  # the user's own amend or rebase moves the notes too
+                if error.code != "ref-moved" or not attempts_left:
+                    raise
+        return None
+
+
+def _superseded(edits: dict[str, ShelfEdit]) -> list[str]:
+    shelves = [edit.old for edit in edits.values() if edit.old]
+    return [oid for shelf in shelves for oid in (shelf.commit, shelf.tree, shelf.header_oid)]
+
+
+@contextlib.contextmanager
+def writing(session: StoredSession, *, private_first: bool = True) -> Iterator[Write]:
+    """Afterwards `write.session` is the session as written.
+
+    The store that gains data goes first, so that a crash between the two loses nothing.
+    """
+    with session.workspace.lock:
+        write = Write(session.reloaded())
+        write.session.require_own()
+        yield write
+        write.finish(private_first=private_first)
+        write.session = write.session.reloaded()
