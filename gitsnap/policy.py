@@ -9,7 +9,7 @@ from functools import cache
 
 from gitsnap.errors import SnapError
 
-CONFIG_KEYS = r"^(snap\.|core\.(filemode|symlinks|ignorecase|untrackedcache)$|user\.email$)"
+CONFIG_KEYS = r"^(snap\.|core\.(autocrlf|filemode|symlinks|ignorecase|untrackedcache)$|user\.email$)"
 
 _KEY_FILES = (
     *("package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "tsconfig.json"),
@@ -61,7 +61,9 @@ class Settings:
         match = re.fullmatch(r"(\d{1,15}) ?([kmg]?)(?:i?b)?", value.strip().lower())
         if match is None:
             raise SnapError(
-                "bad-setting", f"{key} is {value!r}, which is not a number", f"try: git config {key} {default}"
+                "bad-setting",
+                f"{key} is {value!r}, which is not a number",
+                f"try: git config {key} {default}",
             )
         return int(match[1]) * _UNITS[match[2]]
 

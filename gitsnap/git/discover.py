@@ -71,7 +71,9 @@ def create_bare(path: str, object_format: str) -> None:
     draft = tempfile.mkdtemp(prefix="tmp-", dir=parent)
     try:
         git = Git.at(draft, GIT_DEFAULT_REF_FORMAT="files")
-        git.run("init", "--quiet", "--bare", "--template=", "--shared=false", f"--object-format={object_format}")
+        git.run(
+            "init", "--quiet", "--bare", "--template=", "--shared=false", f"--object-format={object_format}"
+        )
         os.rename(draft, path)
     except OSError:
         if not os.path.isdir(path):  # otherwise another process made it first

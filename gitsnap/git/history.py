@@ -82,3 +82,22 @@ def blame(git: Git, path: str, line: int) -> str | None:
     result = git.attempt("blame", "--porcelain", "--ignore-revs-file=", f"-L{line},{line}", "--", path)
     oid = result.out.partition(b" ")[0].decode()
     return oid if result.code == 0 and oid.strip("0") else None
+
+
+def is_uncommitted(git: Git, path: str) -> bool:
+    literal = git.with_env(GIT_LITERAL_PATHSPECS="1")
+    return bool(literal.run("status", "--porcelain", "-z", "--untracked-files=normal", "--", path))
+
+
+def disk_usage(git: Git, prefix: str) -> int:
+    """Bytes of the objects that only the refs under `prefix` keep; 0 if damage stops the walk."""
+    others = ("--not", "--branches", "--tags", "--remotes", "HEAD")
+    options = (
+        "--objects",
+        "--objects-edge-aggressive",
+        "--disk-usage",
+        "--missing=allow-any",
+        "--ignore-missing",
+    )
+    words = git.attempt("rev-list", *options, f"--glob={prefix}*", *others, "--").out.split()
+    return int(words[-1]) if words and words[-1].isdigit() else 0

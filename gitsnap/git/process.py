@@ -91,7 +91,9 @@ class Git:
 
     def without_index(self) -> Git:
         """For commands that load the index without needing it, which costs more than their work."""
-        return self.with_env(GIT_INDEX_FILE=f"{self.env['GIT_DIR']}/gitsnap/no-index").with_config("core.fsmonitor=")
+        return self.with_env(GIT_INDEX_FILE=f"{self.env['GIT_DIR']}/gitsnap/no-index").with_config(
+            "core.fsmonitor="
+        )
 
     def as_user(self) -> Git:
         """With the user's own hooks and display settings, for transport and patches."""

@@ -11,6 +11,7 @@ from gitsnap.git.objects import FILE, Entry, Objects
 from gitsnap.git.process import Git, nul_joined, nul_split
 from gitsnap.git.trees import TreeView, patch_tree
 
+END_OF_LINE = frozenset(("text", "eol", "crlf"))
 
 
 def ancestors(path: str) -> Iterator[str]:
@@ -28,7 +29,9 @@ def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) 
     if result.code > 1:  # one path lies beyond a symlink, which git refuses to judge
         plain = [p for p in paths if not any(os.path.islink(f"{git.cwd}/{a}") for a in ancestors(p))]
         feed = nul_joined(f"./{path}" for path in plain)
-        result = result._replace(out=git.run("check-ignore", "-z", "--stdin", "--no-index", feed=feed, ok=(0, 1)))
+        result = result._replace(
+            out=git.run("check-ignore", "-z", "--stdin", "--no-index", feed=feed, ok=(0, 1))
+        )
     matched = {path.removeprefix("./") for path in nul_split(result.out)}
     if not matched or even_if_tracked:
         return matched
@@ -36,10 +39,10 @@ def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) 
 
 
 def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
-    """Which of `filter`, `ident` and `working-tree-encoding` apply. Line endings show in the content."""
+    """Which of the attributes that can change a file's content are set."""
     if not paths:
         return {}
-    command = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
+    command = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", *END_OF_LINE)
     fields = nul_split(git.without_index().run(*command, feed=nul_joined(paths)))
     found: dict[str, set[str]] = {}
     for path, attribute, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
@@ -85,7 +88,9 @@ def convert_to_git(git: Git, staged: Mapping[str, Entry | None]) -> dict[str, st
 def _rule_files(view: TreeView, paths: Iterable[str], name: str) -> dict[str, Entry]:
     folders = {folder for path in paths for folder in ancestors(path)}
     candidates = [name, *(f"{folder}/{name}" for folder in folders)]
-    return {path: entry for path in candidates if (entry := view.file(path)) and entry.mode >> 12 == FILE >> 12}
+    return {
+        path: entry for path in candidates if (entry := view.file(path)) and entry.mode >> 12 == FILE >> 12
+    }
 
 
 def _in_work_tree(git: Git, folder: str) -> Git:

@@ -26,6 +26,7 @@ class Scan(NamedTuple):
     """`index_key` changes whenever the user's index does."""
 
     git: Git
+    started_ns: int
     index_key: str
     status: subprocess.Popen[bytes]
 
@@ -37,7 +38,7 @@ def start_scan(git: Git, git_dir: str, copies: str | None, *, untracked_cache: b
     """`copies` is a folder that the caller has locked, or None to read the user's index in place."""
     # The untracked cache is used only when the setting matches the command line.
     git = git.with_config("status.showUntrackedFiles=all", "status.showStash=false")
-    key, refresh = "", False
+    started, key, refresh = time.time_ns(), "", False
     with contextlib.suppress(FileNotFoundError), open(f"{git_dir}/index", "rb") as index:
         info = os.fstat(index.fileno())
         checksum = os.pread(index.fileno(), 12, max(0, info.st_size - 12)).hex()
@@ -50,7 +51,7 @@ def start_scan(git: Git, git_dir: str, copies: str | None, *, untracked_cache: b
             git = git.with_env(GIT_INDEX_FILE=copy)
             if untracked_cache:
                 git = git.with_config("core.untrackedCache=true")
-    return Scan(git, key, git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*_STATUS))
+    return Scan(git, started, key, git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*_STATUS))
 
 
 def _needs_refresh(copy: str, source_time: float) -> bool:

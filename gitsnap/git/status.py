@@ -20,7 +20,7 @@ class Tracked(NamedTuple):
     deleted: bool
     intent_to_add: bool
     head: Entry | None
-    index: Entry | None
+    in_index: Entry | None
 
 
 class Status(NamedTuple):
@@ -56,7 +56,7 @@ def finish_status(process: subprocess.Popen[bytes]) -> Status:
                 deleted=flags[1] != "." and tree_mode == "000000",
                 intent_to_add=added_empty,
                 head=entry_or_none(head_mode, head_oid),
-                index=None if added_empty else entry_or_none(index_mode, index_oid),
+                in_index=None if added_empty else entry_or_none(index_mode, index_oid),
             )
         elif line[0] == "u":
             parts = line.split(" ", 10)

@@ -43,7 +43,9 @@ class TreeView:
         parent, _, name = path.rpartition("/")
         if parent not in self._folders:
             folder = self.entry(parent)
-            self._folders[parent] = self._objects.listing(folder.oid) if folder and folder.mode == TREE else {}
+            self._folders[parent] = (
+                self._objects.listing(folder.oid) if folder and folder.mode == TREE else {}
+            )
         found = self._folders[parent].get(os.fsencode(name))
         return Entry(found[0], found[1].decode()) if found else None
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gitsnap.model.base import Result
+
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class Choice(Result):
     """A decision or a rejection. `reason` is None where the author gave none."""
 
     what: str

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gitsnap.model.base import Result
+
 
 @dataclass(frozen=True, kw_only=True)
-class TestSummary:
+class TestSummary(Result):
     """The counts of one run. `type` names the runner or file format."""
+
+    _never_in_json = ("failing",)
 
     type: str
     total: int

@@ -35,6 +35,8 @@ def session_refs(store: Store, pattern: str = "") -> dict[str, dict[str, str]]:
 def read_catalog(store: Store, only_shelf: str | None = None) -> Catalog:
     """Each session's log header, or that of `only_shelf`: one object a session."""
     refs = session_refs(store, f"*/{only_shelf}" if only_shelf else "")
+    if not refs:
+        return Catalog({}, {})
     shelves = {name: next((leaves[s] for s in SHELVES if s in leaves), None) for name, leaves in refs.items()}
     names = [name for name, commit in shelves.items() if commit]
     faults = {name: in_session(name, damaged("it has no log")) for name in refs if not shelves[name]}

@@ -48,7 +48,9 @@ def unpack(payload: bytes) -> Fields:
         raise damaged("a record has no format number")
     if version > FORMAT:
         raise SnapError(
-            "newer-format", f"it is stored in format {version}, and this gitsnap reads {FORMAT}", "upgrade gitsnap"
+            "newer-format",
+            f"it is stored in format {version}, and this gitsnap reads {FORMAT}",
+            "upgrade gitsnap",
         )
     checked: Fields = fields
     return checked
@@ -79,7 +81,9 @@ def _writer(annotation: Any) -> _Convert:
         return lambda values: list(map(write, values))
     if isinstance(annotation, type) and issubclass(annotation, tuple):
         writers = [(name, _writer(kind)) for name, kind in annotation.__annotations__.items()]
-        return lambda record: {name: write(value) for (name, write), value in zip(writers, record, strict=True)}
+        return lambda record: {
+            name: write(value) for (name, write), value in zip(writers, record, strict=True)
+        }
     return lambda value: value
 
 
@@ -109,7 +113,9 @@ def _reader(annotation: Any) -> _Convert:
         return lambda values: tuple(map(read, check(values)))
     if issubclass(annotation, tuple):
         readers, check = {n: _reader(kind) for n, kind in annotation.__annotations__.items()}, _checked(dict)
-        return lambda fields: annotation(**{n: readers[n](v) for n, v in check(fields).items() if n in readers})
+        return lambda fields: annotation(
+            **{n: readers[n](v) for n, v in check(fields).items() if n in readers}
+        )
     return _checked(annotation)
 
 

@@ -38,7 +38,9 @@ def named_session(workspace: Workspace, name: str) -> StoredSession:
     if session is not None:
         return session
     fault = read_catalog(workspace.shared).faults.get(name)
-    raise fault or SnapError("session-not-found", f"no session named {name!r}", "see them with: git snap list")
+    raise fault or SnapError(
+        "session-not-found", f"no session named {name!r}", "see them with: git snap list"
+    )
 
 
 def chosen_name(name: str | None) -> str | None:
@@ -49,13 +51,21 @@ def enclosing_run(workspace: Workspace) -> StoredSession | None:
     return follow(workspace, os.environ.get(PARENT_VARIABLE, ""))
 
 
+def calling_agent_pointer(workspace: Workspace) -> str | None:
+    """The state file of the agent in whose shell we run, if its hooks have written one."""
+    pointers = (agent_pointer(agent_id) for name in _AGENT_VARIABLES if (agent_id := os.environ.get(name)))
+    return next(filter(workspace.tree_state.read, pointers), None)
+
+
+def agent_session(workspace: Workspace) -> StoredSession | None:
+    pointer = calling_agent_pointer(workspace)
+    return follow(workspace, workspace.tree_state.text(pointer)) if pointer else None
+
+
 def default_session(workspace: Workspace) -> StoredSession | None:
     """The calling agent's session, else this work tree's latest own one."""
-    for variable in _AGENT_VARIABLES:
-        if agent_id := os.environ.get(variable):
-            session = follow(workspace, workspace.tree_state.text(agent_pointer(agent_id)))
-            if session is not None:
-                return session
+    if session := agent_session(workspace):
+        return session
     latest = _latest(workspace)
     run = enclosing_run(workspace)
     if run and run.here and (latest is None or latest.header.parent != run.uid):
@@ -64,8 +74,11 @@ def default_session(workspace: Workspace) -> StoredSession | None:
 
 
 def _latest(workspace: Workspace) -> StoredSession | None:
-    session = follow(workspace, workspace.tree_state.text(LATEST))
-    if session is not None or not workspace.tree_state.text("worktree"):
+    pointer = workspace.tree_state.text(LATEST)
+    session = follow(workspace, pointer)
+    if session is None and not name_fault(name := pointer.partition(" ")[0]):
+        StoredSession.load(workspace, name)  # if it is damaged, say so rather than use an older one
+    if session is not None or not workspace.tree_state.token("worktree"):
         return session
     headers = read_catalog(workspace.shared).headers
     return load_readable(workspace, next((n for n, h in headers.items() if is_here(workspace, h)), None))
@@ -76,7 +89,9 @@ def current_session(workspace: Workspace, name: str | None) -> StoredSession:
     session = default_session(workspace) if name is None else named_session(workspace, name)
     if session is None:
         others = "see the fetched ones with git snap list, or " if session_refs(workspace.shared) else ""
-        raise SnapError("no-session", "this work tree has no session yet", f"{others}open one with: git snap pre")
+        raise SnapError(
+            "no-session", "this work tree has no session yet", f"{others}open one with: git snap pre"
+        )
     return session
 
 

@@ -42,10 +42,10 @@ def uid_of(key: str) -> str:
     return key.partition("/")[0]
 
 
-def derived_lines(session: StoredSession, name: str | None = None) -> Lines:
+def derived_lines(session: StoredSession) -> Lines:
     """What the session's records call for."""
     lines: Lines = {}
-    name = name or session.name
+    name = session.name
     latest = session.get("log", session.header.snapshot)
     for commit in latest.part(History).commits if latest else ():
         lines.setdefault(commit.oid, {}).update([session_line(name, session.header)])
@@ -131,3 +131,13 @@ def removal_of(objects: Objects, uids: set[str], name: str | None = NOTES_REF) -
         for commit, lines in Notes(objects, name).all().items()
         if (gone := dict.fromkeys(key for key in lines if uid_of(key) in uids))
     }
+
+
+def placed_like(lines: Lines, others: Lines) -> Lines:
+    """`lines`, and also wherever `others` has their keys: git copies notes on amend and rebase."""
+    texts = {key: line for on_commit in lines.values() for key, line in on_commit.items()}
+    placed = {commit: dict(on_commit) for commit, on_commit in lines.items()}
+    for commit, keys in others.items():
+        for key in filter(texts.__contains__, keys):
+            placed.setdefault(commit, {})[key] = texts[key]
+    return placed

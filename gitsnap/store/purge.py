@@ -35,7 +35,10 @@ def purge_sessions(workspace: Workspace, names: Sequence[str]) -> None:
         uids -= {header.uid for name, header in headers.items() if name not in names}
         for uid in uids:
             workspace.clone_state.write(f"purged/{uid}", "purged", durable=True)
-        moves = [*_deletions(shared, set(names)), notes_move(shared.objects, removal_of(shared.objects, uids))]
+        moves = [
+            *_deletions(shared, set(names)),
+            notes_move(shared.objects, removal_of(shared.objects, uids)),
+        ]
         shared.objects.flush()
         move_refs(shared.git, shared.path, moves, lock=workspace.lock.descriptor)
         purge_private(workspace)

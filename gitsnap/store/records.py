@@ -170,7 +170,7 @@ class Brief(NamedTuple):
     confirmed: bool
     goal: str
     supersedes: RecordId | None = None
-    tested_tree: Oid | None = None
+    tests_current: bool | None = None
     skipped: tuple[Skip, ...] = ()
 
 

@@ -71,7 +71,9 @@ def summarise(write: Write, records: list[Stored]) -> None:
         write.update(**{field: found.id if found else None})
     if brief := newest("brief"):
         part = brief.part(Brief)
-        write.update(brief=brief.id, brief_number=part.number, brief_time=brief.stamp.time, brief_branch=part.branch)
+        write.update(
+            brief=brief.id, brief_number=part.number, brief_time=brief.stamp.time, brief_branch=part.branch
+        )
     else:
         write.update(brief=None)
     # Only what could still be dropped counts, or a session would be thinned in vain at every write.
@@ -89,7 +91,9 @@ def compact_private(workspace: Workspace) -> None:
     if workspace.private.exists:
         with workspace.lock:
             workspace.private.close()
-            git = workspace.private.git.with_config("repack.updateServerInfo=false", "repack.writeBitmaps=false")
+            git = workspace.private.git.with_config(
+                "repack.updateServerInfo=false", "repack.writeBitmaps=false"
+            )
             # A failure here costs only disk space, and the next compaction makes up for it.
             git.attempt("repack", "-a", "-d", "-q", "--window=0", "--no-write-bitmap-index")
             git.attempt("prune", "--expire=now")
@@ -126,7 +130,9 @@ def require_droppable(session: StoredSession, ids: Collection[str]) -> None:
     if session.header.pre in ids:
         raise SnapError("record-needed", "a session cannot lose its pre", "purge the whole session instead")
     if session.header.post in ids:
-        raise SnapError("record-needed", "a session cannot lose its post", "take it again first: git snap post")
+        raise SnapError(
+            "record-needed", "a session cannot lose its post", "take it again first: git snap post"
+        )
 
 
 def _thin(session: StoredSession, byte_budget: int) -> None:

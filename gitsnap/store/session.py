@@ -24,15 +24,15 @@ def owner_token(clone_secret: str, uid: str) -> str:
 
 
 def is_own(workspace: Workspace, header: Header) -> bool:
-    secret = workspace.clone_state.text("clone")
+    secret = workspace.clone_state.token("clone")
     if not secret or header.clone != owner_token(secret, header.uid):
         return False
-    return not workspace.clone_state.read(f"disowned/{header.uid}")
+    return header.uid not in workspace.disowned
 
 
 def is_here(workspace: Workspace, header: Header) -> bool:
     """Whether it was recorded in this very work tree."""
-    return header.worktree == workspace.tree_state.text("worktree") and is_own(workspace, header)
+    return header.worktree == workspace.tree_state.token("worktree") and is_own(workspace, header)
 
 
 def in_session(name: str, error: SnapError) -> SnapError:
@@ -63,7 +63,9 @@ class StoredSession:
             return None
         try:
             objects = workspace.shared.objects
-            shelves = {leaf: shelf for leaf in SHELVES if (shelf := Shelf.open(objects, session_ref(name, leaf)))}
+            shelves = {
+                leaf: shelf for leaf in SHELVES if (shelf := Shelf.open(objects, session_ref(name, leaf)))
+            }
             return cls(workspace, name, newest_header(shelves), shelves) if shelves else None
         except SnapError as error:
             raise in_session(name, error) from None
@@ -74,7 +76,9 @@ class StoredSession:
         if fresh is None and not self.shelves:
             return StoredSession(self.workspace, self.name, self.header, {})
         if fresh is None or fresh.uid != self.uid:
-            raise SnapError("session-not-found", f"session {self.name!r} was purged", "open one: git snap pre")
+            raise SnapError(
+                "session-not-found", f"session {self.name!r} was purged", "open one: git snap pre"
+            )
         return fresh
 
     @cached_property
@@ -134,7 +138,9 @@ class StoredSession:
             return found
         if record_id != self.header.pre:
             raise SnapError("record-not-found", f"snapshot {record_id} is gone", "see: git snap list SESSION")
-        hint = "open a session with: git snap pre" if self.own else "it may have been shared with --briefs-only"
+        hint = (
+            "open a session with: git snap pre" if self.own else "it may have been shared with --briefs-only"
+        )
         raise SnapError("pre-not-found", f"Pre-snapshot not found in session {self.name!r}", hint)
 
     def require_own(self) -> None:

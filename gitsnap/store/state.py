@@ -9,6 +9,7 @@ import os
 class StateDir:
     def __init__(self, path: str) -> None:
         self.path = path
+        self._tokens: dict[str, str] = {}
 
     def read(self, name: str) -> bytes:
         """Empty if there is no such file."""
@@ -42,7 +43,14 @@ class StateDir:
             os.unlink(f"{self.path}/{name}")
 
     def token(self, name: str) -> str:
-        """A random token that is made once. Call with the store's lock held."""
-        if not self.text(name):
+        """Empty if it was never made. It never changes, so it is read once."""
+        if not self._tokens.get(name):
+            text = self.text(name)
+            self._tokens[name] = text if len(text) == 32 and not text.strip("0123456789abcdef") else ""
+        return self._tokens[name]
+
+    def make_token(self, name: str) -> str:
+        """Call with a lock held."""
+        if not self.token(name):
             self.write(name, os.urandom(16).hex(), durable=True)
-        return self.text(name)
+        return self.token(name)

@@ -17,6 +17,10 @@ from gitsnap.store.state import StateDir
 if TYPE_CHECKING:
     from gitsnap.git.objects import Objects
 
+# Files in a work tree's state folder.
+UNFINISHED = "unfinished"
+HOOK_ERROR = "hook-error"
+
 
 class Place(NamedTuple):
     """`folder` is where the caller stands. Outside a repository, `location` is a store of our own."""
@@ -42,7 +46,9 @@ def find_place(path: str) -> Place:
             root = folder
             break
         root = os.path.dirname(root)
-    return Place(folder, Location(root, _folder_store(root), _folder_store(root), "sha1"), in_repository=False)
+    return Place(
+        folder, Location(root, _folder_store(root), _folder_store(root), "sha1"), in_repository=False
+    )
 
 
 def data_dir() -> str:
@@ -114,6 +120,11 @@ class Workspace:
     @cached_property
     def settings(self) -> Settings:
         return Settings(parse_config(self.git.run("config", "-z", "--get-regexp", CONFIG_KEYS, ok=(0, 1))))
+
+    @cached_property
+    def disowned(self) -> list[str]:
+        """The uids of sessions begun here that a copy of this clone went on with."""
+        return self.clone_state.text("disowned").split()
 
     def prepare_to_record(self) -> None:
         """Fails early and clearly where nothing can be written."""

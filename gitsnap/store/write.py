@@ -39,7 +39,9 @@ class ShelfEdit:
 
     def drop(self, record_ids: Iterable[str]) -> None:
         gone = {record_id.encode() for record_id in record_ids}
-        self.listing = {name: entry for name, entry in self.listing.items() if name.split(b".")[0] not in gone}
+        self.listing = {
+            name: entry for name, entry in self.listing.items() if name.split(b".")[0] not in gone
+        }
 
     def build(self, leaf: str, header: Header) -> str:
         old = self.old.header if self.old else header._replace(writes=0, trail=b"")
@@ -113,7 +115,9 @@ class Write:
 
     def _moves(self, name: str, edits: dict[str, ShelfEdit]) -> list[Move]:
         return [
-            Move(session_ref(name, leaf), edit.old.commit if edit.old else None, edit.build(leaf, self.header))
+            Move(
+                session_ref(name, leaf), edit.old.commit if edit.old else None, edit.build(leaf, self.header)
+            )
             for leaf, edit in edits.items()
         ]
 

@@ -1,0 +1,1 @@
+"""From a work tree to the trees and facts of a snapshot."""

@@ -1,0 +1,34 @@
+"""What the last capture learned. Losing it costs time, never correctness."""
+
+from __future__ import annotations
+
+import contextlib
+import zlib
+from typing import Any
+
+import msgpack
+
+from gitsnap.store.state import StateDir
+
+_VERSION = b"gitsnap cache 1"
+
+
+def _checksum(payload: bytes) -> bytes:
+    return zlib.crc32(payload, zlib.crc32(_VERSION)).to_bytes(4, "big")
+
+
+class Cache:
+    def __init__(self, state: StateDir, name: str) -> None:
+        self._state = state
+        self._name = f"{name}.cache"
+        self.old: dict[str, Any] = {}
+        with contextlib.suppress(OSError):
+            stored = state.read(self._name)
+            if stored[4:] and stored[:4] == _checksum(stored[4:]):
+                self.old = msgpack.unpackb(stored[4:], use_list=False, unicode_errors="surrogateescape")
+
+    def save(self, new: dict[str, Any]) -> None:
+        if new != self.old:
+            payload = msgpack.packb(new, unicode_errors="surrogateescape")
+            with contextlib.suppress(OSError):
+                self._state.write(self._name, _checksum(payload) + payload)

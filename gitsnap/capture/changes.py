@@ -1,0 +1,146 @@
+"""Turning the paths that a scan found into tree entries, as `git add` would."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from gitsnap.capture.files import (
+    FOLDER,
+    TEMPORARY_NAME,
+    Content,
+    NotReadable,
+    is_settled,
+    read_file,
+    signature,
+)
+from gitsnap.capture.untracked import EXCLUDED
+from gitsnap.git.objects import FILE, GITLINK, SYMLINK, Entry, Objects, git_mode
+from gitsnap.git.rules import END_OF_LINE, conversions, convert_to_git, fsck_accepts
+from gitsnap.git.status import nested_head
+from gitsnap.policy import Settings, fsck_inspects, is_safe_path
+from gitsnap.store.records import Exact
+
+REJECTED = "rejected by git fsck"
+NESTED = "nested repository"
+SUBMODULE = "submodule"
+_REFUSED = "git add refuses it"
+_TEMPORARY = "temporary file"
+
+
+class ChangedFiles:
+    """Reads each file once, and not at all if `known` has its present signature."""
+
+    def __init__(
+        self, objects: Objects, settings: Settings, known: Mapping[str, Any], started_ns: int
+    ) -> None:
+        self._objects = objects
+        self._root = objects.git.cwd
+        self._known = known
+        self._started_ns = started_ns
+        self._limit = settings.max_file_size
+        self._excluded = settings.excluded
+        self._file_modes = settings.enabled("core.fileMode", default=True)
+        self._symlinks = settings.enabled("core.symlinks", default=True)
+        self._autocrlf = settings.enabled("core.autocrlf", default=False)
+        self._to_convert: dict[str, Entry | None] = {}
+        self.entries: dict[str, Entry | None] = {}
+        self.exact: dict[str, Exact] = {}
+        self.skipped: dict[str, str] = {}
+        self.filtered: dict[str, str] = {}
+        self.learned: dict[str, Any] = {}
+
+    def examine(self, candidates: Mapping[str, Entry | None]) -> None:
+        """`candidates` maps each path to its entry in the index. A skipped path gets no entry."""
+        attributes = conversions(self._objects.git, candidates)
+        for path, staged in candidates.items():
+            try:
+                self._examine(path, staged, attributes.get(path, set()))
+            except NotReadable as error:
+                if error.reason == FOLDER:
+                    self._folder(path, staged)
+                else:
+                    self.skipped[path] = error.reason
+        converted = convert_to_git(self._objects.git, self._to_convert)
+        for path, staged in self._to_convert.items():
+            exact = self.exact[path]
+            if path not in converted:
+                self.skipped[path] = _REFUSED
+                self.forget(path)
+                continue
+            self.entries[path] = Entry(self._mode(exact.mode, staged), converted[path])
+            if converted[path] in (exact.raw, self.filtered.get(path)):
+                self.filtered.pop(path, None)
+                self.exact[path] = Exact(path, exact.mode)
+
+    def forget(self, path: str) -> None:
+        self.entries.pop(path, None)
+        self.exact.pop(path, None)
+        self.filtered.pop(path, None)
+
+    def _examine(self, path: str, staged: Entry | None, attributes: set[str]) -> None:
+        if not is_safe_path(path):
+            raise NotReadable(REJECTED)
+        if self._excluded(path):
+            raise NotReadable(EXCLUDED)
+        if path.endswith(TEMPORARY_NAME):
+            raise NotReadable(_TEMPORARY)
+        converts_all = bool(attributes - END_OF_LINE)
+        converts_crlf = self._autocrlf or bool(attributes)
+        if path in self._known and not converts_all:
+            seen, oid, has_crlf = self._known[path]
+            with contextlib.suppress(OSError):
+                info = os.lstat(f"{self._root}/{path}")
+                if (
+                    seen == signature(info)
+                    and info.st_size <= self._limit
+                    and not (has_crlf and converts_crlf)
+                ):
+                    self.learned[path] = self._known[path]
+                    return self._take(path, info.st_mode, oid, staged)
+        content = read_file(f"{self._root}/{path}", self._limit)
+        if content is None:
+            self.entries[path] = None
+            return None
+        mode, data = content.info.st_mode, content.data
+        if fsck_inspects(path) and not fsck_accepts(self._objects.format.name, path, git_mode(mode), data):
+            raise NotReadable(REJECTED)
+        has_crlf = b"\r\n" in data
+        if git_mode(mode) != SYMLINK and (converts_all or (has_crlf and converts_crlf)):
+            return self._convert_later(path, content, staged, filtered="filter" in attributes)
+        already_stored = staged is not None and staged.oid == self._objects.blob_id(data)
+        oid = staged.oid if staged and already_stored else self._objects.add_blob(data)
+        if is_settled(content.info, self._started_ns):
+            self.learned[path] = (signature(content.info), oid, has_crlf)
+        return self._take(path, mode, oid, staged)
+
+    def _take(self, path: str, mode: int, oid: str, staged: Entry | None) -> None:
+        self.entries[path] = Entry(self._mode(mode, staged), oid)
+        self.exact[path] = Exact(path, mode)
+
+    def _convert_later(self, path: str, content: Content, staged: Entry | None, *, filtered: bool) -> None:
+        """A filter may encrypt, so what goes into one is never stored in the repository."""
+        self._to_convert[path] = staged
+        if filtered:
+            self.filtered[path] = self._objects.blob_id(content.data)
+        raw = None if filtered else self._objects.add_blob(content.data)
+        self.exact[path] = Exact(path, content.info.st_mode, raw, filtered)
+
+    def _mode(self, file_mode: int, staged: Entry | None) -> int:
+        mode = git_mode(file_mode)
+        if mode == SYMLINK or (staged and staged.mode == SYMLINK and not self._symlinks):
+            return SYMLINK
+        if self._file_modes:
+            return mode
+        return staged.mode if staged and staged.mode not in (SYMLINK, GITLINK) else FILE
+
+    def _folder(self, path: str, staged: Entry | None) -> None:
+        """A repository of its own is recorded by its commit. Any other folder has replaced a file."""
+        is_repository = os.path.lexists(f"{self._root}/{path}/.git")
+        was_submodule = staged is not None and staged.mode == GITLINK
+        head = nested_head(f"{self._root}/{path}") if is_repository else None
+        self.entries[path] = Entry(GITLINK, head) if head else staged if was_submodule else None
+        if is_repository and not was_submodule:
+            self.skipped[f"{path}/"] = NESTED

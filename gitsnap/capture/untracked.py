@@ -1,0 +1,55 @@
+"""Which untracked paths a snapshot takes."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+from gitsnap.git.objects import TREE
+from gitsnap.git.trees import TreeView
+from gitsnap.policy import Settings, is_secret_name
+
+EXCLUDED = "excluded"
+SECRET = "secret-like name"
+TOO_MANY = "too many new files"
+
+
+class Selection(NamedTuple):
+    """In `listed` and `skipped`, a folder that was left out whole stands for its files."""
+
+    taken: list[str]
+    listed: list[str]
+    skipped: dict[str, str]
+
+
+def select_untracked(paths: list[str], staged: TreeView, settings: Settings) -> Selection:
+    @cache
+    def new_folder(folder: str) -> str:
+        """The outermost folder at or above this one that holds no tracked file, or ""."""
+        if not folder:
+            return ""
+        outer = new_folder(folder.rpartition("/")[0])
+        entry = None if outer else staged.entry(folder)
+        return outer or ("" if entry and entry.mode == TREE else f"{folder}/")
+
+    excluded = settings.excluded
+    skipped: dict[str, str] = {}
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        parent = path.rstrip("/").rpartition("/")[0]
+        folder = new_folder(parent)
+        if excluded(path):
+            skipped[folder if folder and excluded(folder) else path] = EXCLUDED
+        elif is_secret_name(path):
+            skipped[path] = SECRET
+        else:
+            groups.setdefault(folder or parent, []).append(path)
+    surplus = sum(map(len, groups.values())) - settings.max_new_files
+    for group in sorted(groups, key=lambda name: (-len(groups[name]), name)):
+        if surplus <= 0:
+            break
+        members = groups.pop(group)
+        surplus -= len(members)
+        skipped.update(dict.fromkeys([group] if group.endswith("/") else members, TOO_MANY))
+    taken = [path for members in groups.values() for path in members]
+    return Selection(taken, sorted([*taken, *skipped]), skipped)

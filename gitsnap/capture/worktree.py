@@ -1,0 +1,288 @@
+"""A capture: one scan, then work in proportion to what changed."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gitsnap.capture.cache import Cache
+from gitsnap.capture.changes import REJECTED, SUBMODULE, ChangedFiles
+from gitsnap.capture.context import Context, read_context
+from gitsnap.capture.files import link_above
+from gitsnap.capture.specials import find_specials
+from gitsnap.capture.untracked import Selection, select_untracked
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import GITLINK, Entry, Objects
+from gitsnap.git.reader import damaged
+from gitsnap.git.rules import fsck_accepts, ignored
+from gitsnap.git.scan import Scan, remove_copies
+from gitsnap.git.status import IndexFacts, Status, finish_index_facts, finish_status, hidden_entries
+from gitsnap.git.trees import TreeView, patch_tree
+from gitsnap.policy import fsck_inspects, is_safe_path, is_secret_name
+from gitsnap.store.codec import storable_time
+from gitsnap.store.records import Detail, IndexEntry, Skip
+from gitsnap.store.workspace import Workspace, data_dir
+
+
+class Capture(NamedTuple):
+    """`filtered` (path to the id of its raw bytes) and `private_state` are for the private store only."""
+
+    time: int
+    head: str | None
+    branch: str | None
+    tree: str
+    staged_tree: str
+    detail: Detail
+    filtered: dict[str, str]
+    private_state: str | None
+    weight: int
+
+    def fingerprint(self) -> str:
+        """Equal for two captures between which nothing changed. Touching a file is no change."""
+        detail = self.detail
+        state = (
+            (self.head, self.branch, self.tree, self.staged_tree, sorted(self.filtered.items())),
+            [tuple(row) for row in (*detail.exact, *detail.conflicts)],
+            [skip[:2] if skip.path.endswith("/") else tuple(skip) for skip in detail.skipped],
+            [(file.path, file.sha256 or file[2:]) for file in (*detail.key_files, *detail.artifacts)],
+            (detail.intent_to_add, detail.loop_state, self.private_state),
+        )
+        return hashlib.sha256(ascii(state).encode()).hexdigest()[:32]
+
+
+@contextlib.contextmanager
+def glance(workspace: Workspace) -> Iterator[tuple[Objects, Capture]]:
+    """The present state, for reading only: its objects vanish afterwards, and `.git` may be read-only."""
+    with workspace.shared.objects.scratch() as objects:
+        yield objects, capture(workspace, objects)
+
+
+def capture(workspace: Workspace, objects: Objects | None = None) -> Capture:
+    objects = objects or workspace.shared.objects
+    scan, locked = workspace.take_scan()
+    try:
+        with scan.status:
+            return _capture(workspace, objects, scan, remember=locked)
+    except SnapError as error:
+        if not locked or error.code not in ("git-failed", "damaged"):
+            raise
+        # A crash can tear our copy of the index, or the objects that the cache names.
+        remove_copies(workspace.tree_state.path)
+        workspace.tree_state.remove("files.cache")
+        objects.writer.discard()
+        scan, nested = workspace.take_scan()
+        workspace.release_scan(nested)
+        with scan.status:
+            return _capture(workspace, objects, scan, remember=True)
+    finally:
+        workspace.release_scan(locked)
+
+
+def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bool) -> Capture:
+    settings = workspace.settings
+    added_before = objects.writer.bytes_added
+    context, facts, specials = _beside_the_scan(workspace, scan, remember=remember)
+    cache = Cache(workspace.tree_state, "files")
+    # A tree that still exists vouches for all below it; gc may have taken one that nothing refers to.
+    old = cache.old if cache.old and all(_keep(objects, cache.old[key]) for key in ("tree", "staged")) else {}
+    status = finish_status(scan.status)
+
+    head_tree = _head_tree(objects, status.head)
+    rejected = _rejected_in_index(objects, status)
+    index_state = (status.head, scan.index_key)
+    staged_tree = old["staged"] if old.get("index") == index_state else None
+    staged_tree = staged_tree or _staged_tree(objects, head_tree, status, rejected)
+    staged = TreeView(objects, staged_tree)
+
+    selection = select_untracked(_without_own_store(workspace, status.untracked), staged, settings)
+    hidden = hidden_entries(facts, workspace.root)
+    files = ChangedFiles(objects, settings, old.get("files", {}), scan.started_ns)
+    entries = _work_tree_entries(files, workspace.root, status, hidden, selection)
+    head = TreeView(objects, head_tree)
+    for path in files.skipped:
+        if (path in status.tracked or path in status.conflicts) and path not in rejected:
+            entries[path] = head.file(path)
+    tree = _work_tree(objects, staged, staged_tree, entries, old)
+    objects.flush()
+    if remember and objects is workspace.shared.objects:
+        rows = {path: entry and tuple(entry) for path, entry in entries.items()}
+        # Only what is in the tree is vouched for by it.
+        learned = {path: row for path, row in files.learned.items() if path in entries or path in hidden}
+        cache.save(
+            {"index": index_state, "staged": staged_tree, "tree": tree, "rows": rows, "files": learned}
+        )
+
+    submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
+    skipped = {
+        **specials,
+        **submodules,
+        **selection.skipped,
+        **files.skipped,
+        **dict.fromkeys(rejected, REJECTED),
+    }
+    detail = _detail(workspace, status, files, hidden, selection, context, skipped)
+    state_file = settings.state_file or ""
+    hide_state = detail.loop_state is not None and (
+        is_secret_name(state_file)
+        or settings.excluded(state_file)
+        or bool(ignored(workspace.git, [state_file]))
+    )
+    return Capture(
+        time=scan.started_ns // 1_000_000,
+        head=status.head,
+        branch=status.branch if workspace.place.in_repository else None,
+        tree=tree,
+        staged_tree=staged_tree,
+        detail=detail._replace(loop_state=None) if hide_state else detail,
+        filtered=files.filtered,
+        private_state=detail.loop_state if hide_state else None,
+        weight=objects.writer.bytes_added - added_before,
+    )
+
+
+def _beside_the_scan(
+    workspace: Workspace, scan: Scan, *, remember: bool
+) -> tuple[Context, IndexFacts, dict[str, str]]:
+    """All that does not need the scan's answer, done while it runs."""
+    cache, folder_cache = Cache(workspace.tree_state, "context"), Cache(workspace.tree_state, "folders")
+    listing = None if cache.old.get("index") == scan.index_key else scan.start_listing()
+    with listing or contextlib.nullcontext():
+        specials, folders = find_specials(workspace.git, folder_cache.old, scan.started_ns)
+        context = read_context(
+            workspace.root, workspace.settings, cache.old.get("hashes", {}), scan.started_ns
+        )
+        facts = finish_index_facts(listing) if listing else IndexFacts(*cache.old["facts"])
+    if remember:
+        folder_cache.save(folders)
+        kept = (tuple(facts.submodules), facts.hidden)
+        cache.save({"index": scan.index_key, "facts": kept, "hashes": context.hashes})
+    return context, facts, specials
+
+
+def _keep(objects: Objects, oid: str) -> bool:
+    return objects.writer.freshen(oid) or objects.find(oid) is not None
+
+
+def _head_tree(objects: Objects, head: str | None) -> str:
+    if head is None:
+        return objects.add_tree({})
+    links = objects.commit(head)
+    if links is None:
+        raise damaged(f"HEAD's commit {head} is missing")
+    return links.tree
+
+
+def _rejected_in_index(objects: Objects, status: Status) -> set[str]:
+    return {
+        path
+        for path, change in status.tracked.items()
+        if change.staged
+        and (entry := change.in_index)
+        and entry.mode != GITLINK
+        and fsck_inspects(path)
+        and not fsck_accepts(objects.format.name, path, entry.mode, objects.blob(entry.oid))
+    }
+
+
+def _staged_tree(objects: Objects, head_tree: str, status: Status, rejected: set[str]) -> str:
+    """A path in conflict keeps HEAD's entry; its stages go in the record."""
+    staged = {
+        path: change.in_index
+        for path, change in status.tracked.items()
+        if (change.staged or change.intent_to_add) and path not in rejected and is_safe_path(path)
+    }
+    return patch_tree(objects, head_tree, staged)
+
+
+def _without_own_store(workspace: Workspace, untracked: list[str]) -> list[str]:
+    inside = workspace.relative(data_dir())
+    return [path for path in untracked if not path.startswith(f"{inside}/")] if inside else untracked
+
+
+def _work_tree_entries(
+    files: ChangedFiles, root: str, status: Status, hidden: dict[str, Entry], selection: Selection
+) -> dict[str, Entry | None]:
+    """Where the work tree differs from the staged tree."""
+    gone = [path for path, change in status.tracked.items() if change.deleted]
+    gone += [path for path in (*hidden, *status.conflicts) if link_above(root, path)]
+    candidates: dict[str, Entry | None] = {
+        **{path: c.in_index for path, c in status.tracked.items() if c.in_index or c.intent_to_add},
+        **{path: stages[1] for path, stages in status.conflicts.items()},
+        **hidden,
+    }
+    for path in gone:
+        candidates.pop(path, None)
+    files.examine({**candidates, **dict.fromkeys(path.rstrip("/") for path in selection.taken)})
+    for path, entry in hidden.items():
+        if path not in status.tracked and files.entries.get(path) == entry:
+            files.forget(path)
+    for path, change in status.tracked.items():
+        # Staged, and git says that the file agrees: so too outside a sparse checkout, where there is none.
+        if (
+            change.in_index
+            and not change.unstaged
+            and path not in hidden
+            and files.entries.get(path, 0) is None
+        ):
+            files.forget(path)
+    return {**dict.fromkeys(gone), **files.entries}
+
+
+def _work_tree(
+    objects: Objects,
+    staged: TreeView,
+    staged_tree: str,
+    entries: dict[str, Entry | None],
+    old: dict[str, Any],
+) -> str:
+    """Patches the last capture's tree where it can, so that long-dirty files cost nothing."""
+    if old.get("staged") != staged_tree:
+        return patch_tree(objects, staged_tree, entries)
+    delta = {path: entry for path, entry in entries.items() if old["rows"].get(path, 0) != entry}
+    delta.update((path, staged.file(path)) for path in old["rows"] if path not in entries)
+    return patch_tree(objects, old["tree"], delta)
+
+
+def _detail(
+    workspace: Workspace,
+    status: Status,
+    files: ChangedFiles,
+    hidden: dict[str, Entry],
+    selection: Selection,
+    context: Context,
+    skipped: dict[str, str],
+) -> Detail:
+    tracked = status.tracked.items()
+    unstaged = {path for path, change in tracked if change.unstaged}
+    unstaged.update(
+        status.conflicts, (p for p, entry in hidden.items() if files.entries.get(p, entry) != entry)
+    )
+    return Detail(
+        staged=tuple(path for path, change in tracked if change.staged),
+        unstaged=tuple(sorted(unstaged)),
+        untracked=tuple(selection.listed),
+        skipped=tuple(_skip(workspace.root, path, skipped[path]) for path in sorted(skipped)),
+        exact=tuple(sorted(files.exact.values())),
+        conflicts=tuple(
+            IndexEntry(path, entry.mode, entry.oid, stage)
+            for path, stages in status.conflicts.items()
+            for stage, entry in enumerate(stages, 1)
+            if entry
+        ),
+        intent_to_add=tuple(path for path, change in tracked if change.intent_to_add),
+        key_files=context.key_files,
+        artifacts=context.artifacts,
+        loop_state=context.loop_state,
+        warnings=context.warnings,
+    )
+
+
+def _skip(root: str, path: str, reason: str) -> Skip:
+    try:
+        info = os.lstat(f"{root}/{path}")
+    except OSError:
+        return Skip(path, reason)
+    return Skip(path, reason, 0 if path.endswith("/") else info.st_size, storable_time(info.st_mtime))

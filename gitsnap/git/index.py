@@ -1,0 +1,41 @@
+"""Changing the user's own index. Only restores that were asked to do so come here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import Entry, Objects
+from gitsnap.git.process import nul_joined
+from gitsnap.git.rules import index_info
+
+# Git has stages 0 to 3. This one marks `git add --intent-to-add`.
+INTENT_TO_ADD = 4
+
+
+def require_unlocked(git_dir: str) -> None:
+    if os.path.exists(f"{git_dir}/index.lock"):
+        raise SnapError(
+            "index-locked", "another git command holds the index", "try again when it has finished"
+        )
+
+
+def replace_entries(
+    objects: Objects, paths: Collection[str], entries: Sequence[tuple[str, int, str, int]]
+) -> None:
+    """Afterwards `paths` have exactly these (path, mode, oid, stage) entries."""
+    git = objects.git.as_user()
+    nothing = Entry(0, "0" * objects.format.hex_length)
+    staged = [(path, Entry(mode, oid), stage) for path, mode, oid, stage in entries if stage != INTENT_TO_ADD]
+    git.run(
+        "update-index", "-z", "--index-info", feed=index_info([*((p, nothing, 0) for p in paths), *staged])
+    )
+    intended = [
+        path
+        for path, _, _, stage in entries
+        if stage == INTENT_TO_ADD and os.path.lexists(f"{git.cwd}/{path}")
+    ]
+    if intended:
+        command = ("add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+        git.with_env(GIT_LITERAL_PATHSPECS="1").run(*command, feed=nul_joined(intended))

@@ -1,0 +1,59 @@
+"""The objects that some commits need and others lack."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from gitsnap.git.objects import GITLINK
+from gitsnap.git.process import Git, lines_of
+from gitsnap.git.trees import parse_raw
+
+
+class Lacking(NamedTuple):
+    """`commits` maps each to its parents, newest first. `blobs` maps each to its size."""
+
+    commits: dict[str, list[str]]
+    blobs: dict[str, int]
+    size: int
+
+
+def lacking(git: Git, tips: Collection[str], known: Collection[str]) -> Lacking:
+    if not tips:
+        return Lacking({}, {}, 0)
+    feed = lines_of([*tips, *(f"^{name}" for name in known)])
+    rows = [
+        line.split(" ")
+        for line in git.text(
+            "rev-list", "--objects", "--no-object-names", "--parents", "--stdin", feed=feed
+        ).split("\n")
+        if line
+    ]
+    described = git.text(
+        "cat-file",
+        "--batch-check=%(objecttype) %(objectsize)",
+        "--buffer",
+        feed=lines_of(row[0] for row in rows),
+    )
+    found = Lacking({}, {}, 0)
+    size = 0
+    for (oid, *parents), line in zip(rows, described.split("\n"), strict=False):
+        kind, length = line.split(" ")
+        size += int(length)
+        if kind == "commit":
+            found.commits[oid] = parents
+        elif kind == "blob":
+            found.blobs[oid] = int(length)
+    return found._replace(size=size)
+
+
+def introduced(git: Git, commits: dict[str, list[str]]) -> Iterator[tuple[str, str, str]]:
+    """(commit, path, blob) for each file in which a commit differs from its first parent."""
+    feed = lines_of(" ".join((commit, *parents[:1])) for commit, parents in commits.items())
+    options = ("--stdin", "-r", "-z", "--root", "--raw", "--no-renames", "--no-abbrev")
+    fields, commit = git.without_index().fields("diff-tree", *options, feed=feed), ""
+    for field in fields:
+        if not field.startswith(":"):
+            commit = field
+        elif (change := parse_raw(field, next(fields))).new and change.new.mode != GITLINK:
+            yield commit, change.path, change.new.oid

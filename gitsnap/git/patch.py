@@ -1,0 +1,36 @@
+"""`git diff` between two trees, for programs and for people."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from gitsnap.errors import SnapError
+from gitsnap.git.process import Git
+
+# Whatever the user has configured, a patch that is not for a terminal must apply. Later options win.
+_PLAIN = (
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-relative",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+)
+
+
+def patch_bytes(git: Git, old: str, new: str, options: Sequence[str], paths: Sequence[str]) -> bytes:
+    result = git.attempt("diff", *_PLAIN, *options, old, new, "--", *paths)
+    if result.code > 1:
+        cause = result.err.strip().partition("\n")[0]
+        raise SnapError("bad-usage", f"git diff refused: {cause}", "see its options with: git diff -h")
+    return result.out
+
+
+def show_patch(
+    git: Git, old: str, new: str, options: Sequence[str], paths: Sequence[str], *, terminal: bool
+) -> int:
+    defaults = _PLAIN if not terminal else ("--no-color",) if os.environ.get("NO_COLOR") else ()
+    command = ("diff", *defaults, *options, old, new, "--", *paths)
+    with git.as_user().start(*command, stdin=None, stdout=None, stderr=None) as process:
+        return process.wait()

@@ -1,0 +1,53 @@
+"""What all results share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta, timezone
+from typing import Any, ClassVar
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+class Result:
+    """Fields that start with an underscore are not public."""
+
+    __test__ = False  # keeps pytest from collecting TestRun and its kin in users' suites
+    _json_names: ClassVar[Mapping[str, str]] = {}
+    _never_in_json: ClassVar[tuple[str, ...]] = ()
+    _absent_if_none: ClassVar[tuple[str, ...]] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data, as the command line prints it with `--json`."""
+        data = {}
+        for name, value in vars(self).items():
+            if (
+                name[0] == "_"
+                or name in self._never_in_json
+                or (value is None and name in self._absent_if_none)
+            ):
+                continue
+            first, *rest = name.split("_")
+            data[self._json_names.get(name, first + "".join(map(str.title, rest)))] = plain(value)
+        return data
+
+
+def plain(value: object) -> Any:
+    if isinstance(value, Result):
+        return value.to_json()
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return value
+
+
+def moment(time_ms: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=time_ms)
+
+
+def duration_text(milliseconds: int) -> str:
+    minutes, seconds = divmod(max(0, milliseconds) // 1000, 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60}m"
+    return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"

@@ -1,0 +1,76 @@
+"""Briefs, their drafts and their drift."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gitsnap.model.base import Result
+from gitsnap.model.choice import Choice
+from gitsnap.model.records import BriefRecord
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft(Result):
+    """`code` confirms exactly this `markdown`."""
+
+    markdown: str
+    code: str
+    read_back: str
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drift(Result):
+    """How the code has moved since a brief. It is not `comparable` if the brief came without its code."""
+
+    branch: str
+    branch_changed: bool
+    history_rewritten: bool
+    commits: tuple[str, ...]
+    files: tuple[str, ...]
+    mentioned: tuple[str, ...]
+    tests_outdated: bool
+    comparable: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief(BriefRecord):
+    markdown: str
+    fetched: bool
+    stale: bool
+    drift: Drift
+
+
+@dataclass(frozen=True, kw_only=True)
+class SaveResult(Result):
+    _absent_if_none = ("number", "id", "session")
+
+    stored: bool
+    code: str
+    read_back: str
+    warnings: tuple[str, ...]
+    number: int | None = None
+    id: str | None = None
+    session: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rejection(Choice):
+    """`number` and `id` are those of the first brief that rejected it."""
+
+    number: int
+    id: str
+    session: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Why(Result):
+    """`commit` is None for uncommitted work, and `session` where no session made the change."""
+
+    commit: str | None
+    subject: str | None
+    session: str | None
+    goal: str | None
+    brief: BriefRecord | None
+    decided: tuple[Choice, ...]
+    rejected: tuple[Choice, ...]

@@ -1,0 +1,41 @@
+"""What lies between two snapshots."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gitsnap.model.base import Result
+from gitsnap.model.testing import TestSummary
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChange(Result):
+    """`status` is added, modified, deleted or renamed. Line counts are None for binary files."""
+
+    _absent_if_none = ("old_path", "diff")
+
+    path: str
+    status: str
+    old_path: str | None
+    insertions: int | None
+    deletions: int | None
+    diff: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rename(Result):
+    _json_names: ClassVar[Mapping[str, str]] = {"old_path": "from", "path": "to"}
+
+    old_path: str
+    path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestsFound(Result):
+    _absent_if_none = ("file", "summary")
+
+    found: bool
+    file: str | None
+    summary: TestSummary | None

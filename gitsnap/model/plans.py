@@ -1,0 +1,64 @@
+"""Plans: what would be overwritten, deleted or published. `Snapshots.apply` carries one out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from gitsnap.model.base import Result
+
+Outcome = TypeVar("Outcome", covariant=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Result, Generic[Outcome]):
+    _place: Any = field(repr=False, compare=False)
+    _apply: Callable[[Any], Outcome] = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotCovered(Result):
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restored(Result):
+    """`operation` is None if there was nothing to do. `undo_command` takes it back."""
+
+    session: str | None
+    operation: str | None
+    written: tuple[str, ...]
+    deleted: tuple[str, ...]
+    undo_command: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RestorePlan(Plan[Restored]):
+    """`kind` is rewind, undo or resume. `merged` and `not_by_tools` mark some of the changed paths."""
+
+    kind: str
+    target: str
+    message: str
+    written: tuple[str, ...]
+    deleted: tuple[str, ...]
+    merged: tuple[str, ...]
+    not_by_tools: tuple[str, ...]
+    staged: tuple[str, ...]
+    not_covered: tuple[NotCovered, ...]
+    head_moved: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Purged(Result):
+    """Whole sessions, or single records as `SESSION/ID`."""
+
+    sessions: tuple[str, ...]
+    records: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PurgePlan(Plan[Purged]):
+    sessions: tuple[str, ...]
+    records: tuple[str, ...]

@@ -1,0 +1,58 @@
+"""The records of a timeline, snapshots aside."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from gitsnap.model.snapshot import Record
+from gitsnap.model.testing import TestSummary
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backup(Record):
+    """`sha256` is None where the file did not exist. A private backup never leaves this clone."""
+
+    original_path: str
+    taken_at: datetime
+    size_bytes: int
+    sha256: str | None
+    existed: bool
+    private: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestRun(Record):
+    """`source` is command, hook or file. `summary` is None for a runner that no parser knows."""
+
+    source: str
+    success: bool
+    command: tuple[str, ...]
+    files: tuple[str, ...]
+    exit_code: int | None
+    duration_ms: int | None
+    summary: TestSummary | None
+    failing: tuple[str, ...]
+    coverage: float | None
+    snapshot: str
+    tree: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation(Record):
+    """A turn, rewind or undo. `before` and `after` are snapshots; with no `after`, it never finished."""
+
+    before: str
+    after: str | None
+    paths: tuple[str, ...]
+    undoes: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BriefRecord(Record):
+    """`message` is its goal."""
+
+    number: int
+    branch: str
+    commit: str
+    confirmed: bool

@@ -1,0 +1,95 @@
+"""A session's report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from gitsnap.model.base import Result
+from gitsnap.model.changes import FileChange, Rename
+from gitsnap.model.records import TestRun
+from gitsnap.model.snapshot import Skipped
+from gitsnap.model.testing import TestSummary
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadMove(Result):
+    """`by_own_commits` is false after a pull, a switch or a reset."""
+
+    from_branch: str
+    from_commit: str
+    to_branch: str
+    to_commit: str
+    by_own_commits: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestEvidence(Result):
+    """The latest run. It is `current` if it describes the final tree."""
+
+    run: TestRun
+    current: bool
+    changed_since: tuple[str, ...]
+    newly_failing: tuple[str, ...]
+    fixed: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Iteration(Result):
+    """A session that was opened beneath `run`."""
+
+    session: str
+    message: str
+    started_at: datetime
+    open: bool
+    duration: str
+    duration_ms: int
+    file_count: int
+    commit_count: int
+    tests: TestRun | None
+    broke_tests: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Result):
+    """`open` means that it ends at the present state, or the latest snapshot, rather than at a post."""
+
+    session: str
+    message: str
+    open: bool
+    started_at: datetime
+    ended_at: datetime
+    duration: str
+    duration_ms: int
+    files_added: tuple[str, ...]
+    files_modified: tuple[str, ...]
+    files_deleted: tuple[str, ...]
+    files_renamed: tuple[Rename, ...]
+    files: tuple[FileChange, ...]
+    insertions: int
+    deletions: int
+    key_files_changed: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+    skipped_changed: tuple[str, ...]
+    aiwg_artifacts_created: tuple[str, ...]
+    aiwg_artifacts_updated: tuple[str, ...]
+    aiwg_artifacts_deleted: tuple[str, ...]
+    commit_count: int
+    commits: tuple[str, ...]
+    head_move: HeadMove | None
+    has_tests: bool
+    test_summary: TestSummary | None
+    test_evidence: TestEvidence | None
+    coverage: float | None
+    iterations: tuple[Iteration, ...]
+    overlapping_sessions: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult(Result):
+    """`report` is None if nothing could be recorded; `warnings` say why."""
+
+    exit_code: int
+    report: Report | None
+    warnings: tuple[str, ...]

@@ -1,0 +1,54 @@
+"""Pushing and fetching."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gitsnap.model.base import Result
+from gitsnap.model.plans import Plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transfer(Result):
+    """What happens to one session.
+
+    `status` is new, updated, up-to-date, deleted, absent, behind, purged, diverged, damaged or newer-format.
+    """
+
+    session: str
+    remote_name: str
+    status: str
+    detail: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Result):
+    """Something that looks secret, never the secret itself. `records` are `SESSION/ID` or commits."""
+
+    id: str
+    rule: str
+    path: str
+    line: int | None
+    records: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transferred(Result):
+    """`ok` is false if a session was refused."""
+
+    remote: str
+    ok: bool
+    sessions: tuple[Transfer, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PushPlan(Plan[Transferred]):
+    """What would leave. A plan with `findings` is refused. `size_bytes` is before compression."""
+
+    remote: str
+    sessions: tuple[Transfer, ...]
+    backups: tuple[str, ...]
+    untracked: tuple[str, ...]
+    commits: tuple[str, ...]
+    size_bytes: int
+    findings: tuple[Finding, ...]

@@ -1,0 +1,84 @@
+"""Snapshots."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from gitsnap.model.base import Result
+
+if TYPE_CHECKING:
+    from gitsnap.model.changes import FileChange, TestsFound
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Result):
+    """One row of a session's timeline. A kind from a later release arrives as this class."""
+
+    id: str
+    kind: str
+    timestamp: datetime
+    session: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SnapshotRecord(Record):
+    """`object` is the snapshot's commit."""
+
+    object: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Skipped(Result):
+    """A path that was not captured. One that ends in a slash stands for all below it."""
+
+    path: str
+    reason: str
+    size: int
+    mtime: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class GitState(Result):
+    """`branch` is "HEAD" when detached. What git cannot say reads "unknown"."""
+
+    branch: str
+    commit: str
+    staged: tuple[str, ...]
+    unstaged: tuple[str, ...]
+    untracked: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileDigest(Result):
+    """`hash` is SHA-256, or None for a file over `snap.maxFileSize`."""
+
+    path: str
+    hash: str | None
+    size: int
+    mtime: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Artifacts(Result):
+    files: tuple[FileDigest, ...]
+    ralph_state: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot(SnapshotRecord):
+    """`created` is false when a checkpoint found nothing changed. The last three are a post's."""
+
+    _absent_if_none = ("file_diffs", "commits", "tests")
+
+    created: bool
+    skipped: tuple[Skipped, ...]
+    git: GitState
+    key_files: tuple[FileDigest, ...]
+    aiwg: Artifacts
+    warnings: tuple[str, ...]
+    file_diffs: tuple[FileChange, ...] | None = None
+    commits: tuple[str, ...] | None = None
+    tests: TestsFound | None = None

@@ -1,0 +1,62 @@
+"""Sessions at a glance, and the state of the store."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from gitsnap.model.base import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionInfo(Result):
+    """`state` is open, closed or unreadable (then see `error`). `origin` is here, worktree or fetched."""
+
+    name: str
+    state: str
+    origin: str | None = None
+    uid: str | None = None
+    message: str = ""
+    branch: str | None = None
+    agent: str | None = None
+    parent: str | None = None
+    resumed_from: str | None = None
+    started_at: datetime | None = None
+    updated_at: datetime | None = None
+    ended_at: datetime | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status(Result):
+    """`interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
+
+    work_tree: str
+    in_repository: bool
+    session: SessionInfo | None
+    session_count: int
+    open_sessions: tuple[str, ...]
+    unreadable_sessions: tuple[str, ...]
+    interrupted: str | None
+    last_hook_error: str | None
+    shared_bytes: int
+    private_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem(Result):
+    """One finding of `fsck`. `code` is stable; `subject` is a session, ref or file."""
+
+    code: str
+    subject: str
+    message: str
+    repaired: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class FsckResult(Result):
+    """`ok` means that no problem remains."""
+
+    ok: bool
+    sessions_checked: int
+    problems: tuple[Problem, ...]

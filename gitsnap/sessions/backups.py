@@ -1,0 +1,145 @@
+"""Copies of single files, taken before a write."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from gitsnap.capture.files import FOLDER, TOO_LARGE, NotReadable, link_above, read_file
+from gitsnap.errors import SnapError
+from gitsnap.git.reader import damaged
+from gitsnap.git.rules import ancestors, conversions, ignored
+from gitsnap.policy import is_safe_path, is_secret_name
+from gitsnap.store.records import Backup
+from gitsnap.store.retention import compact_private, thin_if_due
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import Stored
+from gitsnap.store.workspace import Workspace
+from gitsnap.store.write import writing
+
+_MAX_LABEL = 4096
+_HINTS = {FOLDER: "name its files, or use: git snap checkpoint", TOO_LARGE: "raise snap.maxBackupSize"}
+
+
+def locate(workspace: Workspace, path: str) -> Backup:
+    absolute = workspace.absolute(path)
+    relative = workspace.relative(absolute)
+    return Backup(relative, "tree") if relative and is_safe_path(relative) else Backup(absolute, "outside")
+
+
+def _cannot_back_up(path: str, reason: str) -> SnapError:
+    cause = "it is a folder" if reason == FOLDER else reason
+    return SnapError(
+        "cannot-back-up", f"cannot back up {path}: {cause}", _HINTS.get(reason, "name a readable file")
+    )
+
+
+def _filled(backup: Backup, data: bytes, mode: int) -> Backup:
+    return backup._replace(sha256=hashlib.sha256(data).hexdigest(), size=len(data), mode=mode)
+
+
+def _read(workspace: Workspace, backups: Iterable[Backup]) -> Iterator[tuple[Backup, bytes | None]]:
+    for backup in backups:
+        try:
+            content = read_file(os.path.join(workspace.root, backup.path), workspace.settings.max_backup_size)
+        except NotReadable as error:
+            raise _cannot_back_up(backup.path, error.reason) from None
+        yield (
+            (_filled(backup, content.data, content.info.st_mode), content.data) if content else (backup, None)
+        )
+
+
+def shareable_paths(workspace: Workspace, backups: Iterable[Backup]) -> set[str]:
+    """Those whose content a snapshot would put in the repository too."""
+    excluded, root = workspace.settings.excluded, workspace.root
+    paths = {
+        path
+        for path in {backup.path for backup in backups if backup.place != "outside"}
+        if is_safe_path(path)
+        and not (is_secret_name(path) or excluded(path) or link_above(root, path))
+        and not any(os.path.lexists(f"{root}/{folder}/.git") for folder in ancestors(path))
+    }
+    paths -= {path for path, found in conversions(workspace.git, paths).items() if "filter" in found}
+    return paths - ignored(workspace.git, paths)
+
+
+def _store(
+    session: StoredSession,
+    contents: Iterable[tuple[Backup, bytes | None]],
+    shareable: set[str],
+    *,
+    automatic: bool,
+) -> tuple[StoredSession, list[Stored]]:
+    ids = []
+    with writing(session) as write:
+        for backup, data in contents:
+            private = backup.path not in shareable or backup.size > session.workspace.settings.max_file_size
+            shelf = write.shelf("backups", private=private)
+            stamp = write.stamp("backup", automatic=automatic, weight=backup.size)
+            write.add("backups", stamp, backup, private=private)
+            if data is not None:
+                shelf.put(f"{stamp.id}.bak", data)
+            ids.append(stamp.id)
+    if automatic:
+        thin_if_due(write)
+    return write.session, [record for record_id in ids if (record := write.session.get("backups", record_id))]
+
+
+def back_up(
+    session: StoredSession, paths: Sequence[str], *, automatic: bool = False
+) -> tuple[StoredSession, list[Stored]]:
+    """All or none. Automatic ones start in the private store, where their garbage is ours to prune."""
+    workspace = session.workspace
+    backups = [locate(workspace, path) for path in paths]
+    shareable = set() if automatic else shareable_paths(workspace, backups)
+    return _store(session, _read(workspace, backups), shareable, automatic=automatic)
+
+
+def back_up_bytes(session: StoredSession, label: str, data: bytes) -> tuple[StoredSession, list[Stored]]:
+    if not label or "\0" in label or len(label) > _MAX_LABEL:
+        raise SnapError("bad-path", "that cannot label a backup", f"use 1 to {_MAX_LABEL} characters")
+    if len(data) > session.workspace.settings.max_backup_size:
+        raise _cannot_back_up(label, TOO_LARGE)
+    backup = _filled(Backup(label, "label"), data, 0)
+    return _store(session, [(backup, data)], shareable_paths(session.workspace, [backup]), automatic=False)
+
+
+def backup_bytes(record: Stored) -> bytes:
+    backup = record.part(Backup)
+    if backup.sha256 is None:
+        raise SnapError(
+            "no-content",
+            f"{backup.path} did not exist at backup {record.id}",
+            "rewinding to it removes the file",
+        )
+    data = record.content("bak")
+    if hashlib.sha256(data).hexdigest() != backup.sha256:
+        raise damaged(f"backup {record.id} does not match its SHA-256")
+    return data
+
+
+def share_hook_backups(session: StoredSession) -> StoredSession:
+    """Move the shareable ones into the repository, in one write."""
+    if "backups" not in session.private_shelves:
+        return session
+    workspace = session.workspace
+    with writing(session, private_first=False) as write:
+        waiting = {
+            r: r.part(Backup) for r in write.session.private_shelves["backups"].read() if r.stamp.automatic
+        }
+        shareable = shareable_paths(workspace, waiting.values())
+        limit = workspace.settings.max_file_size
+        moving = [
+            record for record, backup in waiting.items() if backup.path in shareable and backup.size <= limit
+        ]
+        for record in moving:
+            shelf = write.shelf("backups")
+            shelf.put(f"{record.id}.msgpack", record.content("msgpack"))
+            if waiting[record].sha256:
+                shelf.put(f"{record.id}.bak", backup_bytes(record))
+        if moving:
+            write.shelf("backups", private=True).drop(record.id for record in moving)
+    if moving:
+        compact_private(workspace)
+    return write.session

@@ -1,0 +1,97 @@
+"""Running the user's own command, and outliving the signals meant for it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from gitsnap.errors import SnapError
+
+# A daemon that the command started may hold its output open for ever.
+_DRAIN_SECONDS = 1.0
+
+
+def checked_command(command: Sequence[str]) -> list[str]:
+    if isinstance(command, str) or not command or any("\0" in word for word in command):
+        raise SnapError("bad-command", "the command must be a list of words", "for example: -- pytest -q")
+    return list(command)
+
+
+def _in_foreground() -> bool:
+    for descriptor in (0, 1, 2):
+        with contextlib.suppress(OSError):
+            return os.tcgetpgrp(descriptor) == os.getpgrp()
+    return False
+
+
+class Child:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._early_signal: int | None = None
+
+    @contextlib.contextmanager
+    def taking_signals(self) -> Iterator[None]:
+        """Pass them on to the command instead of dying."""
+        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        handled = [n for n in numbers if on_main_thread and signal.getsignal(n) not in (signal.SIG_IGN, None)]
+        previous = {number: signal.signal(number, self._pass_on) for number in handled}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    def _pass_on(self, number: int, frame: object) -> None:
+        if self._process is None:
+            self._early_signal = number
+        # The terminal has sent these to the command already, and a second Ctrl-C often means "quit".
+        elif number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
+            self._process.send_signal(number)
+
+    def start(
+        self, command: list[str], folder: str, *, env: Mapping[str, str] | None = None, piped: bool
+    ) -> None:
+        pipe = subprocess.PIPE if piped else None
+        try:
+            self._process = subprocess.Popen(command, cwd=folder, env=env, stdout=pipe, stderr=pipe)
+        except OSError as error:
+            hint = "check its name; for shell syntax use: -- sh -c '...'"
+            raise SnapError("cannot-run", f"cannot run {command[0]}: {error.strerror}", hint) from None
+        if self._early_signal is not None:
+            self._process.send_signal(self._early_signal)
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        """The exit code as a shell gives it, or None if the command is still running."""
+        assert self._process is not None
+        try:
+            code = self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+        return code if code >= 0 else 128 - code
+
+    def pump(self, receive: Callable[[int, bytes], None]) -> int:
+        """Hand over its output as it comes, with 1 for stdout and 2 for stderr."""
+        assert self._process is not None and self._process.stdout and self._process.stderr
+        deadline = None
+        with self._process, selectors.DefaultSelector() as selector:
+            selector.register(self._process.stdout, selectors.EVENT_READ, 1)
+            selector.register(self._process.stderr, selectors.EVENT_READ, 2)
+            while selector.get_map():
+                late = deadline is not None and time.monotonic() > deadline
+                for key, _ in selector.select(0.2):
+                    if chunk := os.read(key.fd, 1 << 20):
+                        receive(key.data, chunk)
+                    else:
+                        selector.unregister(key.fileobj)
+                if late:
+                    break
+                if deadline is None and self._process.poll() is not None:
+                    deadline = time.monotonic() + _DRAIN_SECONDS
+        return self.wait() or 0

@@ -1,0 +1,91 @@
+"""Taking the post."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from gitsnap.errors import SnapError
+from gitsnap.git.rules import ancestors
+from gitsnap.git.trees import differences
+from gitsnap.sessions.backups import share_hook_backups
+from gitsnap.sessions.detection import Detection, Results
+from gitsnap.sessions.evidence import add_test_run
+from gitsnap.sessions.snapshots import add_snapshot, recording
+from gitsnap.sessions.turns import close_turn
+from gitsnap.store.catalog import load_readable, read_catalog
+from gitsnap.store.lookup import current_session
+from gitsnap.store.records import Findings, Snapshot, TestRun
+from gitsnap.store.retention import sweep
+from gitsnap.store.session import StoredSession
+from gitsnap.store.workspace import Workspace
+
+
+def session_to_close(workspace: Workspace, name: str | None) -> StoredSession:
+    try:
+        return current_session(workspace, name)
+    except SnapError as error:
+        if error.code not in ("no-session", "session-not-found"):
+            raise
+        raise SnapError(
+            "pre-not-found", f"Pre-snapshot not found: {error.message}", "open a session first: git snap pre"
+        ) from None
+
+
+def post(session: StoredSession, test_files: Sequence[str] = ()) -> StoredSession:
+    workspace = session.workspace
+    session.require_here()
+    pre = session.snapshot(session.header.pre)
+    detection = Detection(workspace)
+    named = detection.named(test_files, pre.stamp.time)
+    written = detection.written_since(pre.stamp.time)
+    if test_files:
+        results = detection.all_of(named)
+    else:
+        unread_since = _results_unread_since(session) if written else None
+        unread = [
+            file for file in written if unread_since is not None and file.mtime_ns > unread_since * 10**6
+        ]
+        results = detection.newest_of(unread)
+    coverage = detection.coverage([*named, *written]) if named or written else None
+
+    with recording(session) as (write, state):
+        record_id = add_snapshot(write, state, "post", findings=Findings(coverage, tuple(detection.warnings)))
+        close_turn(write, state, record_id)
+        write.update(ended=state.time)
+        if results:
+            edited = _edited_after(workspace, results, pre.part(Snapshot).tree, state.tree)
+            success = results.counts.failed == 0
+            run = TestRun(record_id, state.tree, "file", success, files=results.files, counts=results.counts)
+            add_test_run(write, run._replace(coverage=coverage, edited_after=edited))
+    session = share_hook_backups(write.session)
+    sweep(workspace)
+    return session
+
+
+def _results_unread_since(session: StoredSession) -> int | None:
+    """None if the session recorded a run itself. Otherwise the time of the last result that was read."""
+    own = session.records("log", "test") if session.header.test else []
+    if any(record.part(TestRun).source != "file" for record in own):
+        return None
+    headers = read_catalog(session.workspace.shared).headers
+    children = (
+        load_readable(session.workspace, name) for name, h in headers.items() if h.parent == session.uid
+    )
+    latest = [record for child in children if child and (record := child.get("log", child.header.test))]
+    return max((record.stamp.time for record in (*own, *latest)), default=0)
+
+
+def _edited_after(workspace: Workspace, results: Results, old: str, new: str) -> tuple[str, ...]:
+    """A result file does not say which tree it tested, so file times have to."""
+
+    def changed_at(path: str) -> int:
+        for candidate in (path, *ancestors(path), ""):  # a deletion shows in the folder's time
+            if os.path.lexists(full := f"{workspace.root}/{candidate}"):
+                return os.lstat(full).st_ctime_ns
+        return 0
+
+    paths = (difference.path for difference in differences(workspace.git, old, new))
+    return tuple(
+        path for path in paths if path not in results.files and changed_at(path) > results.written_ns
+    )

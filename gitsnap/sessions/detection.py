@@ -1,0 +1,119 @@
+"""Finding test results and coverage in files that the session wrote."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from gitsnap.capture.context import matching_files
+from gitsnap.errors import SnapError
+from gitsnap.sessions.evidence import counts_of
+from gitsnap.store.records import Counts
+from gitsnap.store.workspace import Workspace
+
+_Found = TypeVar("_Found")
+_MAX_FAILING = 1000
+# Reports of one run, one for each class or module, are written within this long of each other.
+_SAME_RUN_NS = 30 * 60 * 10**9
+
+
+class ResultFile(NamedTuple):
+    """`name` is how records name it, which is never an absolute path."""
+
+    mtime_ns: int
+    name: str
+    path: str
+
+
+class Results(NamedTuple):
+    files: tuple[str, ...]
+    written_ns: int
+    counts: Counts
+
+
+class Detection:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.warnings: list[str] = []
+
+    def _file(self, path: str) -> ResultFile | None:
+        name = self._workspace.relative(path) or os.path.basename(path)
+        try:
+            return ResultFile(os.stat(path).st_mtime_ns, name, path)
+        except OSError as error:
+            self.warnings.append(f"test results {name}: {error.strerror}")
+            return None
+
+    def written_since(self, time_ms: int) -> list[ResultFile]:
+        """Those that match `snap.testResults`, newest first."""
+        root = self._workspace.root
+        files = (
+            self._file(f"{root}/{p}") for p in matching_files(root, self._workspace.settings.test_results)
+        )
+        return sorted((file for file in files if file and file.mtime_ns >= time_ms * 10**6), reverse=True)
+
+    def named(self, paths: Sequence[str], started_ms: int) -> list[ResultFile]:
+        files = {file for path in paths if (file := self._file(self._workspace.absolute(path)))}
+        old = sorted(file.name for file in files if file.mtime_ns < started_ms * 10**6)
+        self.warnings += [f"test results {name}: written before the session began" for name in old]
+        return sorted(files, reverse=True)
+
+    def _parse(self, parser: Callable[[str], _Found | None], file: ResultFile) -> _Found | None:
+        try:
+            return parser(file.path)
+        except SnapError as error:
+            if not any(warning.startswith(f"test results {file.name}:") for warning in self.warnings):
+                self.warnings.append(f"test results {file.name}: {error.message}")
+            return None
+
+    def _counts(self, file: ResultFile) -> Counts | None:
+        from gitsnap.results.files import read_results
+
+        return counts_of(self._workspace.root, self._parse(read_results, file))
+
+    def coverage(self, files: list[ResultFile]) -> float | None:
+        from gitsnap.results.coverage import read_coverage
+
+        found = (self._parse(read_coverage, file) for file in files if not file.name.endswith(".log"))
+        return next((percent for percent in found if percent is not None), None)
+
+    def all_of(self, files: list[ResultFile]) -> Results | None:
+        parsed = {file: self._counts(file) for file in files}
+        for file, counts in parsed.items():
+            if (
+                counts is None
+                and self.coverage([file]) is None
+                and not any(file.name in w for w in self.warnings)
+            ):
+                self.warnings.append(f"test results {file.name}: no test run found in it")
+        return _summed({file: counts for file, counts in parsed.items() if counts})
+
+    def newest_of(self, files: list[ResultFile]) -> Results | None:
+        """The newest run. Java's runners write `TEST-*.xml` for each class, which together make one."""
+        for file in files:
+            if counts := self._counts(file):
+                family = [other for other in files if other is not file and _same_run(file, other)]
+                return _summed({file: counts, **{other: c for other in family if (c := self._counts(other))}})
+        return None
+
+
+def _same_run(newest: ResultFile, other: ResultFile) -> bool:
+    (folder, name), (other_folder, other_name) = os.path.split(newest.name), os.path.split(other.name)
+    per_class = name.startswith("TEST-") and other_name.startswith("TEST-")
+    return per_class and folder == other_folder and abs(newest.mtime_ns - other.mtime_ns) < _SAME_RUN_NS
+
+
+def _summed(parsed: dict[ResultFile, Counts]) -> Results | None:
+    if not parsed:
+        return None
+    runs = list(parsed.values())
+    counts = Counts(
+        type="+".join(sorted({run.type for run in runs})),
+        total=sum(run.total for run in runs),
+        passed=sum(run.passed for run in runs),
+        failed=sum(run.failed for run in runs),
+        skipped=sum(run.skipped for run in runs),
+        failing=tuple(name for run in runs for name in run.failing)[:_MAX_FAILING],
+    )
+    return Results(tuple(sorted(file.name for file in parsed)), min(file.mtime_ns for file in parsed), counts)

@@ -1,0 +1,61 @@
+"""Recording a test run against the tree that it tested."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gitsnap.sessions.snapshots import add_snapshot, recording
+from gitsnap.store.records import Annex, Counts, TestRun
+from gitsnap.store.session import StoredSession
+from gitsnap.store.write import Write
+
+if TYPE_CHECKING:
+    from gitsnap.model.testing import TestSummary
+
+_MAX_WORD = 1000
+_MAX_WORDS = 200
+
+
+def _relative(root: str, text: str) -> str:
+    home = os.path.expanduser("~").rstrip("/")
+    text = text.replace(f"{root}/", "")
+    return text.replace(f"{home}/", "~/") if home else text
+
+
+def counts_of(root: str, summary: TestSummary | None) -> Counts | None:
+    if summary is None:
+        return None
+    numbers = (min(n, 1 << 53) for n in (summary.total, summary.passed, summary.failed, summary.skipped))
+    total, passed, failed, skipped = numbers
+    return Counts(
+        summary.type, total, passed, failed, skipped, tuple(_relative(root, n) for n in summary.failing)
+    )
+
+
+def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str:
+    """The shared record holds no absolute path; the command as typed stays private."""
+    typed = tuple(word[:_MAX_WORD] for word in command[:_MAX_WORDS])
+    root = write.workspace.root
+    shared = tuple(
+        re.sub(r"(?<![\w.:/~*-])/(?:[^\s'\"/:]+/)*", ".../", _relative(root, word)) for word in typed
+    )
+    stamp = write.stamp("test", automatic=run.source == "hook")
+    write.add("log", stamp, run._replace(command=shared))
+    write.annex(stamp, Annex(command=() if shared == typed else typed))
+    write.update(test=stamp.id)
+    return stamp.id
+
+
+def record_observed_run(
+    session: StoredSession, command: str, summary: TestSummary, exit_code: int | None
+) -> None:
+    """A run that an agent's shell has just finished, so the present tree is the tested one."""
+    with recording(session) as (write, state):
+        snapshot = add_snapshot(write, state, "checkpoint")
+        counts = counts_of(session.workspace.root, summary)
+        success = summary.failed == 0 and not exit_code
+        run = TestRun(snapshot, state.tree, "hook", success, exit_code=exit_code, counts=counts)
+        add_test_run(write, run, [command])

@@ -1,0 +1,223 @@
+"""The report: two states of the work tree, compared."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitsnap.capture.worktree import glance
+from gitsnap.git.history import log
+from gitsnap.git.objects import Objects
+from gitsnap.git.trees import FileStat, file_stats, patches
+from gitsnap.model.base import duration_text, moment
+from gitsnap.model.changes import FileChange, Rename
+from gitsnap.model.report import HeadMove, Report
+from gitsnap.sessions.snapshots import present_history
+from gitsnap.sessions.states import Gaps, State, changed_gaps, present_state, stored_state
+from gitsnap.sessions.verdict import children_of, evidence, iterations, run_before, runs_of
+from gitsnap.sessions.views import UNKNOWN, branch_text, commit_text, skipped_view
+from gitsnap.store.catalog import Catalog, last_moment, read_catalog
+from gitsnap.store.records import Digest, Findings, History, OwnCommit
+from gitsnap.store.session import StoredSession
+
+_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+_PATCH_BYTES_A_FILE = 64 << 10
+_PATCH_BYTES_IN_ALL = 4 << 20
+
+
+class Span(NamedTuple):
+    """`whole` is a session from its pre to its end, rather than any two snapshots."""
+
+    objects: Objects
+    session: StoredSession
+    old: State
+    new: State
+    commits: tuple[OwnCommit, ...]
+    whole: bool
+
+
+def _commits_at(session: StoredSession, state: State) -> tuple[OwnCommit, ...]:
+    if state.id is None:
+        return present_history(session, state.head).commits
+    return session.snapshot(state.id).part(History).commits
+
+
+@contextlib.contextmanager
+def session_span(session: StoredSession) -> Iterator[Span]:
+    """Up to the post; else up to now; else, for a session open elsewhere, up to its latest snapshot."""
+    header, workspace = session.header, session.workspace
+    old = stored_state(session, header.pre)
+    if header.post is None and session.here:
+        with glance(workspace) as (objects, now):
+            new = present_state(now)
+            yield Span(objects, session, old, new, _commits_at(session, new), whole=True)
+    else:
+        new = stored_state(session, header.post or header.snapshot)
+        yield Span(workspace.shared.objects, session, old, new, _commits_at(session, new), whole=True)
+
+
+@contextlib.contextmanager
+def record_span(start: tuple[StoredSession, str], end: tuple[StoredSession, str] | None) -> Iterator[Span]:
+    """With no `end`, up to now."""
+    first, workspace = start[0], start[0].workspace
+    old = stored_state(*start)
+    earlier = set(_commits_at(first, old))
+    if end is None:
+        with glance(workspace) as (objects, now):
+            yield Span(objects, first, old, present_state(now), (), whole=False)
+        return
+    new = stored_state(*end)
+    commits = list(_commits_at(end[0], new))
+    if first.uid != end[0].uid:
+        commits += first.snapshot(first.header.snapshot).part(History).commits
+    between = tuple(c for c in dict.fromkeys(commits) if c not in earlier and new.time >= old.time)
+    yield Span(workspace.shared.objects, end[0], old, new, between, whole=False)
+
+
+def session_report(session: StoredSession, *, with_patches: bool = False) -> Report:
+    with session_span(session) as span:
+        return build_report(span, with_patches=with_patches)
+
+
+def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange, ...]:
+    """A file that was not captured is absent from the tree, or stale in it. That is no change."""
+    git, old, new = span.objects.git, span.old, span.new
+    stats = file_stats(git, old.tree, new.tree)
+    texts: list[str] = []
+    if with_patches and stats:
+        room = _PATCH_BYTES_IN_ALL
+        for text in patches(git, old.tree, new.tree, most_per_file=_PATCH_BYTES_A_FILE):
+            texts.append(text)
+            if (room := room - len(text)) < 0:
+                break
+    old_gaps, new_gaps = Gaps(old.detail.skipped), Gaps(new.detail.skipped)
+    changes = []
+    for position, stat in enumerate(stats):
+        patch = texts[position] if position < len(texts) else None
+        if stat.old_path and new_gaps.covering(stat.old_path):
+            stat, patch = FileStat("A", stat.path, None, None, None), None
+        if new_gaps.covering(stat.path):
+            continue
+        if gap := old_gaps.covering(stat.path):
+            if gap.path != stat.path:
+                continue
+            stat, patch = FileStat("D" if stat.status == "D" else "M", stat.path, None, None, None), None
+        changes.append(
+            FileChange(
+                path=stat.path,
+                status=_STATUS.get(stat.status, "modified"),
+                old_path=stat.old_path,
+                insertions=stat.insertions,
+                deletions=stat.deletions,
+                diff=patch,
+            )
+        )
+    return tuple(changes)
+
+
+def _digest_changes(old: tuple[Digest, ...], new: tuple[Digest, ...]) -> list[tuple[str, ...]]:
+    """Created, updated, deleted."""
+    before, after = ({file.path: file.sha256 or file[2:] for file in files} for files in (old, new))
+    updated = {path for path in before.keys() & after.keys() if before[path] != after[path]}
+    return [
+        tuple(sorted(paths))
+        for paths in (after.keys() - before.keys(), updated, before.keys() - after.keys())
+    ]
+
+
+def _head_move(span: Span) -> HeadMove | None:
+    old, new = span.old, span.new
+    if (old.head, old.branch) == (new.head, new.branch):
+        return None
+    by_own_commits = False
+    if old.branch == new.branch and new.head and span.commits:
+        own = {commit.oid for commit in span.commits}
+        sides = f"{old.head}...{new.head}" if old.head else new.head
+        by_own_commits = all(c.oid in own for c in log(span.objects.git, f"-n{len(own) + 1}", sides, "--"))
+    return HeadMove(
+        from_branch=branch_text(old.branch, old.head),
+        from_commit=old.head or UNKNOWN,
+        to_branch=branch_text(new.branch, new.head),
+        to_commit=new.head or UNKNOWN,
+        by_own_commits=by_own_commits,
+    )
+
+
+def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
+    own = span.session.header
+    parents = {header.uid: header.parent for header in catalog.headers.values()}
+
+    def lineage(uid: str | None) -> set[str]:
+        found: set[str] = set()
+        while uid and uid not in found:
+            found.add(uid)
+            uid = parents.get(uid)
+        return found
+
+    return tuple(
+        name
+        for name, other in reversed(catalog.headers.items())
+        if other.worktree == own.worktree
+        and other.created < span.new.time
+        and last_moment(other) > span.old.time
+        and other.uid not in lineage(own.uid)
+        and own.uid not in lineage(other.uid)
+    )
+
+
+def build_report(span: Span, *, with_patches: bool = False) -> Report:
+    session, old, new = span.session, span.old, span.new
+    catalog = read_catalog(session.workspace.shared)
+    files = file_changes(span, with_patches=with_patches)
+    children = children_of(session, catalog) if span.whole else []
+    runs = runs_of(session, *children)
+    if not span.whole:
+        runs = [r for r in runs if old.time <= r.record.stamp.time <= new.time or r.result.snapshot == new.id]
+    earlier = run_before(session, catalog) if runs else None
+    tests = evidence(span.objects, runs, earlier, new.tree, new.detail.skipped) if runs else None
+    findings = session.snapshot(new.id).part(Findings) if new.id else Findings()
+    created, updated, deleted = _digest_changes(old.detail.artifacts, new.detail.artifacts)
+    key_files = _digest_changes(old.detail.key_files, new.detail.key_files)
+    skipped = {skip.path: skip for skip in (*old.detail.skipped, *new.detail.skipped)}
+    elapsed = abs(new.time - old.time)
+
+    def paths(status: str) -> tuple[str, ...]:
+        return tuple(file.path for file in files if file.status == status)
+
+    return Report(
+        session=session.name,
+        message=session.header.message,
+        open=span.whole and session.header.post is None,
+        started_at=moment(old.time),
+        ended_at=moment(new.time),
+        duration=duration_text(elapsed),
+        duration_ms=elapsed,
+        files_added=paths("added"),
+        files_modified=paths("modified"),
+        files_deleted=paths("deleted"),
+        files_renamed=tuple(
+            Rename(old_path=file.old_path, path=file.path) for file in files if file.old_path
+        ),
+        files=files,
+        insertions=sum(file.insertions or 0 for file in files),
+        deletions=sum(file.deletions or 0 for file in files),
+        key_files_changed=tuple(sorted(path for group in key_files for path in group)),
+        skipped=tuple(skipped_view(skipped[path]) for path in sorted(skipped)),
+        skipped_changed=tuple(changed_gaps(old.detail.skipped, new.detail.skipped)),
+        aiwg_artifacts_created=created,
+        aiwg_artifacts_updated=updated,
+        aiwg_artifacts_deleted=deleted,
+        commit_count=len(span.commits),
+        commits=tuple(commit_text(commit.oid, commit.subject) for commit in span.commits),
+        head_move=_head_move(span),
+        has_tests=tests is not None,
+        test_summary=tests.run.summary if tests else None,
+        test_evidence=tests,
+        coverage=findings.coverage,
+        iterations=iterations(children, runs, earlier),
+        overlapping_sessions=_overlapping(span, catalog),
+        warnings=tuple(
+            dict.fromkeys((*old.detail.warnings, *new.detail.warnings, *findings.result_warnings))
+        ),
+    )

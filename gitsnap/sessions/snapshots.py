@@ -1,0 +1,115 @@
+"""Writing a capture into a session."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitsnap.capture.files import NotReadable, read_file
+from gitsnap.capture.worktree import Capture, capture
+from gitsnap.git.objects import GITLINK, Objects
+from gitsnap.sessions.commits import history_since, opening_history
+from gitsnap.store.records import Annex, Findings, History, IndexEntry, Snapshot, Stamp
+from gitsnap.store.retention import sweep, thin_if_due
+from gitsnap.store.session import StoredSession
+from gitsnap.store.write import Write, writing
+
+
+class Taken(NamedTuple):
+    session: StoredSession
+    id: str
+    created: bool
+
+
+def present_history(session: StoredSession, head: str | None) -> History:
+    first = session.get("log", session.header.pre)
+    if first is None:
+        return opening_history(session.workspace)
+    last = session.get("log", session.header.snapshot) or first
+    start, started = first.part(Snapshot).head, first.stamp.time
+    return history_since(session.workspace, last.part(History), start=start, head=head, started=started)
+
+
+def add_snapshot(
+    write: Write, state: Capture, kind: str, *, message: str = "", findings: Findings | None = None
+) -> str:
+    """Returns its id. An unlabelled checkpoint of an unchanged state is the latest snapshot itself."""
+    session = write.session
+    last = session.get("log", write.header.snapshot)
+    known = last.part(History) if last else History()
+    # After the post, later commits are no longer the session's, unless the post is taken again.
+    closed = write.header.ended is not None and kind != "post"
+    history = known if closed else present_history(session, state.head)
+    automatic = kind == "checkpoint" and not message
+    fingerprint = state.fingerprint()
+    if automatic and last and last.part(Snapshot).fingerprint == fingerprint and history == known:
+        return last.id
+
+    log = write.shelf("log")
+    stamp = write.stamp(kind, time=state.time, automatic=automatic, weight=state.weight)
+    commit = _stash_shaped(
+        log.objects, state, stamp, message or (write.header.message if kind == "pre" else "")
+    )
+    snapshot = Snapshot(commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message)
+    write.add("log", stamp, snapshot, state.detail, history, *([findings] if findings else []))
+    raw = [exact.raw for exact in state.detail.exact if exact.raw]
+    log.keep_blobs(
+        stamp.id, [*raw, *(stage.oid for stage in state.detail.conflicts if stage.mode != GITLINK)]
+    )
+    log.parents.append(commit)
+    write.annex(stamp, Annex(loop_state=state.private_state, raw=tuple(_private_raw(write, state))))
+    write.update(snapshot=stamp.id, branch=state.branch)
+    if kind != "checkpoint":
+        write.update(**{kind: stamp.id})
+        write.point(kind, commit)
+    if history.commits != known.commits:
+        from gitsnap.store.notes import session_line
+
+        for own in set(history.commits) - set(known.commits):
+            write.notes.setdefault(own.oid, {}).update([session_line(session.name, write.header)])
+    return stamp.id
+
+
+def _stash_shaped(objects: Objects, state: Capture, stamp: Stamp, message: str) -> str:
+    seconds = stamp.time // 1000
+    head = state.head or objects.add_commit(objects.empty_tree, [], "git snap: no commit yet", 0)
+    staged = objects.add_commit(state.staged_tree, [head], "git snap: staged files", seconds)
+    detail = state.detail
+    counts = {name: len(getattr(detail, name)) for name in ("staged", "unstaged", "untracked", "skipped")}
+    summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "clean"
+    title = f"git snap: {stamp.kind} {stamp.id}" + (f": {message}" if message else "")
+    return objects.add_commit(
+        state.tree, [head, staged], f"{title}\n\nOn {state.branch or 'no branch'}: {summary}", seconds
+    )
+
+
+def _private_raw(write: Write, state: Capture) -> Iterator[IndexEntry]:
+    """Read again here, because only the store's lock keeps pruning away from the private store."""
+    workspace = write.workspace
+    for path, oid in state.filtered.items():
+        with contextlib.suppress(NotReadable):
+            content = read_file(f"{workspace.root}/{path}", workspace.settings.max_file_size)
+            objects = write.shelf("log", private=True).objects
+            if content and objects.blob_id(content.data) == oid:
+                yield IndexEntry(path, content.info.st_mode, objects.add_blob(content.data))
+
+
+@contextlib.contextmanager
+def recording(session: StoredSession) -> Iterator[tuple[Write, Capture]]:
+    """The work tree's lock spans both capture and write, so snapshots are numbered in the order seen."""
+    workspace = session.workspace
+    session.require_here()
+    with workspace.tree_lock:
+        state = capture(workspace)
+        with writing(session) as write:
+            yield write, state
+    thin_if_due(write)
+
+
+def checkpoint(session: StoredSession, message: str = "") -> Taken:
+    with recording(session) as (write, state):
+        latest = write.header.snapshot
+        record_id = add_snapshot(write, state, "checkpoint", message=message)
+    sweep(session.workspace)
+    return Taken(write.session, record_id, created=record_id != latest)

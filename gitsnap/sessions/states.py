@@ -1,0 +1,89 @@
+"""The state of the files at one moment, stored or present, and how two of them differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitsnap.git.process import Git
+from gitsnap.git.rules import ancestors
+from gitsnap.git.trees import differences
+from gitsnap.store.records import Brief, Detail, Operation, Skip, Snapshot, TestRun
+from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
+from gitsnap.store.shelf import Stored
+
+if TYPE_CHECKING:
+    from gitsnap.capture.worktree import Capture
+
+
+class State(NamedTuple):
+    """`filtered` maps a path to its raw bytes in the private store. The present has no `id`."""
+
+    id: str | None
+    time: int
+    head: str | None
+    branch: str | None
+    tree: str
+    staged_tree: str
+    detail: Detail
+    filtered: dict[str, str]
+
+
+def stored_state(session: StoredSession, record_id: str | None) -> State:
+    record = session.snapshot(record_id)
+    snapshot, detail = record.part(Snapshot), record.part(Detail)
+    raw = session.annex(record.id).raw if any(exact.filtered for exact in detail.exact) else ()
+    trees = (snapshot.tree, snapshot.staged_tree)
+    return State(
+        record.id,
+        record.stamp.time,
+        snapshot.head,
+        snapshot.branch,
+        *trees,
+        detail,
+        {r.path: r.oid for r in raw},
+    )
+
+
+def present_state(now: Capture) -> State:
+    return State(None, now.time, now.head, now.branch, now.tree, now.staged_tree, now.detail, now.filtered)
+
+
+class Gaps:
+    """What one snapshot left out."""
+
+    def __init__(self, skipped: Iterable[Skip]) -> None:
+        self._skips = {skip.path: skip for skip in skipped}
+
+    def covering(self, path: str) -> Skip | None:
+        if not self._skips:
+            return None
+        names = (path, *(f"{folder}/" for folder in ancestors(path)))
+        return next((self._skips[name] for name in names if name in self._skips), None)
+
+
+def changed_gaps(old: Iterable[Skip], new: Iterable[Skip]) -> list[str]:
+    """Uncaptured files whose size or mtime moved, or that only one side left out."""
+    return sorted({skip.path for skip in set(old) ^ set(new) if not skip.path.endswith("/")})
+
+
+def differing_paths(git: Git, old: State, new: State) -> set[str]:
+    """Also those that differ only in what a tree cannot hold: permissions and unconverted bytes."""
+    paths = {difference.path for difference in differences(git, old.tree, new.tree)}
+    before, after = ({exact.path: exact for exact in state.detail.exact} for state in (old, new))
+    paths.update(path for path in before.keys() & after.keys() if before[path] != after[path])
+    paths.update(path for path, oid in old.filtered.items() if new.filtered.get(path, oid) != oid)
+    # Committing a file takes it off the list of changed files, but does not change it.
+    if old.head == new.head:
+        lone = before.keys() ^ after.keys()
+        paths.update(path for path in lone if (before.get(path) or after[path]).raw)
+    return paths
+
+
+def snapshot_id_of(record: Stored) -> str:
+    """The snapshot that a record of any kind but backup stands for."""
+    if record.kind in SNAPSHOT_KINDS:
+        return record.id
+    if record.kind == "brief":
+        return record.part(Brief).snapshot
+    return record.part(TestRun).snapshot if record.kind == "test" else record.part(Operation).before

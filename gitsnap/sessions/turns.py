@@ -1,0 +1,107 @@
+"""An agent's turns: from a prompt to the end of its answer."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from gitsnap.capture.files import NotReadable, read_file
+from gitsnap.capture.worktree import Capture
+from gitsnap.git.rules import ignored
+from gitsnap.sessions.backups import backup_bytes
+from gitsnap.sessions.snapshots import add_snapshot, recording
+from gitsnap.sessions.states import Gaps, State, changed_gaps, differing_paths, present_state, stored_state
+from gitsnap.store.records import Annex, Backup, Operation, Replacement, Version
+from gitsnap.store.retention import sweep
+from gitsnap.store.session import OPERATION_KINDS, StoredSession
+from gitsnap.store.shelf import Stored
+from gitsnap.store.workspace import Workspace
+from gitsnap.store.write import Write
+
+_MAX_LABEL = 200
+
+
+def open_turn(session: StoredSession) -> Stored | None:
+    newest = session.get("log", session.header.operation)
+    return newest if newest and newest.kind == "turn" and newest.part(Operation).after is None else None
+
+
+def begin_turn(session: StoredSession, prompt: str) -> list[Stored]:
+    """Returns the rewinds and undos since the last turn, oldest first."""
+    with recording(session) as (write, state):
+        restores = _restores_since_last_turn(write.session)
+        before = add_snapshot(write, state, "checkpoint")
+        close_turn(write, state, before)
+        stamp = write.stamp("turn", automatic=True)
+        write.add("log", stamp, Operation(before))
+        write.annex(stamp, Annex(label=prompt.strip().partition("\n")[0].strip()[:_MAX_LABEL] or None))
+        write.update(operation=stamp.id)
+    return restores
+
+
+def end_turn(session: StoredSession) -> None:
+    with recording(session) as (write, state):
+        close_turn(write, state, add_snapshot(write, state, "checkpoint"))
+    sweep(session.workspace)
+
+
+def _restores_since_last_turn(session: StoredSession) -> list[Stored]:
+    newest = session.get("log", session.header.operation)
+    if newest is None or newest.kind == "turn":
+        return []
+    operations = session.records("log", *OPERATION_KINDS)
+    last_turn = max((record.stamp.seq for record in operations if record.kind == "turn"), default=0)
+    return [record for record in operations if record.stamp.seq > last_turn]
+
+
+def first_backups(session: StoredSession, turn: Stored) -> dict[str, Stored]:
+    """For each file that an edit tool wrote since the turn began, its state before the first write."""
+    second = turn.id.partition("-")[0]
+    records = [
+        r for shelf in session.holding("backups") for r in shelf.read([i for i in shelf.ids() if i >= second])
+    ]
+    records = [record for record in records if record.stamp.automatic and record.stamp.seq > turn.stamp.seq]
+    newest_first = sorted(records, key=lambda record: -record.stamp.seq)
+    return {backup.path: record for record in newest_first if (backup := record.part(Backup)).place == "tree"}
+
+
+def close_turn(write: Write, state: Capture, after: str) -> None:
+    """Complete the open turn, if there is one."""
+    session = write.session
+    turn = open_turn(session)
+    if turn is None:
+        return
+    operation, now = turn.part(Operation), present_state(state)
+    edits = first_backups(session, turn)
+    paths: set[str] = set()
+    files: list[Replacement] = []
+    if session.get("log", operation.before):
+        before = stored_state(session, operation.before)
+        files = list(_both_sides(write, uncaptured_edits(session.workspace, edits, before, now)))
+        paths = differing_paths(session.workspace.git, before, now)
+        paths.update(changed_gaps(before.detail.skipped, now.detail.skipped))
+    # Names of ignored files stay private, like their content.
+    edited = tuple(sorted(paths.intersection(edits)))
+    write.add("log", turn.stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
+    if files:
+        write.annex(turn.stamp, session.annex(turn.id)._replace(files=tuple(files)))
+
+
+def uncaptured_edits(workspace: Workspace, edits: dict[str, Stored], *states: State) -> dict[str, Stored]:
+    """Those of `first_backups` that snapshots cannot answer for: ignored and skipped files."""
+    gaps = Gaps(skip for state in states for skip in state.detail.skipped)
+    hidden = ignored(workspace.git, edits)
+    return {path: record for path, record in edits.items() if path in hidden or gaps.covering(path)}
+
+
+def _both_sides(write: Write, edits: dict[str, Stored]) -> Iterator[Replacement]:
+    workspace = write.workspace
+    for path, record in edits.items():
+        backup = record.part(Backup)
+        with contextlib.suppress(NotReadable):
+            content = read_file(f"{workspace.root}/{path}", workspace.settings.max_backup_size)
+            objects = write.shelf("log", private=True).objects
+            old = Version(backup.mode, objects.add_blob(backup_bytes(record))) if backup.sha256 else None
+            new = Version(content.info.st_mode, objects.add_blob(content.data)) if content else None
+            if old != new:
+                yield Replacement(path, old, new)

@@ -1,0 +1,97 @@
+"""Checking that a session is whole and consistent: for what was fetched, and for fsck."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from gitsnap.git.reader import damaged
+from gitsnap.policy import is_safe_path
+from gitsnap.store.records import (
+    Annex,
+    Backup,
+    Brief,
+    Detail,
+    Findings,
+    History,
+    Operation,
+    Snapshot,
+    TestRun,
+)
+from gitsnap.store.session import OPERATION_KINDS, SNAPSHOT_KINDS, newest_header
+from gitsnap.store.shelf import Shelf, Stored
+
+_SCHEMAS: dict[str, tuple[type[Any], ...]] = {
+    **dict.fromkeys(SNAPSHOT_KINDS, (Snapshot, Detail, History, Findings)),
+    **dict.fromkeys(OPERATION_KINDS, (Operation,)),
+    "test": (TestRun,),
+    "brief": (Brief,),
+    "backup": (Backup,),
+    "annex": (Annex,),
+}
+_SHELF_OF = {"brief": "briefs", "backup": "backups"}
+_MAX_BRIEF_BYTES = 2 << 20
+
+
+def verify_record(record: Stored, leaf: str) -> None:
+    """Raises SnapError. A kind from a later release passes unread."""
+    if record.kind in _SCHEMAS and _SHELF_OF.get(record.kind, "log") != leaf:
+        raise damaged(f"record {record.id} is on the wrong shelf")
+    for schema in _SCHEMAS.get(record.kind, ()):
+        record.part(schema)
+    objects = record.shelf.objects
+    if record.kind in SNAPSHOT_KINDS:
+        _verify_snapshot(record)
+    elif record.kind == "brief" and len(record.content("md")) > _MAX_BRIEF_BYTES:
+        raise damaged(f"brief {record.id} is too large")
+    elif record.kind == "backup":
+        backup = record.part(Backup)
+        if backup.place == "tree" and not is_safe_path(backup.path):
+            raise damaged(f"backup {record.id} has an unsafe path")
+        if backup.sha256 is not None and hashlib.sha256(record.content("bak")).hexdigest() != backup.sha256:
+            raise damaged(f"backup {record.id} does not match its SHA-256")
+    if blobs := record.shelf.listing.get(f"{record.id}.blobs".encode()):
+        for _, oid in objects.listing(blobs[1].decode()).values():
+            objects.blob(oid.decode())
+
+
+def _verify_snapshot(record: Stored) -> None:
+    snapshot, objects = record.part(Snapshot), record.shelf.objects
+    links = objects.commit(snapshot.commit) if snapshot.commit in record.shelf.parents else None
+    staged = objects.commit(links.parents[1]) if links and len(links.parents) == 2 else None
+    if links is None or staged is None:
+        raise damaged(f"the commit of snapshot {record.id} is missing")
+    if (links.tree, staged.tree, links.parents[0]) != (
+        snapshot.tree,
+        snapshot.staged_tree,
+        snapshot.head or links.parents[0],
+    ):
+        raise damaged(f"snapshot {record.id} does not match its commit")
+    # A record may name only content that came with it, not an object that happens to be here.
+    detail, blobs = record.part(Detail), record.shelf.listing.get(f"{record.id}.blobs".encode())
+    carried = {oid.decode() for _, oid in objects.listing(blobs[1].decode()).values()} if blobs else set()
+    if any(exact.raw and exact.raw not in carried for exact in detail.exact):
+        raise damaged(f"the content of snapshot {record.id} is missing")
+
+
+def verify_shelves(shelves: Mapping[str, Shelf]) -> None:
+    newest_header(dict(shelves))
+    for leaf, shelf in shelves.items():
+        kinds = {}
+        for record in shelf.read():
+            verify_record(record, leaf)
+            kinds[record.id] = record.kind
+        header = shelf.header
+        named = {"log": (header.pre, header.post, header.snapshot), "briefs": (header.brief,)}.get(leaf, ())
+        for record_id in filter(None, named):
+            if kinds.get(record_id) not in (*SNAPSHOT_KINDS, "brief"):
+                raise damaged(f"record {record_id} is missing")
+
+
+def pointers(log: Shelf | None) -> dict[str, str]:
+    """Where the `pre` and `post` refs belong. They are derived from the log."""
+    if log is None:
+        return {}
+    records = {"pre": log.get(log.header.pre), "post": log.get(log.header.post)}
+    return {leaf: record.part(Snapshot).commit for leaf, record in records.items() if record}
