@@ -1,0 +1,52 @@
+"""How the code has moved since a brief was written."""
+
+from __future__ import annotations
+
+from gitsnap.briefs.finding import Found
+from gitsnap.capture.worktree import glance
+from gitsnap.git.history import existing, is_ancestor, log
+from gitsnap.git.trees import differences
+from gitsnap.model.brief import Brief, Drift
+from gitsnap.sessions.states import changed_gaps
+from gitsnap.sessions.views import branch_text, brief_view, commit_text
+
+_MOST_COMMITS = 200
+
+
+def with_drift(found: Found) -> Brief:
+    workspace, brief, markdown = found.session.workspace, found.brief, found.markdown
+    with glance(workspace) as (objects, now):
+        git = objects.git
+        # A brief that was shared alone still has its tree here if the work was all committed.
+        comparable = objects.find(brief.tree) is not None
+        files = {change.path for change in differences(git, brief.tree, now.tree)} if comparable else set()
+        if found.session.here:  # elsewhere, uncaptured files never were the same ones
+            files.update(changed_gaps(brief.skipped, now.detail.skipped))
+        known = brief.head is None or brief.head == now.head or bool(existing(git, [brief.head]))
+        commits, rewritten = [], False
+        if now.head and now.head != brief.head and known:
+            commits = log(
+                git, f"-n{_MOST_COMMITS}", now.head, *([f"^{brief.head}"] if brief.head else []), "--"
+            )
+        if brief.head and brief.head != now.head and brief.branch == now.branch:
+            rewritten = known and not (now.head and is_ancestor(git, brief.head, now.head))
+    mentioned: list[str] = []
+    if files:
+        from gitsnap.briefs.document import mentions
+
+        mentioned = mentions(markdown, sorted(files))
+    drift = Drift(
+        branch=branch_text(now.branch, now.head),
+        branch_changed=brief.branch != now.branch,
+        history_rewritten=rewritten,
+        commits=tuple(commit_text(commit.oid, commit.subject) for commit in commits),
+        files=tuple(sorted(files)),
+        mentioned=tuple(mentioned),
+        tests_outdated=brief.tests_current is not None
+        and (bool(files) or not comparable or not brief.tests_current),
+        comparable=comparable,
+    )
+    stale = bool(files) or drift.branch_changed or not comparable
+    return Brief(
+        **vars(brief_view(*found)), markdown=markdown, fetched=not found.session.own, stale=stale, drift=drift
+    )

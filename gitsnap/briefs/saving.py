@@ -1,0 +1,155 @@
+"""The pause before a brief is stored, and storing it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+
+from gitsnap.briefs.compose import compose, template
+from gitsnap.briefs.document import decode, parse, parse_draft
+from gitsnap.briefs.finding import brief_catalog, highest_number, newest_brief, remember_number
+from gitsnap.briefs.readback import read_back
+from gitsnap.capture.worktree import Capture
+from gitsnap.errors import SnapError
+from gitsnap.git.history import log
+from gitsnap.model.brief import Draft, SaveResult
+from gitsnap.sessions.report import Span, file_changes
+from gitsnap.sessions.snapshots import add_snapshot, recording
+from gitsnap.sessions.states import present_state, stored_state
+from gitsnap.sessions.verdict import changed_since, run_before, runs_of
+from gitsnap.sessions.views import UNKNOWN, branch_text
+from gitsnap.store.catalog import read_catalog
+from gitsnap.store.notes import brief_line, one_line
+from gitsnap.store.records import Brief
+from gitsnap.store.session import StoredSession
+from gitsnap.store.workspace import Workspace
+
+_MOST_FILES = 60
+_MOST_GOAL = 300
+
+
+def draft_template(workspace: Workspace) -> str:
+    previous = newest_brief(workspace, brief_catalog(workspace))
+    return template(parse(previous.markdown) if previous else None)
+
+
+def _code(markdown: str) -> str:
+    # A shell may add or drop the last newline between the two calls.
+    return hashlib.sha256(markdown.strip().encode()).hexdigest()[:8]
+
+
+def make_draft(workspace: Workspace, markdown: str) -> Draft:
+    document = parse_draft(markdown)
+    markdown = decode(markdown.encode())
+    previous = newest_brief(workspace, brief_catalog(workspace))
+    reading = read_back(document, parse(previous.markdown) if previous else None)
+    return Draft(markdown=markdown, code=_code(markdown), read_back=reading.text, warnings=reading.warnings)
+
+
+def require_confirmed(draft: Draft, code: str) -> None:
+    if code.strip().lower() != _code(draft.markdown):
+        raise SnapError(
+            "draft-changed",
+            "the code does not match this text, so nothing was stored",
+            "save it without --confirm to get a new read-back and code",
+        )
+
+
+def _quoted(text: str) -> str:
+    """A code span, whatever the text holds."""
+    line = one_line(text, 300)
+    return f"`{line}`" if "`" not in line else f"`` {line.replace('``', '` `')} ``"
+
+
+def _files_touched(session: StoredSession, state: Capture) -> list[str]:
+    if session.header.pre is None:
+        return []
+    objects, start = session.workspace.shared.objects, stored_state(session, session.header.pre)
+    changes = file_changes(Span(objects, session, start, present_state(state), (), whole=True))
+    lines = []
+    for change in changes[:_MOST_FILES]:
+        origin = f" from {_quoted(change.old_path)}" if change.old_path else ""
+        counts = "" if change.insertions is None else f", +{change.insertions} -{change.deletions}"
+        lines.append(f"{_quoted(change.path)} ({change.status}{origin}{counts})")
+    return lines + ([f"and {len(changes) - _MOST_FILES} more"] if len(changes) > _MOST_FILES else [])
+
+
+def _git_state(workspace: Workspace, state: Capture) -> list[str]:
+    if not workspace.place.in_repository:
+        return ["Not a git repository."]
+    where = f"On {_quoted(state.branch)}" if state.branch else "Detached"
+    subject = log(workspace.git, "-n1", state.head, "--")[0].subject if state.head else ""
+    counts = {name: len(getattr(state.detail, name)) for name in ("staged", "unstaged", "untracked")}
+    dirty = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    at = f"at {_quoted(f'{state.head[:7]} {subject}')}" if state.head else "with no commit yet"
+    return [f"{where} {at}.", f"Uncommitted: {dirty}." if dirty else "Nothing is uncommitted."]
+
+
+def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, bool | None]:
+    runs = runs_of(session)
+    run = runs[-1] if runs else run_before(session, read_catalog(session.workspace.shared))
+    if run is None:
+        return None, None
+    result = run.result
+    changed = changed_since(session.workspace.shared.objects, run, state.tree, state.detail.skipped)
+    counts = result.counts
+    outcome = "passed" if result.success else "FAILED"
+    if counts:
+        outcome += f" ({counts.passed} passed, {counts.failed} failed, {counts.skipped} skipped)"
+    tree = "on this exact tree" if changed == () else "before later changes to the files"
+    text = f"Latest tests: {_quoted(' '.join(result.command or result.files))} {outcome}, {tree}."
+    if counts and counts.failing:
+        text += " Failing: " + ", ".join(map(_quoted, counts.failing[:10])) + "."
+    return text, changed == ()
+
+
+def save_brief(session: StoredSession, draft: Draft, *, confirmed: bool) -> SaveResult:
+    workspace, document = session.workspace, parse_draft(draft.markdown)
+    with recording(session) as (write, state):
+        session = write.session
+        # Under the store's lock, so two sessions that save at once get different numbers.
+        catalog = brief_catalog(workspace)
+        number, previous = highest_number(workspace, catalog) + 1, newest_brief(workspace, catalog)
+        tests, tests_current = _test_evidence(session, state)
+        markdown = compose(
+            document,
+            number=number,
+            project=os.path.basename(workspace.root),
+            time=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.time // 1000)),
+            supersedes=f"brief {previous.brief.number}" if previous else None,
+            branch=branch_text(state.branch, state.head),
+            commit=state.head[:7] if state.head else UNKNOWN,
+            files_touched=_files_touched(session, state),
+            git_state=_git_state(workspace, state),
+            tests=tests,
+        )
+        brief = Brief(
+            number=number,
+            snapshot=add_snapshot(write, state, "checkpoint", message=f"brief {number}"),
+            tree=state.tree,
+            head=state.head,
+            branch=state.branch,
+            confirmed=confirmed,
+            goal=one_line(" ".join(document.goal.split()), _MOST_GOAL),
+            supersedes=previous.record.id if previous else None,
+            tests_current=tests_current,
+            skipped=state.detail.skipped,
+        )
+        stamp = write.stamp("brief")
+        write.add("briefs", stamp, brief).put(f"{stamp.id}.md", markdown.encode(errors="replace"))
+        write.update(brief=stamp.id, brief_number=number, brief_time=stamp.time, brief_branch=state.branch)
+        if state.head:
+            write.notes.setdefault(state.head, {}).update(
+                [brief_line(session.name, session.uid, stamp.id, brief)]
+            )
+    remember_number(workspace, number)
+    return SaveResult(
+        stored=True,
+        code=draft.code,
+        read_back=draft.read_back,
+        warnings=draft.warnings,
+        number=number,
+        id=stamp.id,
+        session=session.name,
+    )

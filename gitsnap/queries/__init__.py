@@ -1,0 +1,1 @@
+"""Questions that span the store: list, show, diff, why, status and fsck."""

@@ -1,0 +1,79 @@
+"""Sessions, timelines and single records."""
+
+from __future__ import annotations
+
+from gitsnap.errors import SnapError
+from gitsnap.model.base import moment
+from gitsnap.model.snapshot import Record
+from gitsnap.model.status import SessionInfo
+from gitsnap.store.catalog import Catalog, read_catalog
+from gitsnap.store.lookup import current_session
+from gitsnap.store.names import SHELVES
+from gitsnap.store.records import Backup, Header
+from gitsnap.store.session import StoredSession, is_here, is_own
+from gitsnap.store.workspace import Workspace
+
+KINDS = ("pre", "post", "checkpoint", "backup", "brief", "test", "turn", "rewind", "undo")
+
+
+def _info(workspace: Workspace, name: str, header: Header, names: dict[str | None, str]) -> SessionInfo:
+    return SessionInfo(
+        name=name,
+        state="open" if header.ended is None else "closed",
+        origin="here"
+        if is_here(workspace, header)
+        else "worktree"
+        if is_own(workspace, header)
+        else "fetched",
+        uid=header.uid,
+        message=header.message,
+        branch=header.branch,
+        agent=header.agent,
+        parent=names.get(header.parent),
+        resumed_from=names.get(header.resumed),
+        started_at=moment(header.created),
+        updated_at=moment(header.updated),
+        ended_at=None if header.ended is None else moment(header.ended),
+    )
+
+
+def session_infos(workspace: Workspace, catalog: Catalog | None = None) -> list[SessionInfo]:
+    """Newest first, then those that cannot be read."""
+    catalog = catalog or read_catalog(workspace.shared)
+    names: dict[str | None, str] = {header.uid: name for name, header in catalog.headers.items()}
+    return [
+        *(_info(workspace, name, header, names) for name, header in catalog.headers.items()),
+        *(
+            SessionInfo(name=name, state="unreadable", error=fault.message)
+            for name, fault in catalog.faults.items()
+        ),
+    ]
+
+
+def existing_session(workspace: Workspace, name: str | None) -> StoredSession | None:
+    """For commands to which an unknown session is simply an empty one."""
+    try:
+        return current_session(workspace, name)
+    except SnapError as error:
+        if error.code in ("no-session", "session-not-found"):
+            return None
+        raise
+
+
+def timeline(workspace: Workspace, name: str | None, kind: str | None, path: str | None) -> list[Record]:
+    """Newest first. With a `path`, the backups of that file."""
+    from gitsnap.sessions.backups import locate
+    from gitsnap.sessions.views import record_view
+
+    if kind is not None and kind not in KINDS:
+        raise SnapError("bad-usage", f"{kind!r} is not a kind of record", f"use one of: {', '.join(KINDS)}")
+    session = existing_session(workspace, name)
+    if session is None:
+        return []
+    leaves = ["backups"] if path is not None or kind == "backup" else SHELVES
+    records = [r for leaf in leaves for r in session.records(leaf) if kind in (None, session.kind_of(r))]
+    if path is not None:
+        file = locate(workspace, path)
+        backups = ((record, record.part(Backup)) for record in records if record.kind == "backup")
+        records = [record for record, b in backups if b.path == (path if b.place == "label" else file.path)]
+    return [record_view(session, record) for record in sorted(records, key=lambda record: -record.stamp.seq)]

@@ -1,0 +1,138 @@
+"""From a commit or a line to the session that made it, and its reasoning."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from gitsnap.briefs.document import parse
+from gitsnap.briefs.finding import Found
+from gitsnap.errors import SnapError
+from gitsnap.git.history import LoggedCommit, blame, is_uncommitted, log, resolve_commit
+from gitsnap.git.trees import TreeView
+from gitsnap.model.brief import Why
+from gitsnap.sessions.report import session_span
+from gitsnap.sessions.snapshots import present_history
+from gitsnap.sessions.views import brief_view
+from gitsnap.store.catalog import Catalog, load_readable, read_catalog
+from gitsnap.store.lookup import default_session
+from gitsnap.store.notes import Notes
+from gitsnap.store.records import History
+from gitsnap.store.session import StoredSession, is_here
+from gitsnap.store.workspace import Workspace
+
+_MOST_COMMITS = 200
+_MOST_SESSIONS = 20
+_CLOCK_SLACK_MS = 2000
+
+
+def why(workspace: Workspace, target: str) -> Why:
+    catalog, git = read_catalog(workspace.shared), workspace.git
+    in_repository = workspace.place.in_repository
+    path, line = target, None
+    if not os.path.lexists(workspace.absolute(target)):
+        if in_repository and (oid := resolve_commit(git, target)) and not re.search(r":\d+$", target):
+            return _for_commits(workspace, catalog, log(git, "-n1", oid, "--"))
+        if numbered := re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?", target, re.DOTALL):
+            path, line = numbered[1], int(numbered[2])
+    path = workspace.tree_path(path) or "."
+    born = in_repository and resolve_commit(git, "HEAD") is not None
+    history = log(git, f"-n{_MOST_COMMITS}", "HEAD", "--", path) if born else []
+    if not history and not os.path.lexists(f"{workspace.root}/{path}"):
+        raise SnapError(
+            "target-not-found", f"{target} is neither a commit nor a file", "try: git snap why PATH:LINE"
+        )
+    if line is not None:
+        _require_line(workspace, path, line)
+        if history and (oid := blame(git, path, line)):
+            return _for_commits(workspace, catalog, log(git, "-n1", oid, "--"))
+    if line is not None or not history or is_uncommitted(git, path):
+        session = _last_to_change(workspace, catalog, path)
+        if session or line is not None or not history:
+            return _answer(session, None)
+    return _for_commits(workspace, catalog, history)
+
+
+def _require_line(workspace: Workspace, path: str, line: int) -> None:
+    full, count = f"{workspace.root}/{path}", 0
+    if os.path.isfile(full):
+        with open(full, "rb") as file:
+            count = sum(1 for _ in file)
+    if not 1 <= line <= count:
+        raise SnapError("target-not-found", f"{path} has no line {line}", f"it has {count} lines now")
+
+
+def _last_to_change(workspace: Workspace, catalog: Catalog, path: str) -> StoredSession | None:
+    """For uncommitted work. A resumed session leads on to the one that it came from."""
+    here = [header for header in catalog.headers.values() if is_here(workspace, header)][:_MOST_SESSIONS]
+    for uid in [uid for header in here for uid in (header.uid, header.resumed) if uid]:
+        session = load_readable(workspace, catalog.name_of(uid))
+        if session and session.get("log", session.header.pre):
+            with session_span(session) as span:
+                old, new = (TreeView(span.objects, state.tree).entry(path) for state in (span.old, span.new))
+                if old != new:
+                    return session
+    return None
+
+
+def _makers(
+    workspace: Workspace, catalog: Catalog, notes: Notes, commit: LoggedCommit
+) -> Iterator[StoredSession]:
+    """By its note; else by the records, since a plain `git fetch` of sessions brings no notes."""
+    noted = notes.on(commit.oid)
+    moment = commit.time * 1000
+    for name, header in catalog.headers.items():
+        if header.uid in noted and (session := load_readable(workspace, name)):
+            yield session
+    for name, header in catalog.headers.items():
+        if header.created - _CLOCK_SLACK_MS <= moment <= header.updated or header.ended is None:
+            session = load_readable(workspace, name)
+            latest = session.get("log", header.snapshot) if session else None
+            if session and latest and any(own.oid == commit.oid for own in latest.part(History).commits):
+                yield session
+
+
+def _for_commits(workspace: Workspace, catalog: Catalog, commits: list[LoggedCommit]) -> Why:
+    """The newest of them that a session made."""
+    notes = Notes(workspace.shared.objects)
+    for commit in commits:
+        if commit is not commits[0] and not notes.on(commit.oid):
+            continue
+        makers = list(
+            {session.uid: session for session in _makers(workspace, catalog, notes, commit)}.values()
+        )
+        if commit is commits[0] and not makers:
+            makers = list(_made_since_last_snapshot(workspace, commit))
+        if makers:  # an iteration and the `run` around it both claim it: ask the one that wrote a brief
+            return _answer(next((session for session in makers if session.header.brief), makers[0]), commit)
+    return _answer(None, commits[0])
+
+
+def _made_since_last_snapshot(workspace: Workspace, commit: LoggedCommit) -> Iterator[StoredSession]:
+    session = default_session(workspace)
+    if session and session.header.ended is None:
+        history = present_history(session, resolve_commit(workspace.git, "HEAD"))
+        if any(own.oid == commit.oid for own in history.commits):
+            yield session
+
+
+def _answer(session: StoredSession | None, commit: LoggedCommit | None) -> Why:
+    briefs = session.records("briefs", "brief") if session else []
+    found = None
+    if session and briefs:
+        # The first brief after the commit was written with it in mind.
+        later = [
+            record for record in briefs if commit and record.stamp.time >= (commit.author_time + 1) * 1000
+        ]
+        found = Found(session, later[0] if later else briefs[-1])
+    document = parse(found.markdown) if found else None
+    return Why(
+        commit=commit.oid if commit else None,
+        subject=commit.subject if commit else None,
+        session=session.name if session else None,
+        goal=document.goal if document else (session.header.message or None) if session else None,
+        brief=brief_view(*found) if found else None,
+        decided=document.decided if document else (),
+        rejected=document.rejected if document else (),
+    )

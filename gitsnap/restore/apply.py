@@ -1,0 +1,192 @@
+"""Carrying a restore out: check everything, save the present, then replace each file."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+from collections.abc import Callable, Iterator
+
+from gitsnap.capture.files import NotReadable
+from gitsnap.capture.worktree import Capture, capture, glance
+from gitsnap.errors import SnapError
+from gitsnap.git.index import INTENT_TO_ADD, replace_entries, require_unlocked
+from gitsnap.git.objects import GITLINK
+from gitsnap.git.reader import damaged
+from gitsnap.model.plans import NotCovered, Restored, RestorePlan
+from gitsnap.restore.contents import Scene
+from gitsnap.restore.disk import discard_leftover, remove_file, write_file
+from gitsnap.restore.work import Work, index_entries
+from gitsnap.sessions.opening import make_latest
+from gitsnap.sessions.snapshots import add_snapshot
+from gitsnap.sessions.states import differing_paths, present_state
+from gitsnap.sessions.turns import close_turn
+from gitsnap.store.records import Annex, Operation, Replacement, Stamp
+from gitsnap.store.session import StoredSession
+from gitsnap.store.unfinished import clear_unfinished, mark_unfinished
+from gitsnap.store.workspace import Workspace
+from gitsnap.store.write import Write, writing
+
+Planner = Callable[[Scene], Work]
+Home = Callable[[Workspace], StoredSession]
+
+
+def plan_restore(workspace: Workspace, planner: Planner, home: Home) -> RestorePlan:
+    """`home` gives the session that records the operation. It is asked only when the plan is applied."""
+    with glance(workspace) as (objects, now), contextlib.ExitStack() as stack:
+        work = planner(Scene(workspace, objects, present_state(now), stack))
+    expected = work.summary()
+    written, deleted = _paths(work)
+    return RestorePlan(
+        kind=work.kind,
+        target=work.target,
+        message=work.message,
+        written=written,
+        deleted=deleted,
+        merged=tuple(sorted(work.merged.intersection(work.changes))),
+        not_by_tools=tuple(sorted(work.not_by_tools.intersection(work.changes))),
+        staged=tuple(sorted(work.index)),
+        not_covered=tuple(
+            NotCovered(path=path, reason=reason) for path, reason in sorted(work.not_covered.items())
+        ),
+        head_moved=work.head_moved,
+        _place=workspace.place,
+        _apply=lambda fresh: _apply(fresh, planner, home, expected),
+    )
+
+
+def _paths(work: Work) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    paths = sorted(work.changes)
+    return tuple(p for p in paths if work.changes[p].new), tuple(p for p in paths if not work.changes[p].new)
+
+
+def _stale() -> SnapError:
+    return SnapError(
+        "stale-plan", "the files changed after the plan was made; nothing was written", "plan again"
+    )
+
+
+def _apply(workspace: Workspace, planner: Planner, home: Home, expected: object) -> Restored:
+    workspace.prepare_to_record()
+    with workspace.tree_lock, contextlib.ExitStack() as stack:
+        before = capture(workspace)
+        work = planner(Scene(workspace, workspace.shared.objects, present_state(before), stack))
+        if work.summary() != expected:
+            raise _stale()
+        if work.kind == "rewind" and not work.changes and not work.index:
+            return Restored(session=None, operation=None, written=(), deleted=(), undo_command=None)
+        if work.index:
+            require_unlocked(workspace.git_dir)
+        session = home(workspace)
+        with writing(session) as write:
+            stamp, operation, files = _save_the_present(write, work, before)
+            mark_unfinished(write.session, stamp.id)
+        session = write.session
+        undo_command = f"git snap undo {shlex.quote(f'{session.name}/{stamp.id}')}"
+        try:
+            _replace_files(work, files)
+        except (OSError, SnapError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error.message
+            hint = f"go back with: {undo_command}"
+            raise SnapError("interrupted", f"the {work.kind} stopped part way: {cause}", hint) from error
+        _complete(session, work, stamp, operation, before)
+    written, deleted = _paths(work)
+    return Restored(
+        session=session.name, operation=stamp.id, written=written, deleted=deleted, undo_command=undo_command
+    )
+
+
+def _save_the_present(
+    write: Write, work: Work, before: Capture
+) -> tuple[Stamp, Operation, list[Replacement]]:
+    """Both sides of every change go to the private store, since either may be an ignored file's."""
+    scene = work.scene
+    files = list(_both_sides(write, work))
+    wanted = [entry for entries in work.index.values() for entry in entries]
+    for entry in wanted:
+        if entry.mode != GITLINK and entry.stage != INTENT_TO_ADD:
+            scene.objects.blob(entry.oid)
+    present = [entry for entries in index_entries(scene, scene.now, work.index).values() for entry in entries]
+    snapshot = add_snapshot(write, before, "checkpoint")
+    close_turn(write, before, snapshot)
+    stamp = write.stamp("undo" if work.kind == "undo" else "rewind")
+    operation = Operation(
+        snapshot,
+        undoes=work.undoes,
+        partial=work.partial,
+        message=f"{work.kind} {work.target.rpartition('/')[2]}",
+    )
+    write.add("log", stamp, operation)
+    write.annex(
+        stamp,
+        Annex(
+            files=tuple(files),
+            index_paths=tuple(work.index),
+            index_before=tuple(present),
+            index_after=tuple(wanted),
+        ),
+    )
+    write.update(operation=stamp.id)
+    return stamp, operation, files
+
+
+def _both_sides(write: Write, work: Work) -> Iterator[Replacement]:
+    for path, (old, new) in sorted(work.changes.items()):
+        private = write.shelf("log", private=True).objects
+        try:
+            present, data = work.scene.read(path) or (None, b"")
+        except NotReadable:
+            raise _stale() from None
+        if present != old:
+            raise _stale()
+        if old:
+            private.add_blob(data)
+        if new and private.add_blob(new.load()) != new.oid:
+            raise damaged(f"the stored content of {path} has the wrong hash")
+        yield Replacement(path, old, new.version if new else None)
+
+
+def _replace_files(work: Work, files: list[Replacement]) -> None:
+    workspace = work.scene.workspace
+    for file in files:  # the safety copies must be readable before anything depends on them
+        if file.before:
+            workspace.private.objects.blob(file.before.oid)
+    for path in work.leftovers:
+        discard_leftover(workspace.root, path)
+    removed = set()
+    for path, old, new in sorted(files, key=lambda file: file.after is not None):
+        content = workspace.private.objects.blob(new.oid) if new else b""
+        try:
+            present = work.scene.read(path)
+        except NotReadable as error:
+            raise SnapError("stale-plan", f"{path} is {error.reason} now") from None
+        # Where case does not count, deleting `A` has just deleted `a` too.
+        if (present[0] if present else None) != old and (present or path.casefold() not in removed):
+            raise SnapError("stale-plan", f"{path} was edited meanwhile, and was left alone")
+        if new:
+            write_file(workspace.root, path, new.mode, content)
+        else:
+            remove_file(workspace.root, path, standing_in=workspace.place.folder)
+            removed.add(path.casefold())
+    if work.index:
+        replace_entries(
+            work.scene.objects, work.index, [e for entries in work.index.values() for e in entries]
+        )
+
+
+def _complete(
+    session: StoredSession, work: Work, stamp: Stamp, operation: Operation, before: Capture
+) -> None:
+    workspace = session.workspace
+    after = capture(workspace)
+    paths = differing_paths(workspace.git, present_state(before), present_state(after))
+    with writing(session) as write:
+        # A resumed session begins once the inherited work is in place, so it is not credited with it.
+        snapshot = add_snapshot(write, after, "pre" if work.kind == "resume" else "checkpoint")
+        write.add(
+            "log",
+            stamp,
+            operation._replace(after=snapshot, paths=tuple(sorted(paths.intersection(work.changes)))),
+        )
+    clear_unfinished(workspace)
+    if work.kind == "resume":
+        make_latest(session)

@@ -1,0 +1,187 @@
+"""Planning a rewind: files as a snapshot, a backup or the start of an operation has them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+
+from gitsnap.capture.changes import SUBMODULE
+from gitsnap.capture.files import TOO_LARGE, is_settled
+from gitsnap.errors import SnapError
+from gitsnap.git.trees import differences
+from gitsnap.model.plans import RestorePlan
+from gitsnap.restore.apply import plan_restore
+from gitsnap.restore.choice import require_one_session
+from gitsnap.restore.contents import File, Scene, require_safe
+from gitsnap.restore.work import Scope, Work, index_entries, scope_of
+from gitsnap.sessions.opening import latest_or_new
+from gitsnap.sessions.states import Gaps, State, differing_paths, snapshot_id_of, stored_state
+from gitsnap.store.lookup import chosen_name, current_session, find_record, named_session
+from gitsnap.store.records import Backup
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import Stored
+from gitsnap.store.workspace import Workspace
+
+
+def plan_rewind(
+    workspace: Workspace,
+    name: str | None,
+    spec: str | None,
+    *,
+    last: int | None,
+    paths: Sequence[str],
+    index: bool,
+    other_worktree: bool,
+) -> RestorePlan:
+    if (spec is None) == (last is None) or (last is not None and last < 1):
+        raise SnapError(
+            "bad-usage", "name one record, or a number of backups from 1 up", "try: git snap rewind pre"
+        )
+    if spec in (None, "pre", "post"):
+        require_one_session(workspace, name)
+    if spec is not None:
+        source, record = find_record(workspace, name, spec)
+        ids = [record.id]
+    else:
+        source = current_session(workspace, name)
+        ids = [record.id for record in source.records("backups", "backup")[-(last or 0) :]]
+        if not ids:
+            raise SnapError(
+                "record-not-found", f"session {source.name!r} has no backups", "see: git snap list"
+            )
+    if not source.here and not other_worktree:
+        raise SnapError(
+            "other-worktree",
+            f"session {source.name!r} was recorded in another {'work tree' if source.own else 'clone'}",
+            "add --other-worktree to overwrite the files here, or merge with: git snap resume",
+        )
+    source_name = source.name
+    home = source_name if source.here and chosen_name(name) == source_name else None
+    typed, scope = scope_of(workspace, paths)
+
+    def planner(scene: Scene) -> Work:
+        session = named_session(scene.workspace, source_name)
+        records = [find_record(scene.workspace, source_name, record_id)[1] for record_id in ids]
+        work = Work(scene, "rewind", f"{source_name}/{ids[0]}")
+        known = _fill(work, session, records, typed, scope, index=index)
+        for path in typed:
+            if path and not any(other == path or other.startswith(f"{path}/") for other in known):
+                raise SnapError(
+                    "bad-path", f"the record holds nothing at {path}", "paths are literal, not patterns"
+                )
+        work.clear_the_way(work.not_covered)
+        return work
+
+    return plan_restore(workspace, planner, lambda fresh: _home(fresh, home))
+
+
+def _home(workspace: Workspace, name: str | None) -> StoredSession:
+    return named_session(workspace, name) if name else latest_or_new(workspace)
+
+
+def _fill(
+    work: Work, session: StoredSession, records: list[Stored], typed: list[str], scope: Scope, *, index: bool
+) -> set[str]:
+    """Returns the paths that the record says anything of."""
+    record = records[0]
+    if record.kind == "backup":
+        return _to_backups(work, session, records, scope)
+    if record.kind in ("rewind", "undo") and session.here:
+        files = session.annex(record.id).files
+        for file in files:
+            if scope(file.path):
+                work.put(file.path, work.scene.from_private(file.before))
+        return {file.path for file in files}
+    target = stored_state(session, snapshot_id_of(record))
+    known = _to_snapshot(work, session, target, typed, scope)
+    if index:
+        _stage_as(work, target, scope)
+    return known | set(work.index)
+
+
+def _to_backups(work: Work, session: StoredSession, records: list[Stored], scope: Scope) -> set[str]:
+    # Of several backups of one file, the oldest shows it before all those writes.
+    oldest = {record.part(Backup).path: record for record in reversed(records)}
+    for path, record in oldest.items():
+        place = record.part(Backup).place
+        if place == "label":
+            if len(records) == 1:
+                raise SnapError(
+                    "not-a-file",
+                    f"{path} is a label, not a file here",
+                    f"get its bytes: git snap show {record.id} --raw",
+                )
+            work.not_covered[path] = "a label, not a file"
+            continue
+        if record.shelf is session.shelves.get("backups"):  # only the private store cannot have been fetched
+            require_safe([path])
+        if scope(path):
+            work.put(path, work.scene.from_backup(record, trusted=session.own))
+    return set(oldest)
+
+
+def _to_snapshot(
+    work: Work, session: StoredSession, target: State, typed: list[str], scope: Scope
+) -> set[str]:
+    scene = work.scene
+    view, gaps = scene.view_of(target.tree), Gaps(target.detail.skipped)
+    work.head_moved = target.head != scene.now.head
+    paths = differing_paths(scene.objects.git, target, scene.now)
+    paths.update({row.path for row in target.detail.exact} - {row.path for row in scene.now.detail.exact})
+    paths.update(skip.path for skip in scene.now.detail.skipped if view.file(skip.path))
+    require_safe(paths)
+    named = {
+        path for path in typed if not path.startswith("/") and (view.entry(path) or scene.view.entry(path))
+    }
+    paths.update(path for path in named if view.file(path))
+    for skip in (*scene.now.detail.skipped, *target.detail.skipped):
+        if scope(skip.path) and skip.reason != SUBMODULE:
+            work.not_covered[skip.path] = skip.reason
+
+    covered = []
+    for path in filter(scope, paths):
+        now = scene.gaps.covering(path)
+        if scene.is_submodule(path, target, scene.now):
+            work.not_covered.setdefault(f"{path}/", SUBMODULE)
+        elif gaps.covering(path) is None and (now is None or (now.reason == TOO_LARGE and view.file(path))):
+            work.not_covered.pop(path, None)
+            covered.append(path)
+    files = scene.from_state(target, covered, trusted=session.own)
+    for path in _unknown_then(scene, target, files, same_tree=session.here):
+        work.not_covered[path] = "ignored when the snapshot was taken"
+        del files[path]
+    for path, file in files.items():
+        work.put(path, file)
+    return paths | named | set(work.not_covered)
+
+
+def _unknown_then(
+    scene: Scene, target: State, files: Mapping[str, File | None], *, same_tree: bool
+) -> set[str]:
+    """Files that the snapshot lacks although they may have existed. Those are never deleted."""
+    absent = [path for path, file in files.items() if file is None and scene.view.file(path)]
+    unknown = scene.ignored_then(target, absent)
+    # One that is older than the snapshot was hidden by a rule that is gone, unless its folder was moved.
+    view = scene.view_of(target.tree)
+    moved = {entry.oid for path in files if (entry := view.file(path))}
+    for path in absent if same_tree else ():
+        entry = scene.view.file(path)
+        with contextlib.suppress(OSError):
+            info = os.lstat(f"{scene.workspace.root}/{path}")
+            if is_settled(info, target.time * 10**6) and entry and entry.oid not in moved:
+                unknown.add(path)
+    return unknown
+
+
+def _stage_as(work: Work, target: State, scope: Scope) -> None:
+    scene = work.scene
+    paths = {
+        change.path for change in differences(scene.objects.git, target.staged_tree, scene.now.staged_tree)
+    }
+    for detail in (target.detail, scene.now.detail):
+        paths.update(detail.intent_to_add, (stage.path for stage in detail.conflicts))
+    require_safe(paths)
+    wanted = index_entries(scene, target, filter(scope, paths))
+    present = index_entries(scene, scene.now, wanted)
+    work.index = {path: entries for path, entries in wanted.items() if entries != present[path]}

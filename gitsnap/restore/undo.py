@@ -1,0 +1,154 @@
+"""Planning an undo: one operation reversed, with the edits made since left in place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gitsnap.capture.changes import SUBMODULE
+from gitsnap.capture.files import TEMPORARY_NAME
+from gitsnap.errors import SnapError
+from gitsnap.model.plans import RestorePlan
+from gitsnap.restore.apply import plan_restore
+from gitsnap.restore.choice import require_one_session, undoable
+from gitsnap.restore.contents import Scene, require_safe
+from gitsnap.restore.work import Scope, Work, index_entries, scope_of
+from gitsnap.sessions.states import Gaps, changed_gaps, differing_paths, stored_state
+from gitsnap.sessions.turns import first_backups, uncaptured_edits
+from gitsnap.store.lookup import find_record, named_session
+from gitsnap.store.records import IndexEntry, Operation
+from gitsnap.store.session import OPERATION_KINDS, StoredSession
+from gitsnap.store.shelf import Stored
+from gitsnap.store.unfinished import unfinished_operation
+from gitsnap.store.workspace import Workspace
+
+
+def plan_undo(workspace: Workspace, name: str | None, spec: str | None, paths: Sequence[str]) -> RestorePlan:
+    _, scope = scope_of(workspace, paths)
+    if spec is not None:
+        session, record = find_record(workspace, name, spec)
+        if record.kind not in OPERATION_KINDS:
+            raise SnapError(
+                "not-an-operation",
+                f"{spec} is a {record.kind}, not a turn, rewind or undo",
+                f"try: git snap rewind {spec}",
+            )
+        return _plan(session, record, scope)
+    if unfinished := unfinished_operation(workspace):
+        return _plan(*unfinished, scope)
+    require_one_session(workspace, name)
+    for session, record in undoable(workspace, name):
+        operation = record.part(Operation)
+        if operation.after is None:
+            plan = _plan(session, record, scope)
+            if plan.written or plan.deleted or record.kind != "turn":
+                return plan
+        elif operation.paths or (annex := session.annex(record.id)).files or annex.index_paths:
+            return _plan(session, record, scope)
+    raise SnapError(
+        "nothing-to-undo",
+        "there is no turn or rewind to undo",
+        "go back to a snapshot with: git snap rewind pre",
+    )
+
+
+def _plan(owner: StoredSession, target: Stored, scope: Scope) -> RestorePlan:
+    owner.require_here()
+    name, record_id = owner.name, target.id
+
+    def planner(scene: Scene) -> Work:
+        session, record = find_record(scene.workspace, name, record_id)
+        label = session.annex(record_id).label or record.part(Operation).message
+        work = Work(
+            scene,
+            "undo",
+            f"{name}/{record_id}",
+            f"turn: {label}" if record.kind == "turn" and label else label or "turn",
+        )
+        work.undoes = record_id
+        paths = (_reverse_turn if record.kind == "turn" else _reverse_restore)(work, session, record, scope)
+        work.partial = not all(map(scope, paths))
+        if paths and not any(map(scope, paths)) and record.part(Operation).after:
+            raise SnapError(
+                "bad-path",
+                f"the {record.kind} changed none of those paths",
+                f"see: git snap show {record_id}",
+            )
+        work.clear_the_way(work.refusals)
+        work.raise_refusals(
+            f"undo {record.kind} {record_id}",
+            "undo the other files with: git snap undo -- PATH...\n"
+            f"or overwrite a file with: git snap rewind {record_id} -- PATH",
+        )
+        return work
+
+    return plan_restore(owner.workspace, planner, lambda fresh: named_session(fresh, name))
+
+
+def _reverse_restore(work: Work, session: StoredSession, record: Stored, scope: Scope) -> set[str]:
+    scene, annex, operation = work.scene, session.annex(record.id), record.part(Operation)
+    for path in set(operation.paths) - {file.path for file in annex.files}:
+        work.refusals[path] = "its private copy is gone"
+    for path, before, after in annex.files:
+        if scope(path):
+            work.merge(path, scene.from_private(after), scene.from_private(before))
+    if operation.after is None:
+        work.leftovers = [file.path for file in annex.files]
+    present = index_entries(scene, scene.now, filter(scope, annex.index_paths))
+    sides: dict[str, tuple[list[IndexEntry], list[IndexEntry]]] = {
+        path: ([], []) for path in annex.index_paths
+    }
+    for side, entries in enumerate((annex.index_before, annex.index_after)):
+        for entry in entries:
+            sides[entry.path][side].append(entry)
+    # What was staged again since is a later edit, and stays.
+    work.index = {path: tuple(sides[path][0]) for path, now in present.items() if list(now) == sides[path][1]}
+    return {*(file.path for file in annex.files), *annex.index_paths}
+
+
+def _reverse_turn(work: Work, session: StoredSession, record: Stored, scope: Scope) -> set[str]:
+    scene, operation = work.scene, record.part(Operation)
+    before = stored_state(session, operation.before)
+    after = stored_state(session, operation.after) if operation.after else scene.now
+    work.head_moved = before.head != scene.now.head
+    if operation.after:
+        edited = set(operation.edited)
+        private = {file.path for file in session.annex(record.id).files}
+        for path, old, new in session.annex(record.id).files:
+            if scope(path):
+                work.merge(path, scene.from_private(new), scene.from_private(old))
+    else:  # the turn is still open, or was interrupted: it ends now
+        backups = first_backups(session, record)
+        edited, uncaptured = set(backups), uncaptured_edits(scene.workspace, backups, before, after)
+        private = set(uncaptured)
+        for path in filter(scope, uncaptured):
+            work.put(path, scene.from_backup(uncaptured[path]))
+
+    paths = differing_paths(scene.objects.git, before, after)
+    require_safe(paths)
+    paths.update(changed_gaps(before.detail.skipped, after.detail.skipped))
+    paths = {path for path in paths - private if not path.endswith(TEMPORARY_NAME)}
+    gaps = Gaps((*before.detail.skipped, *after.detail.skipped))
+    for skip in {s[:2] for s in before.detail.skipped} ^ {s[:2] for s in after.detail.skipped}:
+        if skip[0].endswith("/") and scope(skip[0]):
+            work.not_covered[skip[0]] = skip[1]
+    covered = []
+    for path in filter(scope, paths):
+        if scene.is_submodule(path, before, after):
+            work.not_covered.setdefault(f"{path}/", SUBMODULE)
+        elif gap := gaps.covering(path):
+            work.refusals[path] = f"not captured ({gap.reason})"
+        else:
+            covered.append(path)
+    wanted = scene.from_state(before, covered)
+    # A file that the turn only stopped ignoring was not made by it.
+    hidden = scene.ignored_then(before, [path for path, file in wanted.items() if file is None])
+    work.not_covered.update(dict.fromkeys(hidden, "ignored before the turn"))
+    covered = [path for path in covered if path not in hidden]
+    bases = scene.from_state(after, covered) if operation.after else {}
+    for path in covered:
+        if operation.after:
+            work.merge(path, bases[path], wanted[path])
+        else:
+            work.put(path, wanted[path])
+    work.not_by_tools = paths - edited
+    return paths | private

@@ -1,0 +1,160 @@
+"""The secret gate: it reads every object that the other side lacks."""
+
+from __future__ import annotations
+
+import hashlib
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import Objects
+from gitsnap.git.outgoing import Lacking, introduced
+from gitsnap.git.reader import damaged
+from gitsnap.git.rules import ignored
+from gitsnap.model.sharing import Finding
+from gitsnap.policy import is_safe_path, is_secret_name, path_matcher
+from gitsnap.share.secrets import Match, scan
+from gitsnap.store.records import Backup, Detail, Snapshot
+from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
+from gitsnap.store.shelf import Stored
+
+_READ_WHOLE_BYTES = 64 << 10
+
+
+class Origin(NamedTuple):
+    """Where an object comes from. Only a file's `path` is judged by its name."""
+
+    record: str
+    path: str
+    is_file: bool
+
+
+class Contents:
+    """What the outgoing sessions' objects are, in the user's words."""
+
+    def __init__(self, found: Lacking) -> None:
+        self._found = found
+        self.origins: dict[str, list[Origin]] = {}
+        self.ours: dict[str, str] = {}
+        self.backups: list[str] = []
+        self.untracked: set[str] = set()
+
+    def _note(self, oid: str, origin: Origin) -> None:
+        if oid in self._found.blobs or oid in self._found.commits:
+            self.origins.setdefault(oid, []).append(origin)
+
+    def add_shelf(self, session: StoredSession, leaf: str) -> None:
+        shelf = session.shelves[leaf]
+        self.ours[shelf.commit] = ""
+        self._note(shelf.header_oid, Origin(session.name, "the session's message", is_file=False))
+        for record in shelf.read():
+            name = f"{session.name}/{record.id}"
+            entries = {
+                e: found[1].decode()
+                for e in ("msgpack", "md", "bak", "blobs")
+                if (found := shelf.listing.get(f"{record.id}.{e}".encode()))
+            }
+            self._note(entries["msgpack"], Origin(name, f"the {record.kind}'s record", is_file=False))
+            if "md" in entries:
+                self._note(entries["md"], Origin(name, f"{record.id}.md", is_file=False))
+            if record.kind == "backup" and entries["msgpack"] in self._found.blobs:
+                self.backups.append(record.part(Backup).path)
+            if "bak" in entries:
+                self._note(entries["bak"], Origin(name, record.part(Backup).path, is_file=True))
+            if record.kind in SNAPSHOT_KINDS:
+                self._add_snapshot(name, record)
+
+    def _add_snapshot(self, name: str, record: Stored) -> None:
+        snapshot = record.part(Snapshot)
+        parents = self._found.commits.get(snapshot.commit)
+        if parents is None:
+            return
+        self.ours.update(dict.fromkeys((snapshot.commit, *parents[1 if snapshot.head else 0 :]), name))
+        self._note(snapshot.commit, Origin(name, f"the {record.kind}'s record", is_file=False))
+        detail = record.part(Detail)
+        self.untracked.update(set(detail.untracked) - {skip.path for skip in detail.skipped})
+        for path, oid in (
+            *((e.path, e.raw) for e in detail.exact),
+            *((c.path, c.oid) for c in detail.conflicts),
+        ):
+            self._note(oid or "", Origin(name, path, is_file=True))
+
+    def add_files(self, objects: Objects) -> None:
+        """Every name of every new blob, in snapshots and in the user's own unpushed commits."""
+        commits = {oid: parents for oid, parents in self._found.commits.items() if self.ours.get(oid) != ""}
+        for commit in commits.keys() - self.ours.keys():
+            self._note(commit, Origin(f"commit {commit[:12]}", "its message", is_file=False))
+        for commit, path, oid in introduced(objects.git, commits) if commits else ():
+            self._note(oid, Origin(self.ours.get(commit) or f"commit {commit[:12]}", path, is_file=True))
+
+
+def _scanned(objects: Objects, found: Lacking, done: dict[str, list[Match]]) -> Iterator[tuple[str, Match]]:
+    unread = [oid for oid in (*found.commits, *found.blobs) if oid not in done]
+    small = [oid for oid in unread if found.blobs.get(oid, 0) <= _READ_WHOLE_BYTES]
+    for oid, item in zip(small, objects.reader.read(small), strict=True):
+        if item is None:
+            raise damaged(f"object {oid} is missing or corrupt")
+        done[oid] = scan([item.data])
+    for oid in unread:
+        if oid not in done:
+            done[oid] = scan(objects.reader.stream(oid))
+    return ((oid, match) for oid in (*found.commits, *found.blobs) for match in done[oid])
+
+
+def findings(
+    objects: Objects, found: Lacking, contents: Contents, allowed: Sequence[str], done: dict[str, list[Match]]
+) -> tuple[Finding, ...]:
+    """`done` keeps the verdict on each object, so that applying a plan does not read it all again."""
+    hits: dict[tuple[str, str, int | None, str], dict[str, None]] = {}
+    for oid, match in _scanned(objects, found, done):
+        for origin in contents.origins.get(oid) or [Origin(f"object {oid[:12]}", "unknown", is_file=False)]:
+            line = match.line if origin.is_file or origin.path.endswith(".md") else None
+            hits.setdefault((match.rule, origin.path, line, oid), {})[origin.record] = None
+    files = [origin for origins in contents.origins.values() for origin in origins if origin.is_file]
+    now_ignored = ignored(objects.git, {origin.path for origin in files if is_safe_path(origin.path)})
+    for origin in files:
+        rule = (
+            "secret-like name"
+            if is_secret_name(origin.path)
+            else "ignored by git"
+            if origin.path in now_ignored
+            else None
+        )
+        if rule:
+            hits.setdefault((rule, origin.path, None, ""), {})[origin.record] = None
+    allowed_path = path_matcher(tuple(allowed))
+    return tuple(
+        Finding(id=finding_id, rule=key[0], path=key[1], line=key[2], records=tuple(records))
+        for key, records in hits.items()
+        if (finding_id := hashlib.sha256(ascii(key).encode()).hexdigest()[:10]) not in allowed
+        and not allowed_path(key[1])
+    )
+
+
+def refusal(found: Sequence[Finding]) -> SnapError:
+    lines = []
+    for finding in found[:20]:
+        where = finding.path + (f":{finding.line}" if finding.line else "")
+        more = f" and {len(finding.records) - 3} more" if len(finding.records) > 3 else ""
+        lines.append(f"\n  {finding.id}  {finding.rule}: {where}, in {', '.join(finding.records[:3])}{more}")
+    if len(found) > 20:
+        lines.append(f"\n  and {len(found) - 20} more; see them all with --dry-run --json")
+    records = list(dict.fromkeys(record for finding in found for record in finding.records))
+    hints = [
+        f"if one is no secret: git snap push --allow {found[0].id} (a path works too, as does snap.allow)"
+    ]
+    if droppable := [record for record in records if "/" in record]:
+        session = droppable[0].partition("/")[0]
+        ids = "".join(
+            f" --record {r.rpartition('-')[2]}" for r in droppable[:30] if r.startswith(f"{session}/")
+        )
+        hints.insert(
+            0, f"take it out of the files, then drop the records: git snap purge {shlex.quote(session)}{ids}"
+        )
+    if any(record.startswith("commit ") for record in records):
+        hints.insert(0, "a commit of yours holds it: rewrite that, then push a new session")
+    hints.append("or send no code: git snap push --briefs-only")
+    return SnapError(
+        "secret-found", f"this looks secret, so nothing was sent:{''.join(lines)}", "\n".join(hints)
+    )

@@ -1,0 +1,155 @@
+"""Working out what a push would send, against the other side as it is now."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.history import existing
+from gitsnap.git.objects import Objects
+from gitsnap.git.refs import Move, list_refs
+from gitsnap.git.transport import Progress, Remote, cause_of, download, remote_refs
+from gitsnap.model.sharing import Transfer
+from gitsnap.share.copies import compare, open_copy
+from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
+from gitsnap.store.notes import Edits, Notes, derived_lines, placed_like, removal_of
+from gitsnap.store.session import StoredSession, newest_header
+from gitsnap.store.shelf import Shelf
+from gitsnap.store.verify import pointers
+
+_ATTEMPTS = 20
+
+
+class Parcel:
+    """`known` holds commits and trees that the other side has. `grafts` is for `transport.push`."""
+
+    def __init__(self) -> None:
+        self.transfers: list[Transfer] = []
+        self.moves: list[Move] = []
+        self.shelves: list[tuple[StoredSession, str]] = []
+        self.known: set[str] = set()
+        self.grafts: dict[str, tuple[str, ...]] = {}
+        self.notes: dict[str, dict[str, str | None]] = {}
+
+    def note(self, edits: Edits) -> None:
+        for commit, lines in edits.items():
+            self.notes.setdefault(commit, {}).update(lines)
+
+
+class Destination(NamedTuple):
+    """`commits` are those of its refs that we can read."""
+
+    sessions: dict[str, dict[str, str]]
+    notes: str | None
+    commits: set[str]
+
+
+def names_for(session: StoredSession) -> list[str]:
+    """What the other side may call it: a name that is taken there gains the start of the uid."""
+    plain = session.name.removesuffix(f"-{session.uid[:6]}")
+    return list(dict.fromkeys((session.name, plain, with_uid(plain, session.uid))))
+
+
+def survey(scratch: Objects, remote: Remote, names: Collection[str], progress: Progress) -> Destination:
+    """Also downloads its newer branches, without which published history would count as new."""
+    git = scratch.git
+    followed = {"refs/heads/" + ref.split("/", 3)[-1] for ref in list_refs(git, "refs/remotes")}
+    for _ in range(_ATTEMPTS):
+        refs = remote_refs(git, remote, "HEAD", "refs/heads/*", "refs/tags/*", f"{REF_PREFIX}*", NOTES_REF)
+        theirs = by_session(refs)
+        needed = {NOTES_REF, *(session_ref(name, leaf) for name in names for leaf in SHELVES)}.intersection(
+            refs
+        )
+        here = existing(git, refs.values())
+        missing = [
+            ref
+            for ref in refs
+            if refs[ref] not in here and (ref in needed or ref in followed or ref == "HEAD")
+        ]
+        result = download(scratch, remote, missing, progress)
+        here = existing(git, refs.values()) if missing else here
+        if result.code and "couldn't find remote ref" not in result.err and "not our ref" not in result.err:
+            break
+        if all(refs[ref] in here for ref in needed):  # else someone pushed meanwhile
+            return Destination(theirs, refs.get(NOTES_REF), here)
+    raise SnapError(
+        "remote-failed",
+        f"cannot read {remote.label}: {cause_of(result) or 'its refs keep moving'}",
+        "try again",
+    )
+
+
+def _place(
+    scratch: Objects, session: StoredSession, theirs: Destination
+) -> tuple[str | None, dict[str, Shelf]]:
+    """Its name on the other side, and the copy that is there."""
+    names = names_for(session)
+    for name in names:
+        if name in theirs.sessions:
+            try:
+                copy = open_copy(scratch, theirs.sessions[name])
+                if newest_header(copy).uid == session.uid:
+                    return name, copy
+            except SnapError:
+                continue  # unreadable, so never overwritten
+    taken = {name.casefold() for name in theirs.sessions}
+    return next((name for name in names if name.casefold() not in taken), None), {}
+
+
+def pack_sessions(
+    scratch: Objects, sessions: Sequence[StoredSession], leaves: Sequence[str], theirs: Destination
+) -> Parcel:
+    parcel = Parcel()
+    parcel.known.update(theirs.commits)
+    local_notes = Notes(scratch).all()
+    for session in sessions:
+        name, copy = _place(scratch, session, theirs)
+        offered = {leaf: shelf for leaf, shelf in session.shelves.items() if leaf in leaves}
+        status, newer = compare(offered, copy) if name else ("diverged", [])
+        name = name or session.name
+        parcel.transfers.append(
+            Transfer(session=session.name, remote_name=name, status=status if offered else "absent")
+        )
+        held = theirs.sessions.setdefault(name, {}) if newer else {}
+        tips = {leaf: offered[leaf].commit for leaf in newer} | (
+            pointers(offered["log"]) if "log" in newer else {}
+        )
+        parcel.moves += [
+            Move(session_ref(name, leaf), held.get(leaf), tip)
+            for leaf, tip in tips.items()
+            if held.get(leaf) != tip
+        ]
+        for leaf in newer:
+            parcel.shelves.append((session, leaf))
+            if leaf in copy:
+                parcel.known.add(copy[leaf].tree)
+                parcel.grafts[offered[leaf].commit] = (*offered[leaf].parents, copy[leaf].commit)
+        if status in ("new", "updated", "up-to-date"):
+            sent = StoredSession(session.workspace, name, session.header, offered)
+            parcel.note(placed_like(derived_lines(sent), local_notes))
+    return parcel
+
+
+def pack_deletions(
+    scratch: Objects, names: Sequence[str], local: dict[str, StoredSession], theirs: Destination
+) -> Parcel:
+    """A session that is here is matched by its uid, so that a namesake is never deleted in its place."""
+    parcel, uids = Parcel(), set()
+    for name in names:
+        target: str | None = name
+        if name in local:
+            target, copy = _place(scratch, local[name], theirs)
+            target = target if copy else None
+            uids.add(local[name].uid)
+        elif name in theirs.sessions:
+            with contextlib.suppress(SnapError):
+                uids.add(newest_header(open_copy(scratch, theirs.sessions[name])).uid)
+        leaves = theirs.sessions.get(target or "", {})
+        parcel.moves += [Move(session_ref(target or name, leaf), tip, None) for leaf, tip in leaves.items()]
+        parcel.transfers.append(
+            Transfer(session=name, remote_name=target or name, status="deleted" if leaves else "absent")
+        )
+    parcel.note(removal_of(scratch, uids, theirs.notes))
+    return parcel

@@ -1,0 +1,112 @@
+"""Continuing a session here: its uncommitted work, merged into this work tree, in a new session."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import replace
+
+from gitsnap.briefs.finding import adopt_brief
+from gitsnap.capture.changes import SUBMODULE
+from gitsnap.errors import SnapError
+from gitsnap.git.history import is_ancestor, resolve_commit
+from gitsnap.git.trees import differences
+from gitsnap.model.plans import Restored, RestorePlan
+from gitsnap.restore.apply import plan_restore
+from gitsnap.restore.contents import Scene, require_safe
+from gitsnap.restore.work import Work, index_entries
+from gitsnap.sessions.opening import require_free_name, unwritten_session
+from gitsnap.sessions.states import Gaps, State, stored_state
+from gitsnap.store.lookup import current_session, named_session
+from gitsnap.store.records import Detail
+from gitsnap.store.session import StoredSession
+from gitsnap.store.workspace import Workspace
+
+
+def plan_resume(workspace: Workspace, name: str | None, new_name: str | None) -> RestorePlan:
+    source = current_session(workspace, name)
+    source_name, header = source.name, source.header
+    commits = [shelf.commit for shelf in source.shelves.values()]
+    if new_name is not None:
+        require_free_name(workspace, new_name)
+
+    def planner(scene: Scene) -> Work:
+        session = named_session(scene.workspace, source_name)
+        if [shelf.commit for shelf in session.shelves.values()] != commits:
+            raise SnapError("stale-plan", "the session changed after the plan was made", "plan again")
+        work = Work(scene, "resume", source_name, header.message)
+        if log := session.shelves.get("log"):  # a session shared with --briefs-only has none
+            _merge_uncommitted(work, session, stored_state(session, log.header.snapshot))
+        return work
+
+    def home(fresh: Workspace) -> StoredSession:
+        with fresh.lock:
+            return unwritten_session(fresh, new_name, message=header.message, resumed=header.uid)
+
+    plan = plan_restore(workspace, planner, home)
+
+    def apply(fresh: Workspace) -> Restored:
+        restored = plan._apply(fresh)
+        adopt_brief(named_session(fresh, source_name))
+        return restored
+
+    return replace(plan, _apply=apply)
+
+
+def _switch_command(work: Work, theirs: State, new_branch: str) -> str:
+    git, branch = work.scene.objects.git, theirs.branch
+    if theirs.head is None:
+        return f"git switch --orphan {shlex.quote(new_branch)}"
+    tip = resolve_commit(git, f"refs/heads/{branch}") if branch else None
+    if branch and tip == theirs.head and not branch.startswith("-"):
+        return f"git switch {shlex.quote(branch)}"
+    wanted = branch if branch and tip is None and not branch.startswith("-") else new_branch
+    return f"git switch -c {shlex.quote(wanted)} {theirs.head[:12]}"
+
+
+def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> None:
+    scene = work.scene
+    git, head = scene.objects.git, scene.now.head
+    work.head_moved = theirs.head != head
+    switch = _switch_command(work, theirs, f"resume-{session.name}")
+    if theirs.head and work.head_moved and not (head and is_ancestor(git, theirs.head, head)):
+        raise SnapError(
+            "head-differs",
+            f"session {session.name!r} builds on commit {theirs.head[:7]}, which HEAD does not contain",
+            f"first run: {switch}",
+        )
+    links = scene.objects.commit(theirs.head) if theirs.head else None
+    base_tree = links.tree if links else scene.objects.empty_tree
+    base = theirs._replace(tree=base_tree, staged_tree=base_tree, detail=Detail(), filtered={})
+    changed = [change.path for change in differences(git, base_tree, theirs.tree)]
+    staged = {change.path for change in differences(git, base_tree, theirs.staged_tree)}
+    staged.update(theirs.detail.intent_to_add)
+    require_safe([*changed, *staged])
+    work.not_covered.update(
+        (skip.path, skip.reason) for skip in theirs.detail.skipped if skip.reason != SUBMODULE
+    )
+    gaps, paths = Gaps(theirs.detail.skipped), []
+    for path in changed:
+        if scene.is_submodule(path, base, theirs):
+            work.not_covered.setdefault(f"{path}/", SUBMODULE)
+        elif (gap := scene.gaps.covering(path)) and gap.path != path:
+            work.refusals[path] = f"inside a {gap.reason}"
+        elif not gaps.covering(path):
+            paths.append(path)
+    bases, wanted = scene.from_state(base, paths), scene.from_state(theirs, paths, trusted=session.own)
+    for path in paths:
+        work.merge(path, bases[path], wanted[path])
+    work.clear_the_way(work.refusals)
+    hint = (
+        f"commit or stash your own changes, then run: {switch}"
+        if work.head_moved
+        else "commit or stash your own changes"
+    )
+    work.raise_refusals(f"resume {session.name!r}", hint)
+
+    # A merge that was under way there is not under way here, so its conflicts arrive as plain edits.
+    unmerged = theirs._replace(detail=theirs.detail._replace(conflicts=()))
+    was, wants, has = (index_entries(scene, state, staged) for state in (base, unmerged, scene.now))
+    work.index = {path: wants[path] for path in staged if has[path] == was[path] != wants[path]}
+    for path in staged:
+        if has[path] not in (was[path], wants[path]):
+            work.not_covered.setdefault(path, "left unstaged: other content is committed or staged here")
