@@ -1,0 +1,90 @@
+"""A flight recorder for long coding sessions, stored in git. Only the names in `__all__` are public."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing `typing` here would delay every hook
+if TYPE_CHECKING:
+    from gitsnap.api.session import Session
+    from gitsnap.api.snapshots import Snapshots
+    from gitsnap.errors import SnapError
+    from gitsnap.model.brief import Brief, Draft, Drift, Rejection, SaveResult, Why
+    from gitsnap.model.changes import FileChange, Rename, TestsFound
+    from gitsnap.model.choice import Choice
+    from gitsnap.model.plans import NotCovered, Plan, Purged, PurgePlan, Restored, RestorePlan
+    from gitsnap.model.records import Backup, BriefRecord, Operation, TestRun
+    from gitsnap.model.report import HeadMove, Iteration, Report, RunResult, TestEvidence
+    from gitsnap.model.sharing import Finding, PushPlan, Transfer, Transferred
+    from gitsnap.model.snapshot import (
+        Artifacts,
+        FileDigest,
+        GitState,
+        Record,
+        Skipped,
+        Snapshot,
+        SnapshotRecord,
+    )
+    from gitsnap.model.status import FsckResult, Problem, SessionInfo, Status
+    from gitsnap.model.testing import TestSummary
+
+__all__ = [
+    "Artifacts",
+    "Backup",
+    "Brief",
+    "BriefRecord",
+    "Choice",
+    "Draft",
+    "Drift",
+    "FileChange",
+    "FileDigest",
+    "Finding",
+    "FsckResult",
+    "GitState",
+    "HeadMove",
+    "Iteration",
+    "NotCovered",
+    "Operation",
+    "Plan",
+    "Problem",
+    "PurgePlan",
+    "Purged",
+    "PushPlan",
+    "Record",
+    "Rejection",
+    "Rename",
+    "Report",
+    "RestorePlan",
+    "Restored",
+    "RunResult",
+    "SaveResult",
+    "Session",
+    "SessionInfo",
+    "Skipped",
+    "SnapError",
+    "Snapshot",
+    "SnapshotRecord",
+    "Snapshots",
+    "Status",
+    "TestEvidence",
+    "TestRun",
+    "TestSummary",
+    "TestsFound",
+    "Transfer",
+    "Transferred",
+    "Why",
+]
+
+_HOMES = (
+    *("errors", "api.snapshots", "api.session", "model.snapshot", "model.testing", "model.changes"),
+    *("model.records", "model.report", "model.brief", "model.plans", "model.sharing", "model.status"),
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Names load on first use, so that a command pays only for what it needs."""
+        for home in _HOMES if name in __all__ else ():
+            if value := getattr(import_module(f"gitsnap.{home}"), name, None):
+                return value
+        raise AttributeError(f"module 'gitsnap' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Coding agents: their hooks, the installer, the skill and the MCP server."""

@@ -1,0 +1,1 @@
+"""The public face. Each method imports what it needs after the scan has started, and not before."""

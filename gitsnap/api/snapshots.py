@@ -1,0 +1,198 @@
+"""The store of one work tree."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from gitsnap.api.opening import scanning
+from gitsnap.api.session import Session, StrPath, texts
+from gitsnap.errors import SnapError
+from gitsnap.store.workspace import Workspace, find_place
+
+if TYPE_CHECKING:
+    from datetime import timedelta
+
+    from gitsnap.model.brief import Brief, Rejection, Why
+    from gitsnap.model.plans import Plan, PurgePlan
+    from gitsnap.model.records import BriefRecord
+    from gitsnap.model.report import RunResult
+    from gitsnap.model.sharing import PushPlan, Transferred
+    from gitsnap.model.status import FsckResult, SessionInfo, Status
+
+_Outcome = TypeVar("_Outcome")
+
+
+def _seconds(duration: str | timedelta) -> float:
+    from gitsnap.policy import parse_duration
+
+    return parse_duration(duration) if isinstance(duration, str) else duration.total_seconds()
+
+
+class Snapshots:
+    """The sessions of the repository, or plain folder, at `path`. Making one creates nothing."""
+
+    def __init__(self, path: StrPath = ".") -> None:
+        self._place = find_place(os.fspath(path))
+
+    def __repr__(self) -> str:
+        return f"Snapshots({self._place.folder!r})"
+
+    def pre(self, name: str | None = None, *, message: str | None = None) -> Session:
+        """Open a session, under a fresh name if none is given, and take its first snapshot."""
+        from gitsnap.store.lookup import chosen_name
+
+        with scanning(self._place) as workspace:
+            from gitsnap.sessions.opening import open_session
+
+            return Session(self._place, open_session(workspace, chosen_name(name), message=message).name)
+
+    def session(self, name: str | None = None) -> Session:
+        """It need not exist yet. With no name, each call acts on the current session, as commands do."""
+        return Session(self._place, name)
+
+    def sessions(self) -> list[SessionInfo]:
+        """Newest first."""
+        from gitsnap.queries.listing import session_infos
+
+        with Workspace(self._place) as workspace:
+            return session_infos(workspace)
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        name: str | None = None,
+        message: str | None = None,
+        every: str | timedelta = "5m",
+        on_warning: Callable[[str], None] | None = None,
+    ) -> RunResult:
+        """Pre, the command with timed checkpoints, post. The command keeps this process's streams."""
+        from gitsnap.sessions.child import checked_command
+        from gitsnap.sessions.loop import Loop
+        from gitsnap.store.lookup import chosen_name
+
+        return Loop(self._place, chosen_name(name), message, on_warning).run(
+            checked_command(command), _seconds(every)
+        )
+
+    def brief(self, which: int | str | None = None, *, fetched: bool = True) -> Brief | None:
+        """The newest brief, or None; or one by number or id. `fetched=False` needs them resumed first."""
+        with scanning(self._place) as workspace:
+            from gitsnap.briefs.drift import with_drift
+            from gitsnap.briefs.finding import brief_catalog, find_brief, newest_brief
+
+            if which is not None:
+                return with_drift(find_brief(workspace, str(which)))
+            found = newest_brief(workspace, brief_catalog(workspace), fetched=fetched)
+            return with_drift(found) if found else None
+
+    def briefs(self) -> list[BriefRecord]:
+        """Newest first."""
+        from gitsnap.briefs.finding import all_briefs
+        from gitsnap.sessions.views import brief_view
+
+        with Workspace(self._place) as workspace:
+            return [brief_view(*found) for found in reversed(all_briefs(workspace))]
+
+    def template(self) -> str:
+        """A draft of a brief, filled in from the previous one."""
+        from gitsnap.briefs.saving import draft_template
+
+        with Workspace(self._place) as workspace:
+            return draft_template(workspace)
+
+    def rejected(self) -> list[Rejection]:
+        """Every option that any brief rejected, oldest first."""
+        from gitsnap.briefs.archive import rejections
+
+        with Workspace(self._place) as workspace:
+            return rejections(workspace)
+
+    def export_briefs(self, folder: StrPath) -> list[str]:
+        """Write `snapshot1.md`, `snapshot2.md` and so on, and return their paths."""
+        from gitsnap.briefs.archive import export_briefs
+
+        with Workspace(self._place) as workspace:
+            return export_briefs(workspace, os.fspath(folder))
+
+    def why(self, target: str) -> Why:
+        """The session and reasoning behind a commit, a `PATH` or a `PATH:LINE`."""
+        from gitsnap.queries.why import why
+
+        with Workspace(self._place) as workspace:
+            return why(workspace, target)
+
+    def plan_purge(
+        self, sessions: Sequence[str] = (), *, older_than: str | timedelta | None = None
+    ) -> PurgePlan:
+        """Remove the named sessions, or those whose last record is older than, say, "30d"."""
+        from gitsnap.restore.purging import plan_session_purge
+
+        with Workspace(self._place) as workspace:
+            return plan_session_purge(
+                workspace, texts(sessions), None if older_than is None else _seconds(older_than)
+            )
+
+    def plan_push(
+        self,
+        sessions: Sequence[str] = (),
+        *,
+        all_sessions: bool = False,
+        remote: str | None = None,
+        bundle: StrPath | None = None,
+        briefs_only: bool = False,
+        backups: bool = True,
+        delete: bool = False,
+        allow: Sequence[str] = (),
+        on_progress: Callable[[str], None] | None = None,
+    ) -> PushPlan:
+        """What would leave. It takes a checkpoint of an open session, and sends nothing.
+
+        `allow` holds the ids or path patterns of findings that are no secrets.
+        """
+        from gitsnap.share.push import Request, own_sessions, plan_push
+
+        file = None if bundle is None else os.fspath(bundle)
+        request = Request(remote, file, briefs_only, backups, delete, texts(allow), on_progress)
+        with Workspace(self._place) as workspace:
+            names = own_sessions(workspace) if all_sessions else texts(sessions) or [self.session().name]
+            return plan_push(workspace, names, request)
+
+    def fetch(
+        self,
+        source: StrPath | None = None,
+        *,
+        sessions: Sequence[str] = (),
+        include_purged: bool = False,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> Transferred:
+        """Check and adopt the sessions of a remote or a bundle file; by default all of them."""
+        from gitsnap.share.fetch import fetch
+
+        with Workspace(self._place) as workspace:
+            origin = None if source is None else os.fspath(source)
+            return fetch(
+                workspace, origin, texts(sessions), include_purged=include_purged, on_progress=on_progress
+            )
+
+    def apply(self, plan: Plan[_Outcome]) -> _Outcome:
+        """Carry a plan out. It is refused if what it showed is no longer what would happen."""
+        if plan._place.location != self._place.location:
+            raise SnapError("stale-plan", "the plan was made for another work tree", "plan again here")
+        with Workspace(plan._place) as workspace:
+            return plan._apply(workspace)
+
+    def status(self) -> Status:
+        from gitsnap.queries.status import status
+
+        with Workspace(self._place) as workspace:
+            return status(workspace)
+
+    def fsck(self, *, repair: bool = False) -> FsckResult:
+        """Check the store. `repair` mends what it can, and sets damaged data aside."""
+        from gitsnap.queries.fsck import fsck
+
+        with Workspace(self._place) as workspace:
+            return fsck(workspace, repair=repair)

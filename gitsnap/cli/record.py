@@ -1,0 +1,81 @@
+"""pre, checkpoint and post."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+import click
+
+from gitsnap.cli.common import (
+    command,
+    json_option,
+    message_option,
+    one_session,
+    open_store,
+    session_argument,
+    session_option,
+)
+from gitsnap.cli.terminal import say, say_json, warn, working
+
+if TYPE_CHECKING:
+    from gitsnap.model.snapshot import Snapshot
+
+
+def _announce(snapshot: Snapshot, as_json: bool) -> None:
+    from gitsnap.render.snapshot import taken_text
+
+    for warning in snapshot.warnings:
+        warn(warning)
+    say_json(snapshot) if as_json else say(taken_text(snapshot))
+
+
+@command('git snap pre fix-login -m "Make login survive a lost token"')
+@session_argument
+@session_option
+@message_option
+@json_option
+def pre(name: str | None, session: str | None, message: str | None, as_json: bool) -> None:
+    """Open a session and take its first snapshot.
+
+    Without a name, the session gets a fresh one. Your files, index, branches and stash stay as they are.
+    """
+    with working("Taking a snapshot"):
+        opened = open_store().pre(one_session(name, session), message=message)
+    _announce(cast("Snapshot", opened.show("pre")), as_json)
+
+
+@command('git snap checkpoint -m "parser works"')
+@session_option
+@message_option
+@json_option
+def checkpoint(session: str | None, message: str | None, as_json: bool) -> None:
+    """Take a snapshot in between.
+
+    None is taken if nothing changed and there is no message. One with a message is never thinned out.
+    """
+    with working("Taking a snapshot"):
+        snapshot = open_store().session(session).checkpoint(message=message)
+    _announce(snapshot, as_json)
+
+
+@command("git snap post", "git snap post fix-login --tests build/junit.xml")
+@session_argument
+@session_option
+@click.option(
+    "--tests",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(readable=False),
+    help="Read test results from this file. Repeatable.",
+)
+@json_option
+def post(name: str | None, session: str | None, tests: tuple[str, ...], as_json: bool) -> None:
+    """Take the last snapshot and print the report.
+
+    Taken again, the earlier post stays as a checkpoint.
+    """
+    with working("Taking a snapshot"):
+        report = open_store().session(one_session(name, session)).post(tests=tests)
+    from gitsnap.render.report import report_text
+
+    say_json(report) if as_json else say(report_text(report))

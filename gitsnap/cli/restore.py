@@ -1,0 +1,137 @@
+"""backup, rewind and undo."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from gitsnap.cli.common import command, dry_run_option, json_option, open_store, session_option, yes_option
+from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, working
+from gitsnap.errors import SnapError
+
+if TYPE_CHECKING:
+    from gitsnap.api.snapshots import Snapshots
+    from gitsnap.model.plans import Restored, RestorePlan
+
+
+@command("git snap backup src/auth.py .env", "cat key.sub | git snap backup --stdin --as /ext/key.sub")
+@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(readable=False))
+@session_option
+@click.option("--stdin", is_flag=True, help="Keep the bytes on standard input.")
+@click.option("--as", "label", metavar="NAME", help="The label for those bytes.")
+@json_option
+def backup(
+    paths: tuple[str, ...], session: str | None, stdin: bool, label: str | None, as_json: bool
+) -> None:
+    """Keep a file's exact bytes before a write, or that it did not exist.
+
+    Ignored and secret-like files go to the private store, which is never pushed.
+    """
+    from gitsnap.render.records import backups_text
+    from gitsnap.store.workspace import Workspace
+
+    if stdin != (label is not None) or stdin == bool(paths):
+        raise click.UsageError("name files, or use --stdin with --as NAME")
+    snaps = open_store()
+    if label is None:
+        backups = snaps.session(session).backup_all(paths)
+    else:
+        with Workspace(snaps._place) as workspace:
+            content = sys.stdin.buffer.read(workspace.settings.max_backup_size + 1)
+        backups = [snaps.session(session).backup(label, content=content)]
+    say_json(backups) if as_json else say(backups_text(backups))
+
+
+def carry_out(
+    snaps: Snapshots, plan: RestorePlan, *, dry_run: bool, yes: bool, as_json: bool
+) -> Restored | None:
+    """Show the plan, ask, and apply it. With JSON, the plan goes to stderr and the outcome to stdout."""
+    from gitsnap.render.plans import restore_plan_text, restored_text
+
+    if dry_run:
+        say_json(plan) if as_json else page(restore_plan_text(plan, full=True))
+        return None
+    say(restore_plan_text(plan, full=False), err=as_json)
+    require_consent(
+        "Go ahead?", yes=yes or not (plan.written or plan.deleted or plan.staged or plan.kind == "resume")
+    )
+    with working("Restoring"):
+        restored = snaps.apply(plan)
+    say_json(restored) if as_json else say(restored_text(restored))
+    return restored
+
+
+def _asking_which(
+    snaps: Snapshots, session: str | None, plan_in: Callable[[str | None], RestorePlan]
+) -> RestorePlan:
+    try:
+        return plan_in(session)
+    except SnapError as error:
+        if error.code != "ambiguous-session" or not is_interactive():
+            raise
+        say(error.message, err=True)
+    names = click.Choice(snaps.status().open_sessions)
+    return plan_in(click.prompt("Which one", type=names, show_choices=False, err=True))
+
+
+@command(
+    "git snap rewind pre",
+    "git snap rewind 3fa9c1 -- src/auth.py",
+    "git snap rewind --last 3",
+    takes_paths=True,
+)
+@click.argument("record", required=False)
+@session_option
+@click.option(
+    "--last", type=click.IntRange(min=1), metavar="N", help="Go back to before the newest N backups."
+)
+@click.option("--index", is_flag=True, help="Restore what was staged, too.")
+@click.option("--other-worktree", is_flag=True, help="Allow a record from another work tree or clone.")
+@dry_run_option
+@yes_option
+@json_option
+def rewind(
+    record: str | None,
+    session: str | None,
+    last: int | None,
+    index: bool,
+    other_worktree: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    paths: list[str],
+) -> None:
+    """Put files back as a snapshot or backup has them.
+
+    It saves the present bytes first, touches only files that differ, and never moves HEAD. Paths are
+    literal, not patterns.
+    """
+    snaps = open_store()
+
+    def plan_in(name: str | None) -> RestorePlan:
+        return snaps.session(name).plan_rewind(
+            record, last=last, paths=paths, index=index, other_worktree=other_worktree
+        )
+
+    carry_out(snaps, _asking_which(snaps, session, plan_in), dry_run=dry_run, yes=yes, as_json=as_json)
+
+
+@command("git snap undo", "git snap undo --dry-run -- src/", takes_paths=True)
+@click.argument("operation", required=False)
+@session_option
+@dry_run_option
+@yes_option
+@json_option
+def undo(
+    operation: str | None, session: str | None, dry_run: bool, yes: bool, as_json: bool, paths: list[str]
+) -> None:
+    """Reverse the last turn or rewind, and keep the edits made since.
+
+    Repeat it to walk further back; name an undo to redo. A conflict refuses the whole undo.
+    """
+    snaps = open_store(tell_interrupted=False)
+    plan = _asking_which(snaps, session, lambda name: snaps.session(name).plan_undo(operation, paths=paths))
+    carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json)

@@ -1,0 +1,191 @@
+"""report, diff, list, show and status."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from gitsnap.cli.common import (
+    at_most_one,
+    command,
+    complete_session,
+    json_option,
+    one_session,
+    open_store,
+    session_argument,
+    session_option,
+)
+from gitsnap.cli.terminal import page, say, say_json, working
+from gitsnap.render.text import safe_block
+
+_KINDS = ("pre", "post", "checkpoint", "backup", "brief", "test", "turn", "rewind", "undo")
+
+
+@command("git snap report", "git snap report night --html > night.html", "git snap report pre 3fa9c1")
+@click.argument("start", metavar="[SESSION|A]", required=False, shell_complete=complete_session)
+@click.argument("end", metavar="[B]", required=False, shell_complete=complete_session)
+@session_option
+@click.option("--full", is_flag=True, help="List everything, not one screen of it.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@click.option("--html", is_flag=True, help="Print one self-contained page, with the timeline and diffs.")
+@json_option
+def report(
+    start: str | None,
+    end: str | None,
+    session: str | None,
+    full: bool,
+    markdown: bool,
+    html: bool,
+    as_json: bool,
+) -> None:
+    """Show what a session changed, and whether its tests passed.
+
+    It compares pre with post, or with now while the session is open; or any two snapshots A and B.
+    """
+    at_most_one(markdown=markdown, html=html, json=as_json)
+    chosen = open_store().session(session)
+    if html:
+        with working("Building the page"):
+            document = chosen.report_html(start, end)
+        sys.stdout.buffer.write(document.encode())
+        sys.stdout.buffer.flush()
+        return
+    with working("Comparing"):
+        result = chosen.report(start, end)
+    if as_json:
+        say_json(result)
+    elif markdown:
+        from gitsnap.render.markdown import report_markdown
+
+        page(report_markdown(result))
+    else:
+        from gitsnap.render.report import report_text
+
+        page(report_text(result, full=full))
+
+
+# These options of `git diff` may take their value as the next word, which is then no record.
+_TAKE_A_VALUE = (
+    "-S",
+    "-G",
+    "-O",
+    "-l",
+    "-I",
+    "--diff-filter",
+    "--output",
+    "--diff-algorithm",
+    "--word-diff-regex",
+)
+
+
+@command(
+    "git snap diff --stat", "git snap diff pre 3fa9c1 -- src/", takes_paths=True, ignore_unknown_options=True
+)
+@click.argument(
+    "words",
+    metavar="[A [B]] [GIT DIFF OPTIONS]",
+    nargs=-1,
+    type=click.UNPROCESSED,
+    shell_complete=complete_session,
+)
+@click.pass_context
+def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> None:
+    """Show the patch of a session, or between two snapshots.
+
+    With no A, or a session's name, it is the report's patch. With a snapshot A alone, it runs to now.
+    -s SESSION chooses the session; every other option goes to git diff.
+    """
+    from gitsnap.queries.comparing import page_patch, patch, span_of
+    from gitsnap.store.workspace import Workspace
+
+    session, specs, options = _diff_words(words)
+    with Workspace(open_store()._place) as workspace, span_of(workspace, session, *specs) as span:
+        if sys.stdout.isatty() and not span.session.own:  # fetched text never reaches a terminal as it is
+            page(safe_block(patch(span, options, paths).decode(errors="surrogateescape")).rstrip("\n"))
+        else:
+            code = page_patch(span, options, paths, terminal=sys.stdout.isatty())
+            context.exit(2 if code == 129 else 141 if code < 0 else min(code, 1))
+
+
+def _diff_words(words: tuple[str, ...]) -> tuple[str | None, tuple[str | None, str | None], list[str]]:
+    """Parsed by hand: click would take the `s` out of git's own `-Sneedles`."""
+    session, specs, options = None, [], []
+    rest = iter(words)
+    for word in rest:
+        if word in ("-s", "--session") or word.startswith("--session="):
+            session = word.partition("=")[2] or next(rest, "")
+        elif word.startswith("-"):
+            options += [word, next(rest, "")] if word in _TAKE_A_VALUE else [word]
+        else:
+            specs.append(word)
+    if len(specs) > 2:
+        raise click.UsageError("name at most two snapshots; paths go after --")
+    start, end, *_ = (*specs, None, None)
+    return session, (start, end), options
+
+
+@command("git snap list", "git snap list fix-login --path src/auth.py", name="list")
+@session_argument
+@session_option
+@click.option(
+    "--kind",
+    type=click.Choice(_KINDS),
+    metavar="KIND",
+    help=f"Only records of one kind: {', '.join(_KINDS)}.",
+)
+@click.option("--path", metavar="PATH", help="Only the backups of this file.")
+@json_option
+def list_command(
+    name: str | None, session: str | None, kind: str | None, path: str | None, as_json: bool
+) -> None:
+    """List the sessions, or one session's records, newest first."""
+    snaps, name = open_store(), one_session(name, session)
+    if name is None and kind is None and path is None:
+        from gitsnap.render.status import sessions_text
+
+        infos = snaps.sessions()
+        say_json(infos) if as_json else page(sessions_text(infos))
+        empty = None if infos else "No sessions yet. Open one with: git snap pre"
+    else:
+        from gitsnap.render.records import timeline_text
+
+        records = snaps.session(name).records(kind=kind, path=path)
+        say_json(records) if as_json else page(timeline_text(records))
+        empty = None if records else "No records."
+    if empty and not as_json:
+        say(empty, err=True)
+
+
+@command("git snap show post", "git snap show fix-login/3fa9c1 --raw > auth.py")
+@click.argument("record")
+@session_option
+@click.option("--raw", is_flag=True, help="Print a backup's or a brief's bytes, after checking their hash.")
+@json_option
+def show(record: str, session: str | None, raw: bool, as_json: bool) -> None:
+    """Show one record, or a backup's bytes.
+
+    RECORD is pre, post, an id or its last six digits, with SESSION/ in front where needed.
+    """
+    from gitsnap.render.records import record_text
+
+    at_most_one(raw=raw, json=as_json)
+    chosen = open_store().session(session)
+    if not raw:
+        found = chosen.show(record)
+        say_json(found) if as_json else page(record_text(found))
+    elif sys.stdout.isatty():
+        page(safe_block(chosen.read(record).decode(errors="surrogateescape")).removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(chosen.read(record))
+        sys.stdout.buffer.flush()
+
+
+@command("git snap status")
+@json_option
+def status(as_json: bool) -> None:
+    """Show the current session, the last hook error and disk use."""
+    from gitsnap.render.status import status_text
+
+    result = open_store(tell_interrupted=False).status()
+    say_json(result) if as_json else say(status_text(result))

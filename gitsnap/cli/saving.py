@@ -1,0 +1,123 @@
+"""save: the pause, on a terminal and without one."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from typing import TYPE_CHECKING
+
+import click
+
+from gitsnap.briefs.document import MAX_DRAFT_BYTES, decode
+from gitsnap.cli.common import at_most_one, command, json_option, open_store, session_option
+from gitsnap.cli.terminal import is_interactive, say, say_json, warn
+from gitsnap.errors import SnapError
+from gitsnap.git.frontend import program
+from gitsnap.render.text import safe, safe_block
+
+if TYPE_CHECKING:
+    from gitsnap.api.session import Session
+    from gitsnap.api.snapshots import Snapshots
+    from gitsnap.model.brief import SaveResult
+
+
+@command("git snap save", "git snap save --template > draft.md", "git snap save draft.md --confirm 9c41d07e")
+@click.argument("file", metavar="[FILE|-]", required=False, type=click.Path(readable=False, allow_dash=True))
+@session_option
+@click.option("--template", is_flag=True, help="Print a draft, filled in from the previous brief.")
+@click.option("--confirm", metavar="CODE", help="Store the text that this code was printed for.")
+@click.option("-y", "--yes", is_flag=True, help="Store without the pause, marked as unconfirmed.")
+@json_option
+def save(
+    file: str | None, session: str | None, template: bool, confirm: str | None, yes: bool, as_json: bool
+) -> None:
+    """Write a brief: the goal, the decisions and the next step.
+
+    It first reads the draft back. On a terminal you then accept, edit or cancel. Without one it prints a
+    code and stores nothing until it is run again with --confirm.
+    """
+    at_most_one(template=template, confirm=confirm, yes=yes)
+    snaps = open_store()
+    chosen = snaps.session(session)
+    if template:
+        return (
+            say_json({"markdown": snaps.template()})
+            if as_json
+            else say(safe_block(snaps.template()).rstrip("\n"))
+        )
+    if is_interactive() and file != "-" and confirm is None and not yes and not as_json:
+        result = _converse(snaps, chosen, file)
+    elif file is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise click.UsageError("name the draft's file, or - to read it from standard input")
+    else:
+        result = chosen.save(chosen.draft(_read(file or "-")), confirm=confirm, unattended=yes)
+    if as_json:
+        say_json(result)
+    elif result.stored:
+        for warning in result.warnings if yes else ():
+            warn(warning)
+        number = f"{result.number} (unconfirmed)" if yes else result.number
+        say(f"Saved brief {number} in session {safe(result.session or '')}")
+    else:
+        again = shlex.join(["git", "snap", "save", file or "-", *(["-s", session] if session else [])])
+        say(safe_block(result.read_back).rstrip("\n"))
+        say(f"\nNothing is stored yet. If this is right, run:\n  {safe(again)} --confirm {result.code}")
+    return None
+
+
+def _read(file: str) -> str:
+    with click.open_file(file, "rb") as source:
+        return decode(source.read(MAX_DRAFT_BYTES + 1))
+
+
+def _edit(path: str) -> None:
+    editor = program("GIT_EDITOR")
+    if not editor or subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], check=False).returncode:
+        raise SnapError("editor-failed", "the editor failed, so nothing was stored", _kept(path))
+
+
+def _kept(path: str) -> str:
+    return f"the draft is kept; go on with: git snap save {shlex.quote(path)}"
+
+
+def _converse(snaps: Snapshots, session: Session, file: str | None) -> SaveResult:
+    """A draft of our own making is removed only once it is stored."""
+    path = file
+    if path is None:
+        folder = (
+            os.path.join(snaps._place.location.git_dir, "gitsnap") if snaps._place.in_repository else None
+        )
+        if folder:
+            os.makedirs(folder, exist_ok=True)
+        with tempfile.NamedTemporaryFile(prefix="BRIEF-", suffix=".md", dir=folder, delete=False) as new:
+            new.write(snaps.template().encode(errors="replace"))
+        path = new.name
+        _edit(path)
+    while True:
+        try:
+            draft = session.draft(_read(path))
+            say(safe_block(draft.read_back))
+            answer = click.prompt(
+                "[a]ccept, [e]dit or [c]ancel",
+                type=click.Choice(["a", "e", "c", "accept", "edit", "cancel"], case_sensitive=False),
+                show_choices=False,
+                err=True,
+            )[0]
+            if answer == "a":
+                result = session.save(draft, confirm=draft.code)
+                break
+        except SnapError as error:
+            raise SnapError(
+                error.code, error.message, "\n".join(filter(None, (error.hint, _kept(path))))
+            ) from None
+        except click.Abort:
+            answer = "c"
+        if answer == "c":
+            raise SnapError("cancelled", "cancelled; nothing was stored", _kept(path))
+        _edit(path)
+    if file is None:
+        os.unlink(path)
+    return result

@@ -1,0 +1,113 @@
+"""Briefs, their drift and the answer to `why` as text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from gitsnap.model.brief import Brief, Rejection, Why
+from gitsnap.model.choice import Choice
+from gitsnap.model.records import BriefRecord
+from gitsnap.render.text import ago, clip, count, paint, position, safe, safe_block, some, table
+
+NO_BRIEF = "There is no brief yet. Write one with `git snap save`; `git snap save --template` prints a draft."
+
+
+def drift_lines(brief: Brief) -> list[str]:
+    """Plain text: one line of verdict, then one for each way in which the code has moved."""
+    drift = brief.drift
+    verdict = (
+        "is STALE: the code has moved since it was written"
+        if brief.stale
+        else "is current: the files are as it left them"
+    )
+    if not drift.comparable:
+        verdict = "may be STALE: it came without its code, so the files cannot be compared"
+    lines = [f"Brief {brief.number} ({ago(brief.timestamp)}, session {safe(brief.session)}) {verdict}."]
+    if drift.branch_changed:
+        lines.append(
+            f"- Another branch: it was written on {safe(brief.branch)}, and this is {safe(drift.branch)}."
+        )
+    if drift.history_rewritten:
+        lines.append(
+            f"- History was rewritten or reset: its commit {brief.commit[:7]} is not on this branch."
+        )
+    if drift.commits:
+        newest = "; ".join(clip(commit, 60) for commit in drift.commits[:3])
+        lines.append(f"- {count(len(drift.commits), 'new commit')}: {newest}")
+    if drift.files:
+        lines.append(f"- {count(len(drift.files), 'file')} changed: {some(drift.files, 6)}")
+    if drift.mentioned:
+        lines.append(f"- Of those, the brief mentions: {some(drift.mentioned, 6)}")
+    if drift.tests_outdated:
+        lines.append("- Its test result no longer describes the tree.")
+    if not brief.confirmed:
+        lines.append("- It is unconfirmed: nobody checked its read-back.")
+    if brief.fetched:
+        lines.append("- It was written in another clone.")
+    return lines
+
+
+def brief_body(brief: Brief) -> str:
+    """Without the markers that tell gitsnap's facts from the author's words."""
+    return safe_block(
+        re.sub(r"(?m)^<!-- gitsnap:(begin|end) -->\n| <!-- gitsnap -->$", "", brief.markdown)
+    ).strip("\n")
+
+
+def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:
+    """Drift first. Within `max_chars`, what matters most and then a pointer to the rest."""
+    drift, body = "\n".join(drift_lines(brief)) + "\n\n", brief_body(brief)
+    if max_chars is None or len(drift) + len(body) <= max_chars:
+        return drift + body
+    from gitsnap.briefs.compose import abridge
+
+    pointer = f"The rest: git snap brief {brief.id[-6:]}"
+    if len(drift) > max_chars // 2:
+        drift = drift[: max(0, max_chars // 2 - 2)].rstrip() + "\n\n"
+    return (drift + abridge(body, max_chars=max(0, max_chars - len(drift)), pointer=pointer))[:max_chars]
+
+
+def briefs_text(briefs: Sequence[BriefRecord]) -> str:
+    rows = [
+        [
+            paint(str(brief.number), "bold"),
+            paint(brief.id, "yellow"),
+            paint(ago(brief.timestamp), "dim"),
+            safe(brief.session),
+            clip(brief.message, 60) + ("" if brief.confirmed else " (unconfirmed)"),
+        ]
+        for brief in briefs
+    ]
+    return "\n".join(table(rows))
+
+
+def _choice(choice: Choice) -> str:
+    return f"- {safe(choice.what)}: {safe(choice.reason or 'no reason given')}"
+
+
+def rejections_text(rejections: Sequence[Rejection]) -> str:
+    return "\n".join(f"{_choice(item)} {paint(f'(brief {item.number})', 'dim')}" for item in rejections)
+
+
+def why_text(why: Why) -> str:
+    rows = [
+        (
+            "Commit",
+            f"{paint(why.commit[:7], 'yellow')} {safe(why.subject or '')}"
+            if why.commit
+            else "not committed yet",
+        )
+    ]
+    rows.append(("Session", paint(safe(why.session), "bold") if why.session else "none that was recorded"))
+    if why.goal:
+        rows.append(("Goal", safe(" ".join(why.goal.split()))))
+    if why.brief:
+        where = position(why.brief.branch, why.brief.commit)
+        rows.append(
+            ("Brief", f"{why.brief.number}, on {where}; read it with: git snap brief {why.brief.number}")
+        )
+    lines = table(rows)
+    for title, choices in (("Decided", why.decided), ("Rejected", why.rejected)):
+        lines += ["", paint(title, "bold"), *map(_choice, choices)] if choices else []
+    return "\n".join(lines)

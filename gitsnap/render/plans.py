@@ -1,0 +1,104 @@
+"""Plans and their outcomes as text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gitsnap.model.plans import PurgePlan, Restored, RestorePlan
+from gitsnap.model.sharing import PushPlan, Transfer, Transferred
+from gitsnap.render.text import clip, count, limited, paint, safe, size, some, table
+
+_MOST_ROWS = 40
+_HOW = "; --dry-run lists them all"
+_GOOD, _BAD = ("new", "updated", "deleted"), ("diverged", "damaged", "newer-format")
+
+
+def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
+    merged, by_hand = set(plan.merged), set(plan.not_by_tools)
+
+    def marks(path: str) -> str:
+        notes = ["merged with later edits"] * (path in merged) + ["not made by an edit tool"] * (
+            path in by_hand
+        )
+        return paint(f"({'; '.join(notes)})", "dim") if notes else ""
+
+    groups = [
+        [[paint("write", "yellow"), safe(path), marks(path)] for path in plan.written],
+        [[paint("delete", "red"), safe(path), marks(path)] for path in plan.deleted],
+        [["stage", safe(path), ""] for path in plan.staged],
+        [
+            ["not covered", safe(item.path), paint(f"({safe(item.reason)})", "dim")]
+            for item in plan.not_covered
+        ],
+    ]
+    rows = iter(table([row for group in groups for row in group], "  "))
+    verb = {"rewind": "Rewind to", "undo": "Undo", "resume": "Resume"}[plan.kind]
+    lines = [
+        paint(f"{verb} {safe(plan.target)}", "bold")
+        + (f" ({clip(plan.message, 70)})" if plan.message else "")
+    ]
+    for group in groups:  # each has its own limit, so that many writes cannot hide a deletion
+        lines += limited([next(rows) for _ in group], len(group) if full else _MOST_ROWS, _HOW)
+    if not any(groups[:3]):
+        lines.append("  no file needs to change")
+    if plan.head_moved:
+        lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
+    return "\n".join(lines)
+
+
+def restored_text(restored: Restored) -> str:
+    if restored.undo_command is None:
+        return "Nothing was changed."
+    done = f"Wrote {count(len(restored.written), 'file')} and deleted {len(restored.deleted):,}."
+    return f"{done} Take it back with:\n  {safe(restored.undo_command)}"
+
+
+def purge_plan_text(plan: PurgePlan) -> str:
+    what = (
+        count(len(plan.records), "record")
+        if plan.records
+        else f"{count(len(plan.sessions), 'session')}, with notes and private data"
+    )
+    return "\n".join(
+        [
+            paint(f"Remove for good: {what}", "bold"),
+            *(f"  {safe(n)}" for n in (*plan.sessions, *plan.records)),
+        ]
+    )
+
+
+def _transfers(transfers: Sequence[Transfer]) -> list[str]:
+    rows = [
+        [
+            paint(
+                item.status,
+                *(("green",) if item.status in _GOOD else ("red",) if item.status in _BAD else ()),
+            ),
+            safe(item.session)
+            + (f" ({safe(item.remote_name)} there)" if item.remote_name != item.session else ""),
+            safe(item.detail or ""),
+        ]
+        for item in transfers
+    ]
+    return table(rows, "  ")
+
+
+def push_plan_text(plan: PushPlan, *, full: bool) -> str:
+    lines = [paint(f"Push to {safe(plan.remote)}", "bold"), *_transfers(plan.sessions)]
+    for label, items in (
+        ("Untracked files", plan.untracked),
+        ("Backups", plan.backups),
+        ("Commits it lacks", plan.commits),
+    ):
+        if items:
+            shown = list(dict.fromkeys(items))
+            lines.append(f"{label} ({len(items):,}): {some(shown, len(shown) if full else 8)}")
+    return "\n".join(
+        [*lines, f"Size: {size(plan.size_bytes)} before compression"] if plan.size_bytes else lines
+    )
+
+
+def fetched_text(result: Transferred) -> str:
+    if not result.sessions:
+        return f"{safe(result.remote)} has no sessions."
+    return "\n".join([paint(f"From {safe(result.remote)}", "bold"), *_transfers(result.sessions)])

@@ -1,0 +1,76 @@
+"""Timelines and single records as text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gitsnap.model.base import duration_text
+from gitsnap.model.records import Backup, BriefRecord, Operation, TestRun
+from gitsnap.model.snapshot import Record, Snapshot
+from gitsnap.render.report import outcome, painted_outcome
+from gitsnap.render.snapshot import snapshot_facts
+from gitsnap.render.text import ago, clip, count, paint, position, safe, short_id, size, table
+
+
+def record_summary(record: Record) -> str:
+    message = clip(record.message, 60)
+    if isinstance(record, Backup):
+        state = size(record.size_bytes) if record.existed else "did not exist"
+        return f"{clip(record.original_path, 60, keep_end=True)} ({state}{', private' * record.private})"
+    if isinstance(record, TestRun):
+        return f"{painted_outcome(record)}: {message}"
+    if isinstance(record, Operation):
+        state = count(len(record.paths), "file") if record.after else "not finished"
+        return f"{message} ({state})".lstrip()
+    if isinstance(record, BriefRecord):
+        return f"#{record.number} {message}{'' if record.confirmed else ' (unconfirmed)'}"
+    return message
+
+
+def timeline_text(records: Sequence[Record]) -> str:
+    rows = [
+        [paint(r.id, "yellow"), safe(r.kind), paint(ago(r.timestamp), "dim"), record_summary(r)]
+        for r in records
+    ]
+    return "\n".join(table(rows))
+
+
+def backups_text(backups: Sequence[Backup]) -> str:
+    return "\n".join(f"Backup {paint(backup.id, 'yellow')} of {record_summary(backup)}" for backup in backups)
+
+
+def recorded_run_text(run: TestRun) -> str:
+    record = paint(short_id(run.id), "yellow")
+    return f"Recorded test run {record} in session {safe(run.session)}: {painted_outcome(run)}"
+
+
+def _facts(record: Record) -> list[tuple[str, str]]:
+    if isinstance(record, Snapshot):
+        return snapshot_facts(record)
+    if isinstance(record, Backup):
+        stored = "in the private store, never pushed" if record.private else "in the repository"
+        content = (
+            f"{size(record.size_bytes)}, SHA-256 {safe(record.sha256)}" if record.sha256 else "did not exist"
+        )
+        return [("Content", content), ("Kept", stored)]
+    if isinstance(record, TestRun):
+        took = [("Took", duration_text(record.duration_ms))] if record.duration_ms is not None else []
+        failing = [("Failing", safe(name)) for name in record.failing]
+        return [("Result", outcome(record)), *took, ("Snapshot", record.snapshot), *failing]
+    if isinstance(record, Operation):
+        undoes = [("Undoes", record.undoes)] if record.undoes else []
+        paths = [("File", safe(path)) for path in record.paths]
+        return [("Before", record.before), ("After", record.after or "not finished"), *undoes, *paths]
+    if isinstance(record, BriefRecord):
+        return [
+            ("Git", position(record.branch, record.commit)),
+            ("Read it", f"git snap brief {record.number}"),
+        ]
+    return []
+
+
+def record_text(record: Record) -> str:
+    when = f"{record.timestamp.astimezone():%Y-%m-%d %H:%M:%S %z} ({ago(record.timestamp)})"
+    message = [("Message", safe(record.message))] if record.message else []
+    facts = [("Session", safe(record.session)), ("Time", when), *message, *_facts(record)]
+    return "\n".join([paint(f"{safe(record.kind)} {record.id}", "yellow"), *table(facts)])

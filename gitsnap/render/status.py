@@ -1,0 +1,63 @@
+"""The list of sessions, the status and the findings of fsck as text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gitsnap.model.status import FsckResult, SessionInfo, Status
+from gitsnap.render.text import ago, clip, count, paint, safe, size, some, table
+
+_STATE_STYLES = {"open": ("green",), "unreadable": ("red",)}
+_ORIGINS = {"fetched": "fetched", "worktree": "other work tree"}
+
+
+def _state(info: SessionInfo) -> str:
+    origin = _ORIGINS.get(info.origin or "")
+    return paint(info.state, *_STATE_STYLES.get(info.state, ())) + (f", {origin}" if origin else "")
+
+
+def sessions_text(infos: Sequence[SessionInfo]) -> str:
+    rows = [
+        [
+            paint(safe(info.name), "yellow"),
+            _state(info),
+            paint(ago(info.started_at), "dim") if info.started_at else "",
+            clip(info.branch or "", 30),
+            clip(info.error, 200) if info.error else clip(info.message, 60),
+        ]
+        for info in infos
+    ]
+    return "\n".join(table(rows))
+
+
+def status_text(status: Status) -> str:
+    info = status.session
+    rows = [("Session", "none yet; open one with: git snap pre")]
+    if info and info.started_at and info.updated_at:
+        times = f"began {ago(info.started_at)}, last record {ago(info.updated_at)}"
+        rows = [("Session", f"{paint(safe(info.name), 'bold')} ({_state(info)}), {times}")]
+        rows += [("Goal", clip(info.message, 70))] if info.message else []
+    if others := [name for name in status.open_sessions if info is None or name != info.name]:
+        rows.append(("Also open", some(others)))
+    if not status.in_repository:
+        rows.append(("Folder", f"{safe(status.work_tree)} (not a git repository)"))
+    disk = f"{size(status.shared_bytes)} shared, {size(status.private_bytes)} private"
+    rows.append(("Store", f"{count(status.session_count, 'session')}, {disk}"))
+    if status.unreadable_sessions:
+        rows.append(("Unreadable", paint(f"{some(status.unreadable_sessions)}; see: git snap fsck", "red")))
+    if status.interrupted:
+        rows.append(("Interrupted", paint(f"{safe(status.interrupted)}; go back with: git snap undo", "red")))
+    if status.last_hook_error:
+        rows.append(("Hook error", paint(clip(status.last_hook_error, 400), "red")))
+    return "\n".join(table(rows))
+
+
+def fsck_text(result: FsckResult) -> str:
+    marks = {True: paint("repaired", "green"), False: paint("problem", "red")}
+    lines = [
+        f"{marks[problem.repaired]}: {safe(problem.subject)}: {safe(problem.message)}"
+        for problem in result.problems
+    ]
+    left = sum(not problem.repaired for problem in result.problems)
+    verdict = count(left, "problem") if left else "all repaired" if lines else "no problems"
+    return "\n".join([*lines, f"Checked {count(result.sessions_checked, 'session')}: {verdict}"])

@@ -1,0 +1,109 @@
+"""The small pieces of terminal text. Whatever came from a user passes through `safe` or `safe_block`."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime, timezone
+
+_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_STYLE = r"\x1b\[[\d;]*m"
+_AGES = ((86400 * 365, "year"), (86400 * 30, "month"), (86400, "day"), (3600, "hour"), (60, "minute"))
+
+
+def _shown(char: str) -> str:
+    if char.isprintable() or char in "\u200c\u200d" or unicodedata.category(char) == "Zs":
+        return char
+    return (
+        f"\\x{ord(char) - 0xDC00:02x}"
+        if "\udc80" <= char <= "\udcff"
+        else char.encode("unicode_escape").decode()
+    )
+
+
+def safe(text: str) -> str:
+    """One line, with control characters and undecodable bytes spelled out."""
+    return text if text.isprintable() else "".join(map(_shown, text))
+
+
+def safe_block(text: str) -> str:
+    return "\n".join("\t".join(map(safe, line.split("\t"))) for line in text.split("\n"))
+
+
+def clip(text: str, most: int, *, keep_end: bool = False) -> str:
+    line = safe(text if keep_end else text.strip().partition("\n")[0])
+    if len(line) <= most:
+        return line
+    return "..." + line[3 - most :] if keep_end else line[: most - 3] + "..."
+
+
+def paint(text: str, *styles: str) -> str:
+    """The front end strips this where colour is off."""
+    return f"\x1b[{';'.join(_CODES[style] for style in styles)}m{text}\x1b[0m" if text and styles else text
+
+
+def unpainted(text: str) -> str:
+    return re.sub(_STYLE, "", text) if "\x1b" in text else text
+
+
+def _width(text: str) -> int:
+    text = unpainted(text)
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+    )
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    sizes = [[_width(cell) for cell in row] for row in rows]
+    widths = [max(column) for column in zip(*sizes, strict=True)]
+    return [
+        (
+            indent
+            + "".join(
+                cell + " " * (wide - size + 2)
+                for cell, size, wide in zip(row, own, widths, strict=True)
+                if wide
+            )
+        ).rstrip()
+        for row, own in zip(rows, sizes, strict=True)
+    ]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str], most: int = 3) -> str:
+    shown = ", ".join(clip(item, 60, keep_end=True) for item in items[:most])
+    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def limited(lines: Sequence[str], most: int, how: str = "") -> list[str]:
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[: most - 1], paint(f"  ... and {len(lines) - most + 1:,} more{how}", "dim")]
+
+
+def size(number: int) -> str:
+    for scale, unit in ((1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")):
+        if number >= scale:
+            return f"{number / scale:.1f} {unit}"
+    return f"{number} B"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (datetime.now(timezone.utc) - moment).total_seconds()
+    return next(
+        (f"{count(int(seconds // span), unit)} ago" for span, unit in _AGES if seconds >= span), "just now"
+    )
+
+
+def short_id(record_id: str) -> str:
+    return record_id.rpartition("-")[2]
+
+
+def position(branch: str, commit: str) -> str:
+    return f"{safe(branch)} @ {commit[:7]}"
