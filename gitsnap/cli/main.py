@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import sys
@@ -97,9 +98,10 @@ def root(context: click.Context) -> None:
 
 
 def _fail(message: str, hint: str | None, code: int) -> int:
-    say(f"{paint('error:', 'red')} {safe_block(message)}", err=True)
-    for line in safe_block(hint).split("\n") if hint else ():
-        say(paint(f"hint: {line}", "yellow"), err=True)
+    with contextlib.suppress(BrokenPipeError):
+        say(f"{paint('error:', 'red')} {safe_block(message)}", err=True)
+        for line in safe_block(hint).split("\n") if hint else ():
+            say(paint(f"hint: {line}", "yellow"), err=True)
     return code
 
 
@@ -108,6 +110,11 @@ def run_cli(args: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
+        if args[:1] == ["__complete"]:
+            from gitsnap.cli.completing import candidates
+
+            say(candidates(root, args[1:]))
+            return 0
         with root.make_context("git snap", args) as context:
             root.invoke(context)
     except click.exceptions.Exit as done:

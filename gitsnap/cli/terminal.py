@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,10 +14,10 @@ from typing import TextIO
 import click
 
 from gitsnap.errors import SnapError
-from gitsnap.git.frontend import program, wants_colour
+from gitsnap.git.frontend import pager_shows_colour, program, wants_colour
 from gitsnap.render.text import paint, safe_block, unpainted
 
-_SLOW_SECONDS = 1.5
+_CANNOT_RUN = (126, 127)
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -26,14 +27,21 @@ def is_interactive() -> bool:
 
 @cache
 def has_colour(stream: TextIO) -> bool:
-    seen = stream.isatty() or (stream is sys.stdout and bool(os.environ.get("GIT_PAGER_IN_USE")))
-    return seen and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb" and wants_colour()
+    if os.environ.get("NO_COLOR"):
+        return False
+    # With `git -p` or `pager.snap`, git has put its pager behind our output already.
+    paged = stream is sys.stdout and bool(os.environ.get("GIT_PAGER_IN_USE"))
+    try:
+        return wants_colour(terminal=stream.isatty() or paged) and (not paged or pager_shows_colour())
+    except SnapError:  # git is missing, which may be the very thing to be said
+        return False
 
 
 def say(text: str, *, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
+    plain = unpainted(text)
     if text:
-        print(text if has_colour(stream) else unpainted(text), file=stream, flush=True)
+        print(text if text != plain and has_colour(stream) else plain, file=stream, flush=True)
 
 
 def warn(text: str) -> None:
@@ -48,22 +56,37 @@ def say_json(result: object) -> None:
     print(json.dumps(plain(result), indent=2), flush=True)
 
 
+def _overflows(text: str) -> bool:
+    columns, lines = os.get_terminal_size(sys.stdout.fileno())
+    if not columns or not lines:
+        return False
+    rows = sum(1 + max(0, len(line) - 1) // columns for line in unpainted(text).split("\n"))
+    return rows >= lines
+
+
 def page(text: str) -> None:
     """Through git's pager, if it would not fit the terminal."""
-    lines = os.get_terminal_size(sys.stdout.fileno()).lines if sys.stdout.isatty() else 0
-    pager = program("GIT_PAGER") if lines and text.count("\n") + 2 > lines else ""
+    pager = program("GIT_PAGER") if sys.stdout.isatty() and _overflows(text) else ""
     if pager in ("", "cat"):
-        return say(text)
-    shown = (text if has_colour(sys.stdout) else unpainted(text)) + "\n"
-    env = {"LESS": "FRX", "LV": "-c", **os.environ}
-    if (
-        subprocess.run(
-            pager, shell=True, input=shown.encode(errors="replace"), env=env, check=False
-        ).returncode
-        == 127
-    ):
         say(text)
-    return None
+        return
+    shown = text if has_colour(sys.stdout) and pager_shows_colour() else unpainted(text)
+    # Ctrl-C belongs to the pager: leaving before it does would leave the terminal in its modes.
+    previous = signal.signal(signal.SIGINT, lambda number, frame: None)
+    try:
+        done = subprocess.run(
+            pager,
+            shell=True,
+            input=shown + "\n",
+            encoding=sys.stdout.encoding,
+            errors=sys.stdout.errors,
+            env={"LESS": "FRX", "LV": "-c", **os.environ},
+            check=False,
+        )
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if done.returncode in _CANNOT_RUN:
+        say(text)
 
 
 def require_consent(question: str, *, yes: bool) -> None:
@@ -85,7 +108,7 @@ def show_progress(text: str) -> None:
 @contextlib.contextmanager
 def working(label: str) -> Iterator[None]:
     """On a terminal, says what is going on once it has taken a while."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield
         return
     import threading
@@ -93,10 +116,10 @@ def working(label: str) -> Iterator[None]:
     done = threading.Event()
 
     def tick() -> None:
-        seconds = 0.0
-        while not done.wait(_SLOW_SECONDS if not seconds else 1):
-            seconds += _SLOW_SECONDS if not seconds else 1
-            print(f"{_CLEAR_LINE}{label}... {seconds:.0f}s", end="", file=sys.stderr, flush=True)
+        seconds = 0
+        while not done.wait(1):
+            seconds += 1
+            print(f"{_CLEAR_LINE}{label}... {seconds}s", end="", file=sys.stderr, flush=True)
         if seconds:
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 

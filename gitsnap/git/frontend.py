@@ -16,6 +16,11 @@ def program(variable: str) -> str:
     return os.fsdecode(_git().attempt("var", variable).out).strip()
 
 
-def wants_colour() -> bool:
-    """On a terminal: `color.snap`, else `color.ui`."""
-    return _git().attempt("config", "--get-colorbool", "color.snap", "true").out.strip() == b"true"
+def wants_colour(*, terminal: bool) -> bool:
+    """By `color.snap`, else `color.ui`. Git knows that a dumb terminal has none."""
+    git = _git().with_env(GIT_PAGER_IN_USE="false")
+    return git.attempt("config", "--get-colorbool", "color.snap", str(terminal)).out.strip() == b"true"
+
+
+def pager_shows_colour() -> bool:
+    return _git().attempt("config", "--type=bool", "color.pager").out.strip() != b"false"
