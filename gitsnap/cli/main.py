@@ -55,9 +55,11 @@ class _Root(click.Group):
         if cmd_name not in _MODULES:
             return None
         members = vars(import_module(f"gitsnap.cli.{_MODULES[cmd_name]}")).values()
-        return next(
+        found = next(
             member for member in members if isinstance(member, click.Command) and member.name == cmd_name
         )
+        found.short_help = (found.help or "").partition("\n")[0]  # click would cut it short
+        return found
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -75,7 +77,7 @@ class _Root(click.Group):
             commands = {name: command for name in names if (command := self.get_command(ctx, name))}
             with formatter.section(task):
                 formatter.write_dl(
-                    [(f"{name:<10}", command.get_short_help_str(66)) for name, command in commands.items()]
+                    [(f"{name:<10}", command.get_short_help_str()) for name, command in commands.items()]
                 )
 
 
