@@ -1,0 +1,74 @@
+"""What the HTML page shows. None of this is public."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from gitsnap.model.records import BriefRecord, TestRun
+from gitsnap.model.report import Report
+
+
+class FileChurn(NamedTuple):
+    path: str
+    insertions: int
+    deletions: int
+
+
+class Churn(NamedTuple):
+    files: int
+    insertions: int
+    deletions: int
+    largest: tuple[FileChurn, ...]
+
+
+@dataclass(kw_only=True, eq=False)
+class Event:
+    """A record, or a `commit`, an `iteration` or `now`. Iterations and operations have events `inside`.
+
+    `name` is what commands call it: a record's id, a commit's hash or an iteration's session.
+    `trees` are the two that `churn` compares.
+    """
+
+    kind: str
+    name: str
+    session: str
+    time: datetime
+    message: str = ""
+    number: int | None = None
+    duration: str | None = None
+    unfinished: bool = False
+    trees: tuple[str, str] | None = None
+    churn: Churn | None = None
+    run: TestRun | None = None
+    broke_tests: bool = False
+    inside: list[Event] = field(default_factory=list)
+
+    def walk(self) -> Iterator[Event]:
+        yield self
+        for event in self.inside:
+            yield from event.walk()
+
+
+class ReviewedBrief(NamedTuple):
+    """`since` is what changed between the brief and the end of the span."""
+
+    record: BriefRecord
+    markdown: str
+    since: Churn | None
+
+
+class Review(NamedTuple):
+    """`timeline` is oldest first. `ends` name the span to `git snap diff`.
+
+    The flags tell of text that came from the private store, and so is in no other clone's page.
+    """
+
+    report: Report
+    timeline: tuple[Event, ...]
+    brief: ReviewedBrief | None
+    ends: tuple[str, ...]
+    has_prompts: bool
+    has_typed_commands: bool

@@ -1,0 +1,86 @@
+"""The timeline's wording, and which of its events the page has room for."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from gitsnap.model.review import Event
+from gitsnap.render.text import short_id
+
+_MOST_EVENTS = 2500
+_FOLD_FROM = 4
+_TITLES = {"test": "Test run", "pre": "Start", "post": "End"}
+
+
+class Break(NamedTuple):
+    """`mended` is the first event after `broken` whose tests passed."""
+
+    broken: Event
+    mended: Event | None
+
+
+class ShownTimeline(NamedTuple):
+    events: list[Event]
+    omitted: int
+
+
+def title(event: Event) -> str:
+    word = _TITLES.get(event.kind, event.kind.capitalize())
+    return f"{word} {event.number}" if event.number else word
+
+
+def anchor(event: Event) -> str:
+    return f"{event.kind}-{event.number if event.kind == 'iteration' else event.name}"
+
+
+def commands(event: Event) -> list[str]:
+    """What a reader may want to type next about an iteration or an operation."""
+    if event.kind == "iteration":
+        name = shlex.quote(event.name)
+        return [f"git snap diff -s {name}", f"git snap rewind -s {name} pre"]
+    if event.churn and event.kind in ("turn", "rewind"):
+        return [f"git snap undo -s {shlex.quote(event.session)} {short_id(event.name)}"]
+    return []
+
+
+def breaks(timeline: Sequence[Event]) -> list[Break]:
+    """Newest first."""
+    found, mended = [], None
+    for event in reversed(timeline):
+        if event.broke_tests:
+            found.append(Break(event, mended))
+        elif event.run and event.run.success:
+            mended = event
+    return found
+
+
+def _folded(events: Sequence[Event]) -> list[Event]:
+    """A long run of unlabelled checkpoints becomes one event that holds them."""
+    shown = []
+    for plain, group in groupby(events, lambda event: event.kind == "checkpoint" and not event.message):
+        run = list(group)
+        if plain and len(run) >= _FOLD_FROM:
+            first, message = run[0], f"{len(run):,} in a row"
+            shown.append(replace(first, kind="checkpoints", message=message, churn=None, inside=run))
+        else:
+            shown += [replace(event, inside=_folded(event.inside)) for event in run]
+    return shown
+
+
+def shown_timeline(timeline: Sequence[Event]) -> ShownTimeline:
+    """The outer events come first in the queue for room, and the newest before the older."""
+    room = _MOST_EVENTS
+
+    def fitted(events: Sequence[Event]) -> list[Event]:
+        nonlocal room
+        kept = events[max(0, len(events) - room) :]
+        room -= len(kept)
+        return [replace(event, inside=fitted(event.inside)) for event in reversed(kept)][::-1]
+
+    events = _folded(fitted(timeline))
+    total = sum(1 for top in timeline for _ in top.walk())
+    return ShownTimeline(events, omitted=total - (_MOST_EVENTS - room))
