@@ -19,6 +19,7 @@ from gitsnap.store.records import IndexEntry, Version
 from gitsnap.store.workspace import Workspace
 
 CONFLICT = "conflicts with a later edit"
+_READ_ONLY = "its folder is read-only"
 Scope = Callable[[str], bool]
 
 
@@ -84,6 +85,7 @@ class Work:
         self.head_moved = False
         self.undoes: str | None = None
         self.partial = False
+        self._right_already: dict[str, Change] = {}
 
     def summary(self) -> object:
         """Equal for two plans that do the same thing to the same bytes."""
@@ -134,16 +136,28 @@ class Work:
             wanted = wanted._replace(mode=mode)
         if present != (wanted and wanted.version):
             self.changes[path] = Change(present, wanted)
+        elif wanted:
+            self._right_already[path] = Change(present, wanted)
 
     def clear_the_way(self, blocked: dict[str, str]) -> None:
         """Move into `blocked` each change that something not being deleted stands in the way of."""
-        deleted = {path for path, change in self.changes.items() if change.new is None}
-        for path, change in list(self.changes.items()):
-            if reason := self._obstacle(path, deleted, writes=change.new is not None):
+        deleted = set()
+        for path in [path for path, change in self.changes.items() if change.new is None]:
+            if os.access(os.path.dirname(os.path.join(self.scene.workspace.root, path)), os.W_OK):
+                deleted.add(path)
+            else:
+                blocked[path] = _READ_ONLY
+                del self.changes[path]
+        if self.scene.workspace.settings.enabled("core.ignoreCase", default=False):
+            # There `a` only looked right because `A` is the same file, and that is about to go.
+            folded = {path.casefold() for path in deleted}
+            self.changes.update(item for item in self._right_already.items() if item[0].casefold() in folded)
+        for path in self.changes.keys() - deleted:
+            if reason := self._obstacle(path, deleted):
                 blocked[path] = reason
                 del self.changes[path]
 
-    def _obstacle(self, path: str, deleted: set[str], *, writes: bool) -> str | None:
+    def _obstacle(self, path: str, deleted: set[str]) -> str | None:
         root, relative = anchored(self.scene.workspace.root, path)
         parent = root
         for folder in reversed(list(ancestors(relative))):
@@ -157,9 +171,9 @@ class Work:
             parent = full
         else:
             full = os.path.join(root, relative)
-            if writes and not os.path.islink(full) and not _files_in(root, full) <= deleted:
+            if not os.path.islink(full) and not _files_in(root, full) <= deleted:
                 return "a folder with other files is in the way"
-        return None if os.access(parent, os.W_OK) else "its folder is read-only"
+        return None if os.access(parent, os.W_OK) else _READ_ONLY
 
     def raise_refusals(self, what: str, hint: str) -> None:
         if self.refusals:

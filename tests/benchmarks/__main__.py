@@ -1,0 +1,70 @@
+"""Prints the table of docs/performance.md: python -m tests.benchmarks --help"""
+
+import argparse
+import os
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from tests.benchmarks import ageing, capturing
+from tests.benchmarks.trees import Tree
+
+CASES = ("others", "commands", "change", "hook", "sessions", "day", "sharing")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks")
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path(tempfile.gettempdir(), "gitsnap-benchmarks"),
+        help="where trees are kept between runs",
+    )
+    parser.add_argument("--django", type=Path, help="Django's source archive, about 7,000 files")
+    parser.add_argument("--linux", type=Path, help="Debian's linux-source archive, about 80,000 files")
+    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--only", choices=CASES, nargs="+", default=CASES)
+    options = parser.parse_args()
+    work, rounds = options.work.resolve(), options.rounds
+    (work / "home").mkdir(parents=True, exist_ok=True)
+    (work / "home/.gitconfig").write_text(
+        "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nautoDetach = false\n"
+    )
+    os.environ.update(HOME=str(work / "home"), GIT_CONFIG_NOSYSTEM="1")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    with_jj = shutil.which("jj") is not None
+    sources = {
+        "small": 1000,
+        "medium": 7000,
+        "large": 80_000,
+        "django": options.django,
+        "linux": options.linux,
+    }
+
+    @cache
+    def tree(name):
+        return Tree(work, name, sources[name], with_jj=with_jj and name != "small")
+
+    print("" if with_jj else "jj is not on PATH, so its rows are skipped.\n")
+    print("| Work | Measured | Ratio | Target |\n|---|---|---|---|")
+    largest = "linux" if options.linux else "large"
+    cases = {
+        "others": lambda: [
+            capturing.against_others(tree(n), rounds) for n in list(sources)[1:] if sources[n]
+        ],
+        "commands": lambda: [
+            capturing.against_checkpoint(tree(n), rounds)
+            for n in ("django" if options.django else "medium", largest)
+        ],
+        "change": lambda: capturing.by_size_of_change(tree("large"), rounds),
+        "hook": lambda: capturing.per_edit_hook([tree("small"), tree(largest)], rounds),
+        "sessions": lambda: ageing.many_sessions(work, rounds),
+        "day": lambda: ageing.long_day(work, rounds),
+        "sharing": lambda: ageing.sharing(work, rounds),
+    }
+    for name in options.only:
+        cases[name]()
+
+
+main()

@@ -1,0 +1,148 @@
+"""The cost of much use: many sessions, a long day, and sharing."""
+
+import random
+import shutil
+import time
+
+from gitsnap import Snapshots
+from gitsnap.capture.worktree import capture
+from gitsnap.sessions.backups import back_up
+from gitsnap.sessions.opening import unwritten_session
+from gitsnap.sessions.snapshots import add_snapshot
+from gitsnap.sessions.turns import begin_turn, end_turn
+from gitsnap.store.lookup import current_session
+from gitsnap.store.workspace import Workspace, find_place
+from gitsnap.store.write import writing
+from tests.benchmarks.capturing import edit_hook_step
+from tests.benchmarks.timing import EMPTY_PYTHON, SNAP, Step, hook, medians, row, run
+from tests.benchmarks.trees import Tree, source_text
+from tests.support import BRIEF
+
+
+def _with_origin(work, name, count):
+    tree = Tree(work, name, count)
+    origin = f"../{name}-origin.git"
+    tree.sh(f"rm -rf {origin}; git clone -q --bare . {origin}; git remote remove origin || true")
+    tree.sh(f"git remote add origin {origin}; git fetch -q")
+    return tree
+
+
+def _fill(tree, sessions):
+    """Twenty records each: pre, 13 checkpoints, 3 backups, a brief with its checkpoint, post."""
+    snaps = Snapshots(tree.path)
+    draft = snaps.session().draft(BRIEF)
+    for number in range(sessions):
+        tree.edit(2)
+        with Workspace(find_place(str(tree.path))) as workspace, workspace.tree_lock, workspace.lock:
+            state = capture(workspace)
+            with writing(unwritten_session(workspace, f"s{number}")) as write:
+                for step, kind in enumerate(("pre", *["checkpoint"] * 13, "post")):
+                    add_snapshot(write, state, kind, message=f"step {step}")
+                write.update(ended=state.time)
+        session = snaps.session(f"s{number}")
+        session.backup_all(tree.files[:3])
+        session.save(draft, unattended=True)
+        if number % 50 == 0:
+            tree.sh("git gc --auto --quiet")  # as the user's own commits and fetches would
+
+
+def many_sessions(work, rounds):
+    trees = {}
+    for sessions in (10, 1000):
+        tree = trees[sessions] = _with_origin(work, f"sessions-{sessions}", 1000)
+        _fill(tree, sessions)
+        tree.sh("git gc --auto --quiet")
+        run(Step([SNAP, "pre"], tree.path))
+    commands = {
+        "list": ([SNAP, "list"], 3),
+        "checkpoint": ([SNAP, "checkpoint"], 1.5),
+        "brief": ([SNAP, "brief"], 1.5),
+        "git status": (["git", "status"], None),
+        "git log -1": (["git", "log", "-1", "--decorate"], None),
+        "git fetch": (["git", "fetch"], None),
+    }
+    for name, (command, target) in commands.items():
+        ms = medians({n: Step(command, t.path, lambda t=t: t.edit(20)) for n, t in trees.items()}, rounds)
+        figure = f"{ms[1000]:.0f} / {ms[10]:.0f} ms"
+        if target:
+            row(f"`{name}`, 1,000 sessions / 10", figure, ms[1000] / ms[10], target)
+        else:
+            row(f"`{name}`, 1,000 sessions / 10; extra time / 50 ms", figure, (ms[1000] - ms[10]) / 50, 1)
+
+
+def _megabytes(folder):
+    files = [path.stat() for path in folder.rglob("*") if path.is_file()]
+    return sum(info.st_size for info in files) / 1e6, sum(info.st_blocks * 512 for info in files) / 1e6
+
+
+def long_day(work, rounds):
+    tree, rng = Tree(work, "day", 1000), random.Random(0)
+    tree.sh("git gc -q --prune=now")
+    before = _megabytes(tree.path / ".git")
+    run(hook(tree.path, "SessionStart", source="startup"))
+    for turn in range(200):
+        with Workspace(find_place(str(tree.path))) as workspace:
+            session = current_session(workspace, None)
+            begin_turn(session, f"turn {turn}")
+            for name in rng.choices(rng.sample(tree.files, 4), k=10):
+                back_up(session, [name], automatic=True)
+                with open(tree.path / name, "a") as file:
+                    file.write(source_text(rng, 1))
+            end_turn(session)
+    ms = medians({"hook": edit_hook_step(tree), "python": Step(EMPTY_PYTHON, tree.path)}, 2 * rounds)
+    row(
+        "per-edit hook after 2,000 edits / empty Python",
+        f"{ms['hook']:.0f} / {ms['python']:.0f} ms",
+        ms["hook"] / ms["python"],
+        7,
+    )
+    run(Step([SNAP, "post"], tree.path))
+    size, blocks = (now - then for now, then in zip(_megabytes(tree.path / ".git"), before, strict=True))
+    row(
+        "a day of 2,000 edits and 200 turns, before any gc / 20 MB",
+        f"{size:.1f} MB ({blocks:.1f} MB in blocks)",
+        size / 20,
+        1,
+    )
+    warnings = tree.sh("git -c gc.auto=256 gc --auto --quiet 2>&1")
+    size, blocks = (now - then for now, then in zip(_megabytes(tree.path / ".git"), before, strict=True))
+    row(
+        "the same after git's automatic gc",
+        f"{size:.1f} MB ({blocks:.1f} MB in blocks), {warnings.strip() or 'no warning'}",
+    )
+
+
+def sharing(work, rounds):
+    tree = _with_origin(work, "sharing", 7000)
+    origin, snaps = tree.path.parent / "sharing-origin.git", Snapshots(tree.path)
+    tree.sh(f"git -C {origin} config receive.unpackLimit 1; git -C {origin} config receive.autogc false")
+    session = snaps.pre("S")
+    tree.edit(1000)
+    session.backup_all(tree.files[:200])
+    for _ in range(30):
+        tree.edit(20)
+        session.checkpoint()
+
+    def sent():
+        packs = set(origin.rglob("*.pack"))
+        snaps.apply(session.plan_push())
+        return sum(pack.stat().st_size for pack in set(origin.rglob("*.pack")) - packs) / 1000
+
+    first = sent()
+    for count in (1, 20):
+        tree.edit(count)
+        row(
+            f"push of one more checkpoint, {count} of 1,000 dirty files edited / first push",
+            f"{sent():.0f} / {first:.0f} kB",
+        )
+    tree.sh(f"rm -rf {origin}; git init -q --bare {origin}")
+    started = time.perf_counter()
+    megabytes = session.plan_push().size_bytes / 1e6
+    rate = megabytes / (time.perf_counter() - started)
+    row(
+        f"secret gate, whole plan of a first push of {megabytes:.0f} MB; 20 MB/s / rate",
+        f"{rate:.0f} MB/s",
+        20 / rate,
+        1,
+    )
+    shutil.rmtree(origin)

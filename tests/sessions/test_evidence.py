@@ -1,0 +1,144 @@
+import os
+import sys
+import time
+
+from tests.support import refusal
+
+RESULTS = '{"total": 5, "passed": 3, "failed": 1, "skipped": 1}'
+SUITE = """\
+import pathlib, unittest
+class T(unittest.TestCase):
+    def test_a(self): self.assertNotIn("bad", pathlib.Path("a").read_text())
+    def test_b(self): self.assertNotIn("bad", pathlib.Path("b").read_text())
+"""
+UNITTEST = [sys.executable, "-m", "unittest", "suite"]
+
+
+def junit(name, failures):
+    cases = (
+        '<testcase classname="c" name="ok"/>'
+        + f'<testcase classname="{name}" name="no"><failure/></testcase>' * failures
+    )
+    return f'<testsuite name="{name}">{cases}</testsuite>'
+
+
+def write_later(repo, name, content):
+    time.sleep(0.02)  # file times move in ticks
+    repo.write(name, content)
+
+
+def test_results_older_than_the_session_are_not_found(repo, snaps):
+    repo.write("test-results.json", RESULTS)
+    report = snaps.pre("S").post().to_json()
+    assert (report["hasTests"], report["testSummary"]) == (False, None)
+
+
+def test_ignored_result_and_coverage_files_count(repo, session):
+    repo.write(".gitignore", "test-results.json\ncoverage/\n")
+    write_later(repo, "test-results.json", RESULTS)
+    repo.write("coverage/lcov.info", "SF:a\nDA:1,1\nDA:2,0\nLF:2\nLH:1\nend_of_record\n")
+    report = session.post()
+    assert report.to_json()["testSummary"] == {
+        "type": "json",
+        "total": 5,
+        "passed": 3,
+        "failed": 1,
+        "skipped": 1,
+    }
+    assert (report.coverage, report.test_evidence.current, report.warnings) == (50.0, True, ())
+    assert session.show("post").tests.file == "test-results.json"
+
+
+def test_a_result_file_is_outdated_by_later_edits(repo, session):
+    repo.write("a", "before\n")
+    write_later(repo, "test-results.json", RESULTS)
+    write_later(repo, "b", "after\n")
+    assert session.post().test_evidence.changed_since == ("b",)
+
+
+def test_the_newest_iteration_log_counts_and_per_class_reports_add_up(repo, snaps):
+    session = snaps.pre("logs")
+    write_later(repo, ".aiwg/ralph-external/iterations/009/stdout.log", "=== 2 failed in 1.0s ===\n")
+    write_later(repo, ".aiwg/ralph-external/iterations/010/stdout.log", "=== 2 passed in 1.0s ===\n")
+    assert session.post().test_summary.passed == 2
+    session = snaps.pre("maven")
+    for name, failures in (("A", 0), ("B", 1)):
+        write_later(repo, f"target/surefire-reports/TEST-{name}.xml", junit(name, failures))
+    summary = session.post().test_summary
+    assert (summary.total, summary.failed) == (3, 1)
+
+
+def test_named_files_come_before_recorded_runs_and_those_before_patterns(repo, session):
+    session.test(["sh", "-c", "echo '=== 7 passed in 1.0s ==='"])
+    write_later(repo, "test-results.json", RESULTS)
+    assert session.post().test_summary.total == 7
+    repo.write("../elsewhere.xml", junit("X", 1))
+    run = session.post(tests=["../elsewhere.xml"]).test_evidence.run
+    assert (run.summary.total, run.files) == (2, ("elsewhere.xml",))
+
+
+def test_bad_result_files_are_warnings_and_the_post_is_taken(repo, session):
+    write_later(repo, "test-results.json", '{"total": ')
+    repo.write("junit.xml", "<testsuite><testcase")
+    warnings = repo.snap("post", "--json").json["warnings"]
+    assert sorted(warning.split(":")[0] for warning in warnings) == [
+        "test results junit.xml",
+        "test results test-results.json",
+    ]
+    assert "missing.xml: No such file" in repo.snap("post", "--tests", "missing.xml").out
+
+
+def test_the_command_streams_both_outputs_and_passes_its_code_on(repo):
+    result = repo.snap("test", "--", "sh", "-c", "echo out; echo err >&2; exit 3", code=3)
+    assert result.out == "out\n" and result.err.startswith("err\nRecorded test run")
+    report = repo.snap("report", "--json").json
+    assert (report["hasTests"], report["testSummary"], report["testEvidence"]["run"]["success"]) == (
+        True,
+        None,
+        False,
+    )
+    assert repo.snap("test", "--json", "echo", "--help-me").json["exitCode"] == 0
+    assert "cannot run no-such-runner" in repo.snap("test", "--", "no-such-runner", code=127).err
+
+
+def test_the_report_ties_the_result_to_the_tree_and_to_the_run_before(repo, session):
+    repo.sh("echo bad > a")
+    repo.write("suite.py", SUITE)
+    first = session.test(UNITTEST)
+    assert (first.exit_code, first.summary.failed, first.summary.passed) == (1, 1, 1)
+    repo.sh("echo good > a; echo bad > b")
+    session.test(UNITTEST)
+    evidence = session.report().test_evidence
+    assert evidence.current and "test_b" in evidence.newly_failing[0] and "test_a" in evidence.fixed[0]
+    repo.commit("the same tree")
+    assert session.report().test_evidence.current
+    repo.sh("echo good > b")
+    assert session.post().test_evidence.changed_since == ("b",)
+    assert "but 1 file changed since: b" in repo.snap("report").out
+
+
+def test_a_narrower_run_fixes_nothing(repo, session):
+    repo.sh("echo bad > a")
+    repo.write("suite.py", SUITE)
+    session.test(UNITTEST)
+    session.test([*UNITTEST[:-1], "suite.T.test_b"])
+    assert session.report().test_evidence.fixed == ()
+
+
+def test_failures_behind_a_pipe_are_no_success(session):
+    assert not session.test(["sh", "-c", "echo '=== 1 failed in 1.0s ===' | cat"]).success
+
+
+def test_shared_records_hold_no_absolute_path(repo, session):
+    command = [os.path.realpath("/bin/sh"), "-c", f"ls {repo.path}/d {repo.path.parent}/home"]
+    assert session.test(command).command == tuple(command)
+    stored = repo.git("cat-file", "--batch-all-objects", "--batch")
+    assert str(repo.path.parent) not in stored and command[0] not in stored
+
+
+def test_a_daemon_that_keeps_the_output_open_does_not_hold_it_up(session):
+    assert session.test(["sh", "-c", "sleep 8 & echo started"]).duration_ms < 8000
+
+
+def test_a_command_must_be_a_list(session):
+    refusal("bad-command", session.test, "pytest -q")

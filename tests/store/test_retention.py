@@ -1,0 +1,150 @@
+import time
+
+import pytest
+
+from gitsnap.sessions.backups import back_up
+from gitsnap.store.lookup import named_session
+from gitsnap.store.workspace import Workspace, find_place
+from tests.support import BRIEF, refusal
+
+
+def kinds(session):
+    return [record.kind for record in reversed(session.records())]
+
+
+def checkpoints(repo, session, count, size=1):
+    made = []
+    for _ in range(count):
+        repo.write("a", f"{time.time_ns()}\n" * size)
+        made.append(session.checkpoint().id)
+    return made
+
+
+def in_private_store(repo, text):
+    return text in repo.git(
+        "--git-dir=.git/gitsnap/private.git", "cat-file", "--batch-all-objects", "--batch"
+    )
+
+
+@pytest.fixture
+def days_ago(monkeypatch):
+    real = time.time_ns
+    return lambda days: monkeypatch.setattr(time, "time_ns", lambda: real() - days * 86400 * 10**9)
+
+
+def test_rotate_keeps_the_newest_and_all_that_matters(repo, session):
+    session.checkpoint(message="labelled")
+    session.save(session.draft(BRIEF), unattended=True)
+    automatic = checkpoints(repo, session, 5)
+    backups = [backup.id for backup in session.backup_all(["a", ".env", "b", "d/c"])]
+    session.post()
+    assert repo.snap("rotate", "--keep", "2").out == "Removed 5 records.\n"
+    left = {record.id for record in session.records()}
+    assert [id_ for id_ in (*automatic, *backups) if id_ in left] == [*automatic[-2:], *backups[-2:]]
+    assert kinds(session)[:4] == ["pre", "checkpoint", "checkpoint", "brief"]
+    assert len(repo.git("rev-parse", "snapshots/S/log^@").split()) == 6
+    repo.assert_healthy()
+
+
+def test_rotate_keeps_what_operations_and_tests_need(repo, snaps, session):
+    repo.write("b", "tested\n")
+    session.test(["true"])
+    repo.turn("S", "echo turn > d/c")
+    checkpoints(repo, session, 3)
+    assert session.rotate(keep=1) == 2
+    repo.git("gc", "-q", "--prune=now")
+    assert session.report().test_evidence.changed_since == ("a", "d/c")
+    assert snaps.apply(session.plan_undo()).written == ("d/c",)
+
+
+@pytest.mark.parametrize("keep", [0, -5])
+def test_zero_or_less_means_a_hundred(session, keep):
+    session.backup_all(["a"] * 103)
+    assert session.rotate(keep=keep) == 3
+
+
+def test_rotate_does_nothing_to_an_unknown_session(repo):
+    assert repo.snap("rotate", "nope", "--json").json == {"removed": 0}
+
+
+def test_after_purge_and_gc_the_content_is_gone_from_both_stores(repo, snaps, session):
+    repo.commit("made in S")
+    repo.sh("echo shared content > new; echo private content > .env")
+    session.backup_all(["new", ".env"]), session.post()
+    repo.sh("rm new .env")
+    kept = snaps.pre("kept")
+    repo.commit("made in kept")
+    kept.post()
+    assert "--yes" in repo.snap("purge", "S", code=1).err and in_private_store(repo, "private content")
+    repo.snap("purge", "S", "--yes")
+    repo.git("gc", "-q", "--prune=now")
+    assert not repo.has_blob("shared content\n") and not in_private_store(repo, "private content")
+    assert [
+        line.split()[1] for line in repo.git("log", "--notes=snapshots", "--format=%N").split("\n") if line
+    ] == ["kept"]
+    assert [info.name for info in snaps.sessions()] == ["kept"]
+    refusal("session-not-found", session.purge)
+    repo.assert_healthy()
+
+
+def test_purge_leaves_the_users_reflog_and_loose_objects(repo, session):
+    repo.sh(
+        "git commit -q --allow-empty -m lost; git reset -q HEAD~; echo dangling | git hash-object -w --stdin"
+    )
+    reflog = repo.git("reflog")
+    session.purge()
+    assert repo.git("reflog") == reflog and repo.has_blob("dangling\n")
+
+
+def test_purge_by_age(repo, snaps, days_ago):
+    days_ago(40)
+    snaps.pre("old").post(), snaps.pre("still-used")
+    days_ago(0)
+    snaps.session("still-used").backup(".env")
+    assert repo.snap("purge", "--older-than", "30d", "--yes", "--json").json["sessions"] == ["old"]
+
+
+def test_single_records_can_be_purged_but_not_the_pre(repo, snaps, session):
+    first, second = checkpoints(repo, session, 2)
+    snaps.apply(session.plan_purge(records=[second]))
+    assert [record.id for record in session.records(kind="checkpoint")] == [first]
+    refusal("record-needed", session.plan_purge, records=["pre"])
+
+
+def test_automatic_records_are_thinned_by_count(repo, session):
+    repo.git("config", "snap.keepCount", "3")
+    manual = session.backup("b").id
+    made = checkpoints(repo, session, 6)
+    with Workspace(find_place(str(repo.path))) as workspace:
+        for number in range(6):
+            repo.write(".env", f"version {number}")
+            back_up(named_session(workspace, "S"), [".env"], automatic=True)
+    assert [record.id for record in session.records(kind="checkpoint")] == made[:-4:-1]
+    backups = [record.id for record in session.records(kind="backup")]
+    assert (len(backups), backups[-1], in_private_store(repo, "version 0")) == (4, manual, False)
+
+
+def test_automatic_records_are_thinned_by_size(repo, session):
+    repo.git("config", "snap.keepBytes", "100k")
+    made = checkpoints(repo, session, 8, size=1500)
+    left = [record.id for record in session.records(kind="checkpoint")]
+    assert 1 < len(left) <= 4 and left == made[: -len(left) - 1 : -1]
+
+
+def test_old_sessions_automatic_records_are_thinned_by_age(repo, snaps, days_ago):
+    days_ago(40)
+    old = snaps.pre("old")
+    checkpoints(repo, old, 2), old.checkpoint(message="labelled"), old.post()
+    days_ago(0)
+    snaps.pre("new").post()
+    assert kinds(old) == ["pre", "checkpoint", "post"]
+
+
+def test_status_shows_the_disk_use(repo, snaps, session):
+    import os
+
+    empty = snaps.status()
+    repo.write("new", os.urandom(50_000)), repo.write(".env", os.urandom(30_000))
+    session.backup_all(["new", ".env"])
+    status = snaps.status()
+    assert 50_000 < status.shared_bytes - empty.shared_bytes < 60_000 and status.private_bytes > 30_000
