@@ -69,9 +69,9 @@ def push(
     """Send sessions to a remote, uncommitted work included.
 
     It first shows what would leave, and refuses what looks like a secret. The default is the current
-    session, with a fresh checkpoint if it is open.
+    session, which gets a fresh checkpoint if it is open.
     """
-    from gitsnap.share.gate import refusal
+    from gitsnap.share.advice import refusal
 
     at_most_one(all=all_sessions, session=(*names, *session))
     at_most_one(delete=delete, briefs_only=briefs_only)
@@ -89,7 +89,7 @@ def push(
     )
     say_json(plan) if as_json and dry_run else say(push_plan_text(plan, full=dry_run), err=as_json)
     if plan.findings:
-        raise refusal(plan.findings)
+        raise refusal(plan)
     if dry_run:
         return
     moving = [transfer for transfer in plan.sessions if transfer.status in ("new", "updated", "deleted")]

@@ -11,7 +11,7 @@ from gitsnap.git.trees import parse_raw
 
 
 class Lacking(NamedTuple):
-    """`commits` maps each to its parents, newest first. `blobs` maps each to its size."""
+    """`commits` maps each to its parents, which come after it. `blobs` maps each to its size."""
 
     commits: dict[str, list[str]]
     blobs: dict[str, int]
@@ -22,13 +22,8 @@ def lacking(git: Git, tips: Collection[str], known: Collection[str]) -> Lacking:
     if not tips:
         return Lacking({}, {}, 0)
     feed = lines_of([*tips, *(f"^{name}" for name in known)])
-    rows = [
-        line.split(" ")
-        for line in git.text(
-            "rev-list", "--objects", "--no-object-names", "--parents", "--stdin", feed=feed
-        ).split("\n")
-        if line
-    ]
+    walk = ("rev-list", "--objects", "--no-object-names", "--parents", "--topo-order", "--stdin")
+    rows = [line.split(" ") for line in git.text(*walk, feed=feed).split("\n") if line]
     described = git.text(
         "cat-file",
         "--batch-check=%(objecttype) %(objectsize)",

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError
+from gitsnap.git.discover import create_bare
 from gitsnap.git.history import current_branch
 from gitsnap.git.objects import Objects
 from gitsnap.git.process import Git, Output, failure, finish, lines_of
@@ -31,7 +32,11 @@ class Remote(NamedTuple):
 
     @property
     def label(self) -> str:
-        return re.sub(r"//[^/@]*@", "//", self.address)
+        return _without_passwords(self.address)
+
+
+def _without_passwords(text: str) -> str:
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def choose_remote(
@@ -44,13 +49,10 @@ def choose_remote(
     wanted = given or configured or next((value for value in values if value not in ("", ".")), None)
     wanted = wanted or (names[0] if len(names) == 1 and names[0] else "origin")
     if wanted in names:
-        urls = {git.text("remote", "get-url", *option, "--", wanted) for option in ([], ["--push"])}
-        source = (
-            git.text("remote", "get-url", "--push", "--", wanted) if pushing and len(urls) > 1 else wanted
-        )
-        return Remote(wanted, source, is_named=True)
+        return Remote(wanted, _push_source(git, wanted) if pushing else wanted, is_named=True)
     path = os.path.abspath(os.path.join(folder if given else git.cwd, wanted))
-    if os.path.isfile(path) or any(os.path.exists(f"{path}/{inner}") for inner in (".git", "objects")):
+    is_bundle = os.path.isfile(path) and not pushing
+    if is_bundle or any(os.path.exists(f"{path}/{inner}") for inner in (".git", "objects")):
         return Remote(path, path, is_named=False)
     if ":" in wanted and not wanted.startswith("-"):
         return Remote(wanted, wanted, is_named=False)
@@ -59,6 +61,18 @@ def choose_remote(
         f"there is no remote, repository or bundle named {wanted!r}",
         "see the remotes with: git remote -v",
     )
+
+
+def _push_source(git: Git, name: str) -> str:
+    """What a push lacks must be judged where it goes, which need not be where fetches come from."""
+    urls = git.text("remote", "get-url", "--push", "--all", "--", name).split("\n")
+    if len(urls) > 1:
+        raise SnapError(
+            "several-urls",
+            f"remote {name!r} pushes to {len(urls)} addresses, and each may lack something else",
+            "push to one at a time: git snap push --remote URL",
+        )
+    return name if urls[0] == git.text("remote", "get-url", "--", name) else urls[0]
 
 
 def _talk(git: Git, args: Sequence[str], progress: Progress, feed: bytes = b"") -> Output:
@@ -78,10 +92,12 @@ def _talk(git: Git, args: Sequence[str], progress: Progress, feed: bytes = b"") 
 
 def cause_of(result: Output) -> str:
     lines = [line.strip() for line in result.err.split("\n") if line.strip() and "\r" not in line.strip()]
-    return "; ".join([line for line in lines if not line.startswith(("hint:", "To "))][-6:])
+    telling = [line for line in lines if not line.startswith(("hint:", "To "))]
+    return _without_passwords("; ".join(telling[-6:]))
 
 
 def remote_refs(git: Git, remote: Remote, *patterns: str) -> dict[str, str]:
+    """The commit of an annotated tag is under `<tag>^{}`. Names are outside input, and may be invalid."""
     result = _talk(git.as_user(), ["ls-remote", "--", remote.source, *patterns], None)
     if result.code:
         raise SnapError(
@@ -89,8 +105,8 @@ def remote_refs(git: Git, remote: Remote, *patterns: str) -> dict[str, str]:
             f"cannot read {remote.label}: {cause_of(result)}",
             "check the address and your access",
         )
-    rows = (line.split("\t") for line in os.fsdecode(result.out).split("\n") if line)
-    return {ref: oid for oid, ref in rows if not ref.endswith("^{}")}
+    rows = re.findall(r"^([0-9a-f]{40,64})\t(.*)$", os.fsdecode(result.out), re.MULTILINE)
+    return {ref: oid for oid, ref in rows}
 
 
 def download(scratch: Objects, remote: Remote, refs: Collection[str], progress: Progress) -> Output:
@@ -109,8 +125,10 @@ def download(scratch: Objects, remote: Remote, refs: Collection[str], progress: 
     return _talk(scratch.git.with_config(*_QUIET_FETCH), command, progress, lines_of(refs))
 
 
-def adopt(scratch: Objects, real: Objects, tips: Collection[str], *, loose: bool = False) -> None:
+def adopt(scratch: Objects, real: Objects, tips: Collection[str]) -> None:
     """Copy what `tips` need out of the throwaway layer, unless git's strict checks refuse any of it."""
+    if not tips:
+        return
     scratch.flush()
     with tempfile.TemporaryDirectory(dir=scratch.folder) as folder, open(f"{folder}/new.pack", "w+b") as pack:
         packing = scratch.git.start("pack-objects", "--revs", "--local", "--stdout", "-q", stdout=pack)
@@ -137,7 +155,7 @@ def adopt(scratch: Objects, real: Objects, tips: Collection[str], *, loose: bool
             )
         os.lseek(pack.fileno(), 0, os.SEEK_SET)
         few = int.from_bytes(os.pread(pack.fileno(), 4, 8), "big") < 100
-        command = ("unpack-objects", "-q") if few or loose else ("index-pack", "--stdin")
+        command = ("unpack-objects", "-q") if few else ("index-pack", "--stdin")
         stored = finish(real.git.start(*command, stdin=pack))
         if stored.code:
             raise failure(command[0], stored.err)
@@ -152,7 +170,7 @@ class Pushed(NamedTuple):
 
 
 def push(
-    scratch: Objects,
+    git: Git,
     remote: Remote,
     moves: Sequence[Move],
     parents: Mapping[str, Sequence[str]],
@@ -160,46 +178,45 @@ def push(
 ) -> Pushed:
     """All or nothing, each ref leased on the value that was read.
 
+    It runs in the repository itself, because what a pre-push hook wrote to a throwaway layer would be lost.
     A shelf does not descend from the one it replaces, so git would send all its entries again. `parents`
     grafts the old one on for the length of this push, and git sends only what is new.
     """
-    grafts = f"{scratch.folder}/info/grafts"
-    with open(grafts, "wb") as file:
-        file.write(lines_of(" ".join((commit, *theirs)) for commit, theirs in parents.items()))
-    git = scratch.git.as_user().with_env(GIT_GRAFT_FILE=grafts)
-    git = git.with_config("advice.graftFileDeprecated=false", "color.ui=false", "push.negotiate=false")
+    git = git.as_user().with_config(
+        "advice.graftFileDeprecated=false", "color.ui=false", "push.negotiate=false"
+    )
     if remote.is_named:
-        git = git.with_config(f"remote.{remote.address}.mirror=false")
+        # Git repeats a push on the local refs that a fetch refspec maps it to, which may be our own.
+        folders = {"/".join(move.ref.split("/")[:2]) for move in moves}
+        untracked = (f"remote.{remote.address}.fetch=^{folder}/*" for folder in folders)
+        git = git.with_config(f"remote.{remote.address}.mirror=false", *untracked)
     options = (
-        "--atomic",
-        "--porcelain",
-        "--no-follow-tags",
-        "--recurse-submodules=no",
-        "--no-force-if-includes",
+        *("--atomic", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"),
+        *("--no-force-if-includes", "--progress" if progress else "--no-progress"),
+        *(f"--force-with-lease={move.ref}:{move.old or ''}" for move in moves),
     )
-    leases = [f"--force-with-lease={move.ref}:{move.old or ''}" for move in moves]
     specs = [f"{move.new or ''}:{move.ref}" for move in moves]
-    command = [
-        "push",
-        *options,
-        "--progress" if progress else "--no-progress",
-        *leases,
-        "--",
-        remote.address,
-        *specs,
-    ]
-    result = _talk(git, command, progress)
-    rows = (line.split("\t") for line in os.fsdecode(result.out).split("\n") if line.startswith("!\t"))
-    return Pushed(result.code == 0, {row[1].rpartition(":")[2]: row[2] for row in rows}, cause_of(result))
+    with tempfile.NamedTemporaryFile(prefix="gitsnap-") as grafts:
+        grafts.write(lines_of(" ".join((commit, *theirs)) for commit, theirs in parents.items()))
+        grafts.flush()
+        command = ["push", *options, "--", remote.address, *specs]
+        result = _talk(git.with_env(GIT_GRAFT_FILE=grafts.name), command, progress)
+    out = os.fsdecode(result.out)
+    refused = dict(re.findall(r"^!\t[^:\t]*:(\S+)\t(.*)$", out, re.MULTILINE))
+    from_hook = out.partition("To ")[0]
+    return Pushed(result.code == 0, refused, cause_of(result._replace(err=from_hook + result.err)))
 
 
-def write_bundle(git: Git, path: str, refs: Collection[str], prerequisites: Collection[str]) -> None:
-    """Git writes it under another name and renames it, so it appears whole."""
-    git.run(
-        "bundle",
-        "create",
-        "--quiet",
-        path,
-        "--stdin",
-        feed=lines_of([*refs, *(f"^{c}" for c in prerequisites)]),
-    )
+def write_bundle(scratch: Objects, path: str, moves: Sequence[Move], prerequisites: Collection[str]) -> None:
+    """Git bundles refs by name, so they are made in a throwaway repository over the same objects."""
+    scratch.flush()
+    shallow = scratch.git.text("rev-parse", "--path-format=absolute", "--git-path", "shallow")
+    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+        stage = f"{folder}/stage.git"
+        create_bare(stage, scratch.format.name)
+        git = Git.at(stage, GIT_DIR=stage, GIT_OBJECT_DIRECTORY=scratch.folder, GIT_SHALLOW_FILE=shallow)
+        git.run("update-ref", "--stdin", feed=lines_of(f"create {move.ref} {move.new}" for move in moves))
+        wanted = [*(move.ref for move in moves), *(f"^{commit}" for commit in prerequisites)]
+        result = git.attempt("bundle", "create", "--quiet", path, "--stdin", feed=lines_of(wanted))
+    if result.code:
+        raise SnapError("io-error", f"cannot write the bundle: {cause_of(result)}", "name another file")

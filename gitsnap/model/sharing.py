@@ -43,7 +43,10 @@ class Transferred(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class PushPlan(Plan[Transferred]):
-    """What would leave. A plan with `findings` is refused. `size_bytes` is before compression."""
+    """What would leave. `size_bytes` is before compression.
+
+    A plan with `findings` is refused, and `advice` holds the steps that get it through.
+    """
 
     remote: str
     sessions: tuple[Transfer, ...]
@@ -52,3 +55,4 @@ class PushPlan(Plan[Transferred]):
     commits: tuple[str, ...]
     size_bytes: int
     findings: tuple[Finding, ...]
+    advice: tuple[str, ...]

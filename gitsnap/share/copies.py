@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from gitsnap.git.objects import Objects
 from gitsnap.git.reader import damaged
 from gitsnap.store.names import SHELVES
+from gitsnap.store.notes import Lines, uid_of
 from gitsnap.store.shelf import Shelf, follows
 
 
@@ -39,3 +40,28 @@ def compare(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> tuple[st
     if newer:
         return "updated" if held else "new", newer
     return "behind" if older else "up-to-date", []
+
+
+def have_parted(original: Mapping[str, Shelf], copy: Mapping[str, Shelf]) -> bool:
+    """Whether both were written to, on whichever shelves. `original` is the writer's, so it lacks none."""
+    return bool(compare(original, copy)[1] and compare(copy, original)[1])
+
+
+def loses_records(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> bool:
+    return any(
+        record_id not in offered[leaf]
+        for leaf in offered.keys() & held.keys()
+        for record_id in held[leaf].ids()
+    )
+
+
+def dropped_briefs(notes: Lines, briefs: Mapping[str, Shelf]) -> dict[str, dict[str, str | None]]:
+    """Edits that take out the lines of briefs that are no longer on their shelves, which go by uid."""
+
+    def is_dropped(key: str) -> bool:
+        shelf, record_id = briefs.get(uid_of(key)), key.partition("/")[2]
+        return shelf is not None and record_id != "" and record_id not in shelf
+
+    return {
+        commit: gone for commit, lines in notes.items() if (gone := dict.fromkeys(filter(is_dropped, lines)))
+    }

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
@@ -12,7 +12,7 @@ from gitsnap.git.reader import damaged
 from gitsnap.git.refs import Move, move_refs
 from gitsnap.git.transport import Progress, Remote, adopt, cause_of, choose_remote, download, remote_refs
 from gitsnap.model.sharing import Transfer, Transferred
-from gitsnap.share.copies import compare, open_copy
+from gitsnap.share.copies import compare, dropped_briefs, have_parted, loses_records, open_copy
 from gitsnap.share.push import require_repository
 from gitsnap.store.catalog import read_catalog, session_refs
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, name_fault, session_ref, with_uid
@@ -24,14 +24,33 @@ from gitsnap.store.workspace import Workspace
 
 _REFUSED = ("diverged", "damaged", "newer-format")
 _ATTEMPTS = 3
+_DETAILS = {
+    "diverged": "both copies were written to; to take the other, purge this one and fetch --include-purged",
+    "purged": "it was purged here; --include-purged takes it again",
+    "behind": "the copy here is newer",
+}
+_Item = TypeVar("_Item")
 
 
 class _Arrival(NamedTuple):
-    """`session` is the offered copy under its name here."""
+    """`session` is the session as it will be here, and `lines` are its notes."""
 
     transfer: Transfer
     session: StoredSession
     moves: list[Move]
+    lines: Lines
+
+
+def _culprits(
+    items: list[_Item], attempt: Callable[[list[_Item]], SnapError | None]
+) -> Iterator[tuple[_Item, SnapError]]:
+    """All at once, then by halves, so that one broken session neither stops nor slows the others."""
+    if items and (error := attempt(items)):
+        if len(items) == 1:
+            yield items[0], error
+        else:
+            yield from _culprits(items[: len(items) // 2], attempt)
+            yield from _culprits(items[len(items) // 2 :], attempt)
 
 
 def fetch(
@@ -60,32 +79,35 @@ def _download(
     workspace: Workspace, scratch: Objects, remote: Remote, only: Sequence[str], progress: Progress
 ) -> tuple[dict[str, dict[str, str]], str | None]:
     held = {commit for leaves in session_refs(workspace.shared).values() for commit in leaves.values()}
+
+    def attempt(groups: list[list[str]]) -> SnapError | None:
+        result = download(scratch, remote, [ref for group in groups for ref in group], progress)
+        if result.code and "prerequisite" in result.err:
+            raise SnapError(
+                "remote-failed",
+                "the bundle builds on commits that are not here",
+                "get the project's history first, with git fetch or in a clone",
+            )
+        cause = f"cannot fetch from {remote.label}: {cause_of(result)}"
+        return SnapError("remote-failed", cause, "try again") if result.code else None
+
     for _ in range(_ATTEMPTS):
         refs = remote_refs(workspace.git, remote, f"{REF_PREFIX}*", NOTES_REF)
         offered = {name: leaves for name, leaves in by_session(refs).items() if not only or name in only}
         for name in set(only) - offered.keys():
-            raise SnapError(
-                "session-not-found", f"{remote.label} has no session named {name!r}", "fetch them all"
-            )
+            hint = "leave out --session to get those that it has"
+            raise SnapError("session-not-found", f"{remote.label} has no session named {name!r}", hint)
         groups = [
             [session_ref(name, leaf) for leaf in SHELVES if leaf in leaves and leaves[leaf] not in held]
             for name, leaves in offered.items()
+            if not name_fault(name)  # git would read `a:b` as a refspec, and write the branch `b/log`
         ]
         groups = [group for group in (*groups, [NOTES_REF] if NOTES_REF in refs else []) if group]
-        wanted = [ref for group in groups for ref in group]
-        result = download(scratch, remote, wanted, progress)
-        if result.code:
-            if "prerequisite" in result.err:
-                raise SnapError(
-                    "remote-failed", "the bundle builds on commits that are not here", "run git fetch first"
-                )
-            # One broken session must not stop the others.
-            if len(groups) == 1 or all([download(scratch, remote, group, None).code for group in groups]):  # noqa: C419
-                raise SnapError(
-                    "remote-failed", f"cannot fetch from {remote.label}: {cause_of(result)}", "try again"
-                )
-        tips = {refs[ref] for ref in wanted}
-        if result.code or existing(scratch.git, tips) == tips:  # else someone pushed meanwhile
+        failures = list(_culprits(groups, attempt))
+        if failures and len(failures) == len(groups):
+            raise failures[0][1]
+        tips = {refs[ref] for group in groups for ref in group}
+        if failures or existing(scratch.git, tips) == tips:  # else someone pushed meanwhile
             break
     return offered, refs.get(NOTES_REF)
 
@@ -109,17 +131,11 @@ class _Intake:
                 arrivals.append(self._judge(name, leaves))
             except SnapError as error:
                 transfers.append(_refused(name, error))
-        if not self._adopted([arrival for arrival in arrivals if arrival.moves]):
-            for arrival in list(arrivals):
-                try:
-                    self._adopt([arrival] if arrival.moves else [])
-                except SnapError as error:
-                    arrivals.remove(arrival)
-                    transfers.append(_refused(arrival.transfer.remote_name, error))
-        self._commit(
-            [arrival for arrival in arrivals if arrival.transfer.status in ("new", "updated", "up-to-date")],
-            notes,
-        )
+        moving = [arrival for arrival in arrivals if arrival.moves]
+        for arrival, fault in _culprits(moving, self._adopt):
+            arrivals.remove(arrival)
+            transfers.append(_refused(arrival.transfer.remote_name, fault))
+        self._commit(arrivals, notes)
         return [*transfers, *(arrival.transfer for arrival in arrivals)]
 
     def _judge(self, remote_name: str, leaves: dict[str, str]) -> _Arrival:
@@ -129,14 +145,19 @@ class _Intake:
         header = newest_header(copy)
         name = self._names.get(header.uid)
         held = StoredSession.load(self._workspace, name) if name else None
-        status, newer = compare(copy, held.shelves if held else {})
-        if header.uid in self._seen:
+        shelves = held.shelves if held else {}
+        status, newer = compare(copy, shelves)
+        taken = {leaf: copy[leaf] for leaf in newer}
+        # What was recorded here may exist nowhere else, so no fetch takes a record of it away.
+        harms_ours = held and held.own and (have_parted(shelves, copy) or loses_records(taken, shelves))
+        if header.uid in self._seen or harms_ours:
             status, newer = "diverged", []
         elif held is None and is_purged(self._workspace, header.uid) and not self._include_purged:
             status, newer = "purged", []
         moves = []
         if newer:
-            verify_shelves({leaf: copy[leaf] for leaf in newer})
+            verify_shelves(taken)
+            shelves = {**shelves, **taken}
             name = name or self._free_name(remote_name, header.uid)
             tips = {leaf: copy[leaf].commit for leaf in newer} | pointers(
                 copy["log"] if "log" in newer else None
@@ -147,11 +168,10 @@ class _Intake:
             ]
             self._seen.add(header.uid)
         name = name or remote_name
-        detail = (
-            "both copies were written to; purge this one to take the other" if status == "diverged" else None
-        )
-        transfer = Transfer(session=name, remote_name=remote_name, status=status, detail=detail)
-        return _Arrival(transfer, StoredSession(self._workspace, name, header, copy), moves)
+        transfer = Transfer(session=name, remote_name=remote_name, status=status, detail=_DETAILS.get(status))
+        session = StoredSession(self._workspace, name, newest_header(shelves) if shelves else header, shelves)
+        lines = derived_lines(session) if status in ("new", "updated", "up-to-date") else {}
+        return _Arrival(transfer, session, moves, lines)
 
     def _free_name(self, name: str, uid: str) -> str:
         for candidate in (name, with_uid(name, uid), uid):
@@ -160,18 +180,15 @@ class _Intake:
                 return candidate
         raise damaged("every name for it is taken")
 
-    def _adopt(self, arrivals: list[_Arrival]) -> None:
-        if tips := [move.new for arrival in arrivals for move in arrival.moves if move.new]:
-            adopt(self._scratch, self._workspace.shared.objects, tips)
-
-    def _adopted(self, arrivals: list[_Arrival]) -> bool:
+    def _adopt(self, arrivals: list[_Arrival]) -> SnapError | None:
+        tips = [move.new for arrival in arrivals for move in arrival.moves if move.new]
         try:
-            self._adopt(arrivals)
+            adopt(self._scratch, self._workspace.shared.objects, tips)
         except SnapError as error:
             if error.code != "damaged":
                 raise
-            return False
-        return True
+            return error
+        return None
 
     def _commit(self, arrivals: list[_Arrival], remote_notes: str | None) -> None:
         workspace = self._workspace
@@ -182,18 +199,27 @@ class _Intake:
                 # Someone else wrote to it, and a session has one writer.
                 workspace.disowned.append(session.uid)
                 workspace.clone_state.write("disowned", "\n".join(workspace.disowned), durable=True)
-            if arrival.moves or remote_notes:
-                for commit, on_commit in derived_lines(session).items():
-                    lines.setdefault(commit, {}).update(on_commit)
-        try:
-            placements = Notes(self._scratch, remote_notes).all()
-        except SnapError:
-            placements = {}
+            for commit, on_commit in arrival.lines.items():
+                lines.setdefault(commit, {}).update(on_commit)
         objects = workspace.shared.objects
-        moves = [move for arrival in arrivals for move in arrival.moves]
-        moves.append(notes_move(objects, placed_like(lines, placements)))
+        updated = [arrival.session for arrival in arrivals if arrival.transfer.status == "updated"]
+        briefs = {
+            session.uid: session.shelves["briefs"] for session in updated if "briefs" in session.shelves
+        }
+        edits = dropped_briefs(_readable_notes(objects, NOTES_REF), briefs) if briefs else {}
+        # Only where the other side put our lines is taken from it, never their text.
+        for commit, on_commit in placed_like(lines, _readable_notes(self._scratch, remote_notes)).items():
+            edits.setdefault(commit, {}).update(on_commit)
+        moves = [*(move for arrival in arrivals for move in arrival.moves), notes_move(objects, edits)]
         objects.flush()
         move_refs(workspace.git, workspace.shared.path, moves, lock=workspace.lock.descriptor)
+
+
+def _readable_notes(objects: Objects, name: str | None) -> Lines:
+    try:
+        return Notes(objects, name).all()
+    except SnapError:
+        return {}
 
 
 def _refused(name: str, error: SnapError) -> Transfer:

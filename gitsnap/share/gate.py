@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import shlex
+import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
 from gitsnap.git.outgoing import Lacking, introduced
 from gitsnap.git.reader import damaged
@@ -20,6 +20,17 @@ from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
 from gitsnap.store.shelf import Stored
 
 _READ_WHOLE_BYTES = 64 << 10
+IGNORED = "ignored by git"
+_WITHHELD = "(withheld)"
+
+
+def shown(text: str) -> str:
+    """A name or a subject can be the secret."""
+    return _WITHHELD if scan([os.fsencode(text)]) else text
+
+
+def commit_label(oid: str) -> str:
+    return f"commit {oid[:12]}"
 
 
 class Origin(NamedTuple):
@@ -31,12 +42,17 @@ class Origin(NamedTuple):
 
 
 class Contents:
-    """What the outgoing sessions' objects are, in the user's words."""
+    """What the outgoing sessions' objects are, in the user's words.
+
+    `ours` maps each commit that gitsnap made to its records: snapshots can share the commit of their index.
+    """
 
     def __init__(self, found: Lacking) -> None:
         self._found = found
         self.origins: dict[str, list[Origin]] = {}
-        self.ours: dict[str, str] = {}
+        self.ours: dict[str, list[str]] = {}
+        self.names: dict[str, dict[str, None]] = {}
+        self.sessions: dict[str, StoredSession] = {}
         self.backups: list[str] = []
         self.untracked: set[str] = set()
 
@@ -46,7 +62,8 @@ class Contents:
 
     def add_shelf(self, session: StoredSession, leaf: str) -> None:
         shelf = session.shelves[leaf]
-        self.ours[shelf.commit] = ""
+        self.sessions[session.name] = session
+        self.ours[shelf.commit] = []
         self._note(shelf.header_oid, Origin(session.name, "the session's message", is_file=False))
         for record in shelf.read():
             name = f"{session.name}/{record.id}"
@@ -70,7 +87,8 @@ class Contents:
         parents = self._found.commits.get(snapshot.commit)
         if parents is None:
             return
-        self.ours.update(dict.fromkeys((snapshot.commit, *parents[1 if snapshot.head else 0 :]), name))
+        for commit in (snapshot.commit, *parents[1 if snapshot.head else 0 :]):
+            self.ours.setdefault(commit, []).append(name)
         self._note(snapshot.commit, Origin(name, f"the {record.kind}'s record", is_file=False))
         detail = record.part(Detail)
         self.untracked.update(set(detail.untracked) - {skip.path for skip in detail.skipped})
@@ -82,11 +100,21 @@ class Contents:
 
     def add_files(self, objects: Objects) -> None:
         """Every name of every new blob, in snapshots and in the user's own unpushed commits."""
-        commits = {oid: parents for oid, parents in self._found.commits.items() if self.ours.get(oid) != ""}
+        commits = {oid: parents for oid, parents in self._found.commits.items() if self.ours.get(oid) != []}
         for commit in commits.keys() - self.ours.keys():
-            self._note(commit, Origin(f"commit {commit[:12]}", "its message", is_file=False))
+            self._note(commit, Origin(commit_label(commit), "its message", is_file=False))
         for commit, path, oid in introduced(objects.git, commits) if commits else ():
-            self._note(oid, Origin(self.ours.get(commit) or f"commit {commit[:12]}", path, is_file=True))
+            for record in self.ours.get(commit) or [commit_label(commit)]:
+                self._note(oid, Origin(record, path, is_file=True))
+                self.names.setdefault(path, {})[record] = None
+
+    def built_on(self, labels: set[str]) -> list[str]:
+        """The records whose snapshots would take any of these commits along."""
+        tainted: set[str] = set()
+        for commit, parents in reversed(self._found.commits.items()):
+            if commit_label(commit) in labels or not tainted.isdisjoint(parents):
+                tainted.add(commit)
+        return [record for commit, records in self.ours.items() if commit in tainted for record in records]
 
 
 def _scanned(objects: Objects, found: Lacking, done: dict[str, list[Match]]) -> Iterator[tuple[str, Match]]:
@@ -113,48 +141,18 @@ def findings(
             hits.setdefault((match.rule, origin.path, line, oid), {})[origin.record] = None
     files = [origin for origins in contents.origins.values() for origin in origins if origin.is_file]
     now_ignored = ignored(objects.git, {origin.path for origin in files if is_safe_path(origin.path)})
+    secret_name = cache(is_secret_name)
     for origin in files:
-        rule = (
-            "secret-like name"
-            if is_secret_name(origin.path)
-            else "ignored by git"
-            if origin.path in now_ignored
-            else None
-        )
-        if rule:
+        if secret_name(origin.path) or origin.path in now_ignored:
+            rule = "secret-like name" if secret_name(origin.path) else IGNORED
             hits.setdefault((rule, origin.path, None, ""), {})[origin.record] = None
+    for path, records in contents.names.items():
+        for match in scan([os.fsencode(path)]):
+            hits[f"{match.rule} in a file's name", path, None, ""] = records
     allowed_path = path_matcher(tuple(allowed))
     return tuple(
-        Finding(id=finding_id, rule=key[0], path=key[1], line=key[2], records=tuple(records))
+        Finding(id=finding_id, rule=key[0], path=shown(key[1]), line=key[2], records=tuple(records))
         for key, records in hits.items()
         if (finding_id := hashlib.sha256(ascii(key).encode()).hexdigest()[:10]) not in allowed
         and not allowed_path(key[1])
-    )
-
-
-def refusal(found: Sequence[Finding]) -> SnapError:
-    lines = []
-    for finding in found[:20]:
-        where = finding.path + (f":{finding.line}" if finding.line else "")
-        more = f" and {len(finding.records) - 3} more" if len(finding.records) > 3 else ""
-        lines.append(f"\n  {finding.id}  {finding.rule}: {where}, in {', '.join(finding.records[:3])}{more}")
-    if len(found) > 20:
-        lines.append(f"\n  and {len(found) - 20} more; see them all with --dry-run --json")
-    records = list(dict.fromkeys(record for finding in found for record in finding.records))
-    hints = [
-        f"if one is no secret: git snap push --allow {found[0].id} (a path works too, as does snap.allow)"
-    ]
-    if droppable := [record for record in records if "/" in record]:
-        session = droppable[0].partition("/")[0]
-        ids = "".join(
-            f" --record {r.rpartition('-')[2]}" for r in droppable[:30] if r.startswith(f"{session}/")
-        )
-        hints.insert(
-            0, f"take it out of the files, then drop the records: git snap purge {shlex.quote(session)}{ids}"
-        )
-    if any(record.startswith("commit ") for record in records):
-        hints.insert(0, "a commit of yours holds it: rewrite that, then push a new session")
-    hints.append("or send no code: git snap push --briefs-only")
-    return SnapError(
-        "secret-found", f"this looks secret, so nothing was sent:{''.join(lines)}", "\n".join(hints)
     )

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
 from gitsnap.git.objects import Objects
+from gitsnap.git.process import Git
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Remote, cause_of, download, remote_refs
 from gitsnap.model.sharing import Transfer
-from gitsnap.share.copies import compare, open_copy
+from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
 from gitsnap.store.notes import Edits, Notes, derived_lines, placed_like, removal_of
 from gitsnap.store.session import StoredSession, newest_header
@@ -20,6 +21,7 @@ from gitsnap.store.shelf import Shelf
 from gitsnap.store.verify import pointers
 
 _ATTEMPTS = 20
+_DETAILS = {"absent": "it has no brief", "behind": "the copy there is newer"}
 
 
 class Parcel:
@@ -39,7 +41,7 @@ class Parcel:
 
 
 class Destination(NamedTuple):
-    """`commits` are those of its refs that we can read."""
+    """`commits` are those of its refs that we can read, some only in the throwaway layer."""
 
     sessions: dict[str, dict[str, str]]
     notes: str | None
@@ -52,27 +54,31 @@ def names_for(session: StoredSession) -> list[str]:
     return list(dict.fromkeys((session.name, plain, with_uid(plain, session.uid))))
 
 
-def survey(scratch: Objects, remote: Remote, names: Collection[str], progress: Progress) -> Destination:
-    """Also downloads its newer branches, without which published history would count as new."""
+def _branch_names(git: Git) -> set[str]:
+    """What the other side would call the branches that we have or follow."""
+    refs = list_refs(git, "refs/heads", "refs/remotes")
+    return {ref if ref.startswith("refs/heads/") else "refs/heads/" + ref.split("/", 3)[-1] for ref in refs}
+
+
+def survey(
+    scratch: Objects, remote: Remote, names: Collection[str], progress: Progress, *, with_branches: bool
+) -> Destination:
+    """`with_branches` downloads its newer branches, without which published history would count as new."""
     git = scratch.git
-    followed = {"refs/heads/" + ref.split("/", 3)[-1] for ref in list_refs(git, "refs/remotes")}
+    ours = _branch_names(git)
+    shelves = {session_ref(name, leaf) for name in names for leaf in SHELVES}
     for _ in range(_ATTEMPTS):
         refs = remote_refs(git, remote, "HEAD", "refs/heads/*", "refs/tags/*", f"{REF_PREFIX}*", NOTES_REF)
         theirs = by_session(refs)
-        needed = {NOTES_REF, *(session_ref(name, leaf) for name in names for leaf in SHELVES)}.intersection(
-            refs
-        )
+        needed = refs.keys() & {NOTES_REF, *shelves}
+        branches = (refs.keys() & ours or refs.keys() & {"HEAD"}) if with_branches else set()
         here = existing(git, refs.values())
-        missing = [
-            ref
-            for ref in refs
-            if refs[ref] not in here and (ref in needed or ref in followed or ref == "HEAD")
-        ]
+        missing = [ref for ref in needed | branches if refs[ref] not in here]
         result = download(scratch, remote, missing, progress)
         here = existing(git, refs.values()) if missing else here
         if result.code and "couldn't find remote ref" not in result.err and "not our ref" not in result.err:
             break
-        if all(refs[ref] in here for ref in needed):  # else someone pushed meanwhile
+        if all(refs[ref] in here for ref in missing):  # else someone pushed meanwhile
             return Destination(theirs, refs.get(NOTES_REF), here)
     raise SnapError(
         "remote-failed",
@@ -103,14 +109,16 @@ def pack_sessions(
 ) -> Parcel:
     parcel = Parcel()
     parcel.known.update(theirs.commits)
-    local_notes = Notes(scratch).all()
+    local_notes, replaced_briefs = Notes(scratch).all(), {}
     for session in sessions:
         name, copy = _place(scratch, session, theirs)
         offered = {leaf: shelf for leaf, shelf in session.shelves.items() if leaf in leaves}
         status, newer = compare(offered, copy) if name else ("diverged", [])
-        name = name or session.name
+        if session.own and have_parted(session.shelves, copy):
+            status, newer = "diverged", []
+        name, status = name or session.name, status if offered else "absent"
         parcel.transfers.append(
-            Transfer(session=session.name, remote_name=name, status=status if offered else "absent")
+            Transfer(session=session.name, remote_name=name, status=status, detail=_DETAILS.get(status))
         )
         held = theirs.sessions.setdefault(name, {}) if newer else {}
         tips = {leaf: offered[leaf].commit for leaf in newer} | (
@@ -125,10 +133,15 @@ def pack_sessions(
             parcel.shelves.append((session, leaf))
             if leaf in copy:
                 parcel.known.add(copy[leaf].tree)
-                parcel.grafts[offered[leaf].commit] = (*offered[leaf].parents, copy[leaf].commit)
+                # Git looks for deltas only against the first few parents, so the likeliest go first.
+                parcel.grafts[offered[leaf].commit] = (copy[leaf].commit, *reversed(offered[leaf].parents))
+        if "briefs" in newer and "briefs" in copy:
+            replaced_briefs[session.uid] = offered["briefs"]
         if status in ("new", "updated", "up-to-date"):
             sent = StoredSession(session.workspace, name, session.header, offered)
             parcel.note(placed_like(derived_lines(sent), local_notes))
+    if replaced_briefs:
+        parcel.note(dropped_briefs(Notes(scratch, theirs.notes).all(), replaced_briefs))
     return parcel
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import shlex
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,17 +13,18 @@ from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
 from gitsnap.git.objects import Objects
 from gitsnap.git.outgoing import lacking
-from gitsnap.git.refs import Move, list_refs, move_refs
+from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Pushed, Remote, adopt, choose_remote, push, write_bundle
-from gitsnap.model.sharing import PushPlan, Transferred
+from gitsnap.model.sharing import PushPlan, Transfer, Transferred
 from gitsnap.sessions.backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.views import commit_text
-from gitsnap.share.gate import Contents, findings, refusal
+from gitsnap.share.advice import advice, refusal
+from gitsnap.share.gate import Contents, findings, shown
 from gitsnap.share.parcel import Destination, Parcel, names_for, pack_deletions, pack_sessions, survey
-from gitsnap.share.secrets import Match, scan
+from gitsnap.share.secrets import Match
 from gitsnap.store.catalog import load_readable, read_catalog
-from gitsnap.store.lookup import named_session
+from gitsnap.store.lookup import chosen_name, default_session, named_session
 from gitsnap.store.names import NOTES_REF, SHELVES, checked_name
 from gitsnap.store.notes import Notes
 from gitsnap.store.session import StoredSession, is_own
@@ -30,14 +32,8 @@ from gitsnap.store.workspace import Workspace
 
 # Everyone's push moves the one notes ref, so of several at once only one wins each round.
 _ATTEMPTS = 40
-_LOST_RACE = (
-    "stale info",
-    "cannot lock ref",
-    "failed to update ref",
-    "incorrect old value",
-    "but expected",
-    "already exists",
-)
+# A push that is under way there holds its locks before it has moved anything.
+_ATTEMPTS_WHILE_LOCKED = 4
 
 
 class Request(NamedTuple):
@@ -68,14 +64,29 @@ def plan_push(workspace: Workspace, names: Sequence[str], request: Request) -> P
     if request.bundle is not None and (request.remote is not None or request.delete):
         raise SnapError("bad-usage", "a bundle goes with neither a remote nor --delete", "choose one")
     shipment = _Shipment(workspace, list(dict.fromkeys(map(checked_name, names))), request)
-    for name in () if request.delete or request.briefs_only else names:
-        session = named_session(workspace, name)
-        if session.here and session.header.ended is None:
+    if not request.delete and not request.briefs_only:
+        _bring_up_to_date(
+            workspace, [named_session(workspace, name) for name in dict.fromkeys(names)], request
+        )
+    with workspace.shared.objects.scratch() as scratch:
+        return shipment.plan(workspace, scratch)[0]
+
+
+def _bring_up_to_date(workspace: Workspace, sessions: Sequence[StoredSession], request: Request) -> None:
+    """Only the current session gets a checkpoint: today's files are not the work of one left open."""
+    still_open = [session for session in sessions if session.here and session.header.ended is None]
+    current = chosen_name(None)
+    if still_open and current is None and (default := default_session(workspace)):
+        current = default.name
+    for session in sessions:
+        if session in still_open and session.name == current:
             session = checkpoint(session).session
         if request.backups and session.own:
             share_hook_backups(session)
-    with workspace.shared.objects.scratch() as scratch:
-        return shipment.plan(workspace, scratch)[0]
+
+
+def _stale(what: str) -> SnapError:
+    return SnapError("stale-plan", f"{what} after the plan was made; nothing was sent", "plan again")
 
 
 class _Shipment:
@@ -84,6 +95,7 @@ class _Shipment:
         self._request = request
         self._scanned: dict[str, list[Match]] = {}
         self._planned: object = None
+        self._shown_commits: set[str] | None = None
         if request.bundle is None:
             configured = workspace.settings.text("snap.remote")
             self._remote = choose_remote(
@@ -99,7 +111,8 @@ class _Shipment:
         local: dict[str, StoredSession] = {name: s for name in self._names if (s := load(workspace, name))}
         if request.bundle is None:
             names = {*self._names, *(name for session in local.values() for name in names_for(session))}
-            theirs = survey(scratch, self._remote, names, request.on_progress)
+            with_code = not request.delete and not request.briefs_only
+            theirs = survey(scratch, self._remote, names, request.on_progress, with_branches=with_code)
         elif os.path.lexists(self._remote.address):
             raise SnapError("file-exists", f"{request.bundle} exists", "remove it, or choose another name")
         else:  # whoever reads the bundle is taken to have what our remotes have
@@ -120,16 +133,15 @@ class _Shipment:
                 shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
             ]
         if self._planned not in (None, intent):
-            raise SnapError(
-                "stale-plan", "a session changed after the plan was made; nothing was sent", "plan again"
-            )
+            raise _stale("a session changed")
         self._planned = intent
         for transfer in parcel.transfers:
             if transfer.status == "diverged":
                 raise SnapError(
                     "diverged",
                     f"{self._remote.label} has a diverged copy of session {transfer.session!r}",
-                    "to replace that copy, remove it first with: git snap push --delete",
+                    "to replace that copy, remove it first, with the same remote: "
+                    f"git snap push --delete {shlex.quote(transfer.session)}",
                 )
         return parcel, theirs
 
@@ -142,79 +154,100 @@ class _Shipment:
         contents.add_files(scratch)
         allowed = [*self._request.allow, *workspace.settings.allowed_findings]
         commits = [oid for oid in found.commits if oid not in contents.ours]
+        if self._shown_commits is None:
+            self._shown_commits = set(commits)
+        elif not self._shown_commits.issuperset(commits):
+            raise _stale(f"{self._remote.label} lost commits")
         messages = (item.data.partition(b"\n\n")[2] if item else b"" for item in scratch.reader.read(commits))
         subjects = [message.partition(b"\n")[0].decode(errors="replace") for message in messages]
+        suspect = findings(scratch, found, contents, allowed, self._scanned)
         plan = PushPlan(
             remote=self._remote.label,
             sessions=tuple(parcel.transfers),
-            backups=tuple(sorted(contents.backups)),
-            untracked=tuple(sorted(contents.untracked)),
-            commits=tuple(
-                commit_text(oid, "(withheld)" if scan([s.encode()]) else s)
-                for oid, s in zip(commits, subjects, strict=True)
-            ),
+            backups=tuple(map(shown, sorted(contents.backups))),
+            untracked=tuple(map(shown, sorted(contents.untracked))),
+            commits=tuple(map(commit_text, commits, map(shown, subjects))),
             size_bytes=found.size,
-            findings=findings(scratch, found, contents, allowed, self._scanned),
+            findings=suspect,
+            advice=advice(suspect, contents),
             _place=workspace.place,
             _apply=self._send,
         )
         return plan, parcel, theirs
 
     def _send(self, workspace: Workspace) -> Transferred:
-        if self._request.bundle is not None:
-            with workspace.lock, workspace.shared.objects.scratch() as scratch:  # git bundles refs by name
-                plan, parcel, theirs = self._cleared(workspace, scratch)
-                if not parcel.moves:
-                    raise SnapError(
-                        "nothing-to-send", "there is nothing to put in a bundle", "see: git snap list"
-                    )
-                write_bundle(
-                    workspace.git, self._remote.address, [move.ref for move in parcel.moves], theirs.commits
-                )
-            return Transferred(remote=plan.remote, ok=True, sessions=plan.sessions)
         with workspace.shared.objects.scratch() as scratch:
-            for attempt in range(_ATTEMPTS):
-                plan, parcel, theirs = self._cleared(workspace, scratch)
-                result = self._push(workspace, scratch, parcel, theirs)
-                if result.ok:
-                    return Transferred(remote=plan.remote, ok=True, sessions=plan.sessions)
-                said = " ".join((*result.refused.values(), result.cause))
-                if not any(sign in said for sign in _LOST_RACE):
-                    break
-                time.sleep(random.uniform(0, min(2.0, 0.1 * (attempt + 1))))
-        if not result.refused:
-            raise SnapError(
-                "remote-failed",
-                f"the push to {plan.remote} failed: {result.cause}",
-                "nothing was changed there",
-            )
-        raise SnapError(
-            "remote-refused",
-            f"{plan.remote} refused {', '.join(list(result.refused)[:10])}: {result.cause or said}",
-            "if it accepts only branches, share a file instead: git snap push --bundle FILE",
-        )
+            deliver = self._push if self._request.bundle is None else self._write_bundle
+            return Transferred(remote=self._remote.label, ok=True, sessions=deliver(workspace, scratch))
 
-    def _cleared(self, workspace: Workspace, scratch: Objects) -> tuple[PushPlan, Parcel, Destination]:
+    def _cleared(self, workspace: Workspace, scratch: Objects) -> tuple[Parcel, Destination]:
+        """The parcel with the move of the notes, if the gate lets it through."""
         plan, parcel, theirs = self.plan(workspace, scratch)
         if plan.findings:
-            raise refusal(plan.findings)
-        return plan, parcel, theirs
-
-    def _push(self, workspace: Workspace, scratch: Objects, parcel: Parcel, theirs: Destination) -> Pushed:
-        moves, grafts = list(parcel.moves), dict(parcel.grafts)
+            raise refusal(plan)
         notes = Notes(scratch, theirs.notes).edited(parcel.notes)
         if notes != theirs.notes:
-            moves.append(Move(NOTES_REF, theirs.notes, notes))
-            if notes:
-                # A fetch refspec for notes makes git point a local ref at this commit, so it has to last.
-                adopt(scratch, workspace.shared.objects, [notes], loose=True)
-                grafts[notes] = (theirs.notes,) if theirs.notes else ()
-        if not moves:
-            return Pushed(ok=True, refused={}, cause="")
-        before = list_refs(workspace.git, NOTES_REF).get(NOTES_REF)
-        result = push(scratch, self._remote, moves, grafts, self._request.on_progress)
-        if before not in (None, notes) and list_refs(workspace.git, NOTES_REF).get(NOTES_REF) == notes:
-            with workspace.lock:  # that refspec has replaced our notes with the remote's
-                undo = [Move(NOTES_REF, notes, before)]
-                move_refs(workspace.git, workspace.shared.path, undo, lock=workspace.lock.descriptor)
-        return result
+            parcel.moves.append(Move(NOTES_REF, theirs.notes, notes))
+            if notes and theirs.notes:
+                parcel.grafts[notes] = (theirs.notes,)
+        return parcel, theirs
+
+    def _write_bundle(self, workspace: Workspace, scratch: Objects) -> tuple[Transfer, ...]:
+        parcel, theirs = self._cleared(workspace, scratch)
+        if not parcel.moves:
+            raise SnapError("nothing-to-send", "there is nothing to put in a bundle", "see: git snap list")
+        write_bundle(scratch, self._remote.address, parcel.moves, theirs.commits)
+        return tuple(parcel.transfers)
+
+    def _push(self, workspace: Workspace, scratch: Objects) -> tuple[Transfer, ...]:
+        """A push that lost a race is made again. That it did shows in the refs, whatever the server said."""
+        failed: list[set[tuple[str, str | None]]] = []
+        result = Pushed(ok=False, refused={}, cause="")
+        for attempt in range(_ATTEMPTS):
+            parcel, theirs = self._cleared(workspace, scratch)
+            if not parcel.moves:
+                return tuple(parcel.transfers)
+            leases = {(move.ref, move.old) for move in parcel.moves}
+            if failed.count(leases) >= (_ATTEMPTS_WHILE_LOCKED if ".lock" in result.cause else 1):
+                break
+            grafts = _stage(workspace, scratch, parcel, theirs)
+            result = push(workspace.git, self._remote, parcel.moves, grafts, self._request.on_progress)
+            if result.ok:
+                return tuple(parcel.transfers)
+            if not result.refused:
+                break
+            failed.append(leases)
+            time.sleep(random.uniform(0, min(2.0, 0.1 * (attempt + 1))))
+        raise _failure(self._remote, result)
+
+
+def _stage(
+    workspace: Workspace, scratch: Objects, parcel: Parcel, theirs: Destination
+) -> dict[str, tuple[str, ...]]:
+    """Bring what git needs for the push out of the throwaway layer, and return the grafts to use."""
+    real = workspace.shared.objects
+    notes = [move.new for move in parcel.moves if move.ref == NOTES_REF and move.new]
+    tips = [*notes, *(theirs.commits - existing(workspace.git, theirs.commits))]
+    try:
+        adopt(scratch, real, tips)
+    except SnapError as error:
+        if error.code != "damaged":
+            raise
+        adopt(scratch, real, notes)  # the rest only spares sending what is there already
+        return {}
+    return parcel.grafts
+
+
+def _failure(remote: Remote, result: Pushed) -> SnapError:
+    if not result.refused:
+        return SnapError(
+            "remote-failed",
+            f"the push to {remote.label} failed: {result.cause}",
+            "mend that and push again",
+        )
+    reasons = ", ".join(dict.fromkeys(result.refused.values()))
+    return SnapError(
+        "remote-refused",
+        f"{remote.label} refused {', '.join(list(result.refused)[:10])}: {reasons}; {result.cause}",
+        "if it accepts only branches, share a file instead: git snap push --bundle FILE",
+    )

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain, count
 
 from gitsnap.briefs.finding import adopt_brief
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.errors import SnapError
-from gitsnap.git.history import is_ancestor, resolve_commit
+from gitsnap.git.history import is_ancestor
+from gitsnap.git.refs import list_refs
 from gitsnap.git.trees import differences
 from gitsnap.model.plans import Restored, RestorePlan
 from gitsnap.restore.apply import plan_restore
@@ -17,6 +20,7 @@ from gitsnap.restore.work import Work, index_entries
 from gitsnap.sessions.opening import require_free_name, unwritten_session
 from gitsnap.sessions.states import Gaps, State, stored_state
 from gitsnap.store.lookup import current_session, named_session
+from gitsnap.store.names import name_fault
 from gitsnap.store.records import Detail
 from gitsnap.store.session import StoredSession
 from gitsnap.store.workspace import Workspace
@@ -52,22 +56,37 @@ def plan_resume(workspace: Workspace, name: str | None, new_name: str | None) ->
     return replace(plan, _apply=apply)
 
 
-def _switch_command(work: Work, theirs: State, new_branch: str) -> str:
-    git, branch = work.scene.objects.git, theirs.branch
-    if theirs.head is None:
-        return f"git switch --orphan {shlex.quote(new_branch)}"
-    tip = resolve_commit(git, f"refs/heads/{branch}") if branch else None
-    if branch and tip == theirs.head and not branch.startswith("-"):
+def _is_free(name: str, branches: Collection[str]) -> bool:
+    """Whether git would create this branch. The name is outside input."""
+    valid = name != "HEAD" and not any(map(name_fault, name.split("/")))
+    return valid and not any(
+        f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/") for other in branches
+    )
+
+
+def _switch_command(work: Work, theirs: State, session_name: str) -> str:
+    refs = list_refs(work.scene.objects.git, "refs/heads")
+    branches = {ref.removeprefix("refs/heads/"): tip for ref, tip in refs.items()}
+    branch, stem = theirs.branch or "", f"resume-{session_name[:50]}"
+    if theirs.head and branches.get(branch) == theirs.head and not branch.startswith("-"):
         return f"git switch {shlex.quote(branch)}"
-    wanted = branch if branch and tip is None and not branch.startswith("-") else new_branch
-    return f"git switch -c {shlex.quote(wanted)} {theirs.head[:12]}"
+    names = chain((branch, stem), (f"{stem}-{number}" for number in count(2)))
+    new = shlex.quote(next(name for name in names if _is_free(name, branches)))
+    return f"git switch -c {new} {theirs.head[:12]}" if theirs.head else f"git switch --orphan {new}"
+
+
+def _handed_over(scene: Scene, start: State, paths: Collection[str]) -> list[str]:
+    """Uncommitted files here that the session began with, as when work comes back to where it started."""
+    now, then = scene.now.detail, scene.view_of(start.tree)
+    uncommitted = {*now.staged, *now.unstaged, *now.untracked}
+    return [path for path in paths if path in uncommitted and scene.view.file(path) == then.file(path)]
 
 
 def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> None:
     scene = work.scene
     git, head = scene.objects.git, scene.now.head
     work.head_moved = theirs.head != head
-    switch = _switch_command(work, theirs, f"resume-{session.name}")
+    switch = _switch_command(work, theirs, session.name)
     if theirs.head and work.head_moved and not (head and is_ancestor(git, theirs.head, head)):
         raise SnapError(
             "head-differs",
@@ -93,6 +112,9 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
         elif not gaps.covering(path):
             paths.append(path)
     bases, wanted = scene.from_state(base, paths), scene.from_state(theirs, paths, trusted=session.own)
+    start = stored_state(session, session.header.pre) if session.get("log", session.header.pre) else base
+    handed_over = _handed_over(scene, start, paths)
+    bases.update(scene.from_state(start, handed_over, trusted=session.own))
     for path in paths:
         work.merge(path, bases[path], wanted[path])
     work.clear_the_way(work.refusals)
@@ -106,7 +128,9 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
     # A merge that was under way there is not under way here, so its conflicts arrive as plain edits.
     unmerged = theirs._replace(detail=theirs.detail._replace(conflicts=()))
     was, wants, has = (index_entries(scene, state, staged) for state in (base, unmerged, scene.now))
-    work.index = {path: wants[path] for path in staged if has[path] == was[path] != wants[path]}
+    began = index_entries(scene, start, staged.intersection(handed_over))
     for path in staged:
-        if has[path] not in (was[path], wants[path]):
+        if has[path] not in (was[path], wants[path], began.get(path)):
             work.not_covered.setdefault(path, "left unstaged: other content is committed or staged here")
+        elif has[path] != wants[path]:
+            work.index[path] = wants[path]

@@ -72,10 +72,11 @@ SHAPES = (
     *_shapes("private-key", "AGE-SECRET-KEY-1", f"[A-Z0-9]{{58}}{_END}"),
     *_shapes("aws-access-key", "AKIA|ASIA", f"[A-Z2-7]{{16}}{_END}", is_compact=False),
     *_shapes("github-token", "ghp_|gho_|ghu_|ghs_|ghr_", f"{_ALNUM}{{36,251}}{_END}"),
+    *_shapes("github-token", "ghs_", rf"\d{{1,12}}_eyJ{_URL64}{{10,200}}\.{_URL64}{{20}}"),  # app id and JWT
     *_shapes("github-token", "github_pat_", f"{_ALNUM}{{22}}_{_ALNUM}{{59}}"),
     *_shapes(
         "gitlab-token",
-        "glpat-|gldt-|glrt-|glptt-|gloas-|glagent-",
+        "glpat-|gldt-|glrt-|glrtr-|glcbt-|glptt-|glft-|glimt-|gloas-|glagent-|glsoat-|glffct-",
         f"(?=[a-z_-]{{0,40}}[A-Z0-9]){_URL64}{{20,300}}",
     ),
     *_shapes("slack-token", "xox", rf"[abeprs]-(?:\d{{1,14}}-){{1,4}}{_ALNUM}{{20,200}}"),
