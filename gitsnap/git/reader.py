@@ -14,6 +14,7 @@ from gitsnap.git.process import Git
 # Requests go out in batches that fit any pipe, so neither side can block the other.
 _BATCH_BYTES = 4096
 _CHUNK = 1 << 20
+_MOST_HELD_BYTES = 64 << 20
 
 
 class RawObject(NamedTuple):
@@ -44,9 +45,14 @@ class Reader:
             batch = names[position : position + max(1, _BATCH_BYTES // (len(names[position]) + 16))]
             output = self._ask(batch)
             answers: list[RawObject | None] = []
+            held = 0
             try:
                 while len(answers) < len(batch):
-                    answers.append(_receive(output, limit))
+                    if held > _MOST_HELD_BYTES:  # the rest of the batch is asked again
+                        self.close()
+                        break
+                    answers.append(found := _receive(output, limit))
+                    held += len(found.data) if found else 0
             except EOFError:  # git dies on some corrupt objects; the rest of the batch is asked again
                 self.close()
                 answers.append(None)

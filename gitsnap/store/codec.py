@@ -13,7 +13,7 @@ from gitsnap.git.reader import damaged
 
 FORMAT = 1
 MAX_RECORD_BYTES = 64 << 20
-_MAX_ITEMS = 1 << 20
+MAX_ITEMS = 1 << 22
 _YEAR_3000_MS = 32_503_680_000_000
 
 # Stored as bytes, since file and branch names need not be UTF-8.
@@ -35,12 +35,41 @@ def encode(*parts: tuple[Any, ...], keeping: Fields | None = None) -> bytes:
     for part in parts:
         fields.update(_writer(type(part))(part))
     packed: bytes = msgpack.packb(fields, unicode_errors="replace")
+    if len(packed) > MAX_ITEMS:
+        try:
+            unpack(packed)
+        except SnapError:
+            raise SnapError(
+                "too-large", "there are too many paths to record", "leave some out with snap.exclude"
+            ) from None
     return packed
+
+
+def _parse(payload: bytes) -> Any:
+    if len(payload) > MAX_RECORD_BYTES:
+        raise ValueError
+    # msgpack allocates an array at its claimed length. Skipping allocates nothing, and proves the claims.
+    trial = msgpack.Unpacker(max_buffer_size=len(payload))
+    trial.feed(payload)
+    trial.skip()
+    items = 0
+
+    def counted(container: Any) -> Any:
+        nonlocal items
+        items += len(container) + 1
+        if items > MAX_ITEMS:
+            raise ValueError
+        return container
+
+    hook = counted if len(payload) > MAX_ITEMS // 2 else None  # a shorter one cannot hold too many
+    return msgpack.unpackb(
+        payload, use_list=False, max_array_len=MAX_ITEMS, max_map_len=4096, list_hook=hook, object_hook=hook
+    )
 
 
 def unpack(payload: bytes) -> Fields:
     try:
-        fields = msgpack.unpackb(payload, use_list=False, max_array_len=_MAX_ITEMS, max_map_len=4096)
+        fields = _parse(payload)
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException):
         raise damaged("a record is not valid msgpack") from None
     version = fields.get("format") if isinstance(fields, dict) else None
@@ -103,6 +132,8 @@ def _reader(annotation: Any) -> _Convert:
         return lambda value: os.fsdecode(check(value))
     if annotation == Time:
         return _checked(int, lambda time: 0 <= time < _YEAR_3000_MS)
+    if annotation is float:  # JSON has no NaN or infinity
+        return _checked(float, lambda number: abs(number) < float("inf"))
     if get_origin(annotation) is Annotated:
         return _checked(str, re.compile(get_args(annotation)[1]).fullmatch)
     if inner := _optional(annotation):

@@ -6,21 +6,23 @@ A line's key, in brackets, is the session's uid or `uid/brief id`. Lines are der
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE, Entry, Objects
-from gitsnap.git.refs import Move
+from gitsnap.git.refs import Move, move_refs
 from gitsnap.git.trees import TreeView, all_files, patch_tree
 from gitsnap.store.names import NOTES_REF, now_ms
 from gitsnap.store.records import Brief, Header, History
 from gitsnap.store.session import StoredSession
+from gitsnap.store.workspace import Workspace
 
 # {commit: {key: line}}. In an edit, None removes the line.
 Lines = dict[str, dict[str, str]]
 Edits = Mapping[str, Mapping[str, str | None]]
 
 _MAX_NOTE_BYTES = 1 << 20
+_ATTEMPTS = 5
 
 
 def one_line(text: str, most: int = 100) -> str:
@@ -122,6 +124,25 @@ def notes_move(objects: Objects, edits: Edits) -> Move:
         return Move(NOTES_REF, notes.commit, notes.edited(edits))
     except SnapError:
         return Move(NOTES_REF, None, None)
+
+
+def move_with_notes(workspace: Workspace, moves: Sequence[Move], edits: Edits) -> None:
+    """One transaction. If the notes ref is broken or never holds still, `moves` go without it."""
+    store = workspace.shared
+
+    def commit(*notes: Move) -> None:
+        store.objects.flush()
+        move_refs(store.git, store.path, [*moves, *notes], lock=workspace.lock.descriptor)
+
+    for _ in range(_ATTEMPTS):
+        try:
+            return commit(notes_move(store.objects, edits))
+        except SnapError as error:
+            if error.code == "git-failed" and NOTES_REF in error.message:
+                break
+            if error.code != "ref-moved":  # the user's own amend or rebase moves the notes too
+                raise
+    return commit()
 
 
 def removal_of(objects: Objects, uids: set[str], name: str | None = NOTES_REF) -> Edits:

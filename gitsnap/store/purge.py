@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Sequence
 
+from gitsnap.errors import SnapError
 from gitsnap.git.refs import Move, move_refs
 from gitsnap.store.catalog import read_catalog, session_refs
 from gitsnap.store.names import session_ref
-from gitsnap.store.notes import notes_move, removal_of
-from gitsnap.store.retention import compact_private
+from gitsnap.store.notes import Edits, move_with_notes, removal_of
+from gitsnap.store.retention import PURGING, compact_private
 from gitsnap.store.workspace import Store, Workspace
 
 
@@ -35,12 +37,11 @@ def purge_sessions(workspace: Workspace, names: Sequence[str]) -> None:
         uids -= {header.uid for name, header in headers.items() if name not in names}
         for uid in uids:
             workspace.clone_state.write(f"purged/{uid}", "purged", durable=True)
-        moves = [
-            *_deletions(shared, set(names)),
-            notes_move(shared.objects, removal_of(shared.objects, uids)),
-        ]
-        shared.objects.flush()
-        move_refs(shared.git, shared.path, moves, lock=workspace.lock.descriptor)
+        workspace.clone_state.write(PURGING, "purging")
+        edits: Edits = {}
+        with contextlib.suppress(SnapError):  # damaged notes are for fsck to rebuild
+            edits = removal_of(shared.objects, uids)
+        move_with_notes(workspace, _deletions(shared, set(names)), edits)
         purge_private(workspace)
         workspace.tree_state.remove("files.cache")
 

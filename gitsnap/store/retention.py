@@ -14,6 +14,8 @@ from gitsnap.store.workspace import Workspace
 from gitsnap.store.write import Write, writing
 
 DEFAULT_KEEP = 100
+# A state file that exists while purged data may still lie in the private store.
+PURGING = "purging"
 _DAY_MS = 86_400_000
 _SWEEP_EVERY_MS = 3_600_000
 _SESSIONS_PER_SWEEP = 3  # a hook may be waiting
@@ -57,29 +59,33 @@ def _drop(write: Write, records: list[Stored], ids: Collection[str]) -> None:
     if commits:
         log = write.shelf("log")
         log.parents = [parent for parent in log.parents if parent not in commits]
-    summarise(write, kept)
+    write.header = summarised(write.header, kept)
 
 
-def summarise(write: Write, records: list[Stored]) -> None:
-    """Bring the header in line with the records that remain, oldest first."""
+def summarised(header: Header, records: list[Stored]) -> Header:
+    """The header in line with the records that remain, oldest first."""
 
     def newest(*kinds: str) -> Stored | None:
         return next((record for record in reversed(records) if record.kind in kinds), None)
 
-    for field, kinds in (("snapshot", SNAPSHOT_KINDS), ("operation", OPERATION_KINDS), ("test", ("test",))):
-        found = newest(*kinds)
-        write.update(**{field: found.id if found else None})
+    def newest_id(*kinds: str) -> str | None:
+        return found.id if (found := newest(*kinds)) else None
+
+    header = header._replace(
+        snapshot=newest_id(*SNAPSHOT_KINDS),
+        operation=newest_id(*OPERATION_KINDS),
+        test=newest_id("test"),
+        brief=newest_id("brief"),
+    )
     if brief := newest("brief"):
         part = brief.part(Brief)
-        write.update(
-            brief=brief.id, brief_number=part.number, brief_time=brief.stamp.time, brief_branch=part.branch
+        header = header._replace(
+            brief_number=part.number, brief_time=brief.stamp.time, brief_branch=part.branch
         )
-    else:
-        write.update(brief=None)
     # Only what could still be dropped counts, or a session would be thinned in vain at every write.
-    loose = _unneeded(write.header, records, {record.id for record in records if record.stamp.automatic})
+    loose = _unneeded(header, records, {record.id for record in records if record.stamp.automatic})
     stamps = [record.stamp for record in records if record.id in loose]
-    write.update(
+    return header._replace(
         automatic_count=len(stamps),
         automatic_bytes=sum(stamp.weight for stamp in stamps),
         automatic_since=min((stamp.time for stamp in stamps), default=None),
@@ -87,16 +93,17 @@ def summarise(write: Write, records: list[Stored]) -> None:
 
 
 def compact_private(workspace: Workspace) -> None:
-    """Its garbage is ours to prune. The lock keeps writers out meanwhile."""
-    if workspace.private.exists:
-        with workspace.lock:
+    """Its garbage is ours to prune. Git holds the lock too: it goes on pruning if we are killed."""
+    with workspace.lock:
+        if workspace.private.exists:
             workspace.private.close()
-            git = workspace.private.git.with_config(
-                "repack.updateServerInfo=false", "repack.writeBitmaps=false"
-            )
-            # A failure here costs only disk space, and the next compaction makes up for it.
-            git.attempt("repack", "-a", "-d", "-q", "--window=0", "--no-write-bitmap-index")
-            git.attempt("prune", "--expire=now")
+            git = workspace.private.git.with_config("repack.updateServerInfo=false")
+            repack = ("repack", "-a", "-d", "-q", "--window=0", "--no-write-bitmap-index")
+            lock = workspace.lock.descriptor
+            results = [git.attempt(*step, outlive_with=lock) for step in (repack, ("prune", "--expire=now"))]
+            if any(result.code for result in results):
+                return  # the next compaction makes up for it
+        workspace.clone_state.remove(PURGING)
 
 
 def rotate(session: StoredSession, keep: int) -> int:
@@ -114,6 +121,7 @@ def drop_records(session: StoredSession, ids: Collection[str]) -> None:
     """On request, whatever needs them: this is how a secret leaves a session."""
     with writing(session, private_first=False) as write:
         require_droppable(write.session, ids)
+        session.workspace.clone_state.write(PURGING, "purging")
         records = _all_records(write.session)
         _drop(write, records, ids)
         if briefs := {f"{session.uid}/{r.id}" for r in records if r.kind == "brief" and r.id in ids}:

@@ -45,9 +45,14 @@ class Stored:
 
 
 class Shelf:
-    def __init__(self, objects: Objects, links: CommitLinks) -> None:
+    def __init__(self, objects: Objects, links: CommitLinks, stand_in: Header | None = None) -> None:
+        """`stand_in` takes the place of a header that is damaged."""
         self.objects = objects
         self.commit, self.tree, self.parents = links
+        self.fields: Fields = {}
+        if stand_in is not None:
+            self.header, self.header_oid = stand_in, ""
+            return
         found = next(objects.reader.read([f"{self.tree}:{HEADER_NAME}"], MAX_RECORD_BYTES))
         self.fields = unpack_found(found, "its header")
         self.header = decode(Header, self.fields)

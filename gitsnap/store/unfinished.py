@@ -13,7 +13,9 @@ from gitsnap.store.workspace import UNFINISHED, Workspace
 
 
 def mark_unfinished(session: StoredSession, operation_id: str) -> None:
-    session.workspace.tree_state.write(UNFINISHED, f"{operation_id} {pointer_to(session)}", durable=True)
+    """Earlier lines stay, since a crash may yet keep this operation from being written."""
+    state = session.workspace.tree_state
+    state.write(UNFINISHED, f"{operation_id} {pointer_to(session)}\n{state.text(UNFINISHED)}", durable=True)
 
 
 def clear_unfinished(workspace: Workspace) -> None:
@@ -25,7 +27,10 @@ def unfinished_operation(workspace: Workspace) -> tuple[StoredSession, Stored] |
         return None
     with contextlib.suppress(SnapError), workspace.tree_lock:
         pass  # one that is still running holds the lock until it has finished
-    operation_id, _, pointer = workspace.tree_state.text(UNFINISHED).partition(" ")
-    session = follow(workspace, pointer)
-    record = session.get("log", operation_id) if session else None
-    return (session, record) if session and record and record.part(Operation).after is None else None
+    for line in workspace.tree_state.text(UNFINISHED).splitlines():
+        operation_id, _, pointer = line.partition(" ")
+        session = follow(workspace, pointer)
+        with contextlib.suppress(SnapError):  # a damaged record must not stop every command
+            if session and (record := session.get("log", operation_id)):
+                return (session, record) if record.part(Operation).after is None else None
+    return None

@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE, TREE, Listing, Objects
 from gitsnap.git.refs import Move, move_refs
 from gitsnap.store.codec import encode
@@ -17,7 +16,8 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import HEADER_NAME, Shelf, extended_trail
 from gitsnap.store.workspace import Store
 
-_NOTES_ATTEMPTS = 5
+# All that a write to the private store alone can change in the header.
+_COUNTERS = ("seq", "updated", "automatic_count", "automatic_bytes", "automatic_since")
 
 
 class ShelfEdit:
@@ -33,9 +33,12 @@ class ShelfEdit:
         self.listing[name.encode()] = (FILE, self.objects.add_blob(content).encode())
 
     def keep_blobs(self, record_id: str, oids: Iterable[str]) -> None:
+        """Beside those that the record already keeps."""
+        name = f"{record_id}.blobs".encode()
         blobs = {oid.encode(): (FILE, oid.encode()) for oid in oids}
         if blobs:
-            self.listing[f"{record_id}.blobs".encode()] = (TREE, self.objects.add_tree(blobs).encode())
+            kept = self.objects.listing(self.listing[name][1].decode()) if name in self.listing else {}
+            self.listing[name] = (TREE, self.objects.add_tree(kept | blobs).encode())
 
     def drop(self, record_ids: Iterable[str]) -> None:
         gone = {record_id.encode() for record_id in record_ids}
@@ -47,6 +50,9 @@ class ShelfEdit:
         old = self.old.header if self.old else header._replace(writes=0, trail=b"")
         header = header._replace(writes=old.writes + 1, trail=extended_trail(old.trail, os.urandom(8)))
         self.put(HEADER_NAME, encode(header, keeping=self.old.fields if self.old else None))
+        return self.commit(leaf, header)
+
+    def commit(self, leaf: str, header: Header) -> str:
         tree = self.objects.add_tree(self.listing)
         return self.objects.add_commit(tree, self.parents, f"git snap: {leaf}", header.updated // 1000)
 
@@ -56,7 +62,9 @@ class Write:
         self.session = session
         self.workspace = session.workspace
         private = [shelf.header for shelf in session.private_shelves.values()]
-        self.header = max([session.header, *private], key=lambda header: header.seq)
+        newest = max([session.header, *private], key=lambda header: header.seq)
+        # After a crash between the two stores, a private header names records that were never written.
+        self.header = session.header._replace(**{name: getattr(newest, name) for name in _COUNTERS})
         self._first_seq = self.header.seq
         self._edits: dict[tuple[bool, str], ShelfEdit] = {}
         self._pointers: dict[str, str] = {}
@@ -133,29 +141,20 @@ class Write:
     def _commit_shared(self, edits: dict[str, ShelfEdit]) -> None:
         store = self.workspace.shared
         moves = self._moves(self.session.name, edits)
-        for leaf, commit in self._pointers.items():
+        reopened = {"post": None} if "log" in edits and self.header.post is None else {}
+        for leaf, commit in (reopened | self._pointers).items():
             ref = session_ref(self.session.name, leaf)
             old = store.objects.commit(ref)
             moves.append(Move(ref, old.oid if old else None, commit))
         if self.notes:
-            self._move_with_notes(moves)
+            from gitsnap.store.notes import move_with_notes
+
+            move_with_notes(self.workspace, moves, self.notes)
         else:
             self._move(store, moves)
         # Thousands of fresh unreachable objects would make git turn its automatic gc off.
         for oid in _superseded(edits):
             store.objects.expire(oid)
-
-    def _move_with_notes(self, moves: list[Move]) -> None:
-        from gitsnap.store.notes import notes_move
-
-        store = self.workspace.shared
-        for attempts_left in reversed(range(_NOTES_ATTEMPTS)):
-            try:
-                return self._move(store, [*moves, notes_move(store.objects, self.notes)])
-            except SnapError as error:  # the user's own amend or rebase moves the notes too
-                if error.code != "ref-moved" or not attempts_left:
-                    raise
-        return None
 
 
 def _superseded(edits: dict[str, ShelfEdit]) -> list[str]:
