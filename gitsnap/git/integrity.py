@@ -1,0 +1,149 @@
+"""Finding the damage that a power failure or a bad disk leaves: broken refs, corrupt and missing objects."""
+
+from __future__ import annotations
+
+import glob
+import os
+import shutil
+import zlib
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.discover import create_bare
+from gitsnap.git.objects import GITLINK, TREE, Listing, Objects
+from gitsnap.git.process import Git, lines_of
+from gitsnap.git.refs import list_refs
+
+_CHUNK = 1 << 20
+_WALK = ("rev-list", "--objects", "--no-object-names", "--missing=allow-promisor", "--stdin")
+_SETUP_FILES = ("HEAD", "config")
+
+
+class LooseObjects(NamedTuple):
+    corrupt: list[str]
+    commits: list[str]
+
+
+def read_loose(objects: Objects) -> LooseObjects:
+    """Hashes every loose object, whether or not anything refers to it."""
+    found = LooseObjects([], [])
+    pattern = "[0-9a-f]" * 2 + "/" + "[0-9a-f]" * (objects.format.hex_length - 2)
+    for name in sorted(glob.glob(pattern, root_dir=objects.folder)):
+        oid, digest, start = name.replace("/", ""), objects.format.hash_func(), b""
+        try:
+            for block in _inflated(objects.writer.loose_path(oid)):
+                start = start or block[:7]
+                digest.update(block)
+        except (FileNotFoundError, PermissionError):  # gc has just packed it, or it is another user's
+            continue
+        except zlib.error:
+            found.corrupt.append(oid)
+            continue
+        if digest.hexdigest() != oid:
+            found.corrupt.append(oid)
+        elif start == b"commit ":
+            found.commits.append(oid)
+    return found
+
+
+def _inflated(path: str) -> Iterator[bytes]:
+    stream = zlib.decompressobj()
+    with open(path, "rb") as file:
+        while not stream.eof:
+            compressed = stream.unconsumed_tail or file.read(_CHUNK)
+            block = stream.decompress(compressed, _CHUNK)
+            if not (compressed or block):
+                raise zlib.error("cut short")
+            yield block
+        if stream.unused_data or file.read(1):
+            raise zlib.error("garbage at the end")
+
+
+def broken_refs(git: Git, git_dir: str, *patterns: str) -> list[str]:
+    """Ref files that hold no object id. Git can neither list, update nor delete these."""
+    names = (name for pattern in patterns for name in glob.glob(pattern, root_dir=git_dir))
+    files = {name for name in names if os.path.isfile(f"{git_dir}/{name}")}
+    return sorted(files - list_refs(git, *patterns).keys())
+
+
+def forget_reflog(git: Git, ref: str) -> None:
+    """Git's fsck follows reflogs, and so would still reach the damage."""
+    git.attempt("reflog", "expire", "--expire=all", "--expire-unreachable=all", ref)
+
+
+def opens_as(git: Git, object_format: str) -> bool:
+    answers = git.attempt("rev-parse", "--is-bare-repository", "--show-object-format").out.decode().split()
+    return answers == ["true", object_format]
+
+
+def set_up_again(path: str, object_format: str) -> None:
+    """A fresh HEAD and config for a bare repository of ours. `git init` does not flush them."""
+    fresh = f"{os.path.dirname(path)}/tmp-{os.urandom(6).hex()}"
+    create_bare(fresh, object_format)
+    for name in _SETUP_FILES:
+        os.replace(f"{fresh}/{name}", f"{path}/{name}")
+    for name in ("objects", "refs"):
+        os.makedirs(f"{path}/{name}", exist_ok=True)
+    shutil.rmtree(fresh)
+
+
+class Reach:
+    """What lies beneath our refs, short of the user's own history, which is git fsck's business."""
+
+    def __init__(self, objects: Objects, corrupt: Collection[str]) -> None:
+        self._objects = objects
+        self._git = objects.git.with_config("core.commitGraph=false")  # it can vouch for a lost commit
+        self._readable = dict.fromkeys(corrupt, False)
+        self._users = set(list_refs(objects.git, "refs/heads", "refs/remotes", "refs/tags").values())
+
+    def _feed(self, tips: Collection[str]) -> bytes:
+        return lines_of([*tips, *(f"^{tip}" for tip in self._users)])
+
+    def is_readable(self, oid: str) -> bool:
+        if oid not in self._readable:
+            try:
+                self._readable[oid] = all(self._objects.reader.stream(oid))
+            except SnapError:
+                self._readable[oid] = False
+        return self._readable[oid]
+
+    def is_whole(self, *tips: str) -> bool:
+        result = self._git.attempt(*_WALK, feed=self._feed(tips))
+        return result.code == 0 and all(map(self.is_readable, (*tips, *result.out.decode().split())))
+
+    @cached_property
+    def users_history_is_whole(self) -> bool:
+        """Slow, so ask only once something is amiss."""
+        return self._git.attempt(*_WALK, "--quiet", feed=lines_of(self._users)).code == 0
+
+    def remains_of(self, root: str) -> bytes:
+        """A pack of what can still be read of a tree, or of what a snapshot changed."""
+        links = self._objects.commit(root)
+        if links is None:
+            oids = list(self._changed(root, None))
+        else:
+            parents = [self._objects.commit(parent) for parent in links.parents]
+            base = parents[0].tree if parents and parents[0] else None
+            commits = filter(None, (links, *parents[1:2]))
+            oids = [oid for commit in commits for oid in (commit.oid, *self._changed(commit.tree, base))]
+        return self._git.run("pack-objects", "--stdout", "-q", feed=lines_of(filter(self.is_readable, oids)))
+
+    def _changed(self, tree: str, base: str | None) -> Iterator[str]:
+        """Git's own walk would stop at the first hole."""
+        yield tree
+        old = self._listing(base)
+        for name, (mode, oid) in self._listing(tree).items():
+            if old.get(name) == (mode, oid):
+                continue
+            if mode == TREE:
+                yield from self._changed(oid.decode(), old[name][1].decode() if name in old else None)
+            elif mode != GITLINK:
+                yield oid.decode()
+
+    def _listing(self, tree: str | None) -> Listing:
+        try:
+            return self._objects.listing(tree) if tree else {}
+        except SnapError:
+            return {}
