@@ -1,0 +1,1 @@
+"""install and uninstall: the only code that edits configuration."""

@@ -1,0 +1,28 @@
+"""What install and uninstall report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gitsnap.model.base import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Result):
+    """`action` is create, update or delete. `parts` are skill, hooks, mcp or notes."""
+
+    target: str
+    parts: tuple[str, ...]
+    path: str
+    action: str
+    diff: str
+    backup: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Result):
+    """`notes` say what the user still has to do."""
+
+    dry_run: bool
+    changes: tuple[Change, ...]
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,134 @@
+import io
+import json
+import sys
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from gitsnap.agents.events import Event
+from gitsnap.agents.hook import run_hook
+from gitsnap.agents.protocols import CURSOR, END, PROTOCOLS
+from gitsnap.agents.shell import observed_run
+from tests.agents.players import FAILING, PASSING
+
+
+def after(command, output=PASSING, **response):
+    payload = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
+    return observed_run(Event("claude", {**payload, "tool_response": {"stdout": output, **response}}))
+
+
+@pytest.mark.parametrize(
+    ("command", "exit_code"),
+    [
+        ("pytest", 0),
+        ("cd d && CI=1 timeout 60 python -m pytest -k 'a|b' 2>&1", 0),
+        ("./test", 0),
+        ("git snap checkpoint; make check", 0),
+        ("cat > t.py <<'EOF'\ndon't\nEOF\npytest", 0),
+        ("pytest 2>&1 | tail -5", None),
+        ("pytest > log; cat log", None),
+        ("pytest && ruff check", None),
+    ],
+)
+def test_a_test_run_and_whether_its_exit_code_counts(command, exit_code):
+    run = after(command)
+    assert (run.summary.passed, run.exit_code) == (2, exit_code)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat old.log",
+        "cd d; /usr/bin/grep -r 'passed; x' . 2>&1 | head",
+        "# don't rerun\ntail -n 20 log",
+        "bash -lc 'cat log'",
+        "for f in *.log; do cat $f; done",
+        "gh run view --log",
+        "docker logs ci",
+        "git snap test -- pytest",
+        "uv run git-snap test -- pytest",
+        "git stash; pytest; git stash pop",
+        "",
+    ],
+)
+def test_no_evidence(command):
+    assert after(command) is None
+
+
+def test_other_output_and_interrupted_runs_are_no_evidence():
+    assert (after("make", "built\n"), after("pytest", interrupted=True)) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("agent", "fields"),
+    [
+        ("claude", {"hook_event_name": "PostToolUseFailure", "error": f"Exit code 3\n{FAILING}"}),
+        ("codex", {"tool_response": f"Chunk ID: 1\nProcess exited with code 3\nOutput:\n{FAILING}"}),
+        ("gemini", {"tool_response": {"llmContent": f"Output: {FAILING}\nExit Code: 3"}}),
+        ("claude", {"cursor_version": "2", "tool_output": json.dumps({"exitCode": 3, "stdout": FAILING})}),
+    ],
+)
+def test_each_agents_way_of_reporting_a_failure(agent, fields):
+    run = observed_run(Event(agent, {"tool_input": {"command": "pytest"}, **fields}))
+    assert (run.summary.failing, run.exit_code) == (("test_a.py::test_one",), 3)
+
+
+# No slash, dot or tilde, so that no generated path leaves the test's folder.
+words = st.text("ab -*\n\0\"'\\;|$é\ud800\udc80", max_size=12) | st.sampled_from(
+    [
+        "a",
+        "d",
+        "clear",
+        "resume",
+        "compact",
+        "pytest",
+        "x" * 5000,
+        "*** Add File: \0\n*** Move to: b",
+        FAILING,
+    ]
+)
+junk = st.recursive(
+    st.none() | st.integers() | words, lambda inner: st.lists(inner, max_size=2), max_leaves=2
+)
+tool_data = st.fixed_dictionaries(
+    dict.fromkeys(("file_path", "command", "stdout", "llmContent"), words | junk)
+)
+
+
+@st.composite
+def events(draw):
+    agent, protocol = draw(st.sampled_from([*PROTOCOLS.items(), ("claude", CURSOR)]))
+    # The end forks, which a test runner's process must not do.
+    name = draw(st.sampled_from([name for name, kind in protocol.events.items() if kind != END]))
+    optional = dict.fromkeys(("session_id", "cwd", "prompt", "source", "error", "workspace_roots"), junk)
+    required = {"tool_input": tool_data | junk, "tool_response": tool_data | junk}
+    payload = draw(st.fixed_dictionaries(required, optional=optional))
+    tool = draw(st.sampled_from(protocol.tools.get(protocol.events[name], ("other",))))
+    cursor = {"cursor_version": "2"} if protocol is CURSOR else {}
+    return agent, {**payload, **cursor, "hook_event_name": name, "tool_name": tool}
+
+
+def test_no_payload_crashes_a_hook_or_changes_a_file(repo, monkeypatch, capfd):
+    monkeypatch.chdir(repo.path)
+    before = repo.files(), repo.users_state()
+
+    @settings(
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=40,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(events())
+    def check(event):
+        agent, payload = event
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(payload).encode())))
+        assert run_hook([agent]) == 0
+        out, err = capfd.readouterr()
+        assert isinstance(json.loads(out), dict)
+        assert "a bug in gitsnap" not in out + err
+
+    check()
+    assert (repo.files(), repo.users_state()) == before
+    repo.assert_healthy()
