@@ -50,7 +50,7 @@ def _restore_line(session: StoredSession, record: Stored) -> str:
     restore = operation_view(session, record)
     undone = session.get("log", record.part(Operation).undoes)
     if undone is None:
-        what = f"{restore.kind} ({clip(restore.message, 100)})" if restore.message else restore.kind
+        what = clip(restore.message, 100) or restore.kind
     else:
         label = clip(operation_view(session, undone).message, 100)
         what = f"undo of the {safe(undone.kind)}" + (f' "{label}"' if label else "")
