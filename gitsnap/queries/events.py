@@ -68,7 +68,9 @@ class _Builder:
             if record.kind == "turn":
                 self._turns[session.name] += 1
                 event.number = self._turns[session.name]
-            self._operations[session.name] = (event, operation)
+            # An open turn is still going on; an unfinished restore was interrupted, and is over.
+            if operation.after or record.kind == "turn":
+                self._operations[session.name] = (event, operation)
         events.append(event)
 
     def finish(self) -> list[Event]:

@@ -6,7 +6,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from gitsnap.render.text import paint
+from gitsnap.render.text import paint, unpainted
 
 
 def _inline(match: re.Match[str]) -> str:
@@ -19,9 +19,8 @@ def styled(markdown: str) -> str:
     for token in MarkdownIt("commonmark").disable("inline").parse(markdown):
         for number in range(*token.map) if token.map else ():
             if token.type == "heading_open":
-                shown[number] = paint(
-                    lines[number].lstrip("# "), "bold", *(("yellow",) if token.tag == "h1" else ("cyan",))
-                )
+                title = re.sub(r"^ *#+ +", "", unpainted(shown[number]))
+                shown[number] = paint(title, "bold", "yellow" if token.tag == "h1" else "cyan")
             elif token.type in ("fence", "code_block"):
                 shown[number] = paint(lines[number], "dim")
     return "\n".join(shown)

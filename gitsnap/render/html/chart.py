@@ -14,7 +14,7 @@ from gitsnap.model.records import TestRun
 from gitsnap.model.review import Event
 
 _MOST_COLUMNS = 100
-_FEWEST_SLOTS = 10
+_FEWEST_SLOTS = 6
 _TICKS = 6
 _HEIGHT = 130
 

@@ -48,14 +48,14 @@ def commands(event: Event) -> list[str]:
 
 
 def breaks(timeline: Sequence[Event]) -> list[Break]:
-    """Newest first."""
+    """Those that still stand, the original one first; then the mended ones, newest first."""
     found, mended = [], None
     for event in reversed(timeline):
         if event.broke_tests:
             found.append(Break(event, mended))
         elif event.run and event.run.success:
             mended = event
-    return found
+    return [b for b in reversed(found) if not b.mended] + [b for b in found if b.mended]
 
 
 def _folded(events: Sequence[Event]) -> list[Event]:
