@@ -14,11 +14,16 @@ SNAP = str(Path(sys.executable).with_name("git-snap"))
 EMPTY_PYTHON = [sys.executable, "-c", "pass"]
 RECIPE = """
 cp -p .git/index .git/recipe-index; export GIT_INDEX_FILE=.git/recipe-index; git add -A
-git update-ref refs/snapshots/recipe $(git commit-tree $(git write-tree) -p HEAD -m snapshot); rm .git/recipe-index
+git update-ref refs/snapshots/recipe $(git commit-tree $(git write-tree) -p HEAD -m snapshot)
+rm .git/recipe-index
 """
 
 # A forked child starts with its parent's peak memory, so a small process has to do the forking.
-_PEAK = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Step(NamedTuple):

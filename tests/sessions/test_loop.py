@@ -52,7 +52,10 @@ def test_bare_commands_beneath_it_mean_the_iteration_and_then_the_run(repo):
 
 
 def test_timed_checkpoints_are_taken_only_after_a_change(repo, snaps):
-    script = "sleep 0.3; echo x > ../n; mv ../n a; until git log --format=%s snapshots/R/log | grep -q checkpoint; do sleep 0.1; done; sleep 0.5"
+    script = """
+        sleep 0.3; echo x > ../n; mv ../n a
+        until git log --format=%s snapshots/R/log | grep -q checkpoint; do sleep 0.1; done; sleep 0.5
+    """
     snaps.run(["sh", "-c", script], name="R", every="0.1s")
     assert [record.kind for record in snaps.session("R").records()] == ["post", "checkpoint", "pre"]
 

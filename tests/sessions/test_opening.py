@@ -14,8 +14,8 @@ def store_state(repo):
 def test_post_without_pre(repo):
     result = repo.snap("post", code=1)
     assert (
-        result.err
-        == "error: Pre-snapshot not found: this work tree has no session yet\nhint: open a session first: git snap pre\n"
+        result.err == "error: Pre-snapshot not found: this work tree has no session yet\n"
+        "hint: open a session first: git snap pre\n"
     )
     assert "Pre-snapshot not found" in repo.snap("post", "nope", code=1).err
     assert not repo.exists(".git/gitsnap")
