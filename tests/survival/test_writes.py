@@ -1,0 +1,64 @@
+"""What a write must keep, drop and hold on to."""
+
+import os
+import signal
+import sys
+
+from gitsnap.store.lookup import named_session
+from gitsnap.store.records import Annex, IndexEntry, Operation
+from gitsnap.store.retention import compact_private
+from gitsnap.store.workspace import Workspace, find_place
+from gitsnap.store.write import writing
+from tests.support import BRIEF
+from tests.survival.damage import codes
+from tests.survival.forking import Child
+
+
+def opened(repo):
+    return Workspace(find_place(str(repo.path)))
+
+
+def test_a_reopened_session_loses_its_post_ref(repo, session):
+    session.post()
+    with opened(repo) as workspace, writing(named_session(workspace, "S")) as write:
+        write.update(ended=None, post=None)
+        write.shelf("log")
+    assert repo.git("for-each-ref", "refs/snapshots/S/post") == ""
+    assert repo.snaps.fsck().problems == ()
+
+
+def test_a_rewritten_annex_keeps_its_blobs(repo, session):
+    stamp, oids = None, []
+    with opened(repo) as workspace:
+        for content in (b"first", b"second"):
+            with writing(named_session(workspace, "S")) as write:
+                stamp = stamp or write.stamp("turn")
+                write.add("log", stamp, Operation(write.header.pre))
+                oids.append(write.shelf("log", private=True).objects.add_blob(content))
+                write.annex(stamp, Annex(raw=(IndexEntry("a", 0o100644, oids[-1]),)))
+        compact_private(workspace)
+        assert [workspace.private.objects.blob(oid) for oid in oids] == [b"first", b"second"]
+
+
+def test_a_kill_between_the_two_stores_does_not_close_the_session(repo, session):
+    repo.write(".git/info/exclude", ".aiwg\n")
+    repo.write(".aiwg/ralph/current-loop.json", "{}")
+
+    def die(event, arguments):
+        if event == "subprocess.Popen" and "update-ref" in arguments[1] and "GIT_WORK_TREE" in arguments[3]:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    assert Child(lambda: (sys.addaudithook(die), session.post())).wait() == signal.SIGKILL
+    session.backup("a")
+    assert codes(repo.snaps.fsck()) == {"orphaned-data"}
+    assert session.report().session == "S" and repo.snaps.status().open_sessions == ("S",)
+
+
+def test_no_reflog_keeps_a_purged_record_alive(repo, session):
+    repo.git("config", "core.logAllRefUpdates", "always")
+    session.save(session.draft(BRIEF), unattended=True)
+    backup = session.backup("label", content=b"a secret")
+    repo.snaps.apply(session.plan_purge(records=[backup.id]))
+    repo.git("gc", "-q", "--prune=now")
+    assert not repo.has_blob("a secret")
+    assert not repo.exists(".git/logs/refs/notes")
