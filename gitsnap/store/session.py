@@ -16,6 +16,7 @@ from gitsnap.store.workspace import Workspace
 SNAPSHOT_KINDS = ("pre", "post", "checkpoint")
 OPERATION_KINDS = ("turn", "rewind", "undo")
 PRIVATE_SHELVES = ("log", "backups")
+_ABOUT_THE_LOG = ("pre", "post", "snapshot", "operation", "test")
 
 
 def owner_token(clone_secret: str, uid: str) -> str:
@@ -44,7 +45,10 @@ def newest_header(shelves: dict[str, Shelf]) -> Header:
     headers = [shelf.header for shelf in shelves.values()]
     if len({header.uid for header in headers}) > 1:
         raise damaged("its refs come from different sessions")
-    return max(headers, key=lambda header: header.seq)
+    newest = max(headers, key=lambda header: header.seq)
+    # Git moves the refs of a transaction one by one, so another shelf can be a write ahead of the log.
+    log = shelves["log"].header if "log" in shelves else newest
+    return newest._replace(**{name: getattr(log, name) for name in _ABOUT_THE_LOG})
 
 
 class StoredSession:

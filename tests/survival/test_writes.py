@@ -4,12 +4,14 @@ import os
 import signal
 import sys
 
+import pytest
+
 from gitsnap.store.lookup import named_session
 from gitsnap.store.records import Annex, IndexEntry, Operation
 from gitsnap.store.retention import compact_private
 from gitsnap.store.workspace import Workspace, find_place
 from gitsnap.store.write import writing
-from tests.support import BRIEF
+from tests.support import BRIEF, git_version
 from tests.survival.damage import codes
 from tests.survival.forking import Child
 
@@ -62,3 +64,22 @@ def test_no_reflog_keeps_a_purged_record_alive(repo, session):
     repo.git("gc", "-q", "--prune=now")
     assert not repo.has_blob("a secret")
     assert not repo.exists(".git/logs/refs/notes")
+
+
+def test_a_transaction_of_which_only_one_ref_moved_leaves_the_session_usable(repo, session):
+    log = repo.git("rev-parse", "refs/snapshots/S/log")
+    brief = session.save(session.draft(BRIEF), unattended=True)
+    repo.git("update-ref", "refs/snapshots/S/log", log)
+    assert session.checkpoint().id == session.show("pre").id
+    assert repo.snaps.fsck(repair=True).ok
+    assert repo.snaps.brief().id == brief.id
+
+
+@pytest.mark.skipif(git_version() < (2, 56), reason="needs a git that can turn hooks off by event")
+def test_a_hook_that_is_set_in_config_does_not_run(repo, snaps):
+    repo.git("config", "hook.mine.event", "reference-transaction")
+    repo.git("config", "hook.mine.command", "touch ran #")
+    snaps.pre()
+    assert not repo.exists("ran")
+    repo.git("branch", "other")
+    assert repo.exists("ran")
