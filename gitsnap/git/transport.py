@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from gitsnap.errors import SnapError
 from gitsnap.git.discover import create_bare
@@ -130,35 +131,45 @@ def adopt(scratch: Objects, real: Objects, tips: Collection[str]) -> None:
     if not tips:
         return
     scratch.flush()
-    with tempfile.TemporaryDirectory(dir=scratch.folder) as folder, open(f"{folder}/new.pack", "w+b") as pack:
+    known = real.git.text(
+        "for-each-ref", "--format=^%(objectname)", "refs/heads", "refs/remotes", "refs/snapshots"
+    )
+    span = lines_of([*tips, *known.split()])
+    is_partial = bool(glob.glob("pack/*.promisor", root_dir=real.folder))
+    if is_partial:
+        # Reading the trees that they build on fetches those, and with them the promise of their blobs.
+        edges = scratch.git.attempt("rev-list", "--boundary", "--stdin", feed=span).out.decode().split()
+        trees = (f"{edge[1:]}^{{tree}}" for edge in edges if edge.startswith("-"))
+        real.git.attempt("cat-file", "--batch-check", feed=lines_of(trees))
+    with tempfile.TemporaryFile(buffering=0) as pack:
         packing = scratch.git.start("pack-objects", "--revs", "--local", "--stdout", "-q", stdout=pack)
-        known = real.git.text(
-            "for-each-ref", "--format=^%(objectname)", "refs/heads", "refs/remotes", "refs/snapshots"
-        )
-        packed = finish(packing, lines_of([*tips, *known.split()]))
-        with real.scratch() as trial:  # sees only what the repository itself has
-            pack.seek(0)
-            checked = (
-                packed
-                if packed.code
-                else finish(trial.git.start("index-pack", "--strict", "--stdin", stdin=pack))
-            )
-            if checked.code == 0:
-                connected = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
-                checked = trial.git.attempt(*connected, feed=lines_of([*tips, *known.split()]))
-        if checked.code:
-            error = failure("index-pack", checked.err)
-            raise (
-                error
-                if error.code == "disk-full"
-                else SnapError("damaged", f"git refuses it: {cause_of(checked)}")
-            )
-        os.lseek(pack.fileno(), 0, os.SEEK_SET)
-        few = int.from_bytes(os.pread(pack.fileno(), 4, 8), "big") < 100
+        _require_sound(finish(packing, span))
+        _try_out(real, pack, span, is_partial=is_partial)
+        pack.seek(0)
+        few = int.from_bytes(os.pread(pack.fileno(), 4, 8), "big") < 100  # as git's own fetch does
         command = ("unpack-objects", "-q") if few else ("index-pack", "--stdin")
         stored = finish(real.git.start(*command, stdin=pack))
         if stored.code:
             raise failure(command[0], stored.err)
+
+
+def _try_out(real: Objects, pack: IO[bytes], span: bytes, *, is_partial: bool) -> None:
+    """In a layer that sees only the pack and what the repository itself has."""
+    # `--strict` also wants every linked object at hand, and a partial clone has only the promise of some.
+    checks = "--fsck-objects" if is_partial else "--strict"
+    pack.seek(0)
+    with real.scratch() as trial:
+        _require_sound(finish(trial.git.start("index-pack", checks, "--stdin", stdin=pack)))
+        connected = ("rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
+        _require_sound(trial.git.attempt(*connected, feed=span))
+
+
+def _require_sound(result: Output) -> None:
+    if result.code:
+        error = failure("index-pack", result.err)
+        if error.code == "disk-full":
+            raise error
+        raise SnapError("damaged", f"git refuses it: {cause_of(result)}", "run git fsck where it came from")
 
 
 class Pushed(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
 from gitsnap.store.shelf import Stored
 
 _READ_WHOLE_BYTES = 64 << 10
+_LARGEST_PEM_BYTES = 4 << 20
 IGNORED = "ignored by git"
 _WITHHELD = "(withheld)"
 
@@ -130,6 +132,13 @@ def _scanned(objects: Objects, found: Lacking, done: dict[str, list[Match]]) -> 
     return ((oid, match) for oid in (*found.commits, *found.blobs) for match in done[oid])
 
 
+def _is_public_pem(objects: Objects, path: str, oid: str) -> bool:
+    """Certificates share their ending with private keys, and many projects commit them."""
+    found = next(objects.reader.read([oid], _LARGEST_PEM_BYTES)) if path.endswith(".pem") else None
+    labels = set(re.findall(rb"-BEGIN ([^-]*)-", found.data)) if found else set()
+    return bool(labels) and labels <= {b"CERTIFICATE", b"PUBLIC KEY"}
+
+
 def findings(
     objects: Objects, found: Lacking, contents: Contents, allowed: Sequence[str], done: dict[str, list[Match]]
 ) -> tuple[Finding, ...]:
@@ -139,13 +148,14 @@ def findings(
         for origin in contents.origins.get(oid) or [Origin(f"object {oid[:12]}", "unknown", is_file=False)]:
             line = match.line if origin.is_file or origin.path.endswith(".md") else None
             hits.setdefault((match.rule, origin.path, line, oid), {})[origin.record] = None
-    files = [origin for origins in contents.origins.values() for origin in origins if origin.is_file]
-    now_ignored = ignored(objects.git, {origin.path for origin in files if is_safe_path(origin.path)})
+    files = [(oid, o) for oid, origins in contents.origins.items() for o in origins if o.is_file]
+    now_ignored = ignored(objects.git, set(filter(is_safe_path, {origin.path for _, origin in files})))
     secret_name = cache(is_secret_name)
-    for origin in files:
-        if secret_name(origin.path) or origin.path in now_ignored:
-            rule = "secret-like name" if secret_name(origin.path) else IGNORED
-            hits.setdefault((rule, origin.path, None, ""), {})[origin.record] = None
+    for oid, origin in files:
+        if secret_name(origin.path) and not _is_public_pem(objects, origin.path, oid):
+            hits.setdefault(("secret-like name", origin.path, None, ""), {})[origin.record] = None
+        elif origin.path in now_ignored:
+            hits.setdefault((IGNORED, origin.path, None, ""), {})[origin.record] = None
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records

@@ -104,6 +104,12 @@ def _place(
     return next((name for name in names if name.casefold() not in taken), None), {}
 
 
+def _grafted_parents(new: Shelf, old: Shelf) -> tuple[str, ...]:
+    """A push makes deltas against ten commits at most, so of the old snapshots only the last is named."""
+    there = set(old.parents)
+    return (old.commit, *old.parents[-1:], *(parent for parent in new.parents if parent not in there))
+
+
 def pack_sessions(
     scratch: Objects, sessions: Sequence[StoredSession], leaves: Sequence[str], theirs: Destination
 ) -> Parcel:
@@ -133,8 +139,7 @@ def pack_sessions(
             parcel.shelves.append((session, leaf))
             if leaf in copy:
                 parcel.known.add(copy[leaf].tree)
-                # Git looks for deltas only against the first few parents, so the likeliest go first.
-                parcel.grafts[offered[leaf].commit] = (copy[leaf].commit, *reversed(offered[leaf].parents))
+                parcel.grafts[offered[leaf].commit] = _grafted_parents(offered[leaf], copy[leaf])
         if "briefs" in newer and "briefs" in copy:
             replaced_briefs[session.uid] = offered["briefs"]
         if status in ("new", "updated", "up-to-date"):

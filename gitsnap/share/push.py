@@ -32,6 +32,7 @@ from gitsnap.store.workspace import Workspace
 
 # Everyone's push moves the one notes ref, so of several at once only one wins each round.
 _ATTEMPTS = 40
+_LONGEST_PAUSE_SECONDS = 4.0
 # A push that is under way there holds its locks before it has moved anything.
 _ATTEMPTS_WHILE_LOCKED = 4
 
@@ -204,6 +205,7 @@ class _Shipment:
         failed: list[set[tuple[str, str | None]]] = []
         result = Pushed(ok=False, refused={}, cause="")
         for attempt in range(_ATTEMPTS):
+            started = time.monotonic()
             parcel, theirs = self._cleared(workspace, scratch)
             if not parcel.moves:
                 return tuple(parcel.transfers)
@@ -217,7 +219,9 @@ class _Shipment:
             if not result.refused:
                 break
             failed.append(leases)
-            time.sleep(random.uniform(0, min(2.0, 0.1 * (attempt + 1))))
+            # Rivals take about as long as we did, so that is the scale on which to spread out.
+            spread = (time.monotonic() - started) * (attempt + 1)
+            time.sleep(random.uniform(0, min(_LONGEST_PAUSE_SECONDS, spread)))
         raise _failure(self._remote, result)
 
 

@@ -39,7 +39,10 @@ TOKENS = [
     ("aws-access-key", "ASIA" + noise(16, "ABCDEF234567")),
     ("github-token", GITHUB),
     ("github-token", f"github_pat_{noise(22)}_{noise(59)}"),
+    ("github-token", f"ghs_123456_eyJ{noise(33)}.eyJ{noise(300)}.{noise(86)}"),
     ("gitlab-token", "glpat-" + noise(20)),
+    ("gitlab-token", "glcbt-64_" + noise(20)),
+    ("gitlab-token", "glft-" + noise(20)),
     ("slack-token", f"xoxb-{noise(12, '123')}-{noise(13, '456')}-{noise(24)}"),
     ("slack-token", f"xapp-1-A{noise(10, 'AB12')}-{noise(13, '456')}-{hexadecimal(64)}"),
     (
