@@ -22,4 +22,10 @@ def from_os_error(error: OSError) -> SnapError:
     where = f": {error.filename}" if isinstance(error.filename, str) else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return SnapError("disk-full", f"the disk is full{where}", "free some space and try again")
-    return SnapError("io-error", f"{error.strerror or error}{where}", "mend that and try again")
+    hints = {
+        errno.ENOENT: "check the path",
+        errno.EISDIR: "name a file",
+        errno.EACCES: "check its permissions",
+    }
+    hint = hints.get(error.errno or 0, "mend that and try again")
+    return SnapError("io-error", f"{error.strerror or error}{where}", hint)

@@ -9,7 +9,9 @@ from functools import cache
 
 from gitsnap.errors import SnapError
 
-CONFIG_KEYS = r"^(snap\.|core\.(autocrlf|filemode|symlinks|ignorecase|untrackedcache)$|user\.email$)"
+CONFIG_KEYS = (
+    r"^(snap\.|core\.(autocrlf|excludesfile|filemode|symlinks|ignorecase|untrackedcache)$|user\.email$)"
+)
 
 _KEY_FILES = (
     *("package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "tsconfig.json"),

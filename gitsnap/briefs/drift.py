@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import re
+
 from gitsnap.briefs.finding import Found
 from gitsnap.capture.worktree import glance
 from gitsnap.git.history import existing, is_ancestor, log
-from gitsnap.git.trees import differences
+from gitsnap.git.objects import Objects
+from gitsnap.git.trees import Difference, differences
 from gitsnap.model.brief import Brief, Drift
 from gitsnap.sessions.states import changed_gaps
 from gitsnap.sessions.views import branch_text, brief_view, commit_text
 
 _MOST_COMMITS = 200
+
+
+def _is_exported_brief(objects: Objects, change: Difference) -> bool:
+    named = re.search(r"(^|/)snapshot\d+(-[0-9a-f]{6})?\.md$", change.path)
+    found = objects.find(change.new.oid) if named and change.new and not change.old else None
+    return found is not None and found.data.startswith(b"# Brief ")
 
 
 def with_drift(found: Found) -> Brief:
@@ -19,7 +28,8 @@ def with_drift(found: Found) -> Brief:
         git = objects.git
         # A brief that was shared alone still has its tree here if the work was all committed.
         comparable = objects.find(brief.tree) is not None
-        files = {change.path for change in differences(git, brief.tree, now.tree)} if comparable else set()
+        changes = differences(git, brief.tree, now.tree) if comparable else []
+        files = {change.path for change in changes if not _is_exported_brief(objects, change)}
         if found.session.here:  # elsewhere, uncaptured files never were the same ones
             files.update(changed_gaps(brief.skipped, now.detail.skipped))
         known = brief.head is None or brief.head == now.head or bool(existing(git, [brief.head]))

@@ -16,7 +16,7 @@ from gitsnap.capture.files import (
     read_file,
     signature,
 )
-from gitsnap.capture.untracked import EXCLUDED
+from gitsnap.capture.untracked import EXCLUDED, SECRET
 from gitsnap.git.objects import FILE, GITLINK, SYMLINK, Entry, Objects, git_mode
 from gitsnap.git.rules import END_OF_LINE, conversions, convert_to_git, fsck_accepts
 from gitsnap.git.status import nested_head
@@ -46,6 +46,7 @@ class ChangedFiles:
         self._symlinks = settings.enabled("core.symlinks", default=True)
         self._autocrlf = settings.enabled("core.autocrlf", default=False)
         self._to_convert: dict[str, Entry | None] = {}
+        self.guarded: set[str] = set()
         self.entries: dict[str, Entry | None] = {}
         self.exact: dict[str, Exact] = {}
         self.skipped: dict[str, str] = {}
@@ -89,7 +90,7 @@ class ChangedFiles:
             raise NotReadable(_TEMPORARY)
         converts_all = bool(attributes - END_OF_LINE)
         converts_crlf = self._autocrlf or bool(attributes)
-        if path in self._known and not converts_all:
+        if path in self._known and not converts_all and path not in self.guarded:
             seen, oid, has_crlf = self._known[path]
             with contextlib.suppress(OSError):
                 info = os.lstat(f"{self._root}/{path}")
@@ -105,6 +106,9 @@ class ChangedFiles:
             self.entries[path] = None
             return None
         mode, data = content.info.st_mode, content.data
+        # A secret-like file whose edits the user hid from git holds real secrets.
+        if path in self.guarded and staged and staged.oid != self._objects.blob_id(data):
+            raise NotReadable(SECRET)
         if fsck_inspects(path) and not fsck_accepts(self._objects.format.name, path, git_mode(mode), data):
             raise NotReadable(REJECTED)
         has_crlf = b"\r\n" in data

@@ -6,11 +6,13 @@ from functools import cache
 from typing import NamedTuple
 
 from gitsnap.git.objects import TREE
+from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import Settings, is_secret_name
 
 EXCLUDED = "excluded"
 SECRET = "secret-like name"
+SHELTERED = "ignored until a restore"
 TOO_MANY = "too many new files"
 
 
@@ -22,7 +24,9 @@ class Selection(NamedTuple):
     skipped: dict[str, str]
 
 
-def select_untracked(paths: list[str], staged: TreeView, settings: Settings) -> Selection:
+def select_untracked(
+    paths: list[str], staged: TreeView, settings: Settings, sheltered: set[str]
+) -> Selection:
     @cache
     def new_folder(folder: str) -> str:
         """The outermost folder at or above this one that holds no tracked file, or ""."""
@@ -38,7 +42,9 @@ def select_untracked(paths: list[str], staged: TreeView, settings: Settings) -> 
     for path in paths:
         parent = path.rstrip("/").rpartition("/")[0]
         folder = new_folder(parent)
-        if excluded(path):
+        if sheltered and (shelter := sheltered.intersection((path, *(f"{up}/" for up in ancestors(path))))):
+            skipped[min(shelter)] = SHELTERED
+        elif excluded(path):
             skipped[folder if folder and excluded(folder) else path] = EXCLUDED
         elif is_secret_name(path):
             skipped[path] = SECRET

@@ -12,12 +12,13 @@ from gitsnap.capture.cache import Cache
 from gitsnap.capture.changes import REJECTED, SUBMODULE, ChangedFiles
 from gitsnap.capture.context import Context, read_context
 from gitsnap.capture.files import link_above
+from gitsnap.capture.ignoring import keep_outer_rules, set_sheltered, shareable, sheltered_paths
 from gitsnap.capture.specials import find_specials
 from gitsnap.capture.untracked import Selection, select_untracked
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.reader import damaged
-from gitsnap.git.rules import fsck_accepts, ignored
+from gitsnap.git.rules import fsck_accepts
 from gitsnap.git.scan import Scan, remove_copies
 from gitsnap.git.status import IndexFacts, Status, finish_index_facts, finish_status, hidden_entries
 from gitsnap.git.trees import TreeView, patch_tree
@@ -97,7 +98,10 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     staged_tree = staged_tree or _staged_tree(objects, head_tree, status, rejected)
     staged = TreeView(objects, staged_tree)
 
-    selection = select_untracked(_without_own_store(workspace, status.untracked), staged, settings)
+    sheltered = sheltered_paths(workspace)
+    selection = select_untracked(_without_own_store(workspace, status.untracked), staged, settings, sheltered)
+    if remember and not sheltered <= selection.skipped.keys():
+        set_sheltered(workspace, sheltered.intersection(selection.skipped))
     hidden = hidden_entries(facts, workspace.root)
     files = ChangedFiles(objects, settings, old.get("files", {}), scan.started_ns)
     entries = _work_tree_entries(files, workspace.root, status, hidden, selection)
@@ -124,12 +128,8 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
         **dict.fromkeys(rejected, REJECTED),
     }
     detail = _detail(workspace, status, files, hidden, selection, context, skipped)
-    state_file = settings.state_file or ""
-    hide_state = detail.loop_state is not None and (
-        is_secret_name(state_file)
-        or settings.excluded(state_file)
-        or bool(ignored(workspace.git, [state_file]))
-    )
+    detail = detail._replace(rules=keep_outer_rules(workspace, remember=remember))
+    hide_state = detail.loop_state is not None and not _is_shareable(workspace, settings.state_file or "")
     return Capture(
         time=scan.started_ns // 1_000_000,
         head=status.head,
@@ -160,6 +160,11 @@ def _beside_the_scan(
         kept = (tuple(facts.submodules), facts.hidden)
         cache.save({"index": scan.index_key, "facts": kept, "hashes": context.hashes})
     return context, facts, specials
+
+
+def _is_shareable(workspace: Workspace, path: str) -> bool:
+    target = workspace.relative(os.path.realpath(f"{workspace.root}/{path}"))
+    return target is not None and shareable(workspace, {path, target}) == {path, target}
 
 
 def _keep(objects: Objects, oid: str) -> bool:
@@ -215,6 +220,7 @@ def _work_tree_entries(
     }
     for path in gone:
         candidates.pop(path, None)
+    files.guarded = set(filter(is_secret_name, hidden))
     files.examine({**candidates, **dict.fromkeys(path.rstrip("/") for path in selection.taken)})
     for path, entry in hidden.items():
         if path not in status.tracked and files.entries.get(path) == entry:

@@ -57,7 +57,10 @@ class Command(click.Command):
         if not self.takes_paths:
             return super().parse_args(ctx, args)
         split = args.index("--") if "--" in args else len(args)
+        ctx.allow_extra_args = True
         rest = super().parse_args(ctx, args[:split])
+        if rest and not ctx.resilient_parsing:
+            ctx.fail(f"paths go after --, as in: -- {rest[0]}")
         ctx.params["paths"] = args[split + 1 :]
         return rest
 

@@ -31,7 +31,7 @@ def _announce(snapshot: Snapshot, as_json: bool) -> None:
 
 @command('git snap pre fix-login -m "Make login survive a lost token"')
 @session_argument
-@session_option
+@click.option("-s", "--session", metavar="SESSION", help="The same as the argument.")
 @message_option
 @json_option
 def pre(name: str | None, session: str | None, message: str | None, as_json: bool) -> None:

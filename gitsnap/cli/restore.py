@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gitsnap.cli.common import command, dry_run_option, json_option, open_store, session_option, yes_option
-from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, working
+from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, warn, working
 from gitsnap.errors import SnapError
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ def backup(
     snaps = open_store()
     if label is None:
         backups = snaps.session(session).backup_all(paths)
+        for link in filter(os.path.islink, paths):
+            warn(f"{link} is a symlink and was kept as one; a write to it changes {os.readlink(link)}")
     else:
         with Workspace(snaps._place) as workspace:
             content = sys.stdin.buffer.read(workspace.settings.max_backup_size + 1)

@@ -16,7 +16,7 @@ from gitsnap.cli.common import (
     session_argument,
     session_option,
 )
-from gitsnap.cli.terminal import page, say, say_json, working
+from gitsnap.cli.terminal import is_watched, page, say, say_json, working
 from gitsnap.render.text import safe_block
 
 _KINDS = ("pre", "post", "checkpoint", "backup", "brief", "test", "turn", "rewind", "undo")
@@ -101,10 +101,10 @@ def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> No
 
     session, specs, options = _diff_words(words)
     with Workspace(open_store()._place) as workspace, span_of(workspace, session, *specs) as span:
-        if sys.stdout.isatty() and not span.session.own:  # fetched text never reaches a terminal as it is
+        if is_watched() and not span.session.own:  # fetched text never reaches a terminal as it is
             page(safe_block(patch(span, options, paths).decode(errors="surrogateescape")).rstrip("\n"))
         else:
-            code = page_patch(span, options, paths, terminal=sys.stdout.isatty())
+            code = page_patch(span, options, paths, terminal=is_watched())
             context.exit(2 if code == 129 else 141 if code < 0 else min(code, 1))
 
 
@@ -174,7 +174,7 @@ def show(record: str, session: str | None, raw: bool, as_json: bool) -> None:
     if not raw:
         found = chosen.show(record)
         say_json(found) if as_json else page(record_text(found))
-    elif sys.stdout.isatty():
+    elif is_watched():
         page(safe_block(chosen.read(record).decode(errors="surrogateescape")).removesuffix("\n"))
     else:
         sys.stdout.buffer.write(chosen.read(record))

@@ -25,6 +25,11 @@ def is_interactive() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
+def is_watched() -> bool:
+    """Whether stdout reaches a person's screen, directly or through the pager that `git -p` started."""
+    return sys.stdout.isatty() or bool(os.environ.get("GIT_PAGER_IN_USE"))
+
+
 @cache
 def has_colour(stream: TextIO) -> bool:
     if os.environ.get("NO_COLOR"):

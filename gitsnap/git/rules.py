@@ -35,7 +35,11 @@ def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) 
     matched = {path.removeprefix("./") for path in nul_split(result.out)}
     if not matched or even_if_tracked:
         return matched
-    return matched.difference(git.fields("ls-files", "-z"))
+    return matched.difference(tracked_paths(git))
+
+
+def tracked_paths(git: Git) -> Iterator[str]:
+    return git.fields("ls-files", "-z")
 
 
 def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
@@ -112,8 +116,15 @@ def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str,
         yield target
 
 
-def ignored_in_tree(objects: Objects, tree: TreeView, paths: Collection[str]) -> set[str]:
-    """The paths that the `.gitignore` files of `tree` ignore. Only for paths known to be safe."""
+def ignored_now(git: Git) -> list[str]:
+    """All untracked paths that git ignores. A wholly ignored folder is one entry, ending in a slash."""
+    return nul_split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+
+
+def ignored_in_tree(
+    objects: Objects, tree: TreeView, paths: Collection[str], outer_rules: str | None = None
+) -> set[str]:
+    """Those that the `.gitignore` files of `tree` ignore, or the file `outer_rules`. Paths must be safe."""
     import tempfile
 
     if not paths:
@@ -123,7 +134,8 @@ def ignored_in_tree(objects: Objects, tree: TreeView, paths: Collection[str]) ->
             os.makedirs(os.path.dirname(f"{folder}/{path}"), exist_ok=True)
             with open(f"{folder}/{path}", "wb") as file:
                 file.write(objects.blob(entry.oid))
-        return ignored(_in_work_tree(objects.git, folder), paths, even_if_tracked=True)
+        git = objects.git.with_config(f"core.excludesFile={outer_rules}") if outer_rules else objects.git
+        return ignored(_in_work_tree(git, folder), paths, even_if_tracked=True)
 
 
 def fsck_accepts(object_format: str, name: str, mode: int, content: bytes) -> bool:

@@ -25,9 +25,10 @@ def drift_lines(brief: Brief) -> list[str]:
         verdict = "may be STALE: it came without its code, so the files cannot be compared"
     lines = [f"Brief {brief.number} ({ago(brief.timestamp)}, session {safe(brief.session)}) {verdict}."]
     if drift.branch_changed:
-        lines.append(
-            f"- Another branch: it was written on {safe(brief.branch)}, and this is {safe(drift.branch)}."
+        then, now = (
+            "a detached HEAD" if name == "HEAD" else safe(name) for name in (brief.branch, drift.branch)
         )
+        lines.append(f"- Another branch: it was written on {then}, and this is {now}.")
     if drift.history_rewritten:
         lines.append(
             f"- History was rewritten or reset: its commit {brief.commit[:7]} is not on this branch."
@@ -64,7 +65,8 @@ def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:
 
     pointer = f"The rest: git snap brief {brief.id[-6:]}"
     if len(drift) > max_chars // 2:
-        drift = drift[: max(0, max_chars // 2 - 2)].rstrip() + "\n\n"
+        whole_lines = drift[: max_chars // 2].rpartition("\n")[0].rstrip()
+        drift = (whole_lines or f"Brief {brief.number} is {'STALE' if brief.stale else 'current'}.") + "\n\n"
     return (drift + abridge(body, max_chars=max(0, max_chars - len(drift)), pointer=pointer))[:max_chars]
 
 

@@ -15,6 +15,7 @@ from gitsnap.git.reader import damaged
 from gitsnap.model.plans import NotCovered, Restored, RestorePlan
 from gitsnap.restore.contents import Scene
 from gitsnap.restore.disk import discard_leftover, remove_file, write_file
+from gitsnap.restore.ignored import shelter_ignored
 from gitsnap.restore.work import Work, index_entries
 from gitsnap.sessions.opening import make_latest
 from gitsnap.sessions.snapshots import add_snapshot
@@ -150,6 +151,7 @@ def _replace_files(work: Work, files: list[Replacement]) -> None:
     for file in files:  # the safety copies must be readable before anything depends on them
         if file.before:
             workspace.private.objects.blob(file.before.oid)
+    shelter_ignored(work)
     for path in work.leftovers:
         discard_leftover(workspace.root, path)
     removed = set()

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gitsnap.capture.files import FOLDER, NotReadable, link_above, read_file
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, SYMLINK, Entry, Objects
-from gitsnap.git.rules import checked_out, ignored_in_tree
+from gitsnap.git.rules import checked_out
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
 from gitsnap.restore.disk import anchored
@@ -132,7 +132,3 @@ class Scene:
     def is_submodule(self, path: str, *states: State) -> bool:
         entries = (self.view_of(state.tree).file(path) for state in states)
         return any(entry and entry.mode == GITLINK for entry in entries)
-
-    def ignored_then(self, state: State, paths: Collection[str]) -> set[str]:
-        """Absent from its tree, these may have existed all the same."""
-        return ignored_in_tree(self.objects, self.view_of(state.tree), paths)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from gitsnap.capture.changes import SUBMODULE
-from gitsnap.capture.files import TOO_LARGE, is_settled
+from gitsnap.capture.files import TOO_LARGE
 from gitsnap.errors import SnapError
 from gitsnap.git.trees import differences
 from gitsnap.model.plans import RestorePlan
 from gitsnap.restore.apply import plan_restore
 from gitsnap.restore.choice import require_one_session
-from gitsnap.restore.contents import File, Scene, require_safe
+from gitsnap.restore.contents import Scene, require_safe
+from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then
 from gitsnap.restore.work import Scope, Work, index_entries, scope_of
 from gitsnap.sessions.opening import latest_or_new
 from gitsnap.sessions.states import Gaps, State, differing_paths, snapshot_id_of, stored_state
+from gitsnap.store.catalog import session_refs
 from gitsnap.store.lookup import chosen_name, current_session, find_record, named_session
 from gitsnap.store.records import Backup
 from gitsnap.store.session import StoredSession
@@ -41,6 +41,10 @@ def plan_rewind(
     if spec in (None, "pre", "post"):
         require_one_session(workspace, name)
     if spec is not None:
+        if spec not in ("pre", "post") and "/" not in spec and spec in session_refs(workspace.shared):
+            raise SnapError(
+                "record-not-found", f"{spec!r} is a session, not a record", f"try: git snap rewind {spec}/pre"
+            )
         source, record = find_record(workspace, name, spec)
         ids = [record.id]
     else:
@@ -126,7 +130,7 @@ def _to_snapshot(
 ) -> set[str]:
     scene = work.scene
     view, gaps = scene.view_of(target.tree), Gaps(target.detail.skipped)
-    work.head_moved = target.head != scene.now.head
+    work.target_tree, work.head_moved = target.tree, target.head != scene.now.head
     paths = differing_paths(scene.objects.git, target, scene.now)
     paths.update({row.path for row in target.detail.exact} - {row.path for row in scene.now.detail.exact})
     paths.update(skip.path for skip in scene.now.detail.skipped if view.file(skip.path))
@@ -148,30 +152,12 @@ def _to_snapshot(
             work.not_covered.pop(path, None)
             covered.append(path)
     files = scene.from_state(target, covered, trusted=session.own)
-    for path in _unknown_then(scene, target, files, same_tree=session.here):
-        work.not_covered[path] = "ignored when the snapshot was taken"
+    for path in unknown_then(scene, target, files, since=target.time if session.here else None):
+        work.not_covered[path] = UNKNOWN_THEN
         del files[path]
     for path, file in files.items():
         work.put(path, file)
     return paths | named | set(work.not_covered)
-
-
-def _unknown_then(
-    scene: Scene, target: State, files: Mapping[str, File | None], *, same_tree: bool
-) -> set[str]:
-    """Files that the snapshot lacks although they may have existed. Those are never deleted."""
-    absent = [path for path, file in files.items() if file is None and scene.view.file(path)]
-    unknown = scene.ignored_then(target, absent)
-    # One that is older than the snapshot was hidden by a rule that is gone, unless its folder was moved.
-    view = scene.view_of(target.tree)
-    moved = {entry.oid for path in files if (entry := view.file(path))}
-    for path in absent if same_tree else ():
-        entry = scene.view.file(path)
-        with contextlib.suppress(OSError):
-            info = os.lstat(f"{scene.workspace.root}/{path}")
-            if is_settled(info, target.time * 10**6) and entry and entry.oid not in moved:
-                unknown.add(path)
-    return unknown
 
 
 def _stage_as(work: Work, target: State, scope: Scope) -> None:

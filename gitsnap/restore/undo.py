@@ -11,11 +11,12 @@ from gitsnap.model.plans import RestorePlan
 from gitsnap.restore.apply import plan_restore
 from gitsnap.restore.choice import require_one_session, undoable
 from gitsnap.restore.contents import Scene, require_safe
+from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then
 from gitsnap.restore.work import Scope, Work, index_entries, scope_of
 from gitsnap.sessions.states import Gaps, changed_gaps, differing_paths, stored_state
 from gitsnap.sessions.turns import first_backups, uncaptured_edits
 from gitsnap.store.lookup import find_record, named_session
-from gitsnap.store.records import IndexEntry, Operation
+from gitsnap.store.records import IndexEntry, Operation, Snapshot
 from gitsnap.store.session import OPERATION_KINDS, StoredSession
 from gitsnap.store.shelf import Stored
 from gitsnap.store.unfinished import unfinished_operation
@@ -91,6 +92,8 @@ def _reverse_restore(work: Work, session: StoredSession, record: Stored, scope: 
     for path, before, after in annex.files:
         if scope(path):
             work.merge(path, scene.from_private(after), scene.from_private(before))
+    if before_it := session.get("log", operation.before):
+        work.target_tree = before_it.part(Snapshot).tree
     if operation.after is None:
         work.leftovers = [file.path for file in annex.files]
     present = index_entries(scene, scene.now, filter(scope, annex.index_paths))
@@ -109,7 +112,7 @@ def _reverse_turn(work: Work, session: StoredSession, record: Stored, scope: Sco
     scene, operation = work.scene, record.part(Operation)
     before = stored_state(session, operation.before)
     after = stored_state(session, operation.after) if operation.after else scene.now
-    work.head_moved = before.head != scene.now.head
+    work.target_tree, work.head_moved = before.tree, before.head != scene.now.head
     if operation.after:
         edited = set(operation.edited)
         private = {file.path for file in session.annex(record.id).files}
@@ -141,8 +144,8 @@ def _reverse_turn(work: Work, session: StoredSession, record: Stored, scope: Sco
             covered.append(path)
     wanted = scene.from_state(before, covered)
     # A file that the turn only stopped ignoring was not made by it.
-    hidden = scene.ignored_then(before, [path for path, file in wanted.items() if file is None])
-    work.not_covered.update(dict.fromkeys(hidden, "ignored before the turn"))
+    hidden = unknown_then(scene, before, wanted, since=record.stamp.time)
+    work.not_covered.update(dict.fromkeys(hidden, UNKNOWN_THEN))
     covered = [path for path in covered if path not in hidden]
     bases = scene.from_state(after, covered) if operation.after else {}
     for path in covered:

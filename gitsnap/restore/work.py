@@ -82,6 +82,7 @@ class Work:
         self.merged: set[str] = set()
         self.not_by_tools: set[str] = set()
         self.leftovers: list[str] = []
+        self.target_tree: str | None = None
         self.head_moved = False
         self.undoes: str | None = None
         self.partial = False

@@ -6,11 +6,10 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from gitsnap.capture.files import FOLDER, TOO_LARGE, NotReadable, link_above, read_file
+from gitsnap.capture.files import FOLDER, TOO_LARGE, NotReadable, read_file
 from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
-from gitsnap.git.rules import ancestors, conversions, ignored
-from gitsnap.policy import is_safe_path, is_secret_name
+from gitsnap.policy import is_safe_path
 from gitsnap.store.records import Backup
 from gitsnap.store.retention import compact_private, thin_if_due
 from gitsnap.store.session import StoredSession
@@ -51,17 +50,9 @@ def _read(workspace: Workspace, backups: Iterable[Backup]) -> Iterator[tuple[Bac
 
 
 def shareable_paths(workspace: Workspace, backups: Iterable[Backup]) -> set[str]:
-    """Those whose content a snapshot would put in the repository too."""
-    excluded, root = workspace.settings.excluded, workspace.root
-    paths = {
-        path
-        for path in {backup.path for backup in backups if backup.place != "outside"}
-        if is_safe_path(path)
-        and not (is_secret_name(path) or excluded(path) or link_above(root, path))
-        and not any(os.path.lexists(f"{root}/{folder}/.git") for folder in ancestors(path))
-    }
-    paths -= {path for path, found in conversions(workspace.git, paths).items() if "filter" in found}
-    return paths - ignored(workspace.git, paths)
+    from gitsnap.capture.ignoring import shareable
+
+    return shareable(workspace, {backup.path for backup in backups if backup.place != "outside"})
 
 
 def _store(

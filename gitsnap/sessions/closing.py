@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
-from gitsnap.git.rules import ancestors
+from gitsnap.git.history import is_uncommitted, log, resolve_commit
+from gitsnap.git.rules import ancestors, tracked_paths
 from gitsnap.git.trees import differences
 from gitsnap.sessions.backups import share_hook_backups
-from gitsnap.sessions.detection import Detection, Results
+from gitsnap.sessions.detection import Detection, ResultFile, Results
 from gitsnap.sessions.evidence import add_test_run
-from gitsnap.sessions.snapshots import add_snapshot, recording
+from gitsnap.sessions.snapshots import add_snapshot, present_history, recording
 from gitsnap.sessions.turns import close_turn
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.lookup import current_session
@@ -38,7 +40,7 @@ def post(session: StoredSession, test_files: Sequence[str] = ()) -> StoredSessio
     pre = session.snapshot(session.header.pre)
     detection = Detection(workspace)
     named = detection.named(test_files, pre.stamp.time)
-    written = detection.written_since(pre.stamp.time)
+    written = _not_from_git(session, pre.part(Snapshot).head, detection.written_since(pre.stamp.time))
     if test_files:
         results = detection.all_of(named)
     else:
@@ -63,6 +65,21 @@ def post(session: StoredSession, test_files: Sequence[str] = ()) -> StoredSessio
     return session
 
 
+def _not_from_git(session: StoredSession, start: str | None, files: list[ResultFile]) -> list[ResultFile]:
+    """A committed result file that came with a pull or a switch is new on disk, but no test has run."""
+    git = session.workspace.git
+    head = resolve_commit(git, "HEAD") if files else None
+    if not start or not head or head == start:
+        return files
+    own = {commit.oid for commit in present_history(session, head).commits}
+    arrived = {
+        path
+        for path in {change.path for change in differences(git, start, head)} & {file.name for file in files}
+        if log(git, "-n1", head, "--", path)[0].oid not in own and not is_uncommitted(git, path)
+    }
+    return [file for file in files if file.name not in arrived]
+
+
 def _results_unread_since(session: StoredSession) -> int | None:
     """None if the session recorded a run itself. Otherwise the time of the last result that was read."""
     own = session.records("log", "test") if session.header.test else []
@@ -85,7 +102,11 @@ def _edited_after(workspace: Workspace, results: Results, old: str, new: str) ->
                 return os.lstat(full).st_ctime_ns
         return 0
 
-    paths = (difference.path for difference in differences(workspace.git, old, new))
-    return tuple(
-        path for path in paths if path not in results.files and changed_at(path) > results.written_ns
-    )
+    changed = (difference.path for difference in differences(workspace.git, old, new))
+    paths = {path for path in changed if changed_at(path) > results.written_ns}
+    # A file that was edited for the run and then put back differs from neither snapshot.
+    for path in tracked_paths(workspace.git):
+        with contextlib.suppress(OSError):
+            if os.lstat(f"{workspace.root}/{path}").st_mtime_ns > results.written_ns:
+                paths.add(path)
+    return tuple(sorted(paths.difference(results.files)))

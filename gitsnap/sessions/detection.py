@@ -39,6 +39,9 @@ class Detection:
 
     def _file(self, path: str) -> ResultFile | None:
         name = self._workspace.relative(path) or os.path.basename(path)
+        if os.path.isdir(path):
+            self.warnings.append(f"test results {name}: it is a folder; name the files in it")
+            return None
         try:
             return ResultFile(os.stat(path).st_mtime_ns, name, path)
         except OSError as error:
@@ -91,17 +94,25 @@ class Detection:
 
     def newest_of(self, files: list[ResultFile]) -> Results | None:
         """The newest run. Java's runners write `TEST-*.xml` for each class, which together make one."""
-        for file in files:
+        for position, file in enumerate(files):
             if counts := self._counts(file):
-                family = [other for other in files if other is not file and _same_run(file, other)]
-                return _summed({file: counts, **{other: c for other in family if (c := self._counts(other))}})
+                parsed, names = {file: counts}, {os.path.basename(file.name)}
+                for other in files[position + 1 :]:
+                    found = self._counts(other) if other.name.endswith((".xml", ".json")) else None
+                    if found and _same_run(file, other) and os.path.basename(other.name) not in names:
+                        parsed[other] = found
+                        names.add(os.path.basename(other.name))
+                    elif found and found.failed and not counts.failed:
+                        self.warnings.append(
+                            f"test results {other.name}: older, with {found.failed} failed; not counted"
+                        )
+                return _summed(parsed)
         return None
 
 
 def _same_run(newest: ResultFile, other: ResultFile) -> bool:
-    (folder, name), (other_folder, other_name) = os.path.split(newest.name), os.path.split(other.name)
-    per_class = name.startswith("TEST-") and other_name.startswith("TEST-")
-    return per_class and folder == other_folder and abs(newest.mtime_ns - other.mtime_ns) < _SAME_RUN_NS
+    per_class = all(os.path.basename(file.name).startswith("TEST-") for file in (newest, other))
+    return per_class and abs(newest.mtime_ns - other.mtime_ns) < _SAME_RUN_NS
 
 
 def _summed(parsed: dict[ResultFile, Counts]) -> Results | None:

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 _MAX_WORD = 1000
 _MAX_WORDS = 200
+# The folders of an absolute path: at the start of a word, in a list, after an option such as -I, or in a URL.
+_FOLDERS = r"""(^|[\s'"=,;(<>@]|:(?!//)|(?<!\S)-[A-Za-z]|file://)/(?:[^\s'"/:]+/)*"""
+_SECRET_VALUE = (
+    r"""(?i)((?:token|secret|passw(?:or)?d|key|credentials?)=|://[^\s:/@]+:(?=[^\s/@]*@))[^\s@]+"""
+)
 
 
 def _relative(root: str, text: str) -> str:
@@ -25,13 +30,22 @@ def _relative(root: str, text: str) -> str:
     return text.replace(f"{home}/", "~/") if home else text
 
 
+def _for_sharing(root: str, word: str) -> str:
+    return re.sub(_SECRET_VALUE, r"\1...", re.sub(_FOLDERS, r"\1.../", _relative(root, word)))
+
+
+def _test_name(root: str, name: str) -> str:
+    """Only what is plainly a file loses its folders: `GET /api/users` is a name."""
+    return re.sub(r"(?<!\S)/(?:[^\s/]+/)+(?=[^\s/]+\.\w{1,4}\b)", ".../", _relative(root, name))
+
+
 def counts_of(root: str, summary: TestSummary | None) -> Counts | None:
     if summary is None:
         return None
     numbers = (min(n, 1 << 53) for n in (summary.total, summary.passed, summary.failed, summary.skipped))
     total, passed, failed, skipped = numbers
     return Counts(
-        summary.type, total, passed, failed, skipped, tuple(_relative(root, n) for n in summary.failing)
+        summary.type, total, passed, failed, skipped, tuple(_test_name(root, n) for n in summary.failing)
     )
 
 
@@ -39,9 +53,7 @@ def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str
     """The shared record holds no absolute path; the command as typed stays private."""
     typed = tuple(word[:_MAX_WORD] for word in command[:_MAX_WORDS])
     root = write.workspace.root
-    shared = tuple(
-        re.sub(r"(?<![\w.:/~*-])/(?:[^\s'\"/:]+/)*", ".../", _relative(root, word)) for word in typed
-    )
+    shared = tuple(_for_sharing(root, word) for word in typed)
     stamp = write.stamp("test", automatic=run.source == "hook")
     write.add("log", stamp, run._replace(command=shared))
     write.annex(stamp, Annex(command=() if shared == typed else typed))

@@ -9,16 +9,18 @@ from typing import NamedTuple
 from gitsnap.capture.worktree import glance
 from gitsnap.git.history import log
 from gitsnap.git.objects import Objects
-from gitsnap.git.trees import FileStat, file_stats, patches
+from gitsnap.git.rules import ignored_in_tree
+from gitsnap.git.trees import FileStat, TreeView, file_stats, patches
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
+from gitsnap.policy import is_safe_path
 from gitsnap.sessions.snapshots import present_history
 from gitsnap.sessions.states import Gaps, State, changed_gaps, present_state, stored_state
 from gitsnap.sessions.verdict import children_of, evidence, iterations, run_before, runs_of
 from gitsnap.sessions.views import UNKNOWN, branch_text, commit_text, skipped_view
 from gitsnap.store.catalog import Catalog, last_moment, read_catalog
-from gitsnap.store.records import Digest, Findings, History, OwnCommit
+from gitsnap.store.records import Digest, Findings, History, OwnCommit, Skip
 from gitsnap.store.session import StoredSession
 
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
@@ -116,6 +118,15 @@ def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange,
     return tuple(changes)
 
 
+def _now_ignored(span: Span, files: tuple[FileChange, ...]) -> set[str]:
+    """Untracked files that a new ignore rule took out of the snapshot. They need not be gone."""
+    if not any(file.path.rpartition("/")[2] == ".gitignore" for file in files):
+        return set()
+    gone = {file.path for file in files if file.status == "deleted"}.intersection(span.old.detail.untracked)
+    view = TreeView(span.objects, span.new.tree)
+    return ignored_in_tree(span.objects, view, set(filter(is_safe_path, gone)))
+
+
 def _digest_changes(old: tuple[Digest, ...], new: tuple[Digest, ...]) -> list[tuple[str, ...]]:
     """Created, updated, deleted."""
     before, after = ({file.path: file.sha256 or file[2:] for file in files} for files in (old, new))
@@ -170,6 +181,8 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
     session, old, new = span.session, span.old, span.new
     catalog = read_catalog(session.workspace.shared)
     files = file_changes(span, with_patches=with_patches)
+    hidden = _now_ignored(span, files)
+    files = tuple(file for file in files if file.path not in hidden)
     children = children_of(session, catalog) if span.whole else []
     runs = runs_of(session, *children)
     if not span.whole:
@@ -180,6 +193,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
     created, updated, deleted = _digest_changes(old.detail.artifacts, new.detail.artifacts)
     key_files = _digest_changes(old.detail.key_files, new.detail.key_files)
     skipped = {skip.path: skip for skip in (*old.detail.skipped, *new.detail.skipped)}
+    skipped.update((path, Skip(path, "now ignored")) for path in hidden)
     elapsed = abs(new.time - old.time)
 
     def paths(status: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
-from gitsnap.git.trees import differences
+from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.report import Iteration, TestEvidence
 from gitsnap.policy import path_matcher
@@ -65,11 +65,16 @@ def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ..
     if objects.find(result.tree) is None:
         return None
     paths = {*result.edited_after, *(change.path for change in differences(objects.git, result.tree, tree))}
-    if tested := run.session.get("log", result.snapshot):
+    tested = run.session.get("log", result.snapshot)
+    if tested:
         paths.update(changed_gaps(tested.part(Detail).skipped, skipped))
-    anchored = (f"/{pattern}" for pattern in (*settings.test_results, *settings.artifact_dirs))
-    by_product = path_matcher((*_BY_PRODUCTS, *anchored))
-    return tuple(sorted(path for path in paths if not by_product(path) and path not in result.files))
+    tracked = TreeView(objects, tested.part(Snapshot).staged_tree if tested else objects.empty_tree)
+    is_output = path_matcher(
+        tuple(f"/{pattern}" for pattern in (*settings.test_results, *settings.artifact_dirs))
+    )
+    is_by_product = path_matcher(_BY_PRODUCTS)
+    paths = {path for path in paths - set(result.files) if not is_output(path)}
+    return tuple(sorted(path for path in paths if not is_by_product(path) or tracked.file(path)))
 
 
 def _compared(now: Counts | None, before: Counts | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -79,7 +84,9 @@ def _compared(now: Counts | None, before: Counts | None) -> tuple[tuple[str, ...
     failing, failed_before = set(now.failing), set(before.failing)
     new = tuple(name for name in now.failing if name not in failed_before)
     fixed = tuple(name for name in before.failing if name not in failing)
-    ran_them_all = now.total >= before.total and bool(now.failing or not now.failed)
+    ran_them_all = now.passed + now.failed >= before.passed + before.failed and bool(
+        now.failing or not now.failed
+    )
     return new if before.failing or not before.failed else (), fixed if ran_them_all else ()
 
 
@@ -137,6 +144,6 @@ def iterations(children: list[StoredSession], runs: list[Run], earlier: Run | No
 
 
 def _broke(now: TestRun, before: TestRun | None) -> bool:
-    return not now.success and (
-        before is None or before.success or bool(_compared(now.counts, before.counts)[0])
-    )
+    if now.success or before is None:  # with no earlier run, they may have been failing all along
+        return False
+    return before.success or bool(_compared(now.counts, before.counts)[0])

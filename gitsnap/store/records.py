@@ -110,6 +110,7 @@ class Detail(NamedTuple):
     artifacts: tuple[Digest, ...] = ()
     loop_state: str | None = None
     warnings: tuple[str, ...] = ()
+    rules: Token | None = None
 
 
 class History(NamedTuple):

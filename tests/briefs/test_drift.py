@@ -74,3 +74,7 @@ def test_control_characters_do_not_reach_the_terminal(repo, session):
     session.save(session.draft(BRIEF.replace("lost", "\x1b]0;x\x07\x9b")), unattended=True)
     for command in (["brief"], ["brief", "--list"], ["list", "S"], ["save", "--template"]):
         assert not {"\x1b", "\x07", "\x9b"}.intersection(repo.snap(*command).out)
+
+
+def test_exporting_does_not_make_it_stale(snaps, saved):
+    assert snaps.export_briefs("snapshots") and not snaps.brief().stale

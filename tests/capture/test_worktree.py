@@ -374,3 +374,25 @@ def test_the_users_fsmonitor_is_asked(repo, session):
     )
     assert session.checkpoint().git.unstaged == ("a",)
     assert repo.exists("../asked")
+
+
+def test_local_secrets_in_a_file_hidden_from_git_stay_out(repo, session):
+    repo.sh("echo KEY= > .env; git add .env; git commit -qm sample; git update-index --skip-worktree .env")
+    assert session.checkpoint().skipped == ()
+    repo.write(".env", "KEY=real\n")
+    assert skipped(session.checkpoint()) == {".env": "secret-like name"} and not repo.has_blob("KEY=real\n")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git config filter.c.clean 'tr a-z n-za-m'; echo '*.json filter=c' > .gitattributes; mv ../s $S",
+        "ln -s $PWD/../s $S",
+    ],
+    ids=["filtered", "linked"],
+)
+def test_a_state_file_that_git_would_not_store_as_it_is_stays_private(repo, session, script):
+    repo.write("../s", '"for my eyes"')
+    repo.sh(f"mkdir -p .aiwg/ralph; S=.aiwg/ralph/current-loop.json; {script}")
+    assert session.checkpoint().aiwg.ralph_state == "for my eyes"
+    assert "for my eyes" not in repo.git("cat-file", "--batch-all-objects", "--batch")

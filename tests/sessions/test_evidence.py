@@ -142,3 +142,57 @@ def test_a_daemon_that_keeps_the_output_open_does_not_hold_it_up(session):
 
 def test_a_command_must_be_a_list(session):
     refusal("bad-command", session.test, "pytest -q")
+
+
+def test_paths_and_secrets_in_a_command_stay_private(repo, session):
+    words = [
+        "P=/srv/ONE/x:/srv/TWO/y",
+        "API_TOKEN=HUNTER",
+        "true",
+        "-I/opt/INC/z",
+        "file:///opt/URL/q",
+        "db://me:PASS@h/d",
+    ]
+    session.test(["env", *words])
+    session.test(["printf", "1..1\\nnot ok 1 - /%s/t.js\\n", "srv"])
+    stored = repo.git("cat-file", "--batch-all-objects", "--batch")
+    assert [word for word in ("ONE", "TWO", "HUNTER", "INC", "URL", "PASS", "/srv") if word in stored] == []
+
+
+def test_an_older_failing_report_is_pointed_out(repo, session):
+    write_later(repo, "test-results/unit/r.xml", junit("unit", 1))
+    write_later(repo, "test-results/e2e/r.xml", junit("e2e", 0))
+    assert session.post().warnings == (
+        "test results test-results/unit/r.xml: older, with 1 failed; not counted",
+    )
+
+
+def test_an_edit_that_was_put_back_outdates_a_result_file(repo, session):
+    repo.write("a", "the fix")
+    write_later(repo, "junit.xml", junit("X", 0))
+    write_later(repo, "a", "a\n")
+    assert session.post().test_evidence.changed_since == ("a",)
+
+
+def test_a_result_file_that_came_with_a_merge_is_no_run(repo, snaps):
+    repo.git("switch", "-qc", "old")
+    repo.write("junit.xml", junit("X", 0))
+    repo.commit("results")
+    repo.git("switch", "-q", "main")
+    session = snaps.pre("S")
+    repo.sh("sleep 0.02; git merge -q old")
+    assert not session.post().has_tests
+
+
+def test_tracked_code_in_a_folder_called_coverage_counts(repo, session):
+    repo.write("coverage/core.py", "1")
+    repo.commit("code")
+    session.test(["true"])
+    repo.sh("echo 2 > coverage/core.py; echo page > coverage/index.html")
+    assert session.report().test_evidence.changed_since == ("coverage/core.py",)
+
+
+def test_a_test_that_is_now_skipped_was_not_fixed(repo, session):
+    session.test(["printf", "1..1\\nnot ok 1 - x\\n"])
+    assert session.test(["printf", "1..1\\nok 1 - x # SKIP\\n"]).summary.skipped == 1
+    assert session.report().test_evidence.fixed == ()

@@ -104,3 +104,8 @@ def test_mistakes_are_refused_before_anything_runs_or_stays(repo, session):
     assert "is not a duration" in repo.snap("run", "--every", "often", "--", "touch", "ran", code=2).err
     repo.snap("run", "-s", "R", "--", "no-such-program", code=127)
     assert not repo.exists("ran") and [info.name for info in repo.snaps.sessions()] == ["S"]
+
+
+def test_with_no_earlier_run_nobody_is_blamed(repo):
+    text = repo.snap("run", "--", "sh", "-c", "git snap pre i1; git snap test -- false; git snap post").out
+    assert "failed (exit 1)" in text.splitlines()[-1] and "broke" not in text

@@ -199,3 +199,14 @@ def test_an_unknown_record_is_refused(session):
 )
 def test_durations(seconds, text):
     assert duration_text(seconds * 1000) == text
+
+
+def test_a_file_that_became_ignored_is_not_called_deleted(repo, snaps):
+    repo.write("out/f", "x")
+    session = snaps.pre("S")
+    repo.write(".gitignore", "out/\n")
+    report = session.post()
+    assert (report.files_deleted, [(s.path, s.reason) for s in report.skipped]) == (
+        (),
+        [("out/f", "now ignored")],
+    )

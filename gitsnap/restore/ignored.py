@@ -1,0 +1,52 @@
+"""Restores and ignored files: "not captured" never means "did not exist"."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping
+
+from gitsnap.capture.files import is_settled
+from gitsnap.capture.ignoring import outer_rules_file, set_sheltered, sheltered_paths
+from gitsnap.git.rules import ignored_in_tree, ignored_now
+from gitsnap.restore.contents import File, Scene
+from gitsnap.restore.work import Work
+from gitsnap.sessions.states import State
+from gitsnap.store.codec import storable_time
+
+UNKNOWN_THEN = "it may have existed then, ignored or skipped"
+
+
+def unknown_then(
+    scene: Scene, then: State, files: Mapping[str, File | None], *, since: int | None
+) -> set[str]:
+    """Files that `then` lacks although they may have existed. `since` is its time, if in this work tree."""
+    absent = {
+        path: entry for path, file in files.items() if file is None and (entry := scene.view.file(path))
+    }
+    view = scene.view_of(then.tree)
+    unknown = ignored_in_tree(
+        scene.objects, view, absent, outer_rules_file(scene.workspace, then.detail.rules)
+    )
+    known = {entry.oid for path in files if (entry := view.file(path))}
+    skipped = {(skip.size, skip.mtime) for skip in then.detail.skipped}
+    for path, entry in absent.items() if since is not None else ():
+        with contextlib.suppress(OSError):
+            info = os.lstat(f"{scene.workspace.root}/{path}")
+            # It is older than the snapshot, or it is a skipped file under a new name.
+            old = (
+                is_settled(info, (since or 0) * 10**6)
+                or (info.st_size, storable_time(info.st_mtime)) in skipped
+            )
+            if old and entry.oid not in known:  # else a captured file was moved, and is about to go back
+                unknown.add(path)
+    return unknown
+
+
+def shelter_ignored(work: Work) -> None:
+    """Before a restore changes ignore rules. The next capture keeps only what they no longer cover."""
+    scene = work.scene
+    if any(path.rpartition("/")[2] == ".gitignore" for path in work.changes):
+        target = scene.view_of(work.target_tree or scene.objects.empty_tree)
+        paths = {path for path in ignored_now(scene.objects.git) if not target.entry(path.rstrip("/"))}
+        set_sheltered(scene.workspace, paths | sheltered_paths(scene.workspace))
