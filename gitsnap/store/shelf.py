@@ -53,6 +53,7 @@ class Shelf:
         if stand_in is not None:
             self.header, self.header_oid = stand_in, ""
             return
+        objects.load_trees([self.tree])  # now, since the next write may have it pruned
         found = next(objects.reader.read([f"{self.tree}:{HEADER_NAME}"], MAX_RECORD_BYTES))
         self.fields = unpack_found(found, "its header")
         self.header = decode(Header, self.fields)
@@ -60,13 +61,13 @@ class Shelf:
 
     @classmethod
     def open(cls, objects: Objects, name: str) -> Shelf | None:
-        links = objects.commit(name)
+        # A writer may replace the commit, and have it pruned, at any moment after the ref is read.
+        links = objects.commit(name) or objects.commit(name)
         while links is not None:
             try:
                 return cls(objects, links)
             except SnapError:
-                # A writer may have replaced this commit, and pruned it, since the ref was read.
-                stale, links = links, objects.commit(name)
+                stale, links = links, objects.commit(name) or objects.commit(name)
                 if links == stale:
                     raise
         return None

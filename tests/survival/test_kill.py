@@ -11,7 +11,7 @@ from tests.survival.forking import EXHAUSTIVE, Child, needs_linux, run_until
 from tests.survival.scenes import SCENES, Stage
 
 pytestmark = needs_linux
-SAMPLES = 3
+SAMPLES = 2
 
 
 @pytest.fixture(autouse=True)

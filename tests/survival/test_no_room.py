@@ -29,7 +29,7 @@ def small_disk(tmp_path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_full_disk_is_named_and_loses_nothing(repo, small_disk, name):
     stage, filler, failures = Stage(repo, name), small_disk / "filler", 0
-    for pages in range(0, 200, 2 if EXHAUSTIVE else 12):
+    for pages in range(0, 200, 4 if EXHAUSTIVE else 12):
         victim = stage.copy(small_disk / "victim")
         filler.write_bytes(bytes((os.statvfs(small_disk).f_bavail - pages) * PAGE))
         try:

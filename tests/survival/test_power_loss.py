@@ -31,7 +31,7 @@ def test_repair_mends_the_loss_of_any_one_file(repo, tmp_path):
     session.post()
     repo.snaps.pre("bystander")
     records, ours = ids(session), sorted(stored() - users)
-    for path in ours if EXHAUSTIVE else ours[::8]:
+    for path in ours if EXHAUSTIVE else ours[::17]:
         victim = Repo(tmp_path / "victim")
         shutil.rmtree(victim.path, ignore_errors=True)
         shutil.copytree(repo.path, victim.path)

@@ -83,3 +83,12 @@ def test_a_hook_that_is_set_in_config_does_not_run(repo, snaps):
     assert not repo.exists("ran")
     repo.git("branch", "other")
     assert repo.exists("ran")
+
+
+def test_a_reader_keeps_its_view_when_the_next_write_prunes_the_shelf(repo, session):
+    first = session.backup("/private", content=b"one")
+    with opened(repo) as workspace:
+        reader = named_session(workspace, "S")
+        assert reader.private_shelves
+        session.backup("/private", content=b"two")
+        assert [record.id for record in reader.records("backups")] == [first.id]
