@@ -1,18 +1,31 @@
 """The `git-snap` executable."""
 
+import gc
+import os
 import sys
 
 
-def main() -> int:
+def _dispatch(args: list[str]) -> int:
     # Hooks go past click: it is slow to import, and exits 2 on bad usage, which agents read as a veto.
-    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+    if args[:1] == ["hook"] and not {"-h", "--help"}.intersection(args):
         from gitsnap.agents.hook import run_hook
 
-        return run_hook(sys.argv[2:])
+        return run_hook(args[1:])
     from gitsnap.cli.main import run_cli
 
-    return run_cli(sys.argv[1:])
+    return run_cli(args)
+
+
+def main() -> None:
+    """Collecting garbage during imports, and tearing the interpreter down, would add a fifth to a hook."""
+    gc.set_threshold(100_000)
+    code = _dispatch(sys.argv[1:])
+    try:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    finally:
+        os._exit(code)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
