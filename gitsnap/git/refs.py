@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitsnap.errors import SnapError
+from gitsnap.errors import SnapError, from_os_error
 from gitsnap.git.process import Git, failure, lines_of
 
 # Git holds a ref's lock for milliseconds, so one this old was left by a crash.
@@ -47,6 +48,8 @@ def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) ->
             return
         if "but expected" in result.err or "already exists" in result.err:
             raise SnapError("ref-moved", "a snapshot ref was moved by another program", "try again")
+        if "couldn't write" in result.err and _is_full(common_dir):  # git does not say why
+            raise from_os_error(OSError(errno.ENOSPC, ""))
         busy = "File exists" in result.err or "cannot lock references" in result.err
         if not busy or time.monotonic() > deadline:
             raise failure("update-ref", result.err)
@@ -61,6 +64,11 @@ def _command(move: Move) -> str:
     if move.new is None:
         return f"delete {move.ref} {move.old}"
     return f"update {move.ref} {move.new} {move.old}"
+
+
+def _is_full(folder: str) -> bool:
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize < 1 << 20
 
 
 def _remove_if_stale(path: str) -> None:

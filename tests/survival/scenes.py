@@ -111,6 +111,8 @@ class Stage:
         assert session.report().session == "S"
         if not repair_first:
             self._repair(repo)
+        for leftover in repo.path.glob(".git/objects/??/tmp_obj_*"):  # git's own, which its gc removes
+            leftover.unlink()
         repo.assert_healthy()
         if self.name == "purge" and not self._records & ids(session):
             everything = ("cat-file", "--batch-all-objects", "--batch")
