@@ -53,6 +53,13 @@ class Objects:
         self.writer = Writer(git, folder, self.format, durable=durable)
         self.empty_tree = Tree().get_id(self.format).decode()
         self._trees: dict[str, bytes] = {self.empty_tree: b""}
+        self._refs_packed = self._when_refs_were_packed()
+
+    def _when_refs_were_packed(self) -> int:
+        try:
+            return os.stat(f"{os.path.dirname(self.folder)}/packed-refs").st_mtime_ns
+        except FileNotFoundError:
+            return 0
 
     def close(self) -> None:
         self.reader.close()
@@ -92,6 +99,10 @@ class Objects:
             self._trees[tree] = found.data
 
     def commit(self, name: str) -> CommitLinks | None:
+        # A running git can miss a rewrite of packed-refs that keeps its size, inode and second.
+        if name.startswith("refs/") and (packed := self._when_refs_were_packed()) != self._refs_packed:
+            self._refs_packed = packed
+            self.reader.close()
         found = self.find(name)
         if found is None or found.kind != "commit":
             return None

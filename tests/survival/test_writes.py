@@ -92,3 +92,12 @@ def test_a_reader_keeps_its_view_when_the_next_write_prunes_the_shelf(repo, sess
         assert reader.private_shelves
         session.backup("/private", content=b"two")
         assert [record.id for record in reader.records("backups")] == [first.id]
+
+
+def test_a_long_lived_reader_sees_a_ref_that_was_moved_and_packed(repo):
+    commits = [repo.commit(message) for message in ("one", "two")]
+    with opened(repo) as workspace:
+        for commit in commits * 5:
+            # Packed twice, the file is likely to get its old inode back.
+            repo.sh(f"git update-ref refs/snapshots/S/pre {commit}; git pack-refs --all; git pack-refs --all")
+            assert workspace.shared.objects.commit("refs/snapshots/S/pre").oid == commit
