@@ -4,13 +4,20 @@ import gc
 import os
 import sys
 
+_ALWAYS_SCAN = ("pre", "checkpoint", "post", "rewind", "undo")
+
 
 def _dispatch(args: list[str]) -> int:
     # Hooks go past click: it is slow to import, and exits 2 on bad usage, which agents read as a veto.
-    if args[:1] == ["hook"] and not {"-h", "--help"}.intersection(args):
+    wants_help = not {"-h", "--help"}.isdisjoint(args)
+    if args[:1] == ["hook"] and not wants_help:
         from gitsnap.agents.hook import run_hook
 
         return run_hook(args[1:])
+    if args and not wants_help and (args[0] in _ALWAYS_SCAN or args == ["brief"]):
+        from gitsnap.api.opening import anticipate
+
+        anticipate()
     from gitsnap.cli.main import run_cli
 
     return run_cli(args)

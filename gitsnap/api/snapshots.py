@@ -6,10 +6,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from gitsnap.api.opening import scanning
+from gitsnap.api.opening import place_of, scanning
 from gitsnap.api.session import Session, StrPath, texts
 from gitsnap.errors import SnapError
-from gitsnap.store.workspace import Workspace, find_place
+from gitsnap.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -34,7 +34,7 @@ class Snapshots:
     """The sessions of the repository, or plain folder, at `path`. Making one creates nothing."""
 
     def __init__(self, path: StrPath = ".") -> None:
-        self._place = find_place(os.fspath(path))
+        self._place = place_of(os.fspath(path))
 
     def __repr__(self) -> str:
         return f"Snapshots({self._place.folder!r})"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import contextlib
 import os
 import stat
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from dulwich.errors import ObjectFormatException
 from dulwich.object_format import get_object_format
-from dulwich.objects import Blob, Commit, ObjectID, Tree, parse_tree
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, parse_tree
 
 from gitsnap.git.process import Git
 from gitsnap.git.reader import RawObject, Reader, damaged
@@ -120,6 +121,19 @@ class Objects:
             tree.add(name, mode, ObjectID(oid))
         written = self.writer.add(tree)
         self._trees[written] = tree.as_raw_string()
+        return written
+
+    def swap_entries(self, tree: str, old: Listing, new: Listing) -> str | None:
+        """Give entries new ids without encoding the others again. None if more than ids change."""
+        data = self._trees[tree]
+        for name, (mode, oid) in new.items():
+            start = b"%o %b\0" % (mode, name)
+            found = start + binascii.unhexlify(old[name][1]) if name in old else b""
+            if not found or old[name][0] != mode or data.count(found) != 1:
+                return None
+            data = data.replace(found, start + binascii.unhexlify(oid))
+        written = self.writer.add(ShaFile.from_raw_string(Tree.type_num, data, object_format=self.format))
+        self._trees[written] = data
         return written
 
     def add_commit(self, tree: str, parents: Sequence[str], message: str, seconds: int) -> str:

@@ -24,6 +24,8 @@ _INHERITED = frozenset(
 
 _PINNED_CONFIG = (
     f"core.hooksPath={os.devnull}",  # recording must not run the user's hooks
+    "hook.reference-transaction.enabled=false",  # nor those that newer gits take from config
+    "hook.post-index-change.enabled=false",
     "core.splitIndex=false",  # writing a split copy could expire the user's shared index
     "core.safecrlf=false",
     "core.fsync=objects,reference",  # ignored before git 2.36

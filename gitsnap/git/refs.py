@@ -35,10 +35,7 @@ def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) ->
     commands = [_command(move) for move in moves if move.old != move.new]
     if not commands:
         return
-    git = git.with_config(
-        "core.logAllRefUpdates=false",  # a reflog would keep purged records alive
-        "hook.reference-transaction.enabled=false",  # hooks set in config ignore core.hooksPath
-    )
+    git = git.with_config("core.logAllRefUpdates=false")  # a reflog would keep purged records alive
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         # Without the closing `commit`, input cut short by a crash is rolled back.

@@ -13,6 +13,8 @@ Changes = Mapping[str, Entry | None]
 
 # Git still pairs identical files past this, but stops comparing all with all.
 _RENAME_LIMIT = 1000
+# Each swap searches the whole tree, so past this many it is quicker to encode it afresh.
+_MOST_SWAPS = 32
 
 
 class Difference(NamedTuple):
@@ -65,24 +67,33 @@ def patch_tree(objects: Objects, tree: str, changes: Changes) -> str:
 def _patch(objects: Objects, tree: str, changes: dict[bytes, Entry | None]) -> str | None:
     listing = objects.listing(tree)
     nested: dict[bytes, dict[bytes, Entry | None]] = {}
-    placed: Listing = {}
+    files: Listing = {}
+    gone = set()
     for path, entry in changes.items():
         name, slash, rest = path.partition(b"/")
         if slash:
             nested.setdefault(name, {})[rest] = entry
         elif entry is not None:
-            placed[name] = (entry.mode, entry.oid.encode())
+            files[name] = (entry.mode, entry.oid.encode())
         elif name in listing and listing[name][0] != TREE:
-            del listing[name]
+            gone.add(name)
     folders = {name: listing[name][1].decode() for name in nested if listing.get(name, (0,))[0] == TREE}
     objects.load_trees(list(folders.values()))
+    placed: Listing = {}
     for name, inner in nested.items():
         patched = _patch(objects, folders.get(name, objects.empty_tree), inner)
         if patched is not None:
-            listing[name] = (TREE, patched.encode())
+            placed[name] = (TREE, patched.encode())
         elif name in folders:
-            del listing[name]
-    listing.update(placed)
+            gone.add(name)
+    placed.update(files)
+    if (
+        not gone
+        and 0 < len(placed) <= _MOST_SWAPS
+        and (swapped := objects.swap_entries(tree, listing, placed))
+    ):
+        return swapped
+    listing = {name: entry for name, entry in listing.items() if name not in gone} | placed
     return objects.add_tree(listing) if listing else None
 
 

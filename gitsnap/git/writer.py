@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import os
+import threading
+from collections.abc import Callable
 from typing import IO
 
 from dulwich.object_format import ObjectFormat
@@ -22,6 +24,9 @@ TEMPORARY_PREFIX = "tmp_obj_gitsnap_"
 _MOST_LOOSE = 200
 _MOST_HELD_BYTES = 16 << 20
 _FAST = 1
+_WORTH_A_THREAD = 24
+
+_Draft = tuple[str, ShaFile]
 
 
 class Writer:
@@ -79,20 +84,8 @@ class Writer:
         stem = f"{self._folder}/{TEMPORARY_PREFIX}{os.urandom(6).hex()}"
         drafts = {oid: f"{stem}{number}" for number, oid in enumerate(self._held)}
         try:
-            for oid, draft in drafts.items():
-                with open(draft, "xb") as file:
-                    file.write(self._held[oid].as_legacy_object(_FAST))
-                    file.flush()
-                    os.fchmod(file.fileno(), shared_mode & 0o444)
-                    if self._durable and hasattr(os, "posix_fadvise"):
-                        # Starts the write-out now, so that the fsyncs below share one journal commit.
-                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            for draft in drafts.values() if self._durable else ():
-                descriptor = os.open(draft, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+            items = [(draft, self._held[oid]) for oid, draft in drafts.items()]
+            _in_two_lanes(lambda share: self._write_drafts(share, shared_mode & 0o444), items)
             for oid, draft in drafts.items():
                 _move_into_place(draft, self.loose_path(oid), shared_mode)
         except BaseException:
@@ -100,6 +93,22 @@ class Writer:
                 with contextlib.suppress(OSError):
                     os.unlink(draft)
             raise
+
+    def _write_drafts(self, items: list[_Draft], mode: int) -> None:
+        for draft, item in items:
+            with open(draft, "xb") as file:
+                file.write(item.as_legacy_object(_FAST))
+                file.flush()
+                os.fchmod(file.fileno(), mode)
+                if self._durable and hasattr(os, "posix_fadvise"):
+                    # Starts the write-out now, so that the fsyncs below share one journal commit.
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        for draft, _ in items if self._durable else ():
+            descriptor = os.open(draft, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
     def _spill(self) -> IO[bytes]:
         import tempfile
@@ -132,6 +141,29 @@ class Writer:
         result = finish(self._git.start("index-pack", "--stdin", stdin=pack))
         if result.code:
             raise failure("index-pack", result.err)
+
+
+def _in_two_lanes(write: Callable[[list[_Draft]], None], items: list[_Draft]) -> None:
+    """Compressing, creating and flushing all release the GIL. An executor would cost more to import."""
+    if len(items) < _WORTH_A_THREAD:
+        return write(items)
+    failures: list[Exception] = []
+
+    def other_lane() -> None:
+        try:
+            write(items[1::2])
+        except Exception as error:  # noqa: BLE001 - raised below
+            failures.append(error)
+
+    thread = threading.Thread(target=other_lane)
+    thread.start()
+    try:
+        write(items[::2])
+    finally:
+        thread.join()
+    if failures:
+        raise failures[0]
+    return None
 
 
 def _move_into_place(draft: str, path: str, folder_mode: int) -> None:

@@ -17,15 +17,25 @@ class Result:
     _never_in_json: ClassVar[tuple[str, ...]] = ()
     _absent_if_none: ClassVar[tuple[str, ...]] = ()
 
+    # Written once here, because generating them for each class would slow every command's start.
+    def _public(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self._public().items())
+        return f"{type(self).__name__}({fields})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._public() == other._public()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._public().values()))
+
     def to_json(self) -> dict[str, Any]:
         """Plain data, as the command line prints it with `--json`."""
         data = {}
-        for name, value in vars(self).items():
-            if (
-                name[0] == "_"
-                or name in self._never_in_json
-                or (value is None and name in self._absent_if_none)
-            ):
+        for name, value in self._public().items():
+            if name in self._never_in_json or (value is None and name in self._absent_if_none):
                 continue
             first, *rest = name.split("_")
             data[self._json_names.get(name, first + "".join(map(str.title, rest)))] = plain(value)

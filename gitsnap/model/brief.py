@@ -9,7 +9,7 @@ from gitsnap.model.choice import Choice
 from gitsnap.model.records import BriefRecord
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Draft(Result):
     """`code` confirms exactly this `markdown`."""
 
@@ -19,7 +19,7 @@ class Draft(Result):
     warnings: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Drift(Result):
     """How the code has moved since a brief. It is not `comparable` if the brief came without its code."""
 
@@ -33,7 +33,7 @@ class Drift(Result):
     comparable: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Brief(BriefRecord):
     markdown: str
     fetched: bool
@@ -41,7 +41,7 @@ class Brief(BriefRecord):
     drift: Drift
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SaveResult(Result):
     _absent_if_none = ("number", "id", "session")
 
@@ -54,7 +54,7 @@ class SaveResult(Result):
     session: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Rejection(Choice):
     """`number` and `id` are those of the first brief that rejected it."""
 
@@ -63,7 +63,7 @@ class Rejection(Choice):
     session: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Why(Result):
     """`commit` is None for uncommitted work, and `session` where no session made the change."""
 

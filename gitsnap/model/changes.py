@@ -10,7 +10,7 @@ from gitsnap.model.base import Result
 from gitsnap.model.testing import TestSummary
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileChange(Result):
     """`status` is added, modified, deleted or renamed. Line counts are None for binary files."""
 
@@ -24,7 +24,7 @@ class FileChange(Result):
     diff: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Rename(Result):
     _json_names: ClassVar[Mapping[str, str]] = {"old_path": "from", "path": "to"}
 
@@ -32,7 +32,7 @@ class Rename(Result):
     path: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestsFound(Result):
     _absent_if_none = ("file", "summary")
 

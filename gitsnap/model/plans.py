@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gitsnap.model.base import Result
@@ -11,19 +11,19 @@ from gitsnap.model.base import Result
 Outcome = TypeVar("Outcome", covariant=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Plan(Result, Generic[Outcome]):
-    _place: Any = field(repr=False, compare=False)
-    _apply: Callable[[Any], Outcome] = field(repr=False, compare=False)
+    _place: Any
+    _apply: Callable[[Any], Outcome]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NotCovered(Result):
     path: str
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Restored(Result):
     """`operation` is None if there was nothing to do. `undo_command` takes it back."""
 
@@ -34,7 +34,7 @@ class Restored(Result):
     undo_command: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RestorePlan(Plan[Restored]):
     """`kind` is rewind, undo or resume. `merged` and `not_by_tools` mark some of the changed paths."""
 
@@ -50,7 +50,7 @@ class RestorePlan(Plan[Restored]):
     head_moved: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Purged(Result):
     """Whole sessions, or single records as `SESSION/ID`."""
 
@@ -58,7 +58,7 @@ class Purged(Result):
     records: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PurgePlan(Plan[Purged]):
     sessions: tuple[str, ...]
     records: tuple[str, ...]

@@ -9,7 +9,7 @@ from gitsnap.model.snapshot import Record
 from gitsnap.model.testing import TestSummary
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Backup(Record):
     """`sha256` is None where the file did not exist. A private backup never leaves this clone."""
 
@@ -21,7 +21,7 @@ class Backup(Record):
     private: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestRun(Record):
     """`source` is command, hook or file. `summary` is None for a runner that no parser knows."""
 
@@ -38,7 +38,7 @@ class TestRun(Record):
     tree: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Operation(Record):
     """A turn, rewind or undo. `before` and `after` are snapshots; with no `after`, it never finished."""
 
@@ -48,7 +48,7 @@ class Operation(Record):
     undoes: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class BriefRecord(Record):
     """`message` is its goal."""
 

@@ -12,7 +12,7 @@ from gitsnap.model.snapshot import Skipped
 from gitsnap.model.testing import TestSummary
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HeadMove(Result):
     """`by_own_commits` is false after a pull, a switch or a reset."""
 
@@ -23,7 +23,7 @@ class HeadMove(Result):
     by_own_commits: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestEvidence(Result):
     """The latest run. It is `current` if it describes the final tree."""
 
@@ -34,7 +34,7 @@ class TestEvidence(Result):
     fixed: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Iteration(Result):
     """A session that was opened beneath `run`."""
 
@@ -50,7 +50,7 @@ class Iteration(Result):
     broke_tests: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Report(Result):
     """`open` means that it ends at the present state, or the latest snapshot, rather than at a post."""
 
@@ -86,7 +86,7 @@ class Report(Result):
     warnings: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunResult(Result):
     """`report` is None if nothing could be recorded; `warnings` say why."""
 

@@ -8,7 +8,7 @@ from gitsnap.model.base import Result
 from gitsnap.model.plans import Plan
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Transfer(Result):
     """What happens to one session.
 
@@ -21,7 +21,7 @@ class Transfer(Result):
     detail: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Finding(Result):
     """Something that looks secret, never the secret itself. `records` are `SESSION/ID` or commits."""
 
@@ -32,7 +32,7 @@ class Finding(Result):
     records: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Transferred(Result):
     """`ok` is false if a session was refused."""
 
@@ -41,7 +41,7 @@ class Transferred(Result):
     sessions: tuple[Transfer, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PushPlan(Plan[Transferred]):
     """What would leave. `size_bytes` is before compression.
 

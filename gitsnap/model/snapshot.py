@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gitsnap.model.changes import FileChange, TestsFound
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Record(Result):
     """One row of a session's timeline. A kind from a later release arrives as this class."""
 
@@ -23,14 +23,14 @@ class Record(Result):
     message: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SnapshotRecord(Record):
     """`object` is the snapshot's commit."""
 
     object: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Skipped(Result):
     """A path that was not captured. One that ends in a slash stands for all below it."""
 
@@ -40,7 +40,7 @@ class Skipped(Result):
     mtime: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GitState(Result):
     """`branch` is "HEAD" when detached. What git cannot say reads "unknown"."""
 
@@ -51,7 +51,7 @@ class GitState(Result):
     untracked: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileDigest(Result):
     """`hash` is SHA-256, or None for a file over `snap.maxFileSize`."""
 
@@ -61,13 +61,15 @@ class FileDigest(Result):
     mtime: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Artifacts(Result):
+    """`ralph_state` is the parsed state file, or None."""
+
     files: tuple[FileDigest, ...]
     ralph_state: Any
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Snapshot(SnapshotRecord):
     """`created` is false when a checkpoint found nothing changed. The last three are a post's."""
 

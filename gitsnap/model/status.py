@@ -8,7 +8,7 @@ from datetime import datetime
 from gitsnap.model.base import Result
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SessionInfo(Result):
     """`state` is open, closed or unreadable (then see `error`). `origin` is here, worktree or fetched."""
 
@@ -27,7 +27,7 @@ class SessionInfo(Result):
     error: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Status(Result):
     """`interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
 
@@ -43,7 +43,7 @@ class Status(Result):
     private_bytes: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Problem(Result):
     """One finding of `fsck`. `code` is stable; `subject` is a session, ref or file."""
 
@@ -53,7 +53,7 @@ class Problem(Result):
     repaired: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FsckResult(Result):
     """`ok` means that no problem remains."""
 

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 
 from gitsnap.git.objects import Objects
 from gitsnap.git.reader import damaged
-from gitsnap.store.names import SHELVES
+from gitsnap.git.refs import Move
+from gitsnap.store.names import SHELVES, session_ref
 from gitsnap.store.notes import Lines, uid_of
 from gitsnap.store.shelf import Shelf, follows
+from gitsnap.store.verify import pointers
 
 
 def open_copy(objects: Objects, leaves: Mapping[str, str]) -> dict[str, Shelf]:
@@ -65,3 +67,15 @@ def dropped_briefs(notes: Lines, briefs: Mapping[str, Shelf]) -> dict[str, dict[
     return {
         commit: gone for commit, lines in notes.items() if (gone := dict.fromkeys(filter(is_dropped, lines)))
     }
+
+
+def ref_moves(name: str, taken: Mapping[str, Shelf], held: Mapping[str, str]) -> list[Move]:
+    """For a receiver whose refs are `held`. A session that was reopened loses its `post`."""
+    tips: dict[str, str | None] = {leaf: shelf.commit for leaf, shelf in taken.items()}
+    if "log" in taken:
+        tips.update({"post": None, **pointers(taken["log"])})
+    return [
+        Move(session_ref(name, leaf), held.get(leaf), tip)
+        for leaf, tip in tips.items()
+        if held.get(leaf) != tip
+    ]

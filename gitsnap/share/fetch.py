@@ -9,17 +9,17 @@ from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
 from gitsnap.git.objects import Objects
 from gitsnap.git.reader import damaged
-from gitsnap.git.refs import Move, move_refs
+from gitsnap.git.refs import Move
 from gitsnap.git.transport import Progress, Remote, adopt, cause_of, choose_remote, download, remote_refs
 from gitsnap.model.sharing import Transfer, Transferred
-from gitsnap.share.copies import compare, dropped_briefs, have_parted, loses_records, open_copy
+from gitsnap.share.copies import compare, dropped_briefs, have_parted, loses_records, open_copy, ref_moves
 from gitsnap.share.push import require_repository
 from gitsnap.store.catalog import read_catalog, session_refs
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, name_fault, session_ref, with_uid
-from gitsnap.store.notes import Lines, Notes, derived_lines, notes_move, placed_like
+from gitsnap.store.notes import Lines, Notes, derived_lines, move_with_notes, placed_like
 from gitsnap.store.purge import is_purged
 from gitsnap.store.session import StoredSession, is_own, newest_header
-from gitsnap.store.verify import pointers, verify_shelves
+from gitsnap.store.verify import verify_shelves
 from gitsnap.store.workspace import Workspace
 
 _REFUSED = ("diverged", "damaged", "newer-format")
@@ -159,13 +159,7 @@ class _Intake:
             verify_shelves(taken)
             shelves = {**shelves, **taken}
             name = name or self._free_name(remote_name, header.uid)
-            tips = {leaf: copy[leaf].commit for leaf in newer} | pointers(
-                copy["log"] if "log" in newer else None
-            )
-            moves = [
-                Move(session_ref(name, leaf), self._refs.get(name, {}).get(leaf), tip)
-                for leaf, tip in tips.items()
-            ]
+            moves = ref_moves(name, taken, self._refs.get(name, {}))
             self._seen.add(header.uid)
         name = name or remote_name
         transfer = Transfer(session=name, remote_name=remote_name, status=status, detail=_DETAILS.get(status))
@@ -210,9 +204,7 @@ class _Intake:
         # Only where the other side put our lines is taken from it, never their text.
         for commit, on_commit in placed_like(lines, _readable_notes(self._scratch, remote_notes)).items():
             edits.setdefault(commit, {}).update(on_commit)
-        moves = [*(move for arrival in arrivals for move in arrival.moves), notes_move(objects, edits)]
-        objects.flush()
-        move_refs(workspace.git, workspace.shared.path, moves, lock=workspace.lock.descriptor)
+        move_with_notes(workspace, [move for arrival in arrivals for move in arrival.moves], edits)
 
 
 def _readable_notes(objects: Objects, name: str | None) -> Lines:

@@ -13,12 +13,11 @@ from gitsnap.git.process import Git
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Remote, cause_of, download, remote_refs
 from gitsnap.model.sharing import Transfer
-from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy
+from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
 from gitsnap.store.notes import Edits, Notes, derived_lines, placed_like, removal_of
 from gitsnap.store.session import StoredSession, newest_header
 from gitsnap.store.shelf import Shelf
-from gitsnap.store.verify import pointers
 
 _ATTEMPTS = 20
 _DETAILS = {"absent": "it has no brief", "behind": "the copy there is newer"}
@@ -127,14 +126,7 @@ def pack_sessions(
             Transfer(session=session.name, remote_name=name, status=status, detail=_DETAILS.get(status))
         )
         held = theirs.sessions.setdefault(name, {}) if newer else {}
-        tips = {leaf: offered[leaf].commit for leaf in newer} | (
-            pointers(offered["log"]) if "log" in newer else {}
-        )
-        parcel.moves += [
-            Move(session_ref(name, leaf), held.get(leaf), tip)
-            for leaf, tip in tips.items()
-            if held.get(leaf) != tip
-        ]
+        parcel.moves += ref_moves(name, {leaf: offered[leaf] for leaf in newer}, held)
         for leaf in newer:
             parcel.shelves.append((session, leaf))
             if leaf in copy:
