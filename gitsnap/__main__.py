@@ -18,6 +18,11 @@ def _dispatch(args: list[str]) -> int:
         from gitsnap.api.opening import anticipate
 
         anticipate()
+    if args == ["checkpoint"]:  # nothing to parse
+        from gitsnap.cli.exit import exit_code_of
+        from gitsnap.cli.snapshot import take_checkpoint
+
+        return exit_code_of(take_checkpoint)
     from gitsnap.cli.main import run_cli
 
     return run_cli(args)

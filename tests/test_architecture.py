@@ -74,9 +74,11 @@ def test_each_library_has_its_door(library):
 
 
 def test_a_checkpoint_loads_only_what_it_needs(repo, session):
-    script = "import sys; from gitsnap.cli.main import run_cli; run_cli(['checkpoint']); print(*sys.modules)"
+    script = (
+        "import sys; from gitsnap.__main__ import _dispatch; _dispatch(['checkpoint']); print(*sys.modules)"
+    )
     loaded = set(repo.python(script).out.split())
     assert "gitsnap.capture.worktree" in loaded
     assert loaded.isdisjoint(
-        {"markdown_it", "jinja2", "mcp", "dulwich.pack", "dulwich.repo", "gitsnap.model.report"}
+        {"click", "markdown_it", "jinja2", "mcp", "dulwich.pack", "dulwich.repo", "gitsnap.model.report"}
     )

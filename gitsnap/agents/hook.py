@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 
 from gitsnap.agents.events import Event, read_payload
-from gitsnap.agents.protocols import END, PROTOCOLS, SHELL
+from gitsnap.agents.protocols import EDIT, END, PROTOCOLS, SHELL, START
 from gitsnap.errors import SnapError, from_os_error
 
 TYPE_CHECKING = False
@@ -60,12 +60,15 @@ def _attempt(event: Event) -> tuple[str, str]:
             if (run := observed_run(event)) is None:
                 return "", ""
         from gitsnap.agents.places import places_for
-        from gitsnap.agents.recording import record
         from gitsnap.store.workspace import Workspace
 
         for place in places_for(event, run.folder if run else None):
             with Workspace(place) as workspace:
                 state = workspace.tree_state
+                if event.kind not in (EDIT, START, END):
+                    workspace.scan_ahead()  # git works while the rest is imported
+                from gitsnap.agents.recording import record
+
                 context = record(workspace, event, run)
                 _forget_failure(state, event)
     except Exception as error:  # noqa: BLE001 - a crash must not stop the agent either

@@ -21,22 +21,21 @@ def record(workspace: Workspace, event: Event, run: ObservedRun | None) -> str:
     conversation = Conversation(workspace, event)
     if event.kind == START:
         return _start(workspace, conversation, event)
+    if event.kind == PROMPT:
+        return _begin_turn(workspace, conversation, event)
     if event.kind == EDIT:
         _back_up(conversation, event)
+    elif event.kind == TURN_END:
+        _end_turn(conversation)
+    elif event.kind == COMPACT:
+        _before_compaction(workspace, conversation, event)
     elif event.kind == END and event.text("reason") in ("clear", "resume"):
         conversation.hand_over()
-    else:
+    elif event.kind == END:
         workspace.scan_ahead()
-        if event.kind == PROMPT:
-            return _begin_turn(workspace, conversation, event)
-        if event.kind == TURN_END:
-            _end_turn(conversation)
-        elif event.kind == COMPACT:
-            _before_compaction(workspace, conversation, event)
-        elif event.kind == END:
-            _end(workspace, conversation)
-        elif run:
-            _keep_evidence(conversation, run)
+        _end(workspace, conversation)
+    elif run:
+        _keep_evidence(conversation, run)
     return ""
 
 

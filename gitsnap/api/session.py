@@ -188,9 +188,10 @@ class Session:
     ) -> RestorePlan:
         """Files as `record` has them, or as the `last` so many backups do. `index` restores staging too."""
         with scanning(self._place) as workspace:
-            from gitsnap.restore.rewind import plan_rewind
+            from gitsnap.restore.apply import plan_restore
+            from gitsnap.restore.rewind import prepare_rewind
 
-            return plan_rewind(
+            planner, home = prepare_rewind(
                 workspace,
                 self._name,
                 record,
@@ -199,6 +200,7 @@ class Session:
                 index=index,
                 other_worktree=other_worktree,
             )
+            return plan_restore(workspace, planner, home)
 
     def plan_undo(self, operation: str | None = None, *, paths: Sequence[StrPath] = ()) -> RestorePlan:
         """Reverse `operation`, or the newest turn or rewind that is not undone yet."""

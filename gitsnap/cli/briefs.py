@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitsnap.cli.common import at_most_one, command, json_option, open_store
+from gitsnap.cli.common import at_most_one, command, json_option
+from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import has_colour, page, say, say_json
 from gitsnap.errors import SnapError
 from gitsnap.render.text import paint, safe

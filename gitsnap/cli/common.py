@@ -1,17 +1,14 @@
-"""What the commands share: options, the store, and the example under each help text."""
+"""What the commands share: options, and the examples under each help text."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from gitsnap.cli.terminal import warn
-
 if TYPE_CHECKING:
-    from gitsnap.api.snapshots import Snapshots
+    pass
 
 
 def complete_session(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -91,18 +88,3 @@ def at_most_one(**flags: object) -> None:
     given = [f"--{name.replace('_', '-')}" for name, value in flags.items() if value not in (None, False, ())]
     if len(given) > 1:
         raise click.UsageError(f"{' and '.join(given)} cannot be used together")
-
-
-def open_store(*, tell_interrupted: bool = True) -> Snapshots:
-    from gitsnap.api.snapshots import Snapshots
-    from gitsnap.store.workspace import UNFINISHED, Workspace
-
-    snaps = Snapshots(os.curdir)
-    with Workspace(snaps._place) as workspace:
-        if tell_interrupted and workspace.tree_state.read(UNFINISHED):
-            from gitsnap.store.unfinished import unfinished_operation
-
-            if unfinished := unfinished_operation(workspace):
-                record = unfinished[1]
-                warn(f"{record.kind} {record.id} was interrupted; go back to before it with: git snap undo")
-    return snaps

@@ -1,18 +1,14 @@
-"""The root command, and the one place where an error becomes text and an exit code."""
+"""The root command."""
 
 from __future__ import annotations
 
-import contextlib
-import io
-import os
-import sys
 from importlib import import_module
 
 import click
 
+from gitsnap.cli.exit import exit_code_of
 from gitsnap.cli.terminal import say
-from gitsnap.errors import SnapError, from_os_error
-from gitsnap.render.text import paint, safe_block
+from gitsnap.errors import SnapError
 
 # Each task's commands, and the module that defines each. Only the one that runs is imported.
 TASKS = {
@@ -44,7 +40,6 @@ TASKS = {
     },
 }
 _MODULES = {name: module for commands in TASKS.values() for name, module in commands.items()}
-_EXIT_CODES = {"bad-usage": 2, "bad-duration": 2, "cannot-run": 127}
 
 
 class _Root(click.Group):
@@ -99,47 +94,24 @@ def root(context: click.Context) -> None:
         context.invoke(import_module("gitsnap.cli.review").status)
 
 
-def _fail(message: str, hint: str | None, code: int) -> int:
-    with contextlib.suppress(BrokenPipeError):
-        say(f"{paint('error:', 'red')} {safe_block(message)}", err=True)
-        for line in safe_block(hint).split("\n") if hint else ():
-            say(paint(f"hint: {line}", "yellow"), err=True)
-    return code
+def _run(args: list[str]) -> int:
+    if args[:1] == ["__complete"]:
+        from gitsnap.cli.completing import candidates
 
-
-def run_cli(args: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+        say(candidates(root, args[1:]))
+        return 0
     try:
-        if args[:1] == ["__complete"]:
-            from gitsnap.cli.completing import candidates
-
-            say(candidates(root, args[1:]))
-            return 0
         with root.make_context("git snap", args) as context:
             root.invoke(context)
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.UsageError as error:
-        message = error.format_message()
-        return _fail(
-            message[:1].lower() + message[1:],
-            f"see: {error.ctx.command_path if error.ctx else 'git snap'} -h",
-            2,
-        )
-    except SnapError as error:
-        return _fail(error.message, error.hint, _EXIT_CODES.get(error.code, 1))
-    except (KeyboardInterrupt, click.Abort):
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
-        return 141
-    except OSError as error:
-        failure = from_os_error(error)
-        return _fail(failure.message, failure.hint, 1)
-    except Exception as error:
-        if os.environ.get("GIT_SNAP_TRACE"):
-            raise
-        return _fail(f"a bug in gitsnap: {error!r}", "run it again with GIT_SNAP_TRACE=1 to see where", 1)
+        message, command = error.format_message(), error.ctx.command_path if error.ctx else "git snap"
+        raise SnapError("bad-usage", message[:1].lower() + message[1:], f"see: {command} -h") from None
+    except click.Abort:
+        raise KeyboardInterrupt from None
     return 0
+
+
+def run_cli(args: list[str]) -> int:
+    return exit_code_of(lambda: _run(args))

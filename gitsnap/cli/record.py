@@ -11,22 +11,15 @@ from gitsnap.cli.common import (
     json_option,
     message_option,
     one_session,
-    open_store,
     session_argument,
     session_option,
 )
-from gitsnap.cli.terminal import say, say_json, warn, working
+from gitsnap.cli.snapshot import announce, take_checkpoint
+from gitsnap.cli.store import open_store
+from gitsnap.cli.terminal import say, say_json, working
 
 if TYPE_CHECKING:
     from gitsnap.model.snapshot import Snapshot
-
-
-def _announce(snapshot: Snapshot, as_json: bool) -> None:
-    from gitsnap.render.snapshot import taken_text
-
-    for warning in snapshot.warnings:
-        warn(warning)
-    say_json(snapshot) if as_json else say(taken_text(snapshot))
 
 
 @command('git snap pre fix-login -m "Make login survive a lost token"')
@@ -41,7 +34,7 @@ def pre(name: str | None, session: str | None, message: str | None, as_json: boo
     """
     with working("Taking a snapshot"):
         opened = open_store().pre(one_session(name, session), message=message)
-    _announce(cast("Snapshot", opened.show("pre")), as_json)
+    announce(cast("Snapshot", opened.show("pre")), as_json=as_json)
 
 
 @command('git snap checkpoint -m "parser works"')
@@ -53,9 +46,7 @@ def checkpoint(session: str | None, message: str | None, as_json: bool) -> None:
 
     None is taken if nothing changed and there is no message. One with a message is never thinned out.
     """
-    with working("Taking a snapshot"):
-        snapshot = open_store().session(session).checkpoint(message=message)
-    _announce(snapshot, as_json)
+    take_checkpoint(session, message, as_json=as_json)
 
 
 @command("git snap post", "git snap post fix-login --tests build/junit.xml")

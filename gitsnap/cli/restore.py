@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitsnap.cli.common import command, dry_run_option, json_option, open_store, session_option, yes_option
+from gitsnap.cli.common import command, dry_run_option, json_option, session_option, yes_option
+from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, warn, working
 from gitsnap.errors import SnapError
 
@@ -113,6 +114,21 @@ def rewind(
     literal, not patterns.
     """
     snaps = open_store()
+    if yes and not dry_run:
+        from gitsnap.api.opening import scanning
+        from gitsnap.render.plans import restore_plan_text, restored_text
+        from gitsnap.restore.apply import restore_at_once
+        from gitsnap.restore.rewind import prepare_rewind
+
+        with scanning(snaps._place) as workspace:
+            planner, home = prepare_rewind(
+                workspace, session, record, last=last, paths=paths, index=index, other_worktree=other_worktree
+            )
+            restored = restore_at_once(
+                workspace, planner, home, lambda plan: say(restore_plan_text(plan, full=False), err=as_json)
+            )
+        say_json(restored) if as_json else say(restored_text(restored))
+        return
 
     def plan_in(name: str | None) -> RestorePlan:
         return snaps.session(name).plan_rewind(

@@ -12,10 +12,10 @@ from gitsnap.cli.common import (
     complete_session,
     json_option,
     one_session,
-    open_store,
     session_argument,
     session_option,
 )
+from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import is_watched, page, say, say_json, working
 from gitsnap.render.text import safe_block
 

@@ -12,9 +12,9 @@ from gitsnap.cli.common import (
     command,
     json_option,
     message_option,
-    open_store,
     session_option,
 )
+from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import say, say_json, warn
 from gitsnap.render.records import recorded_run_text
 from gitsnap.render.report import report_text

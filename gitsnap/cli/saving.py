@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import click
 
 from gitsnap.briefs.document import MAX_DRAFT_BYTES, decode
-from gitsnap.cli.common import at_most_one, command, json_option, open_store, session_option
+from gitsnap.cli.common import at_most_one, command, json_option, session_option
+from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import is_interactive, say, say_json, warn
 from gitsnap.errors import SnapError
 from gitsnap.git.frontend import program

@@ -14,10 +14,10 @@ from gitsnap.cli.common import (
     complete_session,
     dry_run_option,
     json_option,
-    open_store,
     yes_option,
 )
 from gitsnap.cli.restore import carry_out
+from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import require_consent, say, say_json, show_progress
 from gitsnap.render.plans import fetched_text, push_plan_text
 from gitsnap.render.text import count, safe

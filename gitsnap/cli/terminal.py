@@ -11,8 +11,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TextIO
 
-import click
-
 from gitsnap.errors import SnapError
 from gitsnap.git.frontend import pager_shows_colour, program, wants_colour
 from gitsnap.render.text import paint, safe_block, unpainted
@@ -101,6 +99,8 @@ def require_consent(question: str, *, yes: bool) -> None:
         raise SnapError(
             "needs-confirmation", "nothing was done: there is no terminal to ask on", "add --yes to go ahead"
         )
+    import click
+
     if not click.confirm(question, err=True):
         raise SnapError("cancelled", "cancelled; nothing was done")
 

@@ -11,11 +11,11 @@ from gitsnap.cli.common import (
     dry_run_option,
     json_option,
     one_session,
-    open_store,
     session_argument,
     session_option,
     yes_option,
 )
+from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import require_consent, say, say_json, working
 from gitsnap.render.plans import purge_plan_text
 from gitsnap.render.status import fsck_text

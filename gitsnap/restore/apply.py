@@ -35,8 +35,24 @@ def plan_restore(workspace: Workspace, planner: Planner, home: Home) -> RestoreP
     """`home` gives the session that records the operation. It is asked only when the plan is applied."""
     with glance(workspace) as (objects, now), contextlib.ExitStack() as stack:
         work = planner(Scene(workspace, objects, present_state(now), stack))
+    return _described(work, planner, home)
+
+
+def restore_at_once(
+    workspace: Workspace, planner: Planner, home: Home, show: Callable[[RestorePlan], None]
+) -> Restored:
+    """With consent given beforehand, one scan serves both the plan and the restore."""
+    return _apply(workspace, planner, home, lambda work: show(_described(work, planner, home)))
+
+
+def _described(work: Work, planner: Planner, home: Home) -> RestorePlan:
     expected = work.summary()
     written, deleted = _paths(work)
+
+    def require_unchanged(again: Work) -> None:
+        if again.summary() != expected:
+            raise _stale()
+
     return RestorePlan(
         kind=work.kind,
         target=work.target,
@@ -50,8 +66,8 @@ def plan_restore(workspace: Workspace, planner: Planner, home: Home) -> RestoreP
             NotCovered(path=path, reason=reason) for path, reason in sorted(work.not_covered.items())
         ),
         head_moved=work.head_moved,
-        _place=workspace.place,
-        _apply=lambda fresh: _apply(fresh, planner, home, expected),
+        _place=work.scene.workspace.place,
+        _apply=lambda fresh: _apply(fresh, planner, home, require_unchanged),
     )
 
 
@@ -66,13 +82,12 @@ def _stale() -> SnapError:
     )
 
 
-def _apply(workspace: Workspace, planner: Planner, home: Home, expected: object) -> Restored:
+def _apply(workspace: Workspace, planner: Planner, home: Home, approve: Callable[[Work], None]) -> Restored:
     workspace.prepare_to_record()
     with workspace.tree_lock, contextlib.ExitStack() as stack:
         before = capture(workspace)
         work = planner(Scene(workspace, workspace.shared.objects, present_state(before), stack))
-        if work.summary() != expected:
-            raise _stale()
+        approve(work)
         if work.kind == "rewind" and not work.changes and not work.index:
             return Restored(session=None, operation=None, written=(), deleted=(), undo_command=None)
         if work.index:

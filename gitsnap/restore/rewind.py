@@ -8,8 +8,7 @@ from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.files import TOO_LARGE
 from gitsnap.errors import SnapError
 from gitsnap.git.trees import differences
-from gitsnap.model.plans import RestorePlan
-from gitsnap.restore.apply import plan_restore
+from gitsnap.restore.apply import Home, Planner
 from gitsnap.restore.choice import require_one_session
 from gitsnap.restore.contents import Scene, require_safe
 from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then
@@ -24,7 +23,7 @@ from gitsnap.store.shelf import Stored
 from gitsnap.store.workspace import Workspace
 
 
-def plan_rewind(
+def prepare_rewind(
     workspace: Workspace,
     name: str | None,
     spec: str | None,
@@ -33,7 +32,7 @@ def plan_rewind(
     paths: Sequence[str],
     index: bool,
     other_worktree: bool,
-) -> RestorePlan:
+) -> tuple[Planner, Home]:
     if (spec is None) == (last is None) or (last is not None and last < 1):
         raise SnapError(
             "bad-usage", "name one record, or a number of backups from 1 up", "try: git snap rewind pre"
@@ -77,7 +76,7 @@ def plan_rewind(
         work.clear_the_way(work.not_covered)
         return work
 
-    return plan_restore(workspace, planner, lambda fresh: _home(fresh, home))
+    return planner, lambda fresh: _home(fresh, home)
 
 
 def _home(workspace: Workspace, name: str | None) -> StoredSession:

@@ -1,0 +1,45 @@
+"""The one place where an error becomes text and an exit code."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Callable
+
+from gitsnap.cli.terminal import say
+from gitsnap.errors import SnapError, from_os_error
+from gitsnap.render.text import paint, safe_block
+
+_EXIT_CODES = {"bad-usage": 2, "bad-duration": 2, "cannot-run": 127}
+
+
+def _fail(message: str, hint: str | None, code: int) -> int:
+    with contextlib.suppress(BrokenPipeError):
+        say(f"{paint('error:', 'red')} {safe_block(message)}", err=True)
+        for line in safe_block(hint).split("\n") if hint else ():
+            say(paint(f"hint: {line}", "yellow"), err=True)
+    return code
+
+
+def exit_code_of(command: Callable[[], int | None]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return command() or 0
+    except SnapError as error:
+        return _fail(error.message, error.hint, _EXIT_CODES.get(error.code, 1))
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        return 141
+    except OSError as error:
+        failure = from_os_error(error)
+        return _fail(failure.message, failure.hint, 1)
+    except Exception as error:
+        if os.environ.get("GIT_SNAP_TRACE"):
+            raise
+        return _fail(f"a bug in gitsnap: {error!r}", "run it again with GIT_SNAP_TRACE=1 to see where", 1)
