@@ -48,20 +48,18 @@ def main():
 
     print("" if with_jj else "jj is not on PATH, so its rows are skipped.\n")
     print("| Work | Measured | Ratio | Target |\n|---|---|---|---|")
+    medium = "django" if options.django else "medium"
     largest = "linux" if options.linux else "large"
     cases = {
         "others": lambda: [
             capturing.against_others(tree(n), rounds) for n in list(sources)[1:] if sources[n]
         ],
-        "commands": lambda: [
-            capturing.against_checkpoint(tree(n), rounds)
-            for n in ("django" if options.django else "medium", largest)
-        ],
+        "commands": lambda: [capturing.against_checkpoint(tree(n), rounds) for n in (medium, largest)],
         "change": lambda: capturing.by_size_of_change(tree("large"), rounds),
         "hook": lambda: capturing.per_edit_hook([tree("small"), tree(largest)], rounds),
         "sessions": lambda: ageing.many_sessions(work, rounds),
         "day": lambda: ageing.long_day(work, rounds),
-        "sharing": lambda: ageing.sharing(work, rounds),
+        "sharing": lambda: [ageing.sharing(work), *(ageing.gate(tree(name)) for name in (medium, largest))],
     }
     for name in options.only:
         cases[name]()

@@ -49,8 +49,11 @@ def _fill(tree, sessions):
 def many_sessions(work, rounds):
     trees = {}
     for sessions in (10, 1000):
-        tree = trees[sessions] = _with_origin(work, f"sessions-{sessions}", 1000)
-        _fill(tree, sessions)
+        filled = work / f"sessions-{sessions}/.git/filled"  # that takes minutes, so it is kept
+        if not filled.exists():
+            _fill(_with_origin(work, f"sessions-{sessions}", 1000), sessions)
+            filled.touch()
+        tree = trees[sessions] = Tree(work, f"sessions-{sessions}", 1000, keep_sessions=True)
         tree.sh("git gc --auto --quiet")
         run(Step([SNAP, "pre"], tree.path))
     commands = {
@@ -104,15 +107,16 @@ def long_day(work, rounds):
         size / 20,
         1,
     )
-    warnings = tree.sh("git -c gc.auto=256 gc --auto --quiet 2>&1")
+    warning = tree.sh("git gc --auto --quiet 2>&1; git gc --quiet").strip() or "no warning"
+    garbage = tree.sh("git count-objects").split()[0]
     size, blocks = (now - then for now, then in zip(_megabytes(tree.path / ".git"), before, strict=True))
     row(
-        "the same after git's automatic gc",
-        f"{size:.1f} MB ({blocks:.1f} MB in blocks), {warnings.strip() or 'no warning'}",
+        "the same after `git gc --auto` and `git gc`",
+        f"{size:.1f} MB ({blocks:.1f} MB in blocks), {warning}, {garbage} loose objects left",
     )
 
 
-def sharing(work, rounds):
+def sharing(work):
     tree = _with_origin(work, "sharing", 7000)
     origin, snaps = tree.path.parent / "sharing-origin.git", Snapshots(tree.path)
     tree.sh(f"git -C {origin} config receive.unpackLimit 1; git -C {origin} config receive.autogc false")
@@ -135,14 +139,21 @@ def sharing(work, rounds):
             f"push of one more checkpoint, {count} of 1,000 dirty files edited / first push",
             f"{sent():.0f} / {first:.0f} kB",
         )
+    row("secret gate, planning a first push of all that", _gate(tree, origin)[0])
+
+
+def _gate(tree, origin):
+    """The whole plan: listing the objects, naming them, and scanning them."""
     tree.sh(f"rm -rf {origin}; git init -q --bare {origin}")
     started = time.perf_counter()
-    megabytes = session.plan_push().size_bytes / 1e6
+    megabytes = Snapshots(tree.path).plan_push(remote=str(origin)).size_bytes / 1e6
     rate = megabytes / (time.perf_counter() - started)
-    row(
-        f"secret gate, whole plan of a first push of {megabytes:.0f} MB; 20 MB/s / rate",
-        f"{rate:.0f} MB/s",
-        20 / rate,
-        1,
-    )
     shutil.rmtree(origin)
+    return f"{megabytes:.0f} MB at {rate:.0f} MB/s", rate
+
+
+def gate(tree):
+    tree.reset()
+    Snapshots(tree.path).pre()
+    figure, rate = _gate(tree, tree.path.parent / "empty.git")
+    row(f"{tree.name}: secret gate, planning a first push; 20 MB/s / rate", figure, 20 / rate, 1)

@@ -40,7 +40,7 @@ def unpack(folder, archive):
 class Tree:
     """A committed, packed repository, and a twin of its files for jj."""
 
-    def __init__(self, work, name, source, *, with_jj=False):
+    def __init__(self, work, name, source, *, with_jj=False, keep_sessions=False):
         self.name, self.path = name, Path(work, name)
         self.twin = Path(work, f"{name}-jj") if with_jj else None
         if not (self.path / ".git/ready").exists():
@@ -51,7 +51,8 @@ class Tree:
                 f"git init -q; {bulk} add -A; git -c gc.auto=0 commit -qm all; git repack -dq; "
                 "touch .git/ready"
             )
-        self.reset()
+        if not keep_sessions:
+            self.reset()
         if self.twin and not (self.twin / "ready").exists():
             shutil.rmtree(self.twin, ignore_errors=True)
             sh(f"git clone -q {self.path} {self.twin}; cd {self.twin}; mv .git ../{name}-jj.git", work)
