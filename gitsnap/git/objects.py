@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import binascii
 import contextlib
 import os
 import stat
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from binascii import unhexlify
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
 
 from dulwich.errors import ObjectFormatException
 from dulwich.object_format import get_object_format
-from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, parse_tree
+from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, parse_tree, sorted_tree_items
 
 from gitsnap.git.process import Git
 from gitsnap.git.reader import RawObject, Reader, damaged
@@ -114,13 +114,16 @@ class Objects:
     def add_blob(self, data: bytes) -> str:
         return self.writer.add(Blob.from_string(data))
 
-    def add_tree(self, listing: Mapping[bytes, tuple[int, bytes]]) -> str:
-        tree = Tree()
-        tree.object_format = self.format
-        for name, (mode, oid) in listing.items():
-            tree.add(name, mode, ObjectID(oid))
-        written = self.writer.add(tree)
-        self._trees[written] = tree.as_raw_string()
+    def add_tree(self, listing: Listing) -> str:
+        entries = sorted_tree_items(cast("dict[bytes, tuple[int, ObjectID]]", listing), False)
+        # One join, since a shelf has a thousand entries and Tree.add takes three times as long.
+        return self._add_encoded_tree(
+            b"".join([b"%o %b\0%b" % (m, name, unhexlify(oid)) for name, m, oid in entries])
+        )
+
+    def _add_encoded_tree(self, data: bytes) -> str:
+        written = self.writer.add(ShaFile.from_raw_string(Tree.type_num, data, object_format=self.format))
+        self._trees[written] = data
         return written
 
     def swap_entries(self, tree: str, old: Listing, new: Listing) -> str | None:
@@ -128,13 +131,11 @@ class Objects:
         data = self._trees[tree]
         for name, (mode, oid) in new.items():
             start = b"%o %b\0" % (mode, name)
-            found = start + binascii.unhexlify(old[name][1]) if name in old else b""
+            found = start + unhexlify(old[name][1]) if name in old else b""
             if not found or old[name][0] != mode or data.count(found) != 1:
                 return None
-            data = data.replace(found, start + binascii.unhexlify(oid))
-        written = self.writer.add(ShaFile.from_raw_string(Tree.type_num, data, object_format=self.format))
-        self._trees[written] = data
-        return written
+            data = data.replace(found, start + unhexlify(oid))
+        return self._add_encoded_tree(data)
 
     def add_commit(self, tree: str, parents: Sequence[str], message: str, seconds: int) -> str:
         if tree == self.empty_tree:  # git reads it without a copy, but fsck wants one

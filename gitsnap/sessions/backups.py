@@ -63,7 +63,7 @@ def _store(
     automatic: bool,
 ) -> tuple[StoredSession, list[Stored]]:
     ids = []
-    with writing(session) as write:
+    with writing(session, read_back=not automatic) as write:
         for backup, data in contents:
             private = backup.path not in shareable or backup.size > session.workspace.settings.max_file_size
             shelf = write.shelf("backups", private=private)
@@ -74,6 +74,7 @@ def _store(
             ids.append(stamp.id)
     if automatic:
         thin_if_due(write)
+        return session, []  # an agent is waiting, and nobody reads them
     return write.session, [record for record_id in ids if (record := write.session.get("backups", record_id))]
 
 

@@ -27,10 +27,14 @@ class ShelfEdit:
         self.objects = objects
         self.old = old
         self.listing: Listing = dict(old.listing) if old else {}
+        self.replaced: list[str] = []
         self.parents = list(old.parents) if old else []
 
     def put(self, name: str, content: bytes) -> None:
-        self.listing[name.encode()] = (FILE, self.objects.add_blob(content).encode())
+        old, new = self.listing.get(name.encode()), (FILE, self.objects.add_blob(content).encode())
+        if old and old != new and name != HEADER_NAME:
+            self.replaced.append(old[1].decode())
+        self.listing[name.encode()] = new
 
     def keep_blobs(self, record_id: str, oids: Iterable[str]) -> None:
         """Beside those that the record already keeps."""
@@ -153,7 +157,7 @@ class Write:
         else:
             self._move(store, moves)
         # Thousands of fresh unreachable objects would make git turn its automatic gc off.
-        for oid in _superseded(edits):
+        for oid in (*_superseded(edits), *(oid for edit in edits.values() for oid in edit.replaced)):
             store.objects.expire(oid)
 
 
@@ -163,8 +167,8 @@ def _superseded(edits: dict[str, ShelfEdit]) -> list[str]:
 
 
 @contextlib.contextmanager
-def writing(session: StoredSession, *, private_first: bool = True) -> Iterator[Write]:
-    """Afterwards `write.session` is the session as written.
+def writing(session: StoredSession, *, private_first: bool = True, read_back: bool = True) -> Iterator[Write]:
+    """Afterwards `write.session` is the session as written, unless `read_back` is off.
 
     The store that gains data goes first, so that a crash between the two loses nothing.
     """
@@ -173,4 +177,5 @@ def writing(session: StoredSession, *, private_first: bool = True) -> Iterator[W
         write.session.require_own()
         yield write
         write.finish(private_first=private_first)
-        write.session = write.session.reloaded()
+        if read_back:
+            write.session = write.session.reloaded()
