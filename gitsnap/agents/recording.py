@@ -14,6 +14,7 @@ from gitsnap.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from gitsnap.agents.shell import ObservedRun
+    from gitsnap.store.session import StoredSession
 
 
 def record(workspace: Workspace, event: Event, run: ObservedRun | None) -> str:
@@ -24,7 +25,7 @@ def record(workspace: Workspace, event: Event, run: ObservedRun | None) -> str:
     if event.kind == PROMPT:
         return _begin_turn(workspace, conversation, event)
     if event.kind == EDIT:
-        _back_up(conversation, event)
+        _back_up(workspace, conversation, event)
     elif event.kind == TURN_END:
         _end_turn(conversation)
     elif event.kind == COMPACT:
@@ -74,12 +75,12 @@ def _begin_turn(workspace: Workspace, conversation: Conversation, event: Event) 
     return f"{notice}\n\n{briefing(workspace, room - len(notice.encode()) - 2, compacted=True)}".lstrip()
 
 
-def _back_up(conversation: Conversation, event: Event) -> None:
+def _back_up(workspace: Workspace, conversation: Conversation, event: Event) -> None:
     # An edit tool writes through a symlink. A patch may also delete or move the link itself.
     named = event.edited_paths()
     links = filter(os.path.islink, named) if event.text("tool_name") in ("apply_patch", "Delete") else ()
     paths = list(dict.fromkeys([*map(os.path.realpath, named), *links]))
-    session = conversation.session() if paths else None
+    session = (conversation.current() or _join_turn(workspace, conversation)) if paths else None
     if session is None:
         return
     from gitsnap.sessions.backups import back_up
@@ -95,11 +96,23 @@ def _back_up(conversation: Conversation, event: Event) -> None:
         raise
 
 
+def _join_turn(workspace: Workspace, conversation: Conversation) -> StoredSession | None:
+    """An agent that enters a linked work tree does so in mid-turn, and no prompt opens one there."""
+    session = conversation.session()
+    if session and workspace.git_dir != workspace.shared.path:
+        from gitsnap.sessions.turns import begin_turn, open_turn
+
+        with workspace.tree_lock:
+            if not open_turn(session.reloaded()):
+                begin_turn(session, "")
+    return session
+
+
 def _keep_evidence(conversation: Conversation, run: ObservedRun) -> None:
     from gitsnap.sessions.evidence import record_observed_run
 
     if session := conversation.session():
-        record_observed_run(session, run.command, run.summary, run.exit_code)
+        record_observed_run(session, run.command, run.runner, run.summary, run.exit_code)
 
 
 def _end_turn(conversation: Conversation) -> None:

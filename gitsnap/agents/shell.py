@@ -7,7 +7,7 @@ import json
 import os
 import re
 import shlex
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from gitsnap.agents.events import Event, text_at
@@ -45,8 +45,11 @@ _EXIT_LINE = {
 
 
 class ObservedRun(NamedTuple):
+    """`runner` is what may be shared of the `command`."""
+
     folder: str
     command: str
+    runner: str
     summary: TestSummary
     exit_code: int | None
 
@@ -72,7 +75,14 @@ def observed_run(event: Event) -> ObservedRun | None:
         folder = os.path.join(folder, os.path.expanduser(move.replace("\0", "")))
     # The code of `pytest | grep x` or `pytest && ruff check` says nothing about the tests.
     exit_code = _exit_code(event, output) if runners == [len(steps) - 1] else None
-    return ObservedRun(folder, command, summary, exit_code)
+    return ObservedRun(folder, command, _runner([steps[index] for index in runners]), summary, exit_code)
+
+
+def _runner(steps: list[list[str]]) -> str:
+    """Of several programs, any may have been writing an ignored file, so only their names are given."""
+    if len(steps) > 1:
+        return "; ".join(f"{step[0]} ..." if step[1:] else step[0] for step in steps)
+    return shlex.join(takewhile(lambda word: not re.match(r"\d?[<>]", word), steps[0]))
 
 
 def _steps(command: str) -> list[list[str]]:

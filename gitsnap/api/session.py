@@ -28,6 +28,13 @@ def texts(paths: Sequence[StrPath]) -> list[str]:
     return [os.fspath(path) for path in paths]
 
 
+def _narrowing(paths: Sequence[StrPath] | None) -> list[str]:
+    """A filter that matched nothing must not come to mean everything."""
+    if paths is not None and not paths:
+        raise SnapError("bad-usage", "the list of paths is empty", "leave it out to restore every file")
+    return texts(paths or ())
+
+
 class Session:
     """Get one from `Snapshots.pre` or `Snapshots.session`. Paths are relative to that object's folder."""
 
@@ -182,7 +189,7 @@ class Session:
         record: str | None = None,
         *,
         last: int | None = None,
-        paths: Sequence[StrPath] = (),
+        paths: Sequence[StrPath] | None = None,
         index: bool = False,
         other_worktree: bool = False,
     ) -> RestorePlan:
@@ -196,18 +203,20 @@ class Session:
                 self._name,
                 record,
                 last=last,
-                paths=texts(paths),
+                paths=_narrowing(paths),
                 index=index,
                 other_worktree=other_worktree,
             )
             return plan_restore(workspace, planner, home)
 
-    def plan_undo(self, operation: str | None = None, *, paths: Sequence[StrPath] = ()) -> RestorePlan:
+    def plan_undo(
+        self, operation: str | None = None, *, paths: Sequence[StrPath] | None = None
+    ) -> RestorePlan:
         """Reverse `operation`, or the newest turn or rewind that is not undone yet."""
         with scanning(self._place) as workspace:
             from gitsnap.restore.undo import plan_undo
 
-            return plan_undo(workspace, self._name, operation, texts(paths))
+            return plan_undo(workspace, self._name, operation, _narrowing(paths))
 
     def plan_resume(self, *, name: str | None = None) -> RestorePlan:
         """Apply this session's uncommitted work here, and go on in a new session called `name`."""
@@ -244,12 +253,12 @@ class Session:
             session = existing_session(workspace, self._name)
             return rotate(session, keep) if session else 0
 
-    def plan_purge(self, *, records: Sequence[str] = ()) -> PurgePlan:
+    def plan_purge(self, *, records: Sequence[str] | None = None) -> PurgePlan:
         """Remove the session, or only some of its `records`."""
         from gitsnap.restore.purging import plan_record_purge, plan_session_purge
 
         with Workspace(self._place) as workspace:
-            if records:
+            if records is not None:
                 return plan_record_purge(workspace, self._name, texts(records))
             return plan_session_purge(workspace, [self.name], None)
 

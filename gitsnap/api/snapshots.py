@@ -137,7 +137,7 @@ class Snapshots:
 
     def plan_push(
         self,
-        sessions: Sequence[str] = (),
+        sessions: Sequence[str] | None = None,
         *,
         all_sessions: bool = False,
         remote: str | None = None,
@@ -157,7 +157,9 @@ class Snapshots:
         file = None if bundle is None else os.fspath(bundle)
         request = Request(remote, file, briefs_only, backups, delete, texts(allow), on_progress)
         with Workspace(self._place) as workspace:
-            names = own_sessions(workspace) if all_sessions else texts(sessions) or [self.session().name]
+            if all_sessions:
+                sessions = own_sessions(workspace)
+            names = [self.session().name] if sessions is None else texts(sessions)
             return plan_push(workspace, names, request)
 
     def fetch(

@@ -262,10 +262,8 @@ def _detail(
     skipped: dict[str, str],
 ) -> Detail:
     tracked = status.tracked.items()
-    unstaged = {path for path, change in tracked if change.unstaged}
-    unstaged.update(
-        status.conflicts, (p for p, entry in hidden.items() if files.entries.get(p, entry) != entry)
-    )
+    hidden_edits = sorted(path for path, entry in hidden.items() if files.entries.get(path, entry) != entry)
+    unstaged = {*(path for path, change in tracked if change.unstaged), *status.conflicts, *hidden_edits}
     return Detail(
         staged=tuple(path for path, change in tracked if change.staged),
         unstaged=tuple(sorted(unstaged)),
@@ -283,6 +281,7 @@ def _detail(
         artifacts=context.artifacts,
         loop_state=context.loop_state,
         warnings=context.warnings,
+        hidden_edits=tuple(hidden_edits),
     )
 
 

@@ -132,7 +132,7 @@ def rewind(
 
     def plan_in(name: str | None) -> RestorePlan:
         return snaps.session(name).plan_rewind(
-            record, last=last, paths=paths, index=index, other_worktree=other_worktree
+            record, last=last, paths=paths or None, index=index, other_worktree=other_worktree
         )
 
     carry_out(snaps, _asking_which(snaps, session, plan_in), dry_run=dry_run, yes=yes, as_json=as_json)
@@ -152,5 +152,7 @@ def undo(
     Repeat it to walk further back; name an undo to redo. A conflict refuses the whole undo.
     """
     snaps = open_store(tell_interrupted=False)
-    plan = _asking_which(snaps, session, lambda name: snaps.session(name).plan_undo(operation, paths=paths))
+    plan = _asking_which(
+        snaps, session, lambda name: snaps.session(name).plan_undo(operation, paths=paths or None)
+    )
     carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json)

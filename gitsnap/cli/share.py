@@ -73,11 +73,12 @@ def push(
     """
     from gitsnap.share.advice import refusal
 
-    at_most_one(all=all_sessions, session=(*names, *session))
+    if all_sessions and (names or session):
+        raise click.UsageError("name sessions or use --all, not both")
     at_most_one(delete=delete, briefs_only=briefs_only)
     snaps = open_store()
     plan = snaps.plan_push(
-        (*names, *session),
+        (*names, *session) or None,
         all_sessions=all_sessions,
         remote=remote,
         bundle=bundle,

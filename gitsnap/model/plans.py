@@ -48,6 +48,7 @@ class RestorePlan(Plan[Restored]):
     staged: tuple[str, ...]
     not_covered: tuple[NotCovered, ...]
     head_moved: bool
+    warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -45,6 +45,7 @@ class Transferred(Result):
 class PushPlan(Plan[Transferred]):
     """What would leave. `size_bytes` is before compression.
 
+    `hidden_edits` are files marked skip-worktree or assume-unchanged, which `git status` does not show.
     A plan with `findings` is refused, and `advice` holds the steps that get it through.
     """
 
@@ -52,6 +53,7 @@ class PushPlan(Plan[Transferred]):
     sessions: tuple[Transfer, ...]
     backups: tuple[str, ...]
     untracked: tuple[str, ...]
+    hidden_edits: tuple[str, ...]
     commits: tuple[str, ...]
     size_bytes: int
     findings: tuple[Finding, ...]

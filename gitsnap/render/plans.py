@@ -43,13 +43,15 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
         lines.append("  no file needs to change")
     if plan.head_moved:
         lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])
 
 
 def restored_text(restored: Restored) -> str:
     if restored.undo_command is None:
         return "Nothing was changed."
     done = f"Wrote {count(len(restored.written), 'file')} and deleted {len(restored.deleted):,}."
+    if not restored.written and not restored.deleted:
+        done = "No file changed, but the step is recorded."
     return f"{done} Take it back with:\n  {safe(restored.undo_command)}"
 
 
@@ -87,6 +89,7 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
     lines = [paint(f"Push to {safe(plan.remote)}", "bold"), *_transfers(plan.sessions)]
     for label, items in (
         ("Untracked files", plan.untracked),
+        ("Edits that git status hides", plan.hidden_edits),
         ("Backups", plan.backups),
         ("Commits it lacks", plan.commits),
     ):

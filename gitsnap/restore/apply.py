@@ -66,6 +66,7 @@ def _described(work: Work, planner: Planner, home: Home) -> RestorePlan:
             NotCovered(path=path, reason=reason) for path, reason in sorted(work.not_covered.items())
         ),
         head_moved=work.head_moved,
+        warnings=tuple(work.warnings),
         _place=work.scene.workspace.place,
         _apply=lambda fresh: _apply(fresh, planner, home, require_unchanged),
     )

@@ -15,6 +15,7 @@ from gitsnap.sessions.states import State
 from gitsnap.store.codec import storable_time
 
 UNKNOWN_THEN = "it may have existed then, ignored or skipped"
+_CLOCK_TICK_MS = 25  # file times lag the clock
 
 
 def unknown_then(
@@ -41,6 +42,23 @@ def unknown_then(
             if old and entry.oid not in known:  # else a captured file was moved, and is about to go back
                 unknown.add(path)
     return unknown
+
+
+def warn_of_older_files(work: Work, then: State) -> None:
+    """A moved file cannot be told from an unpacked one, so these are deleted, but not in silence."""
+    root, older = work.scene.workspace.root, []
+    written = {change.new.oid for change in work.changes.values() if change.new}
+    for path, (old, new) in sorted(work.changes.items()):
+        with contextlib.suppress(OSError):
+            if old and not new and old.oid not in written:
+                modified = storable_time(os.lstat(f"{root}/{path}").st_mtime)
+                older += [path] * (modified < then.time - _CLOCK_TICK_MS)
+    if older:
+        more = f" and {len(older) - 1:,} more" if older[1:] else ""
+        work.warnings.append(
+            f"deleting {older[0]}{more}, older than that moment: "
+            "if it was moved here from an ignored place, it is not put back there"
+        )
 
 
 def shelter_ignored(work: Work) -> None:

@@ -65,7 +65,8 @@ def plan_record_purge(workspace: Workspace, name: str | None, specs: Sequence[st
     records = tuple(f"{owner}/{record_id}" for record_id in ids)
 
     def apply(fresh: Workspace) -> Purged:
-        drop_records(named_session(fresh, owner), ids)
+        if ids:
+            drop_records(named_session(fresh, owner), ids)
         return Purged(sessions=(), records=records)
 
     return PurgePlan(sessions=(), records=records, _place=workspace.place, _apply=apply)

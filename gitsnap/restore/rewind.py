@@ -11,7 +11,7 @@ from gitsnap.git.trees import differences
 from gitsnap.restore.apply import Home, Planner
 from gitsnap.restore.choice import require_one_session
 from gitsnap.restore.contents import Scene, require_safe
-from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then
+from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
 from gitsnap.restore.work import Scope, Work, index_entries, scope_of
 from gitsnap.sessions.opening import latest_or_new
 from gitsnap.sessions.states import Gaps, State, differing_paths, snapshot_id_of, stored_state
@@ -98,6 +98,12 @@ def _fill(
         return {file.path for file in files}
     target = stored_state(session, snapshot_id_of(record))
     known = _to_snapshot(work, session, target, typed, scope)
+    warn_of_older_files(work, target)
+    for file in session.annex(record.id).files if session.here else ():
+        if file.path in typed:  # an ignored or skipped file that the turn's edit tools wrote
+            work.not_covered.pop(file.path, None)
+            work.put(file.path, work.scene.from_private(file.before))
+            known.add(file.path)
     if index:
         _stage_as(work, target, scope)
     return known | set(work.index)

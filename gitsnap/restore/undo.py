@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 
 from gitsnap.capture.changes import SUBMODULE
@@ -11,10 +12,10 @@ from gitsnap.model.plans import RestorePlan
 from gitsnap.restore.apply import plan_restore
 from gitsnap.restore.choice import require_one_session, undoable
 from gitsnap.restore.contents import Scene, require_safe
-from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then
-from gitsnap.restore.work import Scope, Work, index_entries, scope_of
-from gitsnap.sessions.states import Gaps, changed_gaps, differing_paths, stored_state
-from gitsnap.sessions.turns import first_backups, uncaptured_edits
+from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
+from gitsnap.restore.work import CONFLICT, Scope, Work, index_entries, scope_of
+from gitsnap.sessions.states import Gaps, State, changed_gaps, differing_paths, stored_state
+from gitsnap.sessions.turns import first_backups, outside_edits, uncaptured_edits
 from gitsnap.store.lookup import find_record, named_session
 from gitsnap.store.records import IndexEntry, Operation, Snapshot
 from gitsnap.store.session import OPERATION_KINDS, StoredSession
@@ -75,11 +76,11 @@ def _plan(owner: StoredSession, target: Stored, scope: Scope) -> RestorePlan:
                 f"see: git snap show {record_id}",
             )
         work.clear_the_way(work.refusals)
-        work.raise_refusals(
-            f"undo {record.kind} {record_id}",
-            "undo the other files with: git snap undo -- PATH...\n"
-            f"or overwrite a file with: git snap rewind {record_id} -- PATH",
-        )
+        hints = [f"undo the other files with: git snap undo {record_id} -- PATH..."]
+        if CONFLICT in work.refusals.values():
+            hints.append(f"or overwrite your later edit with: git snap rewind {record_id} -- PATH")
+        hints.append(f"or name an earlier turn from: git snap list {shlex.quote(name)} --kind turn")
+        work.raise_refusals(f"undo {record.kind} {record_id}", "\n".join(hints))
         return work
 
     return plan_restore(owner.workspace, planner, lambda fresh: named_session(fresh, name))
@@ -154,4 +155,18 @@ def _reverse_turn(work: Work, session: StoredSession, record: Stored, scope: Sco
         else:
             work.put(path, wanted[path])
     work.not_by_tools = paths - edited
+    work.not_covered.update(
+        (path, f"outside the work tree; see: git snap rewind {backup.id}")
+        for path, backup in outside_edits(session, record).items()
+        if scope(path)
+    )
+    warn_of_older_files(work, before)
+    _warn_of_staged_work(work, before)
     return paths | private
+
+
+def _warn_of_staged_work(work: Work, before: State) -> None:
+    scene = work.scene
+    staged = work.changes.keys() & scene.now.detail.staged
+    if index_entries(scene, before, staged) != index_entries(scene, scene.now, staged):
+        work.warnings.append("the index is left alone, and holds changes that this undoes; see: git status")

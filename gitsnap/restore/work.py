@@ -81,6 +81,7 @@ class Work:
         self.refusals: dict[str, str] = {}
         self.merged: set[str] = set()
         self.not_by_tools: set[str] = set()
+        self.warnings: list[str] = []
         self.leftovers: list[str] = []
         self.target_tree: str | None = None
         self.head_moved = False

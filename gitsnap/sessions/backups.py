@@ -11,7 +11,7 @@ from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
 from gitsnap.policy import is_safe_path
 from gitsnap.store.records import Backup
-from gitsnap.store.retention import compact_private, thin_if_due
+from gitsnap.store.retention import thin_if_due
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import Stored
 from gitsnap.store.workspace import Workspace
@@ -109,29 +109,3 @@ def backup_bytes(record: Stored) -> bytes:
     if hashlib.sha256(data).hexdigest() != backup.sha256:
         raise damaged(f"backup {record.id} does not match its SHA-256")
     return data
-
-
-def share_hook_backups(session: StoredSession) -> StoredSession:
-    """Move the shareable ones into the repository, in one write."""
-    if "backups" not in session.private_shelves:
-        return session
-    workspace = session.workspace
-    with writing(session, private_first=False) as write:
-        waiting = {
-            r: r.part(Backup) for r in write.session.private_shelves["backups"].read() if r.stamp.automatic
-        }
-        shareable = shareable_paths(workspace, waiting.values())
-        limit = workspace.settings.max_file_size
-        moving = [
-            record for record, backup in waiting.items() if backup.path in shareable and backup.size <= limit
-        ]
-        for record in moving:
-            shelf = write.shelf("backups")
-            shelf.put(f"{record.id}.msgpack", record.content("msgpack"))
-            if waiting[record].sha256:
-                shelf.put(f"{record.id}.bak", backup_bytes(record))
-        if moving:
-            write.shelf("backups", private=True).drop(record.id for record in moving)
-    if moving:
-        compact_private(workspace)
-    return write.session

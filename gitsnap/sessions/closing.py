@@ -10,9 +10,9 @@ from gitsnap.errors import SnapError
 from gitsnap.git.history import is_uncommitted, log, resolve_commit
 from gitsnap.git.rules import ancestors, tracked_paths
 from gitsnap.git.trees import differences
-from gitsnap.sessions.backups import share_hook_backups
 from gitsnap.sessions.detection import Detection, ResultFile, Results
 from gitsnap.sessions.evidence import add_test_run
+from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import add_snapshot, present_history, recording
 from gitsnap.sessions.turns import close_turn
 from gitsnap.store.catalog import load_readable, read_catalog

@@ -49,11 +49,14 @@ def counts_of(root: str, summary: TestSummary | None) -> Counts | None:
     )
 
 
+def _bounded(command: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word[:_MAX_WORD] for word in command[:_MAX_WORDS])
+
+
 def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str:
-    """The shared record holds no absolute path; the command as typed stays private."""
-    typed = tuple(word[:_MAX_WORD] for word in command[:_MAX_WORDS])
-    root = write.workspace.root
-    shared = tuple(_for_sharing(root, word) for word in typed)
+    """`command`, as typed, stays private. It is shared without absolute paths, unless `run` has its own."""
+    typed = _bounded(command)
+    shared = tuple(_for_sharing(write.workspace.root, word) for word in _bounded(run.command) or typed)
     stamp = write.stamp("test", automatic=run.source == "hook")
     write.add("log", stamp, run._replace(command=shared))
     write.annex(stamp, Annex(command=() if shared == typed else typed))
@@ -62,12 +65,12 @@ def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str
 
 
 def record_observed_run(
-    session: StoredSession, command: str, summary: TestSummary, exit_code: int | None
+    session: StoredSession, command: str, runner: str, summary: TestSummary, exit_code: int | None
 ) -> None:
     """A run that an agent's shell has just finished, so the present tree is the tested one."""
     with recording(session) as (write, state):
         snapshot = add_snapshot(write, state, "checkpoint")
         counts = counts_of(session.workspace.root, summary)
         success = summary.failed == 0 and not exit_code
-        run = TestRun(snapshot, state.tree, "hook", success, exit_code=exit_code, counts=counts)
+        run = TestRun(snapshot, state.tree, "hook", success, (runner,), exit_code=exit_code, counts=counts)
         add_test_run(write, run, [command])

@@ -54,7 +54,7 @@ def _restores_since_last_turn(session: StoredSession) -> list[Stored]:
     return [record for record in operations if record.stamp.seq > last_turn]
 
 
-def first_backups(session: StoredSession, turn: Stored) -> dict[str, Stored]:
+def first_backups(session: StoredSession, turn: Stored, place: str = "tree") -> dict[str, Stored]:
     """For each file that an edit tool wrote since the turn began, its state before the first write."""
     second = turn.id.partition("-")[0]
     records = [
@@ -62,7 +62,15 @@ def first_backups(session: StoredSession, turn: Stored) -> dict[str, Stored]:
     ]
     records = [record for record in records if record.stamp.automatic and record.stamp.seq > turn.stamp.seq]
     newest_first = sorted(records, key=lambda record: -record.stamp.seq)
-    return {backup.path: record for record in newest_first if (backup := record.part(Backup)).place == "tree"}
+    return {backup.path: record for record in newest_first if (backup := record.part(Backup)).place == place}
+
+
+def outside_edits(session: StoredSession, turn: Stored) -> dict[str, Stored]:
+    """The turn's first backups of files outside the work tree."""
+    edits = first_backups(session, turn, "outside")
+    operations = session.records("log", *OPERATION_KINDS) if edits else []
+    end = min((r.stamp.seq for r in operations if r.stamp.seq > turn.stamp.seq), default=float("inf"))
+    return {path: record for path, record in edits.items() if record.stamp.seq < end}
 
 
 def close_turn(write: Write, state: Capture, after: str) -> None:

@@ -57,6 +57,7 @@ class Contents:
         self.sessions: dict[str, StoredSession] = {}
         self.backups: list[str] = []
         self.untracked: set[str] = set()
+        self.hidden_edits: set[str] = set()
 
     def _note(self, oid: str, origin: Origin) -> None:
         if oid in self._found.blobs or oid in self._found.commits:
@@ -94,6 +95,7 @@ class Contents:
         self._note(snapshot.commit, Origin(name, f"the {record.kind}'s record", is_file=False))
         detail = record.part(Detail)
         self.untracked.update(set(detail.untracked) - {skip.path for skip in detail.skipped})
+        self.hidden_edits.update(detail.hidden_edits)
         for path, oid in (
             *((e.path, e.raw) for e in detail.exact),
             *((c.path, c.oid) for c in detail.conflicts),

@@ -16,7 +16,7 @@ from gitsnap.git.outgoing import lacking
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Pushed, Remote, adopt, choose_remote, push, write_bundle
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
-from gitsnap.sessions.backups import share_hook_backups
+from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.views import commit_text
 from gitsnap.share.advice import advice, refusal
@@ -167,6 +167,7 @@ class _Shipment:
             sessions=tuple(parcel.transfers),
             backups=tuple(map(shown, sorted(contents.backups))),
             untracked=tuple(map(shown, sorted(contents.untracked))),
+            hidden_edits=tuple(map(shown, sorted(contents.hidden_edits))),
             commits=tuple(map(commit_text, commits, map(shown, subjects))),
             size_bytes=found.size,
             findings=suspect,

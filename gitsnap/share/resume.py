@@ -12,7 +12,7 @@ from gitsnap.capture.changes import SUBMODULE
 from gitsnap.errors import SnapError
 from gitsnap.git.history import is_ancestor
 from gitsnap.git.refs import list_refs
-from gitsnap.git.trees import differences
+from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.plans import Restored, RestorePlan
 from gitsnap.restore.apply import plan_restore
 from gitsnap.restore.contents import Scene, require_safe
@@ -21,8 +21,8 @@ from gitsnap.sessions.opening import require_free_name, unwritten_session
 from gitsnap.sessions.states import Gaps, State, stored_state
 from gitsnap.store.lookup import current_session, named_session
 from gitsnap.store.names import name_fault
-from gitsnap.store.records import Detail
-from gitsnap.store.session import StoredSession
+from gitsnap.store.records import Detail, Snapshot
+from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
 from gitsnap.store.workspace import Workspace
 
 
@@ -75,11 +75,24 @@ def _switch_command(work: Work, theirs: State, session_name: str) -> str:
     return f"git switch -c {new} {theirs.head[:12]}" if theirs.head else f"git switch --orphan {new}"
 
 
-def _handed_over(scene: Scene, start: State, paths: Collection[str]) -> list[str]:
-    """Uncommitted files here that the session began with, as when work comes back to where it started."""
-    now, then = scene.now.detail, scene.view_of(start.tree)
-    uncommitted = {*now.staged, *now.unstaged, *now.untracked}
-    return [path for path in paths if path in uncommitted and scene.view.file(path) == then.file(path)]
+def _uncommitted(state: State) -> set[str]:
+    return {*state.detail.staged, *state.detail.unstaged, *state.detail.untracked}
+
+
+def _handed_over(scene: Scene, session: StoredSession) -> list[tuple[State, set[str]]]:
+    """Uncommitted files here that are as the session once had them, so that its last version is newer.
+
+    That is so when work comes back to where it started, and when a session is resumed again.
+    """
+    left, found = _uncommitted(scene.now), []
+    for record in reversed(session.records("log", *SNAPSHOT_KINDS)) if left else ():
+        view = TreeView(scene.objects, record.part(Snapshot).tree)
+        if same := {path for path in left if view.file(path) == scene.view.file(path)}:
+            then = stored_state(session, record.id)
+            if same := same & _uncommitted(then):
+                found.append((then, same))
+                left -= same
+    return found
 
 
 def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> None:
@@ -91,13 +104,19 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
         raise SnapError(
             "head-differs",
             f"session {session.name!r} builds on commit {theirs.head[:7]}, which HEAD does not contain",
-            f"first run: {switch}",
+            f"first run: {switch}"
+            + "\nif your uncommitted changes are in its way, set them aside with: git stash -u"
+            * bool(_uncommitted(scene.now)),
         )
     links = scene.objects.commit(theirs.head) if theirs.head else None
     base_tree = links.tree if links else scene.objects.empty_tree
     base = theirs._replace(tree=base_tree, staged_tree=base_tree, detail=Detail(), filtered={})
-    changed = [change.path for change in differences(git, base_tree, theirs.tree)]
+    handed_over = _handed_over(scene, session)
+    # The session may have deleted or reverted these.
+    known = {path for _, same in handed_over for path in same}
+    changed = sorted(known.union(change.path for change in differences(git, base_tree, theirs.tree)))
     staged = {change.path for change in differences(git, base_tree, theirs.staged_tree)}
+    staged.update(known.intersection(scene.now.detail.staged))
     staged.update(theirs.detail.intent_to_add)
     require_safe([*changed, *staged])
     work.not_covered.update(
@@ -112,9 +131,10 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
         elif not gaps.covering(path):
             paths.append(path)
     bases, wanted = scene.from_state(base, paths), scene.from_state(theirs, paths, trusted=session.own)
-    start = stored_state(session, session.header.pre) if session.get("log", session.header.pre) else base
-    handed_over = _handed_over(scene, start, paths)
-    bases.update(scene.from_state(start, handed_over, trusted=session.own))
+    began = {}
+    for then, same in handed_over:
+        bases.update(scene.from_state(then, same.intersection(paths), trusted=session.own))
+        began.update(index_entries(scene, then, same))
     for path in paths:
         work.merge(path, bases[path], wanted[path])
     work.clear_the_way(work.refusals)
@@ -128,7 +148,6 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
     # A merge that was under way there is not under way here, so its conflicts arrive as plain edits.
     unmerged = theirs._replace(detail=theirs.detail._replace(conflicts=()))
     was, wants, has = (index_entries(scene, state, staged) for state in (base, unmerged, scene.now))
-    began = index_entries(scene, start, staged.intersection(handed_over))
     for path in staged:
         if has[path] not in (was[path], wants[path], began.get(path)):
             work.not_covered.setdefault(path, "left unstaged: other content is committed or staged here")

@@ -111,6 +111,7 @@ class Detail(NamedTuple):
     loop_state: str | None = None
     warnings: tuple[str, ...] = ()
     rules: Token | None = None
+    hidden_edits: tuple[Path, ...] = ()
 
 
 class History(NamedTuple):

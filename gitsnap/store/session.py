@@ -142,6 +142,8 @@ class StoredSession:
             return found
         if record_id != self.header.pre:
             raise SnapError("record-not-found", f"snapshot {record_id} is gone", "see: git snap list SESSION")
+        if record_id and self.own and "log" not in self.shelves:
+            raise in_session(self.name, damaged("it has no log"))
         hint = (
             "open a session with: git snap pre" if self.own else "it may have been shared with --briefs-only"
         )

@@ -292,3 +292,55 @@ def test_the_frequent_hooks_stay_light(repo):
     fields = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": {"stdout": "done"}}
     shell = modules_loaded(agent, "PostToolUse", **fields)
     assert [name for name in shell if name.startswith((*heavy, "gitsnap.git"))] == []
+
+
+@pytest.mark.parametrize(
+    ("hide", "later"),
+    [
+        ("echo local.yml > d/.gitignore", "rm -r d"),
+        ("echo local.yml > d/.gitignore", "echo harmless > d/local.yml; rm d/.gitignore"),
+        ("git init -q d", "echo harmless > d/local.yml; rm -rf d/.git"),
+    ],
+)
+def test_a_backup_of_a_file_that_was_left_out_then_stays_private(repo, hide, later):
+    repo.sh(f"git rm -qr d; git commit -qm gone; mkdir d; {hide}; echo hunter2 > d/local.yml")
+    agent = Claude(repo)
+    agent.prompt("one")
+    agent.before_edit("d/local.yml")
+    agent.edit("new", "first\n"), agent.edit("new", "second\n")
+    repo.sh(later)
+    agent.end()
+    assert not repo.has_blob("hunter2\n") and repo.has_blob("first\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "shared"),
+    [
+        ("cat > .env <<EOF\nDB=hunter2\nEOF\npytest -q > log", "pytest -q"),
+        ("echo hunter2 > .env && DB=hunter2 pytest -k 'a b'", "pytest -k 'a b'"),
+        ("mysql -phunter2 && pytest", "mysql ...; pytest"),
+    ],
+)
+def test_only_the_test_runner_of_a_shell_command_is_shared(repo, command, shared):
+    Claude(repo).failed(command, FAILING)
+    session = repo.snaps.session()
+    assert session.records(kind="test")[0].command == (command,)
+    save(session)
+    repo.snaps.apply(session.plan_push())
+    other = repo.clone("other")
+    other.snaps.fetch()
+    assert other.snaps.session(session.name).records(kind="test")[0].command == (shared,)
+    assert "hunter2" not in repo.git("cat-file", "--batch-all-objects", "--batch")
+
+
+def test_a_turn_that_enters_a_linked_work_tree_can_be_undone_there(repo):
+    agent, linked = Claude(repo), Repo(repo.path.parent / "linked")
+    agent.env = {"CLAUDE_PROJECT_DIR": str(repo.path)}
+    agent.prompt("make a work tree")
+    repo.git("worktree", "add", "-q", str(linked.path))
+    there = {"cwd": str(linked.path)}
+    agent.send("PreToolUse", tool_name="Write", tool_input={"file_path": "a"}, **there)
+    linked.write("a", "edited\n")
+    agent.stop(**there)
+    linked.snap("undo", "--yes")
+    assert linked.read("a") == "a\n"

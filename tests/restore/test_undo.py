@@ -131,3 +131,49 @@ def test_a_rewind_can_be_forced_back_over_a_conflict(repo, snaps, session):
     snaps.apply(session.plan_rewind(operation))
     assert repo.read("a") == "wanted\n"
     refusal("not-an-operation", session.plan_undo, "pre")
+
+
+def test_retention_spares_the_first_backups_of_an_open_turn(repo, session):
+    repo.sh("echo '*.ign' > .gitignore; echo original > x.ign; git config snap.keepCount 2")
+
+    def edits():
+        for number in range(6):
+            by_tool(repo, "x.ign", f"{number}\n")
+        session.rotate(keep=1)
+
+    repo.turn("S", edits)
+    undo(repo)
+    assert repo.read("x.ign") == "original\n"
+
+
+def test_the_hint_overwrites_a_later_edit_to_an_ignored_file(repo, session):
+    repo.sh("echo '*.ign' > .gitignore; echo original > x.ign")
+    repo.turn("S", lambda: by_tool(repo, "x.ign", "agent\n"))
+    repo.write("x.ign", "mine\n")
+    hint = refusal("conflict", undo, repo).hint.split("\n")[1]
+    repo.sh(hint.partition(": ")[2].replace("-- PATH", "--yes -- x.ign"))
+    assert repo.read("x.ign") == "original\n"
+
+
+def test_the_plan_tells_what_it_leaves_behind(repo, session):
+    repo.sh("echo '*.db' > .gitignore; echo data > x.db; touch -d yesterday x.db")
+
+    def edits():
+        by_tool(repo, "../elsewhere", "written\n")
+        repo.sh("mv x.db x.bak; echo edited > a; git add a; echo new > fresh")
+
+    repo.turn("S", edits)
+    plan = session.plan_undo()
+    assert [item.path for item in plan.not_covered] == [str(repo.path.parent / "elsewhere")]
+    assert [text[:20] for text in plan.warnings] == ["deleting x.bak, olde", "the index is left al"]
+    repo.turn("S", "echo again > b; mv d/c moved")
+    assert (session.plan_undo().not_covered, session.plan_undo().warnings) == ((), ())
+
+
+def test_an_empty_list_never_means_everything(repo, session):
+    repo.turn("S", "echo edited > a")
+    refusal("bad-usage", session.plan_undo, paths=[])
+    refusal("bad-usage", session.plan_rewind, "pre", paths=[])
+    assert repo.snaps.plan_push([]).sessions == ()
+    assert repo.snaps.apply(session.plan_purge(records=[])).sessions == ()
+    assert [info.name for info in repo.snaps.sessions()] == ["S"]

@@ -12,7 +12,7 @@ TOKEN = "ghp_" + "".join(random.Random(1).choices(string.ascii_letters, k=36))
 
 
 def push(repo, *sessions, **options):
-    return statuses(repo.snaps.apply(repo.snaps.plan_push(sessions, **options)))
+    return statuses(repo.snaps.apply(repo.snaps.plan_push(sessions or None, **options)))
 
 
 def fetch(repo, source=None, **options):

@@ -269,3 +269,8 @@ def test_sha256_repositories(tmp_path):
     one.write("a", "more\n")
     assert push(one, remote="../two") == {"S": "updated"}
     two.assert_healthy()
+
+
+def test_the_plan_names_edits_that_git_status_hides(repo, session):
+    repo.sh("git update-index --skip-worktree a b; echo local > a")
+    assert "Edits that git status hides (1): a\n" in repo.snap("push", "--dry-run").out

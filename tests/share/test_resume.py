@@ -124,3 +124,23 @@ def test_a_session_without_code_gives_its_brief(repo, other):
     said = other.snap("resume", "S", "--yes").out
     assert "Make login survive a lost token." in said and other.read("a") == "a\n"
     assert other.snaps.brief(fetched=False).session == "S"
+
+
+def test_deletions_and_reverts_come_back_too(repo, other):
+    hand_over(repo, other, "echo 1 >> a; echo 1 >> b; echo x > scratch; echo y > staged; git add staged")
+    resume(other)
+    other.sh("rm scratch; git checkout -q b; git rm -qf staged; echo 2 >> a")
+    push(other), fetch(repo)
+    repo.write("mine", "kept\n")
+    repo.snaps.apply(repo.snaps.session("next").plan_resume())
+    assert repo.git("status", "--porcelain") == " M a\n?? mine" and repo.read("a") == "a\n1\n2\n"
+
+
+def test_an_updated_session_can_be_resumed_again(repo, other):
+    hand_over(repo, other, "echo 1 >> a; echo x > scratch")
+    resume(other)
+    other.sh("rm b")
+    repo.sh("echo 2 >> a; rm scratch")
+    push(repo), fetch(other)
+    other.snaps.apply(other.snaps.session("S").plan_resume())
+    assert other.git("status", "--porcelain") == " M a\n D b" and other.read("a") == "a\n1\n2\n"
