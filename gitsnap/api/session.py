@@ -125,7 +125,7 @@ class Session:
             return read_record(workspace, self._name, record)
 
     def test(
-        self, command: Sequence[str], *, stdout: IO[bytes] | None = None, stderr: IO[bytes] | None = None
+        self, command: Sequence[StrPath], *, stdout: IO[bytes] | None = None, stderr: IO[bytes] | None = None
     ) -> TestRun:
         """Run the tests and record the result. Their output is dropped unless a stream is given."""
         with scanning(self._place) as workspace:

@@ -61,7 +61,7 @@ class Snapshots:
 
     def run(
         self,
-        command: Sequence[str],
+        command: Sequence[StrPath],
         *,
         name: str | None = None,
         message: str | None = None,
@@ -117,12 +117,12 @@ class Snapshots:
         with Workspace(self._place) as workspace:
             return export_briefs(workspace, os.fspath(folder))
 
-    def why(self, target: str) -> Why:
+    def why(self, target: StrPath) -> Why:
         """The session and reasoning behind a commit, a `PATH` or a `PATH:LINE`."""
         from gitsnap.queries.why import why
 
         with Workspace(self._place) as workspace:
-            return why(workspace, target)
+            return why(workspace, os.fspath(target))
 
     def plan_purge(
         self, sessions: Sequence[str] = (), *, older_than: str | timedelta | None = None

@@ -71,7 +71,7 @@ def template(previous: Document | None) -> str:
     return _joined([notice, previous.preamble, *_laid_out(carried, before=guidance)]) + "\n"
 
 
-def abridge(markdown: str, *, max_chars: int, pointer: str) -> str:
+def abridge(markdown: str, *, max_chars: int, pointer: str, essentials_only: bool = False) -> str:
     """The brief if it fits, else what matters most and then `pointer`, in at most `max_chars`."""
     if len(markdown) <= max_chars:
         return markdown
@@ -81,10 +81,10 @@ def abridge(markdown: str, *, max_chars: int, pointer: str) -> str:
     document = parse(markdown)
     first_line = markdown.lstrip().partition("\n")[0]
     title = first_line.removesuffix(GENERATED_LINE).rstrip() if first_line.startswith("# ") else ""
-    essential = [title, *(_short_section(document, topic) for topic in _ESSENTIAL)]
-    blocks = _shared_out([block for block in essential if block], room)
+    essential = list(filter(None, (title, *(_short_section(document, topic) for topic in _ESSENTIAL))))
+    blocks = _shared_out(essential, room)
     room -= sum(len(block) + 2 for block in blocks)
-    for block in _further_sections(document):
+    for block in _further_sections(document) if blocks == essential and not essentials_only else ():
         if len(block) + 2 <= room:
             blocks.append(block)
             room -= len(block) + 2

@@ -32,11 +32,14 @@ _REASON_SEPARATORS = tuple(
     for pattern in (
         rf"(?<=[ (]){_REASON_LABEL}|(?<=[ (])(?:because(?: of)?|since(?! v?\d)|due to)\b"
         r"| (?:--?|\u2013|->|=>|\u2192) |\u2014",
-        r": ",
+        r": (?!(?-i:[A-Z])\S*$)",  # "Storage: SQLite" names a choice
         r"(?= so that | in order to | to avoid )|, (?:as|so|for) |(?=, which )|; ",
         r" (?=\([^()]*\)\.?$)",
         r"(?<!e\.g)(?<!i\.e)(?<!\bvs)\. ",
     )
+)
+_CHOICE_LABEL = re.compile(
+    r"^(?:decision|decided|choice|rejected|option|alternative)(?: \d+)?: ", re.IGNORECASE
 )
 _REASON_COLUMN = re.compile(r"reason|why|rationale|because", re.IGNORECASE)
 
@@ -77,7 +80,7 @@ def _ungrouped(item: _Item) -> list[_Item]:
 
 
 def _choice(item: _Item) -> Choice:
-    what, reason = _split_reason(item.text)
+    what, reason = _split_reason(_CHOICE_LABEL.sub("", item.text))
     parts = [reason, *(detail.flattened() for detail in item.details)]
     given = (_REASON_START.sub("", part) for part in parts)
     reasons = [part.rstrip(". ") for part in given if not says_nothing(part)]
@@ -130,13 +133,28 @@ def _is_title(node: SyntaxTreeNode) -> bool:
     if node.type != "paragraph":
         return node.type == "heading"
     text = node.children[0].content
-    is_bold = text.startswith("**") and text.endswith("**") and text.count("**") == 2
-    return "\n" not in text and (is_bold or text.endswith(":"))
+    return "\n" not in text and (_is_bold(text) or text.endswith(":"))
+
+
+def _is_bold(text: str) -> bool:
+    return text.startswith("**") and text.endswith("**") and text.count("**") == 2
+
+
+def _paragraph_items(paragraph: str) -> list[_Item]:
+    """Lines under one that is all bold explain it."""
+    items: list[_Item] = []
+    under_title = False
+    for text in _unbulleted(paragraph):
+        if _is_bold(text):
+            under_title = not text.endswith(":**")
+        explains = under_title and not _is_bold(text)
+        (items[-1].details if explains else items).append(_Item(_plain(text)))
+    return items
 
 
 def _block_items(node: SyntaxTreeNode) -> Iterator[_Item]:
     if node.type in ("paragraph", "heading"):
-        yield from (_Item(_plain(text)) for text in _unbulleted(node.children[0].content))
+        yield from _paragraph_items(node.children[0].content)
     elif node.type in ("bullet_list", "ordered_list"):
         for entry in node.children:
             yield from _entry_items(entry)
@@ -177,7 +195,7 @@ def _unbulleted(paragraph: str) -> list[str]:
     texts: list[list[str]] = []
     for line in (line.strip() for line in paragraph.split("\n")):
         previous = texts[-1][-1] if texts else ""
-        is_new = line[:1].isupper() or line.startswith("**")
+        is_new = line[:1].isupper() or line.startswith("**") or (_is_bold(previous) and not texts[-1][1:])
         if (
             not texts
             or line.startswith("\u2022")

@@ -41,11 +41,15 @@ class Section:
 
 @dataclass(frozen=True, kw_only=True)
 class Label:
-    """A known section name. `aside` is its remark in parentheses, `rest` the text after its colon."""
+    """A known section name. `aside` is its remark in parentheses, `rest` the text after its colon.
+
+    It `runs_on` if there is no colon or dash, as in "**Rejected** payments are retried".
+    """
 
     topic: Topic
     aside: str
     rest: str
+    runs_on: bool
 
 
 _OPTIONS = "(?:options?|alternatives?|approach(?:es)?|ideas?)"
@@ -93,4 +97,6 @@ def read_label(text: str) -> Label | None:
         return None
     if end and (name + end[0]).count("**") % 2:
         rest = rest.replace("**", "", 1)  # the emphasis covered more than the name
-    return Label(topic=Topic[match.lastgroup], aside=" ".join(_ASIDE.findall(name)), rest=rest.strip())
+    aside, rest = " ".join(_ASIDE.findall(name)), rest.strip()
+    runs_on = bool(end and rest and end[0].strip() in ("**", "__"))
+    return Label(topic=Topic[match.lastgroup], aside=aside, rest=rest, runs_on=runs_on)

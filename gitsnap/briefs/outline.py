@@ -183,6 +183,9 @@ def _label_line(line: str, number: int) -> _Heading | None:
 def _labels_that_count(labels: list[_Heading], headings: list[_Heading]) -> list[_Heading]:
     """The way the goal is introduced shows which labels are structure and which are prose."""
     headed = {heading.label.topic for heading in headings if heading.label}
+    run_on = {heading.label.topic for heading in labels if heading.label and heading.label.runs_on}
+    if Topic.GOAL not in run_on - headed:
+        labels = [heading for heading in labels if heading.label and not heading.label.runs_on]
     if Topic.GOAL in headed:
         missing = _READ_BACK - headed
         return [h for h in labels if h.style == "bold" and h.label and h.label.topic in missing]

@@ -84,14 +84,17 @@ class _Root(click.Group):
     epilog="Each command's options and examples: git snap COMMAND -h",
 )
 @click.version_option(package_name="gitsnap", message="git snap %(version)s")
+@click.option("--json", "as_json", is_flag=True, help="With no command, print the status as JSON.")
 @click.pass_context
-def root(context: click.Context) -> None:
+def root(context: click.Context, as_json: bool) -> None:
     """Record what a coding session changed, why, and whether its tests passed; and give any file back.
 
     Start with `git snap pre`, work, then `git snap post`. With no command, it shows the status.
     """
     if context.invoked_subcommand is None:
-        context.invoke(import_module("gitsnap.cli.review").status)
+        context.invoke(import_module("gitsnap.cli.review").status, as_json=as_json)
+    elif as_json:
+        raise click.UsageError("--json goes after the command")
 
 
 def _run(args: list[str]) -> int:

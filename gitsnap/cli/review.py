@@ -115,6 +115,8 @@ def _diff_words(words: tuple[str, ...]) -> tuple[str | None, tuple[str | None, s
     for word in rest:
         if word in ("-s", "--session") or word.startswith("--session="):
             session = word.partition("=")[2] or next(rest, "")
+        elif word == "--json":
+            raise click.UsageError("a patch has no JSON form; use: git snap report --json")
         elif word.startswith("-"):
             options += [word, next(rest, "")] if word in _TAKE_A_VALUE else [word]
         else:
@@ -152,7 +154,10 @@ def list_command(
 
         records = snaps.session(name).records(kind=kind, path=path)
         say_json(records) if as_json else page(timeline_text(records))
-        empty = None if records else "No records."
+        unknown = not records and name is not None and all(info.name != name for info in snaps.sessions())
+        empty = (
+            None if records else f"No records: no session is named {name!r}." if unknown else "No records."
+        )
     if empty and not as_json:
         say(empty, err=True)
 

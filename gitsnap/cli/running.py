@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
+from collections.abc import Iterator
 
 import click
 
@@ -40,6 +42,18 @@ def test(context: click.Context, session: str | None, as_json: bool, words: tupl
     context.exit(result.exit_code or 0)
 
 
+@contextlib.contextmanager
+def _stdout_on_stderr() -> Iterator[None]:
+    """At the level of descriptors, which a child inherits."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
 @command("git snap run -s night --every 10m -- ./loop.sh", **RUNS_A_COMMAND)
 @click.option("-s", "--session", metavar="SESSION", help="Name the new session.")
 @message_option
@@ -60,9 +74,10 @@ def run(
     """Run a command as a session, with timed checkpoints.
 
     The post is taken however the command ends, and its exit code is passed on. Sessions opened beneath it
-    become rows of its report, which follows the command's own output.
+    become rows of its report, which follows the command's own output. With --json, that goes to stderr.
     """
-    result = open_store().run(words, name=session, message=message, every=every, on_warning=warn)
+    with _stdout_on_stderr() if as_json else contextlib.nullcontext():
+        result = open_store().run(words, name=session, message=message, every=every, on_warning=warn)
     with contextlib.suppress(OSError):  # after a hang-up there is no terminal to print on
         if as_json:
             say_json(result)

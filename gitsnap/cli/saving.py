@@ -65,7 +65,8 @@ def save(
     else:
         again = shlex.join(["git", "snap", "save", file or "-", *(["-s", session] if session else [])])
         say(safe_block(result.read_back).rstrip("\n"))
-        say(f"\nNothing is stored yet. If this is right, run:\n  {safe(again)} --confirm {result.code}")
+        how = "run" if file not in (None, "-") else "pipe the same text into"
+        say(f"\nNothing is stored yet. If this is right, {how}:\n  {safe(again)} --confirm {result.code}")
     return None
 
 

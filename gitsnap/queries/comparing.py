@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.git.patch import patch_bytes, show_patch
-from gitsnap.sessions.report import Span, record_span, session_span
-from gitsnap.sessions.states import snapshot_id_of
+from gitsnap.git.process import Git
+from gitsnap.git.trees import differences, patch_tree
+from gitsnap.sessions.report import Span, now_ignored, record_span, session_span
+from gitsnap.sessions.states import Gaps, snapshot_id_of
 from gitsnap.store.lookup import current_session, find_record
 from gitsnap.store.names import name_fault
 from gitsnap.store.session import StoredSession
@@ -24,6 +26,8 @@ def _snapshot(workspace: Workspace, name: str | None, spec: str, *, start: bool)
     if session := _as_session(workspace, spec):
         header = session.header
         return session, session.snapshot(header.pre if start else header.post or header.snapshot).id
+    if "/" not in spec and spec not in ("pre", "post") and spec[-4:].strip("0123456789abcdef"):
+        raise SnapError("session-not-found", f"no session named {spec!r}", "see them with: git snap list")
     session, record = find_record(workspace, name, spec)
     if record.kind == "backup":
         raise SnapError(
@@ -44,12 +48,29 @@ def span_of(
     return record_span(first, None if end is None else _snapshot(workspace, name, end, start=False))
 
 
+@contextlib.contextmanager
+def _captured_change(span: Span) -> Iterator[tuple[Git, str]]:
+    """Git, and the later tree. What it merely lacks is put back, so as not to read as deleted or reverted."""
+    folder, old, new = span.session.workspace.place.folder, span.old, span.new
+    before = {change.path: change.old for change in differences(span.objects.git, old.tree, new.tree)}
+    gaps = Gaps(new.detail.skipped)
+    hidden = now_ignored(span, before)
+    lacking = {path: entry for path, entry in before.items() if path in hidden or gaps.covering(path)}
+    if not lacking:
+        yield span.objects.git.within(folder), new.tree
+        return
+    with span.objects.scratch() as layer:
+        tree = patch_tree(layer, new.tree, lacking)
+        layer.flush()
+        yield layer.git.within(folder), tree
+
+
 def patch(span: Span, options: Sequence[str], paths: Sequence[str]) -> bytes:
-    git = span.objects.git.within(span.session.workspace.place.folder)
-    return patch_bytes(git, span.old.tree, span.new.tree, options, paths)
+    with _captured_change(span) as (git, new):
+        return patch_bytes(git, span.old.tree, new, options, paths)
 
 
 def page_patch(span: Span, options: Sequence[str], paths: Sequence[str], *, terminal: bool) -> int:
     """Git writes straight to our output; returns its exit code."""
-    git = span.objects.git.within(span.session.workspace.place.folder)
-    return show_patch(git, span.old.tree, span.new.tree, options, paths, terminal=terminal)
+    with _captured_change(span) as (git, new):
+        return show_patch(git, span.old.tree, new, options, paths, terminal=terminal)

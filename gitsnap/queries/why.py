@@ -10,7 +10,7 @@ from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import Found
 from gitsnap.errors import SnapError
 from gitsnap.git.history import LoggedCommit, blame, is_uncommitted, log, resolve_commit
-from gitsnap.git.trees import TreeView
+from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.brief import Why
 from gitsnap.sessions.report import session_span
 from gitsnap.sessions.snapshots import present_history
@@ -18,7 +18,7 @@ from gitsnap.sessions.views import brief_view
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.lookup import default_session
 from gitsnap.store.notes import Notes
-from gitsnap.store.records import History
+from gitsnap.store.records import Detail, History, Snapshot
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.workspace import Workspace
 
@@ -46,12 +46,12 @@ def why(workspace: Workspace, target: str) -> Why:
     if line is not None:
         _require_line(workspace, path, line)
         if history and (oid := blame(git, path, line)):
-            return _for_commits(workspace, catalog, log(git, "-n1", oid, "--"))
+            return _for_commits(workspace, catalog, log(git, "-n1", oid, "--"), path)
     if line is not None or not history or is_uncommitted(git, path):
         session = _last_to_change(workspace, catalog, path)
         if session or line is not None or not history:
             return _answer(session, None)
-    return _for_commits(workspace, catalog, history)
+    return _for_commits(workspace, catalog, history, path)
 
 
 def _require_line(workspace: Workspace, path: str, line: int) -> None:
@@ -93,7 +93,7 @@ def _makers(
                 yield session
 
 
-def _for_commits(workspace: Workspace, catalog: Catalog, commits: list[LoggedCommit]) -> Why:
+def _for_commits(workspace: Workspace, catalog: Catalog, commits: list[LoggedCommit], path: str = ".") -> Why:
     """The newest of them that a session made."""
     notes = Notes(workspace.shared.objects)
     for commit in commits:
@@ -104,9 +104,46 @@ def _for_commits(workspace: Workspace, catalog: Catalog, commits: list[LoggedCom
         )
         if commit is commits[0] and not makers:
             makers = list(_made_since_last_snapshot(workspace, commit))
+        if commit is commits[0] and (author := _left_uncommitted(workspace, catalog, commit, path, makers)):
+            return _answer(author, commit)
         if makers:  # an iteration and the `run` around it both claim it: ask the one that wrote a brief
             return _answer(next((session for session in makers if session.header.brief), makers[0]), commit)
     return _answer(None, commits[0])
+
+
+def _left_uncommitted(
+    workspace: Workspace, catalog: Catalog, commit: LoggedCommit, path: str, makers: list[StoredSession]
+) -> StoredSession | None:
+    """The session whose work a person, or a later session, only committed."""
+    objects = workspace.shared.objects
+    links = objects.commit(commit.oid)
+    if links is None or len(links.parents) > 1:
+        return None
+    parent = objects.commit(links.parents[0]) if links.parents else None
+    files = {
+        change.path: change.new
+        for change in differences(workspace.git, parent.tree if parent else objects.empty_tree, links.tree)
+        if path == "." or f"{change.path}/".startswith(f"{path}/")
+    }
+
+    def held(session: StoredSession, snapshot: str | None) -> set[str]:
+        record = session.get("log", snapshot)
+        view = TreeView(objects, record.part(Snapshot).tree) if record else None
+        return {name for name, entry in files.items() if view and view.file(name) == entry}
+
+    if makers and all(held(maker, maker.header.pre) != set(files) for maker in makers):
+        return None
+    earlier = [
+        name for name, h in catalog.headers.items() if h.created <= commit.time * 1000 + _CLOCK_SLACK_MS
+    ]
+    for name in earlier[:_MOST_SESSIONS]:
+        session = load_readable(workspace, name)
+        if session and (last := session.get("log", session.header.post or session.header.snapshot)):
+            detail = last.part(Detail)
+            written = held(session, last.id) - held(session, session.header.pre)
+            if written.intersection((*detail.staged, *detail.unstaged, *detail.untracked)):
+                return session
+    return None
 
 
 def _made_since_last_snapshot(workspace: Workspace, commit: LoggedCommit) -> Iterator[StoredSession]:

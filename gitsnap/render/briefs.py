@@ -11,6 +11,7 @@ from gitsnap.model.records import BriefRecord
 from gitsnap.render.text import ago, clip, count, paint, position, safe, safe_block, some, table
 
 NO_BRIEF = "There is no brief yet. Write one with `git snap save`; `git snap save --template` prints a draft."
+_UNCONFIRMED = "- It is unconfirmed: nobody checked its read-back."
 
 
 def drift_lines(brief: Brief) -> list[str]:
@@ -43,7 +44,7 @@ def drift_lines(brief: Brief) -> list[str]:
     if drift.tests_outdated:
         lines.append("- Its test result no longer describes the tree.")
     if not brief.confirmed:
-        lines.append("- It is unconfirmed: nobody checked its read-back.")
+        lines.append(_UNCONFIRMED)
     if brief.fetched:
         lines.append("- It was written in another clone.")
     return lines
@@ -64,10 +65,21 @@ def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:
     from gitsnap.briefs.compose import abridge
 
     pointer = f"The rest: git snap brief {brief.id[-6:]}"
-    if len(drift) > max_chars // 2:
-        whole_lines = drift[: max_chars // 2].rpartition("\n")[0].rstrip()
-        drift = (whole_lines or f"Brief {brief.number} is {'STALE' if brief.stale else 'current'}.") + "\n\n"
-    return (drift + abridge(body, max_chars=max(0, max_chars - len(drift)), pointer=pointer))[:max_chars]
+    shortened = len(drift) > max_chars // 2
+    if shortened:
+        drift = _short_drift(brief, max_chars // 2)
+    body = abridge(body, max_chars=max(0, max_chars - len(drift)), pointer=pointer, essentials_only=shortened)
+    return ((_short_drift(brief, max_chars - len(body)) if shortened else drift) + body)[:max_chars]
+
+
+def _short_drift(brief: Brief, room: int) -> str:
+    """The verdict, and as many whole lines as fit."""
+    state = "may be STALE" if not brief.drift.comparable else "is STALE" if brief.stale else "is current"
+    text = f"Brief {brief.number}{'' if brief.confirmed else ' (unconfirmed)'} {state}.\n"
+    for line in drift_lines(brief)[1:]:
+        if line != _UNCONFIRMED and len(text) + len(line) + 2 <= room:
+            text += f"{line}\n"
+    return text + "\n"
 
 
 def briefs_text(briefs: Sequence[BriefRecord]) -> str:

@@ -36,6 +36,7 @@ def report_markdown(report: Report) -> str:
         *([("Goal", report.message)] if report.message else []),
         ("Duration", report.duration + (", still open" if report.open else "")),
         ("Tests", tests),
+        *([("Tests from", evidence.run.message)] if evidence else []),
         ("Files", file_totals(report)),
         ("Commits", str(report.commit_count)),
         *facts(report),
@@ -78,6 +79,10 @@ def report_markdown(report: Report) -> str:
     for word, paths in zip(("created", "updated", "deleted"), artifacts, strict=True):
         lines += _section(f"Artifacts {word}", paths)
     lines += _section(
-        "Skipped", (f"{skip.path} ({skip.reason}, {size(skip.size)})" for skip in report.skipped)
+        "Skipped",
+        (
+            f"{skip.path} ({skip.reason}{f', {size(skip.size)}' if skip.size else ''})"
+            for skip in report.skipped
+        ),
     )
     return "\n".join(lines + _section("Warnings", report.warnings))

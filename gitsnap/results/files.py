@@ -47,4 +47,7 @@ def _read_log(file: BinaryIO) -> TestSummary | None:
     reader = LogReader()
     while chunk := file.read(BLOCK):
         reader.feed(chunk)
-    return reader.finish()
+    summary = reader.finish()
+    if reader.cut_short:
+        raise SnapError("bad-results", "its last run did not finish", "run the tests again")
+    return summary

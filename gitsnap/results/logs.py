@@ -50,6 +50,12 @@ class LogReader:
         self._unfinished_line = bytearray()
         self._follower: LineParser | None = None
         self._latest: Tally | None = None
+        self._begun_since: LineParser | None = None
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether the last run never ended. No earlier run may then stand in for it."""
+        return self._begun_since is not None and self._begun_since.underway
 
     def feed(self, chunk: bytes) -> None:
         for offset in range(0, len(chunk), BLOCK):
@@ -62,7 +68,7 @@ class LogReader:
 
     def finish(self) -> TestSummary | None:
         self._read_lines(b"")
-        return self._latest.summary() if self._latest else None
+        return self._latest.summary() if self._latest and not self.cut_short else None
 
     def _read_lines(self, lines: bytes) -> None:
         block = _without_decoration(b"".join((b"\n", self._unfinished_line, lines, b"\n")))
@@ -79,7 +85,9 @@ class LogReader:
             text = line.lstrip()
             run = parser.read(_decode(text, parser), len(line) - len(text))
             if run and (run.total or parser.following):
-                self._latest = run
+                self._latest, self._begun_since = run, None
+            elif parser.underway:
+                self._begun_since = parser
             self._follower = parser if parser.following else None
 
     def _follow(self, block: bytes, position: int) -> int:

@@ -14,7 +14,7 @@ FAILURE = r"(?:FAILED|ERROR|SUBFAILED[(\[].{0,200}?[)\]]) ([^\s:]+(?:::.+|\.py(?
 
 class Pytest(LineParser):
     starts = (
-        r"=+ (?:\d|test session starts|short test summary)",
+        r"=+ (?:\d|no tests|test session starts|short test summary)",
         r"\d+ (?:passed|failed|skipped|xfailed|xpassed|error|deselected)",
         r"FAILED \S",
         r"ERROR \S",
@@ -30,6 +30,8 @@ class Pytest(LineParser):
         self._headings = Tally("pytest")
 
     def read(self, line: str, indent: int) -> Tally | None:
+        if self.underway and re.search(r" in \d+\.\d+ ?s.*=$", line):
+            self.underway = False
         if line.startswith("_"):
             if line.endswith("_"):
                 heading = line.strip("_").strip()
@@ -38,6 +40,7 @@ class Pytest(LineParser):
             self._run.name(_without_message(failure[1]))
         elif "= test session starts =" in line:
             self._begin()
+            self.underway = True
         elif "= short test summary info =" in line:
             self._run = Tally("pytest")
         elif summary := re.fullmatch(SUMMARY, line):
@@ -52,6 +55,7 @@ class Pytest(LineParser):
         if not run.failing:  # options such as -rs leave failures out of the short summary
             run.name_all(self._headings.failing)
         self._begin()
+        self.underway = False
         return run
 
 

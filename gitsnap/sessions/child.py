@@ -17,10 +17,11 @@ from gitsnap.errors import SnapError
 _DRAIN_SECONDS = 1.0
 
 
-def checked_command(command: Sequence[str]) -> list[str]:
-    if isinstance(command, str) or not command or any("\0" in word for word in command):
+def checked_command(command: Sequence[str | os.PathLike[str]]) -> list[str]:
+    words = [] if isinstance(command, str) else [os.fspath(word) for word in command]
+    if not words or any("\0" in word for word in words):
         raise SnapError("bad-command", "the command must be a list of words", "for example: -- pytest -q")
-    return list(command)
+    return words
 
 
 def _in_foreground() -> bool:

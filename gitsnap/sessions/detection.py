@@ -35,6 +35,7 @@ class Results(NamedTuple):
 class Detection:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._unusable: set[ResultFile] = set()
         self.warnings: list[str] = []
 
     def _file(self, path: str) -> ResultFile | None:
@@ -66,7 +67,8 @@ class Detection:
         try:
             return parser(file.path)
         except SnapError as error:
-            if not any(warning.startswith(f"test results {file.name}:") for warning in self.warnings):
+            if file not in self._unusable:
+                self._unusable.add(file)
                 self.warnings.append(f"test results {file.name}: {error.message}")
             return None
 
@@ -84,11 +86,7 @@ class Detection:
     def all_of(self, files: list[ResultFile]) -> Results | None:
         parsed = {file: self._counts(file) for file in files}
         for file, counts in parsed.items():
-            if (
-                counts is None
-                and self.coverage([file]) is None
-                and not any(file.name in w for w in self.warnings)
-            ):
+            if counts is None and self.coverage([file]) is None and file not in self._unusable:
                 self.warnings.append(f"test results {file.name}: no test run found in it")
         return _summed({file: counts for file, counts in parsed.items() if counts})
 

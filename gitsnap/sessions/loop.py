@@ -12,8 +12,10 @@ from gitsnap.sessions.closing import post
 from gitsnap.sessions.opening import make_latest, open_session
 from gitsnap.sessions.report import session_report
 from gitsnap.sessions.snapshots import checkpoint
+from gitsnap.store.catalog import read_catalog
 from gitsnap.store.lookup import PARENT_VARIABLE, SESSION_VARIABLE, named_session, pointer_to
 from gitsnap.store.purge import purge_sessions
+from gitsnap.store.session import is_here
 from gitsnap.store.workspace import Place, Workspace
 
 _USAGE_FAULTS = ("bad-name", "session-exists", "message-too-long")
@@ -46,6 +48,8 @@ class Loop:
                 raise
             while (code := child.wait(every or None)) is None:
                 self._attempt("checkpoint", self._checkpoint if self._pointer else self._open)
+            if self._pointer:
+                self._attempt("last iteration's post", self._close_iteration)
             # An impatient second Ctrl-C reaches our own git too, so the post gets another try.
             if self._pointer and not self._attempt("post", self._close):
                 self._attempt("post", self._close)
@@ -72,6 +76,14 @@ class Loop:
 
     def _checkpoint(self, workspace: Workspace) -> None:
         checkpoint(named_session(workspace, self._name or ""))
+
+    def _close_iteration(self, workspace: Workspace) -> None:
+        """One that was cut short would show no work, and later be credited with the next day's."""
+        uid = named_session(workspace, self._name or "").uid
+        headers = read_catalog(workspace.shared).headers
+        last = next((name for name, h in headers.items() if h.parent == uid and is_here(workspace, h)), None)
+        if last and headers[last].ended is None:
+            post(named_session(workspace, last))
 
     def _close(self, workspace: Workspace) -> None:
         session = post(named_session(workspace, self._name or ""))

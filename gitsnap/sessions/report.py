@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.worktree import glance
@@ -118,12 +118,12 @@ def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange,
     return tuple(changes)
 
 
-def _now_ignored(span: Span, files: tuple[FileChange, ...]) -> set[str]:
+def now_ignored(span: Span, changed: Collection[str]) -> set[str]:
     """Untracked files that a new ignore rule took out of the snapshot. They need not be gone."""
-    if not any(file.path.rpartition("/")[2] == ".gitignore" for file in files):
+    if not any(path.rpartition("/")[2] == ".gitignore" for path in changed):
         return set()
-    gone = {file.path for file in files if file.status == "deleted"}.intersection(span.old.detail.untracked)
     view = TreeView(span.objects, span.new.tree)
+    gone = {path for path in set(changed).intersection(span.old.detail.untracked) if not view.file(path)}
     return ignored_in_tree(span.objects, view, set(filter(is_safe_path, gone)))
 
 
@@ -181,7 +181,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
     session, old, new = span.session, span.old, span.new
     catalog = read_catalog(session.workspace.shared)
     files = file_changes(span, with_patches=with_patches)
-    hidden = _now_ignored(span, files)
+    hidden = now_ignored(span, [file.path for file in files])
     files = tuple(file for file in files if file.path not in hidden)
     children = children_of(session, catalog) if span.whole else []
     runs = runs_of(session, *children)

@@ -71,6 +71,7 @@ SPELLINGS = {
     "bold": headed(r"**\1**\n"),
     "bold and dense": headed(r"**\1:**\n").replace("\n\n", "\n"),
     "bold on the same line": headed(r"**\1**: "),
+    "bold with no colon": headed(r"**\1** "),
     "plain labels": headed(r"\1:\n"),
     "bullet labels": re.sub(r"(?m)^(?!- \*\*|$)", "  ", headed(r"- **\1:**\n")),
     "goal in its heading": CLEAN.replace("## Goal\n", "# Goal: "),
@@ -123,6 +124,8 @@ def test_other_spellings_read_the_same(name):
         "- Use SQLite\n- Reason: it needs no server",
         "- Storage:\n  - Use SQLite because it needs no server",
         "### Use SQLite\nit needs no server",
+        "**Use SQLite**\nit needs no server",
+        "**Decision:** Use SQLite\n**Reason:** it needs no server",
         "### Use SQLite\n- Rationale: it needs no server",
         "| # | Why | Decision |\n|-|-|-|\n| 1 | it needs no server | Use SQLite |",
         "| Choice | Notes |\n|-|-|\n| Use SQLite | it needs no server |",
@@ -134,7 +137,13 @@ def test_ways_to_give_a_reason(text):
 
 @pytest.mark.parametrize(
     "what",
-    ["Call `f(a: int) - 1`", "Keep what shipped since 2.0", "Use https://example.com/a-b", "Call close()"],
+    [
+        "Call `f(a: int) - 1`",
+        "Keep what shipped since 2.0",
+        "Use https://example.com/a-b",
+        "Call close()",
+        "Storage: SQLite",
+    ],
 )
 def test_punctuation_alone_is_no_reason(what):
     assert parse(f"## Decided\n- {what}\n").decided == (Choice(what=what, reason=None),)
@@ -144,6 +153,12 @@ def test_punctuation_alone_is_no_reason(what):
 def test_a_placeholder_is_no_item(text):
     document = parse(f"## Rejected\n{text}\n## Open questions\n{text}\n## Next step\n{text}")
     assert (document.rejected, document.open_questions, document.next_step) == ((), (), "")
+
+
+@pytest.mark.parametrize("goal", ["## Goal\nx\n## Gotchas", "**Goal:** x\n**Gotchas:**"])
+def test_a_sentence_that_starts_with_a_bold_word_is_not_a_section(goal):
+    sentence = "**Rejected** payments are retried twice."
+    assert [section.body for section in parse(f"{goal}\n{sentence}").sections] == ["x", sentence]
 
 
 def test_a_bold_label_in_a_list_is_not_a_section():

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from gitsnap.render.briefs import brief_text
 from tests.support import BRIEF, Repo, refusal
 
 
@@ -127,3 +128,21 @@ def test_exported_briefs_can_be_taken_in_again(repo, snaps, session):
     repo.write("snapshots/snapshot1.md", "edited by hand")
     refusal("file-exists", snaps.export_briefs, "snapshots")
     assert not repo.exists("snapshots/snapshot3.md")
+
+
+def test_a_printed_brief_can_be_saved_without_its_old_facts(repo, session):
+    repo.write("a", "edited\n")
+    session.test(["true"])
+    session.save(session.draft(BRIEF), unattended=True)
+    clean = repo.snaps.template()
+    repo.snap("save", "-", "--yes", stdin=repo.snap("brief").out)
+    assert repo.snaps.template() == clean
+
+
+def test_a_very_short_brief_is_still_marked_and_keeps_to_essentials(repo, session):
+    session.save(session.draft(BRIEF), unattended=True)
+    repo.write("a", "moved\n")
+    for most in range(120, 520, 40):
+        text = brief_text(repo.snaps.brief(), max_chars=most)
+        assert len(text) <= most and "unconfirmed" in text and "STALE" in text
+        assert "Open questions" not in text or ("Rejected" in text and "mentions" in text)

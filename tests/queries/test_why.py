@@ -50,3 +50,15 @@ def test_it_answers_without_notes(repo, snaps, commit):
 @pytest.mark.parametrize("target", ["nothing", "a:99", "a:0", "--all"])
 def test_unknown_targets_are_refused(snaps, commit, target):
     refusal("target-not-found", snaps.why, target)
+
+
+def test_work_that_was_committed_after_the_post_leads_to_its_session(repo):
+    session = repo.snaps.pre("night")
+    repo.sh("echo agent >> a; echo agent >> b")
+    session.post()
+    repo.git("commit", "-qm", "by hand", "a")
+    assert (repo.snaps.why("a:2").session, repo.snaps.why("HEAD").session) == ("night", "night")
+    repo.snaps.pre("morning")
+    repo.sh("echo own >> d/c; git commit -qam both")
+    answers = [repo.snaps.why(target).session for target in ("b:2", "d/c:2", "HEAD", "a:1")]
+    assert answers == ["night", "morning", "morning", None]

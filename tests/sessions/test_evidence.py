@@ -2,6 +2,8 @@ import os
 import sys
 import time
 
+import pytest
+
 from tests.support import refusal
 
 RESULTS = '{"total": 5, "passed": 3, "failed": 1, "skipped": 1}'
@@ -196,3 +198,22 @@ def test_a_test_that_is_now_skipped_was_not_fixed(repo, session):
     session.test(["printf", "1..1\\nnot ok 1 - x\\n"])
     assert session.test(["printf", "1..1\\nok 1 - x # SKIP\\n"]).summary.skipped == 1
     assert session.report().test_evidence.fixed == ()
+
+
+@pytest.mark.parametrize(
+    ("ending", "warnings"),
+    [
+        ("test_a.py ", ("test results run.log: its last run did not finish",)),
+        ("= no tests ran in 0.01s =", ()),
+    ],
+)
+def test_a_passing_run_does_not_stand_in_for_a_later_one_that_crashed(repo, session, ending, warnings):
+    start = "=== test session starts ===\n"
+    repo.sh("sleep 0.05")  # file times lag the clock
+    repo.write("run.log", f"{start}=== 1 passed in 0.01s ===\n{start}{ending}")
+    report = session.post(tests=["run.log"])
+    assert (report.has_tests, report.warnings) == (not warnings, warnings)
+
+
+def test_a_named_file_with_no_run_says_so_even_if_it_is_old(session):
+    assert "test results a: no test run found in it" in session.post(tests=["a"]).warnings

@@ -109,3 +109,10 @@ def test_mistakes_are_refused_before_anything_runs_or_stays(repo, session):
 def test_with_no_earlier_run_nobody_is_blamed(repo):
     text = repo.snap("run", "--", "sh", "-c", "git snap pre i1; git snap test -- false; git snap post").out
     assert "failed (exit 1)" in text.splitlines()[-1] and "broke" not in text
+
+
+def test_an_iteration_that_is_cut_short_gets_its_post_and_json_stands_alone(repo):
+    script = "git snap pre i1; echo x > a; echo noise; kill $$"
+    result = repo.snap("run", "--json", "--", "sh", "-c", script, code=143)
+    (row,) = result.json["report"]["iterations"]
+    assert (row["fileCount"], row["open"]) == (1, False) and "noise" in result.err

@@ -210,3 +210,18 @@ def test_a_file_that_became_ignored_is_not_called_deleted(repo, snaps):
         (),
         [("out/f", "now ignored")],
     )
+
+
+def test_the_patch_leaves_out_what_was_only_skipped_or_ignored(repo):
+    repo.sh("git config snap.maxFileSize 20; echo u > grows; echo u > hidden; echo dirty > a")
+    session = repo.snaps.pre("S")
+    repo.sh("seq 99 | tee grows > a; echo hidden > .gitignore; rm b")
+    assert repo.snap("diff", "--name-status", cwd="d").out == "A\t.gitignore\nD\tb\n"
+    session.post()
+    assert session.diff(options=["--name-only"]) == b".gitignore\nb\n"
+
+
+def test_a_mistyped_session_is_named_as_one(repo, session):
+    assert "no session named 'nite'" in repo.snap("report", "nite", code=1).err
+    assert "no session is named 'nite'" in repo.snap("list", "nite").err
+    assert repo.snap("--json").json == repo.snap("status", "--json").json
