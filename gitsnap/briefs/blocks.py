@@ -10,7 +10,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, fence, lheading, list_block, table
 from markdown_it.token import Token
 
-from gitsnap.briefs.layout import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE, GUIDANCE_PREFIX, read_label
+from gitsnap.briefs.layout import read_label
+from gitsnap.briefs.marks import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE, GUIDANCE_PREFIX
 
 FENCE = re.compile(r"(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _LONGEST_FENCE = 80

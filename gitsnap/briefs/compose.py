@@ -5,14 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from gitsnap.briefs.document import Document, parse
-from gitsnap.briefs.layout import (
-    GENERATED_BEGIN,
-    GENERATED_END,
-    GENERATED_LINE,
-    GUIDANCE_PREFIX,
-    Section,
-    Topic,
-)
+from gitsnap.briefs.layout import Section, Topic
+from gitsnap.briefs.marks import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE, GUIDANCE_PREFIX
 
 _GUIDANCE = {
     Topic.ORIENTATION: "what this project is, for someone who has never seen it",

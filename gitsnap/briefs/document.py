@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,7 +29,6 @@ _PRINTED_FACTS = (
     r"(?m)^(?:Latest tests: `|- `.*` \((?:added|modified|deleted|renamed)\b|- and \d+ more$"
     r"|- (?:On `.*`|Detached) (?:at `|with no commit)|- Uncommitted: \d|- Nothing is uncommitted\.).*\n?"
 )
-_PATH_WORD = re.compile(r"[\w.+@~/-]+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,33 +113,6 @@ def parse_draft(markdown: str) -> Document:
     raise SnapError(
         "no-goal", "the draft has no goal", hint=f"write one under '## Goal', or {_TEMPLATE_HINT}"
     )
-
-
-def mentions(markdown: str, paths: Iterable[str]) -> list[str]:
-    """Those of `paths` that the author names, in full or by base name, in the order given."""
-    document = parse(markdown)
-    text = "\n".join([document.preamble, *(f"{part.title}\n{part.body}" for part in document.sections)])
-    text = text.replace("\\_", "_")
-    words = {word.rstrip(".") for word in _PATH_WORD.findall(text)}
-    words |= {word.strip("_") for word in words}
-    names = {word.rpartition("/")[2] for word in words}
-    # `a/util.py` names that file, or one whose path ends so, but not `b/util.py`.
-    endings = {word.lstrip(".") if word.startswith(("./", "../")) else f"/{word}" for word in words}
-    absolute = "\n".join(word for word in words if word.startswith(("/", "~/"))) + "\n"
-
-    def is_mentioned(path: str) -> bool:
-        name = path.rpartition("/")[2]
-        if not _PATH_WORD.fullmatch(name):
-            pieces = _PATH_WORD.findall(name)
-            could_occur = all(piece.rstrip(".") in names for piece in pieces)
-            return could_occur and re.search(rf"{re.escape(name)}(?!\w)", text) is not None
-        if name not in names:
-            return False
-        parts = path.split("/")
-        tails = ("/" + "/".join(parts[start:]) for start in range(len(parts)))
-        return not endings.isdisjoint(tails) or f"/{path}\n" in absolute
-
-    return [path for path in paths if is_mentioned(path)]
 
 
 def _normalised(text: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from gitsnap.briefs.finding import Found
+from gitsnap.briefs.mentions import mentions
 from gitsnap.capture.worktree import glance
 from gitsnap.git.history import existing, is_ancestor, log
 from gitsnap.git.objects import Objects
@@ -40,18 +41,13 @@ def with_drift(found: Found) -> Brief:
             )
         if brief.head and brief.head != now.head and brief.branch == now.branch:
             rewritten = known and not (now.head and is_ancestor(git, brief.head, now.head))
-    mentioned: list[str] = []
-    if files:
-        from gitsnap.briefs.document import mentions
-
-        mentioned = mentions(markdown, sorted(files))
     drift = Drift(
         branch=branch_text(now.branch, now.head),
         branch_changed=brief.branch != now.branch,
         history_rewritten=rewritten,
         commits=tuple(commit_text(commit.oid, commit.subject) for commit in commits),
         files=tuple(sorted(files)),
-        mentioned=tuple(mentioned),
+        mentioned=tuple(mentions(markdown, sorted(files))),
         tests_outdated=brief.tests_current is not None
         and (bool(files) or not comparable or not brief.tests_current),
         comparable=comparable,

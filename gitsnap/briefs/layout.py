@@ -1,15 +1,10 @@
-"""The sections of a brief, the names they go by, and the marks on what gitsnap wrote."""
+"""The sections of a brief, and the names they go by."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 from enum import Enum
-
-GENERATED_LINE = "<!-- gitsnap -->"
-GENERATED_BEGIN = "<!-- gitsnap:begin -->"
-GENERATED_END = "<!-- gitsnap:end -->"
-GUIDANCE_PREFIX = "<!-- gitsnap:"
 
 
 class Topic(Enum):

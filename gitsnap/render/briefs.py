@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from gitsnap.briefs.marks import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE
 from gitsnap.model.brief import Brief, Rejection, Why
 from gitsnap.model.choice import Choice
 from gitsnap.model.records import BriefRecord
@@ -52,9 +53,8 @@ def drift_lines(brief: Brief) -> list[str]:
 
 def brief_body(brief: Brief) -> str:
     """Without the markers that tell gitsnap's facts from the author's words."""
-    return safe_block(
-        re.sub(r"(?m)^<!-- gitsnap:(begin|end) -->\n| <!-- gitsnap -->$", "", brief.markdown)
-    ).strip("\n")
+    marks = rf"(?m)^(?:{GENERATED_BEGIN}|{GENERATED_END})\n| {GENERATED_LINE}$"
+    return safe_block(re.sub(marks, "", brief.markdown)).strip("\n")
 
 
 def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:

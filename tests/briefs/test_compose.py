@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gitsnap.briefs.compose import abridge, compose, template
-from gitsnap.briefs.document import mentions, parse, parse_draft
+from gitsnap.briefs.document import parse, parse_draft
+from gitsnap.briefs.mentions import mentions
 from gitsnap.briefs.readback import read_back
 from gitsnap.errors import SnapError
 

@@ -3,7 +3,8 @@ import textwrap
 
 import pytest
 
-from gitsnap.briefs.document import MAX_DRAFT_BYTES, decode, mentions, parse, parse_draft
+from gitsnap.briefs.document import MAX_DRAFT_BYTES, decode, parse, parse_draft
+from gitsnap.briefs.mentions import mentions
 from gitsnap.errors import SnapError
 from gitsnap.model.choice import Choice
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from gitsnap.briefs.layout import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE
+from gitsnap.briefs.marks import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE
 from gitsnap.render.text import safe_block
 
 _MOST_CHARS = 200_000

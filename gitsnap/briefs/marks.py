@@ -1,0 +1,6 @@
+"""The comments that tell what gitsnap wrote from the author's words."""
+
+GENERATED_LINE = "<!-- gitsnap -->"
+GENERATED_BEGIN = "<!-- gitsnap:begin -->"
+GENERATED_END = "<!-- gitsnap:end -->"
+GUIDANCE_PREFIX = "<!-- gitsnap:"
