@@ -72,8 +72,14 @@ def _last_to_change(workspace: Workspace, catalog: Catalog, path: str) -> Stored
             with session_span(session) as span:
                 old, new = (TreeView(span.objects, state.tree).entry(path) for state in (span.old, span.new))
                 if old != new:
-                    return session
+                    return _or_its_run(session, catalog)
     return None
+
+
+def _or_its_run(session: StoredSession, catalog: Catalog) -> StoredSession:
+    """An iteration that wrote no brief leaves the reasoning to the `run` around it."""
+    run = load_readable(session.workspace, catalog.name_of(session.header.parent))
+    return run if run and run.header.brief and not session.header.brief else session
 
 
 def _makers(
@@ -142,7 +148,7 @@ def _left_uncommitted(
             detail = last.part(Detail)
             written = held(session, last.id) - held(session, session.header.pre)
             if written.intersection((*detail.staged, *detail.unstaged, *detail.untracked)):
-                return session
+                return _or_its_run(session, catalog)
     return None
 
 

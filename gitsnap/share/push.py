@@ -64,13 +64,24 @@ def plan_push(workspace: Workspace, names: Sequence[str], request: Request) -> P
     require_repository(workspace)
     if request.bundle is not None and (request.remote is not None or request.delete):
         raise SnapError("bad-usage", "a bundle goes with neither a remote nor --delete", "choose one")
-    shipment = _Shipment(workspace, list(dict.fromkeys(map(checked_name, names))), request)
+    names = _with_iterations(workspace, names)
+    shipment = _Shipment(workspace, names, request)
     if not request.delete and not request.briefs_only:
-        _bring_up_to_date(
-            workspace, [named_session(workspace, name) for name in dict.fromkeys(names)], request
-        )
+        _bring_up_to_date(workspace, [named_session(workspace, name) for name in names], request)
     with workspace.shared.objects.scratch() as scratch:
         return shipment.plan(workspace, scratch)[0]
+
+
+def _with_iterations(workspace: Workspace, names: Sequence[str]) -> list[str]:
+    """The report of a `run` is made of the sessions beneath it, its test results above all."""
+    headers, chosen = read_catalog(workspace.shared).headers, list(dict.fromkeys(map(checked_name, names)))
+    children: dict[str | None, list[str]] = {}
+    for name, header in reversed(headers.items()):
+        children.setdefault(header.parent, []).append(name)
+    for name in chosen:  # it grows on the way, which reaches runs within runs
+        if name in headers:
+            chosen += [child for child in children.get(headers[name].uid, ()) if child not in chosen]
+    return chosen
 
 
 def _bring_up_to_date(workspace: Workspace, sessions: Sequence[StoredSession], request: Request) -> None:

@@ -142,3 +142,16 @@ def test_eight_clones_push_at_once(repo, origin, other):
     for side in (origin, other):
         assert sorted(line[-2] for line in notes(side).splitlines()) == list("01234567")
         side.assert_healthy()
+
+
+def test_a_run_travels_with_its_iterations(repo, origin, other):
+    repo.snaps.pre("unrelated").post()
+    script = "git snap pre i1; echo x > a; git snap test -- true; git snap post"
+    repo.snap("run", "-s", "night", "--", "sh", "-ec", script)
+    save(repo.snaps.session("night"))
+    assert repo.snaps.why("a").session == "night"
+    assert push(repo, "night") == fetch(other) == {"night": "new", "i1": "new"}
+    there = other.snaps.session("night").report()
+    assert there.test_evidence.current and there == repo.snaps.session("night").report()
+    push(repo, "night", delete=True)
+    assert origin.git("for-each-ref", "refs/snapshots") == ""
