@@ -20,7 +20,7 @@ def _checksum(payload: bytes) -> bytes:
 class Cache:
     def __init__(self, state: StateDir, name: str) -> None:
         self._state = state
-        self._name = f"{name}.cache"
+        self._name = name
         self.old: dict[str, Any] = {}
         with contextlib.suppress(OSError):
             stored = state.read(self._name)

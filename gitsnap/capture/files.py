@@ -15,6 +15,8 @@ FOLDER = "folder"
 
 # The name under which a restore writes a file before renaming it.
 TEMPORARY_NAME = ".git-snap-restoring"
+# File times lag the clock by up to this.
+CLOCK_TICK_MS = 25
 
 
 class NotReadable(Exception):
@@ -63,5 +65,5 @@ def signature(info: os.stat_result) -> tuple[int, ...]:
 
 def is_settled(info: os.stat_result, started_ns: int) -> bool:
     """Whether any later write must change its signature, given how coarse file times are."""
-    tick = 2_100_000_000 if info.st_ctime_ns % 1_000_000_000 == 0 else 25_000_000
+    tick = 2_100_000_000 if info.st_ctime_ns % 1_000_000_000 == 0 else CLOCK_TICK_MS * 1_000_000
     return info.st_ctime_ns + tick < started_ns

@@ -25,7 +25,7 @@ from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.policy import fsck_inspects, is_safe_path, is_secret_name
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, IndexEntry, Skip
-from gitsnap.store.workspace import Workspace, data_dir
+from gitsnap.store.workspace import FILES_CACHE, Workspace, data_dir
 
 
 class Capture(NamedTuple):
@@ -72,7 +72,7 @@ def capture(workspace: Workspace, objects: Objects | None = None) -> Capture:
             raise
         # A crash can tear our copy of the index, or the objects that the cache names.
         remove_copies(workspace.tree_state.path)
-        workspace.tree_state.remove("files.cache")
+        workspace.tree_state.remove(FILES_CACHE)
         objects.writer.discard()
         scan, nested = workspace.take_scan()
         workspace.release_scan(nested)
@@ -86,7 +86,7 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     settings = workspace.settings
     added_before = objects.writer.bytes_added
     context, facts, specials = _beside_the_scan(workspace, scan, remember=remember)
-    cache = Cache(workspace.tree_state, "files")
+    cache = Cache(workspace.tree_state, FILES_CACHE)
     # A tree that still exists vouches for all below it; gc may have taken one that nothing refers to.
     old = cache.old if cache.old and all(_keep(objects, cache.old[key]) for key in ("tree", "staged")) else {}
     status = finish_status(scan.status)
@@ -147,7 +147,8 @@ def _beside_the_scan(
     workspace: Workspace, scan: Scan, *, remember: bool
 ) -> tuple[Context, IndexFacts, dict[str, str]]:
     """All that does not need the scan's answer, done while it runs."""
-    cache, folder_cache = Cache(workspace.tree_state, "context"), Cache(workspace.tree_state, "folders")
+    cache = Cache(workspace.tree_state, "context.cache")
+    folder_cache = Cache(workspace.tree_state, "folders.cache")
     listing = None if cache.old.get("index") == scan.index_key else scan.start_listing()
     with listing or contextlib.nullcontext():
         specials, folders = find_specials(workspace.git, folder_cache.old, scan.started_ns)

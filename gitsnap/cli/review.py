@@ -18,8 +18,7 @@ from gitsnap.cli.common import (
 from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import is_watched, page, say, say_json, working
 from gitsnap.render.text import safe_block
-
-_KINDS = ("pre", "post", "checkpoint", "backup", "brief", "test", "turn", "rewind", "undo")
+from gitsnap.store.names import KINDS
 
 
 @command("git snap report", "git snap report night --html > night.html", "git snap report pre 3fa9c1")
@@ -132,9 +131,9 @@ def _diff_words(words: tuple[str, ...]) -> tuple[str | None, tuple[str | None, s
 @session_option
 @click.option(
     "--kind",
-    type=click.Choice(_KINDS),
+    type=click.Choice(KINDS),
     metavar="KIND",
-    help=f"Only records of one kind: {', '.join(_KINDS)}.",
+    help=f"Only records of one kind: {', '.join(KINDS)}.",
 )
 @click.option("--path", metavar="PATH", help="Only the backups of this file.")
 @json_option
@@ -154,10 +153,9 @@ def list_command(
 
         records = snaps.session(name).records(kind=kind, path=path)
         say_json(records) if as_json else page(timeline_text(records))
-        unknown = not records and name is not None and all(info.name != name for info in snaps.sessions())
-        empty = (
-            None if records else f"No records: no session is named {name!r}." if unknown else "No records."
-        )
+        empty = None if records else "No records."
+        if empty and name is not None and all(info.name != name for info in snaps.sessions()):
+            empty = f"No records: no session is named {name!r}."
     if empty and not as_json:
         say(empty, err=True)
 

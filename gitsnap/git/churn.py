@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from gitsnap.git.process import Git, lines_of
+from gitsnap.git.trees import for_counting_lines
 from gitsnap.model.review import Churn, FileChurn
 
 Pair = tuple[str, str]
@@ -20,7 +21,7 @@ _FIELD = re.compile(r"(?:(\w+) (\w+)\n)*(\d+|-)\t(\d+|-)\t(.*)", re.DOTALL)
 def churn_between(git: Git, pairs: Iterable[Pair]) -> dict[Pair, Churn]:
     """A pair is left out if its trees are the same, or one of them is missing."""
     wanted = dict.fromkeys(f"{old} {new}" for old, new in pairs if old != new)
-    git = git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
+    git = for_counting_lines(git)
     fields = git.fields(*_COMMAND, feed=lines_of(wanted))
     found: dict[Pair, Churn] = {}
     pair = ("", "")

@@ -116,11 +116,16 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
     return [parse_raw(meta, path) for meta, path in zip(fields[::2], fields[1::2], strict=True)]
 
 
+def for_counting_lines(git: Git) -> Git:
+    """In flat memory: a huge file counts as binary."""
+    return git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
+
+
 def file_stats(git: Git, old: str, new: str) -> list[FileStat]:
     """Renames are found; line counts are None for binary and huge files."""
     if old == new:
         return []
-    git = git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
+    git = for_counting_lines(git)
     fields = iter(nul_split(git.run(*_DIFF, "--raw", "--numstat", "-M", f"-l{_RENAME_LIMIT}", old, new)))
     statuses: list[str] = []
     stats: list[FileStat] = []

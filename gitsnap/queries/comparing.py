@@ -11,7 +11,7 @@ from gitsnap.git.process import Git
 from gitsnap.git.trees import differences, patch_tree
 from gitsnap.sessions.report import Span, now_ignored, record_span, session_span
 from gitsnap.sessions.states import Gaps, snapshot_id_of
-from gitsnap.store.lookup import current_session, find_record
+from gitsnap.store.lookup import current_session, find_record, no_such_session
 from gitsnap.store.names import name_fault
 from gitsnap.store.session import StoredSession
 from gitsnap.store.workspace import Workspace
@@ -25,9 +25,9 @@ def _snapshot(workspace: Workspace, name: str | None, spec: str, *, start: bool)
     """A session's name stands for its pre at the start, and for its end at the end."""
     if session := _as_session(workspace, spec):
         header = session.header
-        return session, session.snapshot(header.pre if start else header.post or header.snapshot).id
+        return session, session.snapshot(header.pre if start else header.final).id
     if "/" not in spec and spec not in ("pre", "post") and spec[-4:].strip("0123456789abcdef"):
-        raise SnapError("session-not-found", f"no session named {spec!r}", "see them with: git snap list")
+        raise no_such_session(spec)
     session, record = find_record(workspace, name, spec)
     if record.kind == "backup":
         raise SnapError(

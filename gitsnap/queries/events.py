@@ -137,7 +137,7 @@ class _Builder:
                 number=number,
                 duration=row.duration,
                 unfinished=row.open,
-                trees=self._trees(header.pre, header.post or header.snapshot),
+                trees=self._trees(header.pre, header.final),
                 run=row.tests,
                 broke_tests=row.broke_tests,
             )

@@ -8,12 +8,10 @@ from gitsnap.model.snapshot import Record
 from gitsnap.model.status import SessionInfo
 from gitsnap.store.catalog import Catalog, read_catalog
 from gitsnap.store.lookup import current_session
-from gitsnap.store.names import SHELVES
+from gitsnap.store.names import KINDS, SHELVES
 from gitsnap.store.records import Backup, Header
 from gitsnap.store.session import StoredSession, is_here, is_own
 from gitsnap.store.workspace import Workspace
-
-KINDS = ("pre", "post", "checkpoint", "backup", "brief", "test", "turn", "rewind", "undo")
 
 
 def _info(workspace: Workspace, name: str, header: Header, names: dict[str | None, str]) -> SessionInfo:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from gitsnap.errors import SnapError
 from gitsnap.model.changes import TestsFound
 from gitsnap.model.snapshot import Record
-from gitsnap.sessions.backups import backup_bytes
 from gitsnap.sessions.report import session_report
 from gitsnap.sessions.views import record_view, snapshot_view
 from gitsnap.store.lookup import find_record
 from gitsnap.store.session import SNAPSHOT_KINDS
+from gitsnap.store.verify import backup_bytes
 from gitsnap.store.workspace import Workspace
 
 

@@ -144,10 +144,9 @@ def _left_uncommitted(
     ]
     for name in earlier[:_MOST_SESSIONS]:
         session = load_readable(workspace, name)
-        if session and (last := session.get("log", session.header.post or session.header.snapshot)):
-            detail = last.part(Detail)
+        if session and (last := session.get("log", session.header.final)):
             written = held(session, last.id) - held(session, session.header.pre)
-            if written.intersection((*detail.staged, *detail.unstaged, *detail.untracked)):
+            if written & last.part(Detail).uncommitted:
                 return _or_its_run(session, catalog)
     return None
 

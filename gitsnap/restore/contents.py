@@ -17,10 +17,10 @@ from gitsnap.git.rules import checked_out
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
 from gitsnap.restore.disk import anchored
-from gitsnap.sessions.backups import backup_bytes
 from gitsnap.sessions.states import Gaps, State
 from gitsnap.store.records import Backup, Version
 from gitsnap.store.shelf import Stored
+from gitsnap.store.verify import backup_bytes
 from gitsnap.store.workspace import Workspace
 
 _LINK_MODE = stat.S_IFLNK | 0o777

@@ -6,7 +6,7 @@ import contextlib
 import os
 from collections.abc import Mapping
 
-from gitsnap.capture.files import is_settled
+from gitsnap.capture.files import CLOCK_TICK_MS, is_settled
 from gitsnap.capture.ignoring import outer_rules_file, set_sheltered, sheltered_paths
 from gitsnap.git.rules import ignored_in_tree, ignored_now
 from gitsnap.restore.contents import File, Scene
@@ -15,7 +15,6 @@ from gitsnap.sessions.states import State
 from gitsnap.store.codec import storable_time
 
 UNKNOWN_THEN = "it may have existed then, ignored or skipped"
-_CLOCK_TICK_MS = 25  # file times lag the clock
 
 
 def unknown_then(
@@ -52,7 +51,8 @@ def warn_of_older_files(work: Work, then: State) -> None:
         with contextlib.suppress(OSError):
             if old and not new and old.oid not in written:
                 modified = storable_time(os.lstat(f"{root}/{path}").st_mtime)
-                older += [path] * (modified < then.time - _CLOCK_TICK_MS)
+                if modified < then.time - CLOCK_TICK_MS:
+                    older.append(path)
     if older:
         more = f" and {len(older) - 1:,} more" if older[1:] else ""
         work.warnings.append(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gitsnap.errors import SnapError
 from gitsnap.model.plans import Purged, PurgePlan
 from gitsnap.store.catalog import read_catalog, session_refs
-from gitsnap.store.lookup import current_session, find_record, named_session
+from gitsnap.store.lookup import current_session, find_record, named_session, no_such_session
 from gitsnap.store.names import checked_name, now_ms
 from gitsnap.store.purge import purge_sessions
 from gitsnap.store.retention import drop_records, require_droppable
@@ -19,11 +19,7 @@ def plan_session_purge(workspace: Workspace, names: Sequence[str], older_than: f
     refs = session_refs(workspace.shared)
     for name in names:
         if name not in refs:
-            raise SnapError(
-                "session-not-found",
-                f"no session named {checked_name(name)!r}",
-                "see them with: git snap list",
-            )
+            raise no_such_session(checked_name(name))
     chosen = list(dict.fromkeys(names))
     if older_than is not None:
         limit = now_ms() - older_than * 1000

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gitsnap.capture.files import FOLDER, TOO_LARGE, NotReadable, read_file
 from gitsnap.errors import SnapError
-from gitsnap.git.reader import damaged
 from gitsnap.policy import is_safe_path
 from gitsnap.store.records import Backup
 from gitsnap.store.retention import thin_if_due
@@ -95,17 +94,3 @@ def back_up_bytes(session: StoredSession, label: str, data: bytes) -> tuple[Stor
         raise _cannot_back_up(label, TOO_LARGE)
     backup = _filled(Backup(label, "label"), data, 0)
     return _store(session, [(backup, data)], shareable_paths(session.workspace, [backup]), automatic=False)
-
-
-def backup_bytes(record: Stored) -> bytes:
-    backup = record.part(Backup)
-    if backup.sha256 is None:
-        raise SnapError(
-            "no-content",
-            f"{backup.path} did not exist at backup {record.id}",
-            "rewinding to it removes the file",
-        )
-    data = record.content("bak")
-    if hashlib.sha256(data).hexdigest() != backup.sha256:
-        raise damaged(f"backup {record.id} does not match its SHA-256")
-    return data

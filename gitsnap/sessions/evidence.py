@@ -54,9 +54,9 @@ def _bounded(command: Sequence[str]) -> tuple[str, ...]:
 
 
 def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str:
-    """`command`, as typed, stays private. It is shared without absolute paths, unless `run` has its own."""
+    """The run's own command is shared, without absolute paths. `command`, as typed, stays private."""
     typed = _bounded(command)
-    shared = tuple(_for_sharing(write.workspace.root, word) for word in _bounded(run.command) or typed)
+    shared = tuple(_for_sharing(write.workspace.root, word) for word in _bounded(run.command))
     stamp = write.stamp("test", automatic=run.source == "hook")
     write.add("log", stamp, run._replace(command=shared))
     write.annex(stamp, Annex(command=() if shared == typed else typed))

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from gitsnap.capture.ignoring import outer_rules_file
 from gitsnap.git.rules import ignored_in_tree
 from gitsnap.git.trees import TreeView
-from gitsnap.sessions.backups import backup_bytes, shareable_paths
+from gitsnap.sessions.backups import shareable_paths
 from gitsnap.sessions.states import Gaps, stored_state
 from gitsnap.store.records import Backup, Snapshot
 from gitsnap.store.retention import compact_private
 from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
 from gitsnap.store.shelf import Stored
+from gitsnap.store.verify import backup_bytes
 from gitsnap.store.write import writing
 
 

@@ -55,7 +55,7 @@ def session_span(session: StoredSession) -> Iterator[Span]:
             new = present_state(now)
             yield Span(objects, session, old, new, _commits_at(session, new), whole=True)
     else:
-        new = stored_state(session, header.post or header.snapshot)
+        new = stored_state(session, header.final)
         yield Span(workspace.shared.objects, session, old, new, _commits_at(session, new), whole=True)
 
 

@@ -57,5 +57,5 @@ def run_tests(
         success = code == 0 and not (counts and counts.failed)
         run = TestRun(taken.id, tree, "command", success, exit_code=code, duration_ms=duration, counts=counts)
         with writing(session) as write:
-            record_id = add_test_run(write, run, command)
+            record_id = add_test_run(write, run._replace(command=tuple(command)), command)
     return write.session, next(write.session.shelves["log"].read([record_id]))

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from gitsnap.capture.files import NotReadable, read_file
 from gitsnap.capture.worktree import Capture
 from gitsnap.git.rules import ignored
-from gitsnap.sessions.backups import backup_bytes
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import Gaps, State, changed_gaps, differing_paths, present_state, stored_state
 from gitsnap.store.records import Annex, Backup, Operation, Replacement, Version
 from gitsnap.store.retention import sweep
 from gitsnap.store.session import OPERATION_KINDS, StoredSession
 from gitsnap.store.shelf import Stored
+from gitsnap.store.turns import first_backups_among, is_open_turn
+from gitsnap.store.verify import backup_bytes
 from gitsnap.store.workspace import Workspace
 from gitsnap.store.write import Write
 
@@ -23,7 +24,7 @@ _MAX_LABEL = 200
 
 def open_turn(session: StoredSession) -> Stored | None:
     newest = session.get("log", session.header.operation)
-    return newest if newest and newest.kind == "turn" and newest.part(Operation).after is None else None
+    return newest if newest and is_open_turn(newest) else None
 
 
 def begin_turn(session: StoredSession, prompt: str) -> list[Stored]:
@@ -55,14 +56,12 @@ def _restores_since_last_turn(session: StoredSession) -> list[Stored]:
 
 
 def first_backups(session: StoredSession, turn: Stored, place: str = "tree") -> dict[str, Stored]:
-    """For each file that an edit tool wrote since the turn began, its state before the first write."""
     second = turn.id.partition("-")[0]
     records = [
         r for shelf in session.holding("backups") for r in shelf.read([i for i in shelf.ids() if i >= second])
     ]
-    records = [record for record in records if record.stamp.automatic and record.stamp.seq > turn.stamp.seq]
-    newest_first = sorted(records, key=lambda record: -record.stamp.seq)
-    return {backup.path: record for record in newest_first if (backup := record.part(Backup)).place == place}
+    first = first_backups_among(records, turn)
+    return {path: record for path, record in first.items() if record.part(Backup).place == place}
 
 
 def outside_edits(session: StoredSession, turn: Stored) -> dict[str, Stored]:

@@ -112,10 +112,7 @@ def iterations(children: list[StoredSession], runs: list[Run], earlier: Run | No
     previous = earlier
     for child in children:
         try:
-            first, last = (
-                child.snapshot(child.header.pre),
-                child.snapshot(child.header.post or child.header.snapshot),
-            )
+            first, last = child.snapshot(child.header.pre), child.snapshot(child.header.final)
         except SnapError:
             continue
         since = previous.record.stamp.time if previous else 0

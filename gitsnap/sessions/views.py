@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gitsnap.model.base import moment
 from gitsnap.model.snapshot import Artifacts, FileDigest, GitState, Record, Skipped, Snapshot, SnapshotRecord
 from gitsnap.store import records as stored
-from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
+from gitsnap.store.session import OPERATION_KINDS, SNAPSHOT_KINDS, StoredSession
 from gitsnap.store.shelf import Stored
 
 if TYPE_CHECKING:
@@ -145,6 +145,6 @@ def record_view(session: StoredSession, record: Stored) -> Record:
         snapshot = record.part(stored.Snapshot)
         return SnapshotRecord(**_common(session, record, snapshot.message), object=snapshot.commit)
     views = {"backup": backup_view, "test": test_view, "brief": brief_view}
-    views.update(dict.fromkeys(("turn", "rewind", "undo"), operation_view))
+    views.update(dict.fromkeys(OPERATION_KINDS, operation_view))
     view = views.get(record.kind)
     return view(session, record) if view else Record(**_common(session, record, ""))

@@ -75,21 +75,17 @@ def _switch_command(work: Work, theirs: State, session_name: str) -> str:
     return f"git switch -c {new} {theirs.head[:12]}" if theirs.head else f"git switch --orphan {new}"
 
 
-def _uncommitted(state: State) -> set[str]:
-    return {*state.detail.staged, *state.detail.unstaged, *state.detail.untracked}
-
-
 def _handed_over(scene: Scene, session: StoredSession) -> list[tuple[State, set[str]]]:
     """Uncommitted files here that are as the session once had them, so that its last version is newer.
 
     That is so when work comes back to where it started, and when a session is resumed again.
     """
-    left, found = _uncommitted(scene.now), []
+    left, found = scene.now.detail.uncommitted, []
     for record in reversed(session.records("log", *SNAPSHOT_KINDS)) if left else ():
         view = TreeView(scene.objects, record.part(Snapshot).tree)
         if same := {path for path in left if view.file(path) == scene.view.file(path)}:
             then = stored_state(session, record.id)
-            if same := same & _uncommitted(then):
+            if same := same & then.detail.uncommitted:
                 found.append((then, same))
                 left -= same
     return found
@@ -101,12 +97,13 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
     work.head_moved = theirs.head != head
     switch = _switch_command(work, theirs, session.name)
     if theirs.head and work.head_moved and not (head and is_ancestor(git, theirs.head, head)):
+        hint = f"first run: {switch}"
+        if scene.now.detail.uncommitted:
+            hint += "\nif your uncommitted changes are in its way, set them aside with: git stash -u"
         raise SnapError(
             "head-differs",
             f"session {session.name!r} builds on commit {theirs.head[:7]}, which HEAD does not contain",
-            f"first run: {switch}"
-            + "\nif your uncommitted changes are in its way, set them aside with: git stash -u"
-            * bool(_uncommitted(scene.now)),
+            hint,
         )
     links = scene.objects.commit(theirs.head) if theirs.head else None
     base_tree = links.tree if links else scene.objects.empty_tree

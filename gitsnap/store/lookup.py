@@ -38,9 +38,11 @@ def named_session(workspace: Workspace, name: str) -> StoredSession:
     if session is not None:
         return session
     fault = read_catalog(workspace.shared).faults.get(name)
-    raise fault or SnapError(
-        "session-not-found", f"no session named {name!r}", "see them with: git snap list"
-    )
+    raise fault or no_such_session(name)
+
+
+def no_such_session(name: str) -> SnapError:
+    return SnapError("session-not-found", f"no session named {name!r}", "see them with: git snap list")
 
 
 def chosen_name(name: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Session names, ref names and record ids."""
+"""Session names, ref names, and the ids and kinds of records."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ REF_PREFIX = "refs/snapshots/"
 NOTES_REF = "refs/notes/snapshots"
 SHELVES = ("log", "briefs", "backups")
 LEAVES = ("pre", "post", *SHELVES)
+KINDS = ("pre", "post", "checkpoint", "backup", "brief", "test", "turn", "rewind", "undo")
 MAX_NAME = 64
 
 

@@ -12,7 +12,7 @@ from gitsnap.store.catalog import read_catalog, session_refs
 from gitsnap.store.names import session_ref
 from gitsnap.store.notes import Edits, move_with_notes, removal_of
 from gitsnap.store.retention import PURGING, compact_private
-from gitsnap.store.workspace import Store, Workspace
+from gitsnap.store.workspace import FILES_CACHE, Store, Workspace
 
 
 def is_purged(workspace: Workspace, uid: str) -> bool:
@@ -43,7 +43,7 @@ def purge_sessions(workspace: Workspace, names: Sequence[str]) -> None:
             edits = removal_of(shared.objects, uids)
         move_with_notes(workspace, _deletions(shared, set(names)), edits)
         purge_private(workspace)
-        workspace.tree_state.remove("files.cache")
+        workspace.tree_state.remove(FILES_CACHE)
 
 
 def purge_private(workspace: Workspace) -> None:

@@ -35,6 +35,11 @@ class Header(NamedTuple):
     automatic_bytes: int = 0
     automatic_since: Time | None = None
 
+    @property
+    def final(self) -> RecordId | None:
+        """The snapshot that it ends on, so far."""
+        return self.post or self.snapshot
+
 
 class Stamp(NamedTuple):
     """What every record has. `automatic` records may be thinned, which frees about `weight` bytes."""
@@ -112,6 +117,10 @@ class Detail(NamedTuple):
     warnings: tuple[str, ...] = ()
     rules: Token | None = None
     hidden_edits: tuple[Path, ...] = ()
+
+    @property
+    def uncommitted(self) -> set[str]:
+        return {*self.staged, *self.unstaged, *self.untracked}
 
 
 class History(NamedTuple):

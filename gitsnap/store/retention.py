@@ -7,9 +7,10 @@ from collections.abc import Collection
 from gitsnap.errors import SnapError
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.names import SHELVES, now_ms
-from gitsnap.store.records import Backup, Brief, Header, Operation, Snapshot, TestRun
+from gitsnap.store.records import Brief, Header, Operation, Snapshot, TestRun
 from gitsnap.store.session import OPERATION_KINDS, SNAPSHOT_KINDS, StoredSession, is_own
 from gitsnap.store.shelf import Stored
+from gitsnap.store.turns import first_backups_among, is_open_turn
 from gitsnap.store.workspace import Workspace
 from gitsnap.store.write import Write, writing
 
@@ -49,11 +50,8 @@ def _unneeded(header: Header, records: list[Stored], candidates: set[str]) -> se
 
 def _needed_by_open_turn(header: Header, records: list[Stored]) -> set[str]:
     """Until it closes, the first backup of an ignored file is all that an undo could go back to."""
-    turn = next((r for r in records if r.id == header.operation and r.kind == "turn"), None)
-    if turn is None or turn.part(Operation).after:
-        return set()
-    since = [r for r in records if r.kind == "backup" and r.stamp.automatic and r.stamp.seq > turn.stamp.seq]
-    return set({record.part(Backup).path: record.id for record in reversed(since)}.values())
+    turn = next((r for r in records if r.id == header.operation and is_open_turn(r)), None)
+    return {record.id for record in first_backups_among(records, turn).values()} if turn else set()
 
 
 def _drop(write: Write, records: list[Stored], ids: Collection[str]) -> None:

@@ -16,7 +16,7 @@ from gitsnap.store.workspace import Workspace
 SNAPSHOT_KINDS = ("pre", "post", "checkpoint")
 OPERATION_KINDS = ("turn", "rewind", "undo")
 PRIVATE_SHELVES = ("log", "backups")
-_ABOUT_THE_LOG = ("pre", "post", "snapshot", "operation", "test")
+ABOUT_THE_LOG = ("pre", "post", "snapshot", "operation", "test")
 
 
 def owner_token(clone_secret: str, uid: str) -> str:
@@ -48,7 +48,14 @@ def newest_header(shelves: dict[str, Shelf]) -> Header:
     newest = max(headers, key=lambda header: header.seq)
     # Git moves the refs of a transaction one by one, so another shelf can be a write ahead of the log.
     log = shelves["log"].header if "log" in shelves else newest
-    return newest._replace(**{name: getattr(log, name) for name in _ABOUT_THE_LOG})
+    return newest._replace(**{name: getattr(log, name) for name in ABOUT_THE_LOG})
+
+
+def without_detail(record: Stored) -> Stored:
+    """For holding many at once: a snapshot's lists of paths can be large."""
+    for name in Detail._fields if record.kind in SNAPSHOT_KINDS else ():
+        record.fields.pop(name, None)
+    return record
 
 
 class StoredSession:
@@ -119,12 +126,7 @@ class StoredSession:
 
     def records(self, leaf: str, *kinds: str) -> list[Stored]:
         """Oldest first, without snapshots' details: `get` has those."""
-        found = []
-        for record in self.each(leaf):
-            if not kinds or record.kind in kinds:
-                for name in Detail._fields if record.kind in SNAPSHOT_KINDS else ():
-                    record.fields.pop(name, None)
-                found.append(record)
+        found = [without_detail(record) for record in self.each(leaf) if not kinds or record.kind in kinds]
         return sorted(found, key=lambda record: record.stamp.seq)
 
     def annex(self, record_id: str) -> Annex:

@@ -1,4 +1,4 @@
-"""Checking that a session is whole and consistent: for what was fetched, and for fsck."""
+"""Checking that a session is whole and consistent: for what is fetched or read back, and for fsck."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
+from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
 from gitsnap.policy import is_safe_path
 from gitsnap.store.records import (
@@ -49,11 +50,25 @@ def verify_record(record: Stored, leaf: str) -> None:
         backup = record.part(Backup)
         if backup.place == "tree" and not is_safe_path(backup.path):
             raise damaged(f"backup {record.id} has an unsafe path")
-        if backup.sha256 is not None and hashlib.sha256(record.content("bak")).hexdigest() != backup.sha256:
-            raise damaged(f"backup {record.id} does not match its SHA-256")
+        if backup.sha256 is not None:
+            backup_bytes(record)
     if blobs := record.shelf.listing.get(f"{record.id}.blobs".encode()):
         for _, oid in objects.listing(blobs[1].decode()).values():
             objects.blob(oid.decode())
+
+
+def backup_bytes(record: Stored) -> bytes:
+    backup = record.part(Backup)
+    if backup.sha256 is None:
+        raise SnapError(
+            "no-content",
+            f"{backup.path} did not exist at backup {record.id}",
+            "rewinding to it removes the file",
+        )
+    data = record.content("bak")
+    if hashlib.sha256(data).hexdigest() != backup.sha256:
+        raise damaged(f"backup {record.id} does not match its SHA-256")
+    return data
 
 
 def _verify_snapshot(record: Stored) -> None:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # Files in a work tree's state folder.
 UNFINISHED = "unfinished"
 HOOK_ERROR = "hook-error"
+FILES_CACHE = "files.cache"
+TREE_LOCK = "worktree.flock"
 
 
 class Place(NamedTuple):
@@ -102,7 +104,7 @@ class Workspace:
         self.shared = Store(self.git, common_dir, object_format)
         self.private = Store(Git.at(self.root, GIT_DIR=private), private, object_format)
         self.lock = Lock(f"{self.clone_state.path}/store.flock")
-        self.tree_lock = Lock(f"{self.tree_state.path}/worktree.flock")
+        self.tree_lock = Lock(f"{self.tree_state.path}/{TREE_LOCK}")
         self._early_scan: tuple[Scan, bool] | None = None
 
     def __enter__(self) -> Workspace:

@@ -15,7 +15,7 @@ from gitsnap.queries.fsck.private import check_private
 from gitsnap.queries.fsck.salvage import check_session
 from gitsnap.queries.fsck.survey import Survey
 from gitsnap.store.lock import Lock
-from gitsnap.store.workspace import Workspace
+from gitsnap.store.workspace import TREE_LOCK, Workspace
 
 
 def fsck(workspace: Workspace, *, repair: bool) -> FsckResult:
@@ -45,7 +45,7 @@ def _keep_writers_out(audit: Audit, locks: contextlib.ExitStack) -> None:
     try:
         for state in audit.tree_states:
             here = state.path == workspace.tree_state.path
-            locks.enter_context(workspace.tree_lock if here else Lock(f"{state.path}/worktree.flock"))
+            locks.enter_context(workspace.tree_lock if here else Lock(f"{state.path}/{TREE_LOCK}"))
         locks.enter_context(workspace.lock)
     except SnapError:
         if audit.repair:  # a read-only store can still be checked

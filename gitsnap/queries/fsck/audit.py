@@ -12,7 +12,7 @@ from gitsnap.git.refs import Move, move_refs
 from gitsnap.model.status import Problem
 from gitsnap.store.names import new_id, now_ms
 from gitsnap.store.state import StateDir
-from gitsnap.store.workspace import Store, Workspace
+from gitsnap.store.workspace import FILES_CACHE, Store, Workspace
 
 # Public and frozen: add codes, never rename or remove one.
 Code = Literal[
@@ -83,4 +83,4 @@ class Audit:
     def forget_caches(self) -> None:
         """A capture's cache vouches for objects that may be lost."""
         for state in self.tree_states:
-            state.remove("files.cache")
+            state.remove(FILES_CACHE)

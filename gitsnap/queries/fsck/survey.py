@@ -14,13 +14,13 @@ from gitsnap.queries.fsck.audit import Audit, Code
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
 from gitsnap.store.lookup import LATEST
 from gitsnap.store.names import SHELVES
-from gitsnap.store.records import Detail, Header, Snapshot, Stamp
-from gitsnap.store.session import SNAPSHOT_KINDS, is_own, owner_token
+from gitsnap.store.records import Header, Snapshot, Stamp
+from gitsnap.store.session import ABOUT_THE_LOG, SNAPSHOT_KINDS, is_own, owner_token, without_detail
 from gitsnap.store.shelf import HEADER_NAME, Shelf, Stored, unpack_found
 from gitsnap.store.verify import verify_record
 from gitsnap.store.workspace import Store
 
-_NAMED_IN_HEADER = {"log": ("pre", "post", "snapshot", "operation", "test"), "briefs": ("brief",)}
+_NAMED_IN_HEADER = {"log": ABOUT_THE_LOG, "briefs": ("brief",)}
 _NOBODY = "0" * 32
 
 
@@ -220,9 +220,7 @@ class Survey:
                 self._fault("damaged-record", SnapError(error.code, about + error.message))
                 remains.bad_ids.add(record_id)
                 continue
-            for name in Detail._fields if record.kind in SNAPSHOT_KINDS else ():
-                record.fields.pop(name, None)
-            remains.sound.append(record)
+            remains.sound.append(without_detail(record))
 
     def _walk(self, leaf: str, remains: Remains) -> None:
         shelf, reach = remains.shelf, self.ground.reach
