@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gitsnap.errors import SnapError
-from gitsnap.model.changes import TestsFound
 from gitsnap.model.snapshot import Record
-from gitsnap.sessions.report import session_report
 from gitsnap.sessions.views import record_view, snapshot_view
 from gitsnap.store.lookup import find_record
 from gitsnap.store.session import SNAPSHOT_KINDS
@@ -22,6 +20,9 @@ def show_record(workspace: Workspace, name: str | None, spec: str) -> Record:
     snapshot = snapshot_view(session, record.id)
     if record.id != session.header.post:
         return snapshot
+    from gitsnap.model.changes import TestsFound
+    from gitsnap.sessions.report import session_report  # late, since `pre` comes this way too
+
     report = session_report(session, with_patches=True)
     files = report.test_evidence.run.files if report.test_evidence else ()
     tests = TestsFound(found=report.has_tests, file=files[0] if files else None, summary=report.test_summary)
