@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sysconfig
 
 import pytest
@@ -18,6 +19,9 @@ autoDetach = false
 [maintenance]
 autoDetach = false
 """
+
+# A shell starts background jobs with Ctrl-C ignored, and every command under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _seal(patch, home):
