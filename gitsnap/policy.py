@@ -86,7 +86,17 @@ class Settings:
         return self._number("snap.keepCount", 500)
 
     @property
-    def keep_days(self) -> int:
+    def keep_days(self) -> float:
+        value = (self.text("snap.keepDays") or "").strip().lower()
+        # Not `m`: whoever means a month by `1m` must not lose all that is older than a minute.
+        if re.fullmatch(r"(\d{1,6}(\.\d+)? ?[hdw] ?)+", value):
+            return parse_duration(value) / _SECONDS["d"]
+        if value.endswith("m"):
+            raise SnapError(
+                "bad-setting",
+                f"snap.keepDays is {value!r}, which could be minutes or months",
+                "write it like 30, 12h, 30d or 2w",
+            )
         return self._number("snap.keepDays", 30)
 
     @property
