@@ -117,6 +117,10 @@ class Detail(NamedTuple):
     warnings: tuple[str, ...] = ()
     rules: Token | None = None
     hidden_edits: tuple[Path, ...] = ()
+    # No untracked file was looked for, so a path that the tree lacks may well have existed.
+    tracked_only: bool = False
+    # Skipped paths whose index entries differed from HEAD's and were not recorded.
+    withheld: tuple[Path, ...] = ()
 
     @property
     def uncommitted(self) -> set[str]:
