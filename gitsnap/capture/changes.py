@@ -47,6 +47,7 @@ class ChangedFiles:
         self._autocrlf = settings.enabled("core.autocrlf", default=False)
         self._to_convert: dict[str, Entry | None] = {}
         self.guarded: set[str] = set()
+        self.secrets: set[str] = set()
         self.entries: dict[str, Entry | None] = {}
         self.exact: dict[str, Exact] = {}
         self.skipped: dict[str, str] = {}
@@ -86,6 +87,8 @@ class ChangedFiles:
             raise NotReadable(REJECTED)
         if self._excluded(path):
             raise NotReadable(EXCLUDED)
+        if path in self.secrets:
+            raise NotReadable(SECRET)
         if path.endswith(TEMPORARY_NAME):
             raise NotReadable(_TEMPORARY)
         converts_all = bool(attributes - END_OF_LINE)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
+from gitsnap.capture.bounds import MAX_DEPTH, Bounds
 from gitsnap.capture.files import TOO_LARGE, NotReadable, is_settled, read_file, signature
-from gitsnap.policy import Settings, is_safe_path
+from gitsnap.git.rules import tracked_paths
+from gitsnap.policy import is_safe_path, path_matcher
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Digest
+from gitsnap.store.workspace import Workspace
 
 _MAX_STATE_BYTES = 1 << 20
 _MAX_STATE_DEPTH = 64
@@ -26,31 +30,72 @@ class Context(NamedTuple):
 
 
 def matching_files(root: str, patterns: list[str]) -> list[str]:
-    """Paths in the work tree only, since records hold no absolute path."""
-    found: set[str] = set()
-    for pattern in filter(is_safe_path, patterns):
-        if any(char in pattern for char in "*?["):
-            import glob
-
-            found.update(glob.glob(pattern, root_dir=root, recursive=True))
-        elif os.path.lexists(f"{root}/{pattern}"):
-            found.add(pattern)
+    """Return the files that match. Paths in the work tree only, since records hold no absolute path."""
+    found = {path for pattern in filter(is_safe_path, patterns) for path in _matches(root, pattern)}
     return sorted(path for path in found if not os.path.isdir(f"{root}/{path}"))
 
 
-def _files_below(root: str, folders: list[str]) -> Iterator[str]:
+def _matches(root: str, pattern: str) -> list[str]:
+    if not any(char in pattern for char in "*?["):
+        return [pattern] if os.path.lexists(f"{root}/{pattern}") else []
+    import glob
+
+    # glob's own `**` recurses without limit, so it is expanded here.
+    before, any_depth, after = f"/{pattern}/".partition("/**/")
+    if not any_depth:
+        return glob.glob(pattern, root_dir=root)
+    found = []
+    for top in _matches(root, before[1:]) if before else [""]:
+        for parent, inner, _ in os.walk(os.path.join(root, top)):
+            folder = os.path.join(parent, "")[len(os.path.join(root, "")) :]
+            inner[:] = [name for name in inner if name[0] != "." and folder.count("/") < MAX_DEPTH]
+            found += [folder + path for path in _matches(parent, after[:-1] or "*")]
+    return found
+
+
+def _files_below(root: str, folders: list[str], bounds: Bounds) -> Iterator[str]:
     for folder in filter(is_safe_path, folders):
         for parent, inner, names in os.walk(f"{root}/{folder}"):
-            inner[:] = sorted(set(inner) - {".git"})
-            yield from (f"{parent}/{name}"[len(root) + 1 :] for name in sorted(names))
+            prefix = f"{parent}/"[len(root) + 1 :]
+            closed = bounds.folder_around(prefix)
+            inner[:] = [] if closed else sorted(set(inner) - {".git"})
+            yield from () if closed else (prefix + name for name in sorted(names))
 
 
-def read_context(root: str, settings: Settings, known: dict[str, Any], started_ns: int) -> Context:
+def _sources(workspace: Workspace, bounds: Bounds) -> tuple[Iterator[str], Iterator[str], str | None]:
+    """Return the paths of the key files, the artifacts and the state file."""
+    root, settings = workspace.root, workspace.settings
+    state_file = settings.state_file
+    if workspace.tracked_only:
+        tracked = [path for path in tracked_paths(workspace.git) if os.path.isfile(f"{root}/{path}")]
+        is_key_file = path_matcher(tuple(f"/{pattern}" for pattern in settings.key_files))
+        folders = tuple(f"{folder}/" for folder in settings.artifact_dirs)
+        key_files = list(filter(is_key_file, tracked))
+        artifacts = (path for path in tracked if path.startswith(folders))
+        state_file = state_file if state_file in tracked else None
+    else:
+        key_files = matching_files(root, settings.key_files)
+        artifacts = (path for path in _files_below(root, settings.artifact_dirs, bounds))
+    real_folder = cache(lambda folder: os.path.realpath(f"{root}/{folder}"))
+
+    def in_bounds(path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        full = os.path.join(real_folder(folder), name)
+        target = workspace.relative(os.path.realpath(full) if os.path.islink(full) else full)
+        return not any(bounds.folder_around(p) or not is_safe_path(p) for p in (path, target) if p)
+
+    readable_state = state_file if state_file and in_bounds(state_file) else None
+    return filter(in_bounds, key_files), filter(in_bounds, artifacts), readable_state
+
+
+def read_context(workspace: Workspace, bounds: Bounds, known: dict[str, Any], started_ns: int) -> Context:
+    root, settings = workspace.root, workspace.settings
+    key_files, all_artifacts, state_file = _sources(workspace, bounds)
     warnings: list[str] = []
     hashes: dict[str, Any] = {}
     limit = settings.max_file_size
 
-    def digests(paths: list[str], what: str) -> Iterator[Digest]:
+    def digests(paths: Iterable[str], what: str) -> Iterator[Digest]:
         for path in paths:
             try:
                 info = os.stat(f"{root}/{path}")
@@ -65,13 +110,13 @@ def read_context(root: str, settings: Settings, known: dict[str, Any], started_n
             yield Digest(path, sha256, info.st_size, storable_time(info.st_mtime))
 
     most = settings.max_new_files
-    artifacts = list(islice(_files_below(root, settings.artifact_dirs), most + 1))
+    artifacts = list(islice(all_artifacts, most + 1))
     if len(artifacts) > most:
         warnings.append(f"only the first {most} artifacts are listed (snap.maxNewFiles)")
     return Context(
-        tuple(digests(matching_files(root, settings.key_files), "key file")),
+        tuple(digests(key_files, "key file")),
         tuple(digests(artifacts[:most], "artifact")),
-        _loop_state(root, settings.state_file, warnings),
+        _loop_state(root, state_file, warnings),
         tuple(warnings),
         hashes,
     )
@@ -88,7 +133,7 @@ def _sha256(path: str, limit: int) -> str:
 
 
 def _loop_state(root: str, path: str | None, warnings: list[str]) -> str | None:
-    if path is None or not is_safe_path(path):
+    if path is None:
         return None
     try:
         content = read_file(os.path.realpath(f"{root}/{path}"), _MAX_STATE_BYTES)

@@ -7,9 +7,10 @@ import hashlib
 import os
 from collections.abc import Iterable
 
+from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.capture.files import NotReadable, link_above, read_file
 from gitsnap.git.process import nul_joined, nul_split
-from gitsnap.git.rules import ancestors, conversions, ignored
+from gitsnap.git.rules import ancestors, conversions, ignored, tracked_paths
 from gitsnap.policy import is_safe_path, is_secret_name
 from gitsnap.store.workspace import Workspace
 
@@ -49,12 +50,16 @@ def set_sheltered(workspace: Workspace, paths: Iterable[str]) -> None:
 
 
 def shareable(workspace: Workspace, candidates: set[str]) -> set[str]:
-    """Those whose own bytes a snapshot would put in the repository too."""
+    """Return those whose own bytes a snapshot would put in the repository too."""
     excluded, root, sheltered = workspace.settings.excluded, workspace.root, sheltered_paths(workspace)
+    bounds = Bounds(git_folders(workspace))
+    if workspace.tracked_only:
+        candidates = candidates.intersection(tracked_paths(workspace.git))
     paths = {
         path
         for path in candidates - sheltered
         if is_safe_path(path)
+        and not bounds.folder_around(path)
         and not (is_secret_name(path) or excluded(path) or link_above(root, path))
         and not any(f"{up}/" in sheltered or os.path.lexists(f"{root}/{up}/.git") for up in ancestors(path))
     }

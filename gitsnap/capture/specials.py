@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from gitsnap.capture.bounds import Bounds
 from gitsnap.capture.files import SPECIAL, UNREADABLE, is_settled
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ignored
@@ -13,7 +14,7 @@ Folder = tuple[int, tuple[str, ...], tuple[str, ...]]
 
 
 def find_specials(
-    git: Git, known: dict[str, Folder], started_ns: int
+    git: Git, bounds: Bounds, known: dict[str, Folder], started_ns: int
 ) -> tuple[dict[str, str], dict[str, Folder]]:
     """Returns {path: reason}, and the folders to pass as `known` next time."""
     found: dict[str, str] = {}
@@ -39,6 +40,7 @@ def find_specials(
                 found[special] = SPECIAL
             for inner in folder[1]:
                 (pending if inner in known else unjudged).append(inner)
+        unjudged = [path for path in unjudged if not bounds.folder_around(f"{path}/")]
         left_out = ignored(git, unjudged, even_if_tracked=True)
         pending = [path for path in unjudged if path not in left_out]
     left_out = ignored(git, [path.rstrip("/") for path in found], even_if_tracked=True)

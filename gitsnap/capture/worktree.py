@@ -8,24 +8,26 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.capture.cache import Cache
 from gitsnap.capture.changes import REJECTED, SUBMODULE, ChangedFiles
 from gitsnap.capture.context import Context, read_context
 from gitsnap.capture.files import link_above
 from gitsnap.capture.ignoring import keep_outer_rules, set_sheltered, shareable, sheltered_paths
 from gitsnap.capture.specials import find_specials
+from gitsnap.capture.staged import new_secrets, rejected_in_index, staged_changes, withheld_entries
 from gitsnap.capture.untracked import Selection, select_untracked
 from gitsnap.errors import SnapError
-from gitsnap.git.objects import GITLINK, Entry, Objects
+from gitsnap.git.folders import GitFolders
+from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.reader import damaged
-from gitsnap.git.rules import fsck_accepts
 from gitsnap.git.scan import Scan, remove_copies
 from gitsnap.git.status import IndexFacts, Status, finish_index_facts, finish_status, hidden_entries
 from gitsnap.git.trees import TreeView, patch_tree
-from gitsnap.policy import fsck_inspects, is_safe_path, is_secret_name
+from gitsnap.policy import is_secret_name
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, IndexEntry, Skip
-from gitsnap.store.workspace import FILES_CACHE, Workspace, data_dir
+from gitsnap.store.workspace import FILES_CACHE, Workspace
 
 
 class Capture(NamedTuple):
@@ -50,6 +52,7 @@ class Capture(NamedTuple):
             [skip[:2] if skip.path.endswith("/") else tuple(skip) for skip in detail.skipped],
             [(file.path, file.sha256 or file[2:]) for file in (*detail.key_files, *detail.artifacts)],
             (detail.intent_to_add, detail.loop_state, self.private_state),
+            *detail.withheld,
         )
         return hashlib.sha256(ascii(state).encode()).hexdigest()[:32]
 
@@ -85,50 +88,70 @@ def capture(workspace: Workspace, objects: Objects | None = None) -> Capture:
 def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bool) -> Capture:
     settings = workspace.settings
     added_before = objects.writer.bytes_added
-    context, facts, specials = _beside_the_scan(workspace, scan, remember=remember)
+    on_disk = git_folders(workspace)
+    context, facts, specials = _beside_the_scan(workspace, scan, Bounds(on_disk), remember=remember)
     cache = Cache(workspace.tree_state, FILES_CACHE)
     # A tree that still exists vouches for all below it; gc may have taken one that nothing refers to.
     old = cache.old if cache.old and all(_keep(objects, cache.old[key]) for key in ("tree", "staged")) else {}
     status = finish_status(scan.status)
 
     head_tree = _head_tree(objects, status.head)
-    rejected = _rejected_in_index(objects, status)
+    head = TreeView(objects, head_tree)
+    rejected = rejected_in_index(objects, status)
     index_state = (status.head, scan.index_key)
-    staged_tree = old["staged"] if old.get("index") == index_state else None
-    staged_tree = staged_tree or _staged_tree(objects, head_tree, status, rejected)
-    staged = TreeView(objects, staged_tree)
+    # The whole index, whatever the settings say. No ref ever reaches it unless nothing is withheld.
+    index_tree = old["staged"] if old.get("index") == index_state else None
+    index_tree = index_tree or patch_tree(objects, head_tree, staged_changes(status, rejected))
+    index = TreeView(objects, index_tree)
 
+    # A git folder that was staged stays one after it has gone from the disk.
+    stages_a_head = any(path.endswith("/HEAD") and c.staged for path, c in status.tracked.items())
+    bounds = Bounds(on_disk, *([GitFolders.in_tree(objects, index)] if stages_a_head else []))
     sheltered = sheltered_paths(workspace)
-    selection = select_untracked(_without_own_store(workspace, status.untracked), staged, settings, sheltered)
+    untracked = [path for path in status.untracked if not bounds.skips(path)]
+    selection = select_untracked(untracked, index, settings, sheltered)
+    selection = selection._replace(listed=sorted([*selection.listed, *bounds.skipped]))
     if remember and not sheltered <= selection.skipped.keys():
         set_sheltered(workspace, sheltered.intersection(selection.skipped))
-    hidden = hidden_entries(facts, workspace.root)
+    hidden = {p: entry for p, entry in hidden_entries(facts, workspace.root).items() if not bounds.skips(p)}
+    out_of_bounds = set(filter(bounds.skips, (*status.tracked, *status.conflicts)))
     files = ChangedFiles(objects, settings, old.get("files", {}), scan.started_ns)
-    entries = _work_tree_entries(files, workspace.root, status, hidden, selection)
-    head = TreeView(objects, head_tree)
-    for path in files.skipped:
-        if (path in status.tracked or path in status.conflicts) and path not in rejected:
+    files.secrets = new_secrets(status, head)
+    entries = _work_tree_entries(files, workspace.root, _without(status, out_of_bounds), hidden, selection)
+    unrecorded = files.skipped | dict.fromkeys(out_of_bounds, "") | dict.fromkeys(rejected, REJECTED)
+    withheld = withheld_entries(
+        objects, settings, status, skipped=unrecorded, secrets=files.secrets, captured=entries
+    )
+    for path in {*files.skipped, *out_of_bounds, *(withheld.keys() - entries.keys())} - rejected:
+        if path in status.tracked or path in status.conflicts:
             entries[path] = head.file(path)
-    tree = _work_tree(objects, staged, staged_tree, entries, old)
+    tree = _work_tree(objects, index, index_tree, entries, old)
+    put_back = withheld.keys() - status.conflicts.keys() - rejected
+    staged_tree = patch_tree(objects, index_tree, {path: head.file(path) for path in put_back})
     objects.flush()
     if remember and objects is workspace.shared.objects:
         rows = {path: entry and tuple(entry) for path, entry in entries.items()}
         # Only what is in the tree is vouched for by it.
         learned = {path: row for path, row in files.learned.items() if path in entries or path in hidden}
-        cache.save(
-            {"index": index_state, "staged": staged_tree, "tree": tree, "rows": rows, "files": learned}
-        )
+        cache.save({"index": index_state, "staged": index_tree, "tree": tree, "rows": rows, "files": learned})
 
     submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
     skipped = {
-        **specials,
+        **{path: reason for path, reason in specials.items() if not bounds.skips(path)},
+        **bounds.skipped,
         **submodules,
         **selection.skipped,
         **files.skipped,
         **dict.fromkeys(rejected, REJECTED),
     }
     detail = _detail(workspace, status, files, hidden, selection, context, skipped)
-    detail = detail._replace(rules=keep_outer_rules(workspace, remember=remember))
+    detail = detail._replace(
+        rules=keep_outer_rules(workspace, remember=remember),
+        tracked_only=workspace.tracked_only,
+        withheld=tuple(sorted(withheld)),
+        conflicts=tuple(stage for stage in detail.conflicts if stage.path not in withheld),
+        warnings=detail.warnings + _unlisted_warning(withheld, unrecorded),
+    )
     hide_state = detail.loop_state is not None and not _is_shareable(workspace, settings.state_file or "")
     return Capture(
         time=scan.started_ns // 1_000_000,
@@ -144,17 +167,19 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
 
 
 def _beside_the_scan(
-    workspace: Workspace, scan: Scan, *, remember: bool
+    workspace: Workspace, scan: Scan, bounds: Bounds, *, remember: bool
 ) -> tuple[Context, IndexFacts, dict[str, str]]:
     """All that does not need the scan's answer, done while it runs."""
     cache = Cache(workspace.tree_state, "context.cache")
     folder_cache = Cache(workspace.tree_state, "folders.cache")
     listing = None if cache.old.get("index") == scan.index_key else scan.start_listing()
     with listing or contextlib.nullcontext():
-        specials, folders = find_specials(workspace.git, folder_cache.old, scan.started_ns)
-        context = read_context(
-            workspace.root, workspace.settings, cache.old.get("hashes", {}), scan.started_ns
+        specials, folders = (
+            ({}, {})
+            if workspace.tracked_only
+            else find_specials(workspace.git, bounds, folder_cache.old, scan.started_ns)
         )
+        context = read_context(workspace, bounds, cache.old.get("hashes", {}), scan.started_ns)
         facts = finish_index_facts(listing) if listing else IndexFacts(*cache.old["facts"])
     if remember:
         folder_cache.save(folders)
@@ -181,31 +206,20 @@ def _head_tree(objects: Objects, head: str | None) -> str:
     return links.tree
 
 
-def _rejected_in_index(objects: Objects, status: Status) -> set[str]:
-    return {
-        path
-        for path, change in status.tracked.items()
-        if change.staged
-        and (entry := change.in_index)
-        and entry.mode != GITLINK
-        and fsck_inspects(path)
-        and not fsck_accepts(objects.format.name, path, entry.mode, objects.blob(entry.oid))
-    }
+def _without(status: Status, paths: set[str]) -> Status:
+    return status._replace(
+        tracked={path: change for path, change in status.tracked.items() if path not in paths},
+        conflicts={path: stages for path, stages in status.conflicts.items() if path not in paths},
+    )
 
 
-def _staged_tree(objects: Objects, head_tree: str, status: Status, rejected: set[str]) -> str:
-    """A path in conflict keeps HEAD's entry; its stages go in the record."""
-    staged = {
-        path: change.in_index
-        for path, change in status.tracked.items()
-        if (change.staged or change.intent_to_add) and path not in rejected and is_safe_path(path)
-    }
-    return patch_tree(objects, head_tree, staged)
-
-
-def _without_own_store(workspace: Workspace, untracked: list[str]) -> list[str]:
-    inside = workspace.relative(data_dir())
-    return [path for path in untracked if not path.startswith(f"{inside}/")] if inside else untracked
+def _unlisted_warning(withheld: dict[str, str], skipped: dict[str, str]) -> tuple[str, ...]:
+    """Return a warning of the index entries that were left out although their files are not skipped."""
+    paths = sorted(withheld.keys() - skipped.keys())
+    if not paths:
+        return ()
+    more = f", nor are those of {len(paths) - 1} more" if paths[1:] else ""
+    return (f"the staged version of {paths[0]} is not recorded ({withheld[paths[0]]}){more}",)
 
 
 def _work_tree_entries(

@@ -6,14 +6,14 @@ import contextlib
 import os
 import stat
 from binascii import unhexlify
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, cast
 
 from dulwich.errors import ObjectFormatException
 from dulwich.object_format import get_object_format
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, parse_tree, sorted_tree_items
 
-from gitsnap.git.process import Git
+from gitsnap.git.process import Git, lines_of
 from gitsnap.git.reader import RawObject, Reader, damaged
 from gitsnap.git.writer import Writer
 
@@ -83,6 +83,16 @@ class Objects:
         if self.blob_id(found.data) != oid:
             raise damaged(f"blob {oid} has the wrong hash")
         return found.data
+
+    def larger_than(self, limit: int, blobs: Collection[str]) -> set[str]:
+        """Return those of `blobs` that hold more than `limit` bytes."""
+        if not blobs:
+            return set()
+        # Unlike cat-file, this does not download what a partial clone lacks.
+        command = ("rev-list", "--objects", "--quiet", "--missing=allow-any", "--ignore-missing")
+        sieve = (f"--filter=blob:limit={limit + 1}", "--filter-provided-objects", "--filter-print-omitted")
+        omitted = self.git.text(*command, *sieve, "--stdin", feed=lines_of(blobs))
+        return {line.removeprefix("~") for line in omitted.split()}
 
     def listing(self, tree: str) -> Listing:
         self.load_trees([tree])

@@ -15,7 +15,7 @@ from gitsnap.git.process import Git
 
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
-    *("--untracked-files=all", "--ignore-submodules=dirty"),
+    "--ignore-submodules=dirty",
 )
 # Rewriting the copy costs a third of a scan, so its caches are saved only now and then.
 _REFRESH_SECONDS = 60
@@ -34,7 +34,9 @@ class Scan(NamedTuple):
         return self.git.start("ls-files", "-z", "-v", "--stage")
 
 
-def start_scan(git: Git, git_dir: str, copies: str | None, *, untracked_cache: bool) -> Scan:
+def start_scan(
+    git: Git, git_dir: str, copies: str | None, *, untracked_cache: bool, tracked_only: bool
+) -> Scan:
     """`copies` is a folder that the caller has locked, or None to read the user's index in place."""
     # The untracked cache is used only when the setting matches the command line.
     git = git.with_config("status.showUntrackedFiles=all", "status.showStash=false")
@@ -51,7 +53,8 @@ def start_scan(git: Git, git_dir: str, copies: str | None, *, untracked_cache: b
             git = git.with_env(GIT_INDEX_FILE=copy)
             if untracked_cache:
                 git = git.with_config("core.untrackedCache=true")
-    return Scan(git, started, key, git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*_STATUS))
+    command = (*_STATUS, f"--untracked-files={'no' if tracked_only else 'all'}")
+    return Scan(git, started, key, git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*command))
 
 
 def _needs_refresh(copy: str, source_time: float) -> bool:

@@ -43,11 +43,16 @@ class TreeView:
         if not path:
             return Entry(TREE, self._tree)
         parent, _, name = path.rpartition("/")
-        if parent not in self._folders:
-            folder = self.entry(parent)
-            self._folders[parent] = (
-                self._objects.listing(folder.oid) if folder and folder.mode == TREE else {}
-            )
+        unread = []
+        folder = parent
+        while folder not in self._folders:
+            unread.append(folder)
+            if not folder:
+                break
+            folder = folder.rpartition("/")[0]
+        for folder in reversed(unread):
+            above = self.entry(folder)  # its own folder has been read by now
+            self._folders[folder] = self._objects.listing(above.oid) if above and above.mode == TREE else {}
         found = self._folders[parent].get(os.fsencode(name))
         return Entry(found[0], found[1].decode()) if found else None
 
@@ -56,42 +61,72 @@ class TreeView:
         return None if found is None or found.mode == TREE else found
 
 
-def patch_tree(objects: Objects, tree: str, changes: Changes) -> str:
-    """Set or remove files. Unlike dulwich's patcher, this lets a file and a folder trade places."""
+class _Patch:
+    """The changes to one folder. `tree` is its id before them, and then after; None if it holds nothing."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.tree: str | None = None
+        self.listing: Listing = {}
+        self.files: dict[bytes, Entry | None] = {}
+        self.folders: dict[bytes, _Patch] = {}
+
+
+def patch_tree(
+    objects: Objects, tree: str, changes: Changes, written: dict[str, str | None] | None = None
+) -> str:
+    """Set or remove files, and note in `written` the new id of each folder above them."""
+    # Unlike dulwich's patcher, this lets a file and a folder trade places, and does not recurse.
     if not changes:
         return tree
-    encoded = {os.fsencode(path): entry for path, entry in changes.items()}
-    return _patch(objects, tree, encoded) or objects.add_tree({})
+    patches = _by_folder(changes)
+    patches[0].tree = tree
+    for patch in patches:
+        patch.listing = objects.listing(patch.tree) if patch.tree else {}
+        for name, inner in patch.folders.items():
+            mode, oid = patch.listing.get(name, (0, b""))
+            inner.tree = oid.decode() if mode == TREE else None
+        objects.load_trees([inner.tree for inner in patch.folders.values() if inner.tree])
+    for patch in reversed(patches):
+        patch.tree = _apply(objects, patch)
+        if written is not None:
+            written[patch.path] = patch.tree
+    return patches[0].tree or objects.add_tree({})
 
 
-def _patch(objects: Objects, tree: str, changes: dict[bytes, Entry | None]) -> str | None:
-    listing = objects.listing(tree)
-    nested: dict[bytes, dict[bytes, Entry | None]] = {}
-    files: Listing = {}
-    gone = set()
+def _by_folder(changes: Changes) -> list[_Patch]:
+    """Return a patch for each folder concerned, the outer before the inner."""
+    patches = {"": _Patch("")}
     for path, entry in changes.items():
-        name, slash, rest = path.partition(b"/")
-        if slash:
-            nested.setdefault(name, {})[rest] = entry
-        elif entry is not None:
-            files[name] = (entry.mode, entry.oid.encode())
+        parent, _, name = path.rpartition("/")
+        new = []
+        folder = parent
+        while folder not in patches:
+            new.append(folder)
+            folder = folder.rpartition("/")[0]
+        for folder in reversed(new):
+            outer, _, inner = folder.rpartition("/")
+            patches[folder] = patches[outer].folders[os.fsencode(inner)] = _Patch(folder)
+        patches[parent].files[os.fsencode(name)] = entry
+    return list(patches.values())
+
+
+def _apply(objects: Objects, patch: _Patch) -> str | None:
+    listing = patch.listing
+    placed: Listing = {}
+    gone = set()
+    for name, inner in patch.folders.items():
+        if inner.tree is not None:
+            placed[name] = (TREE, inner.tree.encode())
+        elif name in listing and listing[name][0] == TREE:
+            gone.add(name)
+    for name, entry in patch.files.items():
+        if entry is not None:
+            placed[name] = (entry.mode, entry.oid.encode())
         elif name in listing and listing[name][0] != TREE:
             gone.add(name)
-    folders = {name: listing[name][1].decode() for name in nested if listing.get(name, (0,))[0] == TREE}
-    objects.load_trees(list(folders.values()))
-    placed: Listing = {}
-    for name, inner in nested.items():
-        patched = _patch(objects, folders.get(name, objects.empty_tree), inner)
-        if patched is not None:
-            placed[name] = (TREE, patched.encode())
-        elif name in folders:
-            gone.add(name)
-    placed.update(files)
-    if (
-        not gone
-        and 0 < len(placed) <= _MOST_SWAPS
-        and (swapped := objects.swap_entries(tree, listing, placed))
-    ):
+    only_ids_may_change = not gone and 0 < len(placed) <= _MOST_SWAPS
+    if patch.tree and only_ids_may_change and (swapped := objects.swap_entries(patch.tree, listing, placed)):
         return swapped
     listing = {name: entry for name, entry in listing.items() if name not in gone} | placed
     return objects.add_tree(listing) if listing else None

@@ -10,10 +10,15 @@ from gitsnap.capture.files import NotReadable, read_file
 from gitsnap.capture.worktree import Capture, capture
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
-from gitsnap.store.records import Annex, Findings, History, IndexEntry, Snapshot, Stamp
+from gitsnap.store.records import Annex, Detail, Findings, History, IndexEntry, Snapshot, Stamp
 from gitsnap.store.retention import sweep, thin_if_due
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import Write, writing
+
+TRACKED_ONLY_WARNING = (
+    "only files that git tracks are recorded here, because the work tree is a home or git folder"
+)
+NO_FILES_WARNING = "snapshots hold no files here, because this is a home folder; work in a project's folder"
 
 
 class Taken(NamedTuple):
@@ -46,13 +51,17 @@ def add_snapshot(
     if automatic and last and last.part(Snapshot).fingerprint == fingerprint and history == known:
         return last.id
 
+    detail = state.detail
+    if detail.tracked_only and not (last and last.part(Detail).tracked_only):
+        warning = TRACKED_ONLY_WARNING if write.workspace.place.in_repository else NO_FILES_WARNING
+        detail = detail._replace(warnings=(warning, *detail.warnings))
     log = write.shelf("log")
     stamp = write.stamp(kind, time=state.time, automatic=automatic, weight=state.weight)
     commit = _stash_shaped(
         log.objects, state, stamp, message or (write.header.message if kind == "pre" else "")
     )
     snapshot = Snapshot(commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message)
-    write.add("log", stamp, snapshot, state.detail, history, *([findings] if findings else []))
+    write.add("log", stamp, snapshot, detail, history, *([findings] if findings else []))
     raw = [exact.raw for exact in state.detail.exact if exact.raw]
     log.keep_blobs(
         stamp.id, [*raw, *(stage.oid for stage in state.detail.conflicts if stage.mode != GITLINK)]

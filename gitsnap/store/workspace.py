@@ -44,13 +44,19 @@ def find_place(path: str) -> Place:
         return Place(folder, location, in_repository=True)
     root = folder
     while not os.path.isdir(_folder_store(root)):
-        if root == os.path.dirname(root):
+        # A store for the home folder records no files, so it must not claim the folders below.
+        if root == os.path.dirname(root) or _holds_home(os.path.dirname(root)):
             root = folder
             break
         root = os.path.dirname(root)
     return Place(
         folder, Location(root, _folder_store(root), _folder_store(root), "sha1"), in_repository=False
     )
+
+
+def _holds_home(folder: str) -> bool:
+    home = os.path.realpath(os.path.expanduser("~"))
+    return f"{home}/".startswith(folder.rstrip("/") + "/")
 
 
 def data_dir() -> str:
@@ -124,6 +130,11 @@ class Workspace:
         return Settings(parse_config(self.git.run("config", "-z", "--get-regexp", CONFIG_KEYS, ok=(0, 1))))
 
     @cached_property
+    def tracked_only(self) -> bool:
+        """Whether to leave untracked files alone: the work tree holds home, or is the git folder."""
+        return _holds_home(self.root) or self.root in (self.git_dir, self.shared.path)
+
+    @cached_property
     def disowned(self) -> list[str]:
         """The uids of sessions begun here that a copy of this clone went on with."""
         return self.clone_state.text("disowned").split()
@@ -148,7 +159,10 @@ class Workspace:
         try:
             cache = self.settings.enabled("core.untrackedCache", default=True)
             copies = self.tree_state.path if locked else None
-            return start_scan(self.git, self.git_dir, copies, untracked_cache=cache), locked
+            scan = start_scan(
+                self.git, self.git_dir, copies, untracked_cache=cache, tracked_only=self.tracked_only
+            )
+            return scan, locked
         except BaseException:
             self.release_scan(locked)
             raise
