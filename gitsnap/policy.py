@@ -27,9 +27,41 @@ _TEST_RESULTS = (
     *(".aiwg/testing/*", ".aiwg/ralph-external/**/*.log"),
     *("coverage/*.json", "coverage/*.xml", "coverage/*.info", "coverage.json", "coverage.xml", "lcov.info"),
 )
-_SECRET_NAME = (
-    r"(?i)\.env(\..+)?|.+\.env|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.+\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx)"
-    r"|[._]netrc|\.pgpass|\.pypirc|\.git-credentials|credentials(\.json)?|.+\.tfstate(\.backup)?"
+# Lower-case ends of paths; "/" marks the start of a name. A regular expression would cost each hook time.
+_CREDENTIAL_FILES = (
+    *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".keytab"),
+    *("/id_rsa", "/id_dsa", "/id_ecdsa", "/id_ed25519"),
+    *("/id_rsa_sk", "/id_dsa_sk", "/id_ecdsa_sk", "/id_ed25519_sk", "/secring.gpg"),
+    *("/.netrc", "/_netrc", "/.authinfo", "/.htpasswd", "/.git-credentials", "/gh/hosts.yml", "/.config/hub"),
+    *("/credentials", "/credentials.json", "/credentials.toml", "/.pypirc", "/pypoetry/auth.toml"),
+    *("/.composer/auth.json", "/composer/auth.json", "/huggingface/token", "/kaggle.json"),
+    # Infrastructure
+    *(".tfstate", ".tfstate.backup", "/credentials.tfrc.json", "/.vault-token", "/.vault_pass"),
+    *("/.kube/config", "/kubeconfig", ".kubeconfig", "/.dockercfg", "/.dockerconfigjson"),
+    *("/containers/auth.json", "/.dev.vars", "/.wrangler/config/default.toml"),
+    # Databases
+    *("/.pgpass", "/pgpass.conf", "/.mylogin.cnf", "/.rediscli_auth"),
+    # Clouds
+    *("/application_default_credentials.json", "/gcloud/credentials.db", "/gcloud/access_tokens.db"),
+    *("/.azure/accesstokens.json", "/.azure/msal_token_cache.json", "/.azure/service_principal_entries.json"),
+    *("/.s3cfg", "/.passwd-s3fs", "/rclone.conf", "/doctl/config.yaml", "/.fly/config.yml"),
+    *("/com.vercel.cli/auth.json", "/configstore/firebase-tools.json"),
+    # Coding agents
+    *("/.credentials.json", "/.claude.json", "/.codex/auth.json", "/oauth_creds.json", "/opencode/auth.json"),
+    *("/github-copilot/hosts.json", "/github-copilot/apps.json", "/.gemini/mcp-oauth-tokens.json"),
+)
+_CREDENTIAL_STARTS = (".env.", ".dev.vars.")
+_CREDENTIAL_FOLDERS = ("/.aws/sso/cache/", "/.aws/cli/cache/", "/private-keys-v1.d/")
+# Settings in which some people keep credentials, and which others commit with none.
+_SENSITIVE_SETTINGS = (
+    *("/.envrc", "/.envrc.local", "/.envrc.private", "/.npmrc", "/.yarnrc.yml", "/.bundle/config"),
+    *("/nuget.config", "/.m2/settings.xml", "/.gradle/gradle.properties", "/.sentryclirc"),
+    *(".tfvars", ".tfvars.json", "/.terraformrc", "/terraform.rc", "/.docker/config.json"),
+    *("/kubeconfig.yaml", "/kubeconfig.yml", "/kubeconfig.json", "/.boto", "/.databrickscfg", "/.oci/config"),
+    *("/.my.cnf", "/.pg_service.conf", "/.mongorc.js", "/.dbt/profiles.yml", "/config/database.yml"),
+    *("/secrets.yml", "/secrets.yaml", "/secrets.json", "/secrets.toml", "/.secrets", "/.secrets.toml"),
+    *("/credentials.yml", "/credentials.yaml", "/service-account.json", "/serviceaccountkey.json"),
+    *("/client_secret.json", "/client_secrets.json", "/wp-config.php", "/.aider.conf.yml"),
 )
 _SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist", "example.env", "sample.env")
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
@@ -144,8 +176,22 @@ def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def is_secret_name(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return re.fullmatch(_SECRET_NAME, name) is not None and not name.lower().endswith(_SAMPLE_ENDINGS)
+    """Whether a file with this path often holds credentials."""
+    lowered = f"/{path.lower()}"
+    folder, _, name = lowered.rpartition("/")
+    return (
+        lowered.endswith(_CREDENTIAL_FILES)
+        or lowered.endswith(_SENSITIVE_SETTINGS)
+        or name.startswith(_CREDENTIAL_STARTS)
+        or f"{folder}/".endswith(_CREDENTIAL_FOLDERS)
+        or "/gcloud/legacy_credentials/" in lowered
+        or (folder.endswith("/.cloudflared") and name.endswith(".json"))
+    ) and not name.endswith(_SAMPLE_ENDINGS)
+
+
+def is_sensitive_settings(path: str) -> bool:
+    """Whether this secret-like name is one that is also committed with no credentials in it."""
+    return f"/{path.lower()}".endswith(_SENSITIVE_SETTINGS)
 
 
 def _folded(path: str) -> str:

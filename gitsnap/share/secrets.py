@@ -1,27 +1,35 @@
-"""Find private keys and well-known tokens in the content of one blob."""
+"""Find private keys, tokens and passwords in the content of one blob."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
-from operator import itemgetter
+from string import ascii_lowercase, ascii_uppercase, digits
 
-from gitsnap.share.secret_shapes import LONGEST_MATCH, SHAPES, SHORTEST_RUN, TOKEN_BYTES, Shape
+from gitsnap.share.passwords import is_real_password
+from gitsnap.share.secret_shapes import GENERAL_RULES, LONGEST_MATCH, SHAPES, SHORTEST_RUN, TOKEN_BYTES, Shape
 
 MAX_MATCHES = 100
 
 _WINDOW = 256 * 1024
-_LOOKBEHIND = 8
+_LOOKBEHIND = 512
+_LONGEST_SEPARATOR = 8
 _TOKEN_MASK = bytes(byte in TOKEN_BYTES for byte in range(256))
+_KINDS = bytes.maketrans((ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 36)
 _RUN = b"\x01" * SHORTEST_RUN
 _COMPACT = [shape for shape in SHAPES if shape.is_compact]
 # Grouped by first letter, because `re` tries alternatives one after another.
+# The lookahead lets prefixes overlap; of two that start together, it gives the longer.
 _COMPACT_PREFIX = re.compile(
-    b"|".join(
-        b"%c(?:%b)" % (first, b"|".join(re.escape(prefix[1:]) for prefix in prefixes))
-        for first, prefixes in groupby(sorted(shape.prefix for shape in _COMPACT), key=itemgetter(0))
+    b"(?=(%b))"
+    % b"|".join(
+        b"%b(?:%b)" % (re.escape(first), b"|".join(re.escape(prefix[1:]) for prefix in prefixes))
+        for first, prefixes in groupby(
+            sorted({s.prefix for s in _COMPACT}, reverse=True), key=lambda p: p[:1]
+        )
     )
 )
 _LOOSE = [shape for shape in SHAPES if not shape.is_compact]
@@ -72,17 +80,31 @@ def _windows(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
 
 
 def _findings(window: bytes, start: int, end: int) -> Iterator[tuple[int, str]]:
-    for shape in _possible_shapes(window):
-        for match in shape.pattern.finditer(window, start):
-            if match.start() < end and _is_secret(shape, match):
-                yield match.start(), shape.rule
+    found = [
+        (shape.rule, *match.span())
+        for shape in _possible_shapes(window)
+        for match in shape.pattern.finditer(window)
+        if _is_secret(shape, match)
+    ]
+    claimed = bytearray(len(window) if found else 0)
+    for rule, first, last in found:
+        if rule not in GENERAL_RULES:
+            claimed[first:last] = b"\x01" * (last - first)
+    for rule, first, last in found:
+        if start <= first < end and not (rule in GENERAL_RULES and 1 in claimed[first:last]):
+            yield first, rule
 
 
 def _possible_shapes(window: bytes) -> list[Shape]:
     # Long runs are a small part of ordinary source, so most prefixes need not be sought in all of it.
-    runs = _long_runs(window)
-    compact = [shape for shape in _COMPACT if shape.prefix in runs] if _COMPACT_PREFIX.search(runs) else []
-    return compact + [shape for shape in _LOOSE if window.find(shape.prefix) >= 0]
+    prefixes = set(_COMPACT_PREFIX.findall(_long_runs(window)))
+    compact = {shape for prefix in prefixes for shape in _shapes_at(prefix)}
+    return [*compact, *(shape for shape in _LOOSE if window.find(shape.prefix) >= 0)]
+
+
+@cache
+def _shapes_at(prefix: bytes) -> list[Shape]:
+    return [shape for shape in _COMPACT if prefix.startswith(shape.prefix)]
 
 
 def _long_runs(window: bytes) -> bytes:
@@ -92,12 +114,21 @@ def _long_runs(window: bytes) -> bytes:
     while (start := mask.find(_RUN, end)) >= 0:
         end = mask.find(0, start + SHORTEST_RUN)
         runs.add(window[start:end])
-    return b" ".join(runs)
+    return b" ".join(run for run in runs if _may_hold_a_token(run))
+
+
+def _may_hold_a_token(run: bytes) -> bool:
+    # Most long runs are paths and names: short words, with hardly a capital or a digit.
+    kinds = run.translate(_KINDS)
+    return kinds.count(b"A") >= 3 or kinds.find(b"a" * 16) >= 0
 
 
 def _is_secret(shape: Shape, match: re.Match[bytes]) -> bool:
     # Inside a longer word, such as base64 data, a short prefix is an accident.
-    before = match.string[max(0, match.start() - _LOOKBEHIND) : match.start()]
-    starts_a_word = len(shape.prefix) > 6 or _SEPARATOR.search(before) is not None
+    before = match.string[max(0, match.start() - _LONGEST_SEPARATOR) : match.start()]
+    if shape.starts_a_word and not _SEPARATOR.search(before):
+        return False
     # A key's comment may well name example.com; only its body can make it a placeholder.
-    return starts_a_word and not _PLACEHOLDER.search(match.groupdict().get("body") or match[0])
+    if _PLACEHOLDER.search(match.groupdict().get("body") or match[0]):
+        return False
+    return shape.rule != "url-password" or is_real_password(match["body"], match["user"], match["host"])

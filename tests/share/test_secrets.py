@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 import string
 import textwrap
 from itertools import repeat
@@ -33,6 +34,111 @@ def rules(text):
     return [match.rule for match in scan([text.encode()])]
 
 
+def jwt(claims):
+    parts = (json.dumps(part, separators=",:").encode() for part in ({"alg": "HS256"}, claims))
+    return ".".join([*(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts), noise(43)])
+
+
+def url(user, password, host):
+    return f"postgres://{user}:{password}@{host}:5432/app"
+
+
+def filled(sample):
+    """Put in random text: {20} letters and digits, {20h} hex, {20u} upper case, {20d} digits."""
+    kinds = {
+        "": noise,
+        "h": hexadecimal,
+        "u": lambda n: noise(n).upper(),
+        "d": lambda n: noise(n, "123456789"),
+    }
+    sample = sample.replace("{uuid}", "{8h}-{4h}-{4h}-{4h}-{12h}")
+    return re.sub(r"\{(\d+)(\w?)\}", lambda field: kinds[field[2]](int(field[1])), sample)
+
+
+SAMPLES = """
+1password-key A3-{6u}-{11u}-{5u}-{5u}-{5u}
+1password-token ops_eyJ{300}
+adafruit-key aio_{28}
+adobe-secret p8e-{32}
+airtable-token pat{14}.{64h}
+alibaba-key LTAI{20}
+apify-token apify_api_{36}
+artifactory-token AKCp{69}
+atlassian-token ATATT3{177}={8u}
+authress-key sc_{12}.{4}.acc-{12h}.{64}
+aws-bedrock-key ABSK{60}/{67}
+azure-client-secret {3}8Q~{10}.{23}
+buildkite-token bkua_{40h}
+circleci-token CCIPAT_{22}_{40h}
+clickhouse-secret 4b1d{38}
+clojars-token CLOJARS_{60h}
+cloudflare-origin-key v1.0-{24h}-{146h}
+cloudflare-token cfut_{40}{8h}
+contentful-token CFPAT-{43}
+databricks-token dapi{32h}-2
+defined-key dnkey-{26u}-{52u}
+deno-token ddp_{36}
+discord-webhook https://discord.com/api/webhooks/{18d}/{68}
+doppler-token dp.st.dev.{43}
+dropbox-token sl.{135}
+duffel-token duffel_live_{43}
+dynatrace-token dt0c01.{24u}.{64u}
+easypost-key EZAK{54}
+facebook-token EAAM{180}
+figma-token figd_{40}
+flutterwave-key FLWSECK-{32h}-X
+fly-token fm2_{3}+{200}
+frameio-token fio-u-{64}
+gitlab-session _gitlab_session={32h}
+gitlab-token GR1348941{20}
+grafana-token glsa_{32}_{8h}
+harness-key pat.{22}.{24}.{20}
+heroku-key HRKU-AA{58}
+hubspot-token pat-na1-{uuid}
+infracost-key ico-{32}
+intra42-secret s-s4t2ud-{64h}
+langsmith-key lsv2_pt_{32h}_{10h}
+linear-key lin_api_{40}
+mailchimp-key {32h}-us14
+mailgun-key key-{32h}
+mapbox-secret sk.eyJ{60}.{22}
+maxmind-key {6}_{29}_mmk
+new-relic-key NRAK-{27u}
+notion-token ntn_{11d}{35}
+nvidia-key nvapi-{64}
+octopus-key API-{26u}
+openshift-token sha256~{43}
+perplexity-key pplx-{48}
+pinecone-key pcsk_{6}_{63}
+plaid-token access-production-{uuid}
+planetscale-token pscale_pw_{43}
+posthog-key phx_{47}
+postman-key PMAK-{24h}-{34h}
+prefect-key pnu_{36}
+pulumi-token pul-{40h}
+readme-key rdme_{70h}
+replicate-token r8_{37}
+scalingo-token tk-us-{48}
+sendinblue-key xkeysib-{64h}-{16}
+sentry-token sntryu_{64h}
+settlemint-token sm_pat_{16}
+shippo-token shippo_live_{40h}
+slack-webhook hooks.slack.com/triggers/T{9u}/{13d}/{32h}
+sonar-token squ_{40h}
+sourcegraph-token sgp_{16h}_{40h}
+square-token EAAA{60}
+stripe-webhook-secret whsec_{32}
+supabase-token sbp_{40h}
+tailscale-key tskey-auth-{12}-{32}
+teams-webhook https://corp.webhook.office.com/webhookb2/{uuid}@{uuid}/IncomingWebhook/{32h}/{uuid}
+telegram-token {10d}:AA{33}
+terraform-token {14}.atlasv1.{67}
+twilio-key SK{32h}
+typeform-token tfp_{44}_{14}
+vault-token hvb.{140}
+xai-key xai-{80}
+yandex-key AQVN{36}
+"""
 GITHUB = "ghp_" + noise(36)
 TOKENS = [
     ("aws-access-key", "AKIA" + noise(16, string.ascii_uppercase)),
@@ -68,6 +174,17 @@ TOKENS = [
     ("digitalocean-token", "dop_v1_" + hexadecimal(64)),
     ("vault-token", "hvs." + noise(95)),
     ("azure-storage-key", f"AccountKey={noise(86)}=="),
+    ("aws-access-key", "ABIA" + noise(16, "ABCDEF234567")),
+    ("aws-secret-key", f"aws_secret_access_key = {noise(19)}/{noise(20)}"),
+    ("aws-secret-key", f"AWS_SECRET_KEY={noise(40)}"),
+    ("aws-secret-key", f'"SecretAccessKey": "{noise(40)}"'),
+    ("jwt", jwt({"sub": "ana"})),
+    ("jwt", jwt({"roles": noise(9000)})),
+    ("jwt", base64.b64encode(jwt({"sub": "ana"}).encode()).decode()),
+    ("url-password", url("ana", "marmalade", "db.corp.net")),
+    ("url-password", url("", noise(20), "localhost")),
+    ("url-password", url("ana", "p%40ss7Wq2x", "db.example.com")),
+    *((rule, filled(sample)) for rule, sample in map(str.split, SAMPLES.strip().splitlines())),
     ("private-key", "AGE-SECRET-KEY-1" + noise(58, "QPZRY9X8GF2TVDW")),
 ]
 
@@ -121,6 +238,21 @@ HARMLESS = {
     "inside base64": noise(30) + "AIza" + noise(35),
     "identifier": "hf_" + "a" * 34 + " glrt-some-rather-long-class-name task-" + noise(60),
     "lock file": f'"integrity": "sha512-{noise(86)}=="\nchecksum = "{hexadecimal(64)}"',
+    "the JWT of tutorials": jwt({"sub": "1234567890", "name": "John Doe"}),
+    "unsigned JWT": jwt({"sub": "ana"}).rpartition(".")[0],
+    "aws secret in documentation": "aws_secret_access_key=wJalrXUtnFEMI/K7MDENG/bPxRfiCY" + "EXAMPLEKEY",
+    "unlabelled 40 characters": f"secret = {noise(40)}",
+    "cache key": filled("cache-key-{32h}"),
+    "prefix after a slash in base64": filled("{30}/EAAA{60}+{9}/ABSK{120}+{9}"),
+    "port and at sign": "https://registry.corp.net:8443/@scope/name ssh://git@corp.net:22/a",
+    "weak password on this machine": url("ana", "marmalade", "localhost")
+    + " "
+    + url("ana", "marmalade", "db"),
+    "password like the user": url("postgres", "postgres", "db.corp.net"),
+    **{
+        f"password {text}": url("ana", text, "db.corp.net")
+        for text in ("password", "my_secret123", "${PW}", "$PW1", "<pw>", "%s", "%(pw)s", "****", "DB_LOGIN")
+    },
     "empty": "",
 }
 
@@ -133,6 +265,24 @@ def test_harmless_text_passes(name):
 @pytest.mark.parametrize("before", ["\x1b[32m", "token%3D", "https://ana:", "TOKEN_", "\0"])
 def test_what_may_stand_before_a_token(before):
     assert rules(before + GITHUB) == ["github-token"]
+
+
+def test_a_token_as_a_urls_password_is_one_finding():
+    assert rules(url("ana", GITHUB, "corp.net")) == ["github-token"]
+
+
+def test_a_token_of_small_letters_only():
+    assert rules("ghp_" + noise(36, string.ascii_lowercase)) == ["github-token"]
+
+
+def test_a_prefix_that_overlaps_another():
+    assert rules(filled("%2AAKCp{69}")) == ["artifactory-token"]
+
+
+def test_what_a_pattern_looks_back_at_may_be_in_the_window_before():
+    token = filled("{32h}-us14").encode()
+    for lines in range(secrets._WINDOW - LONGEST_MATCH - 40, secrets._WINDOW - LONGEST_MATCH, 7):
+        assert scan([b"\n" * lines + token + b"\n" * 20_000]) == [Match("mailchimp-key", lines + 1)]
 
 
 def test_chunks_of_one_byte():
@@ -153,5 +303,5 @@ def test_an_endless_stream_of_secrets_is_capped():
 
 def test_the_projects_own_source_passes():
     root = Path(__file__).parents[2]
-    sources = [*root.glob("gitsnap/**/*.py"), Path(__file__)]
+    sources = [*root.glob("gitsnap/**/*.py"), *root.glob("docs/*.md"), *Path(__file__).parent.glob("*.py")]
     assert [path for path in sources if scan([path.read_bytes()])] == []

@@ -1,0 +1,83 @@
+import pytest
+
+from gitsnap.policy import is_secret_name, is_sensitive_settings
+from gitsnap.share.passwords import sets_a_credential
+from tests.share.sharing import everything_in, push
+
+CREDENTIALS = [
+    *(
+        ".env",
+        "web/.ENV.local",
+        "prod.env",
+        "id_ed25519_sk",
+        "a.pem",
+        "_netrc",
+        ".aws/credentials",
+        "a.tfstate",
+    ),
+    *(".kube/config", "kubeconfig", "ci/prod.kubeconfig", ".dev.vars", ".dev.vars.staging", ".pgpass"),
+    *(".cloudflared/tunnel.json", ".aws/sso/cache/a.json", ".config/gcloud/legacy_credentials/ana/adc.json"),
+    *(".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".config/gh/hosts.yml"),
+]
+SETTINGS = [
+    ".envrc",
+    "web/.npmrc",
+    "terraform.tfvars",
+    "a.auto.tfvars.json",
+    ".docker/config.json",
+    ".my.cnf",
+]
+ORDINARY = [
+    *(".env.example", ".dev.vars.sample", "terraform.tfvars.example", "id_rsa.pub", "config", "config.json"),
+    *(
+        "docker/config.json",
+        "my.docker/config.json",
+        "locales/auth.json",
+        "kubeconfig.go",
+        "credentials/a.py",
+    ),
+    *(
+        ".cloudflared/config.yml",
+        ".claude/settings.json",
+        ".codex/config.toml",
+        "hosts.yml",
+        ".env/bin/python",
+    ),
+]
+
+
+def test_names():
+    paths = CREDENTIALS + SETTINGS + ORDINARY
+    assert list(filter(is_secret_name, paths)) == CREDENTIALS + SETTINGS
+    assert list(filter(is_sensitive_settings, paths)) == SETTINGS
+
+
+def test_untracked_credential_files_stay_here(repo, session, origin):
+    for path in CREDENTIALS + SETTINGS:
+        repo.write(path, "kept out\n")
+    assert {skip.path for skip in session.checkpoint().skipped} == {*CREDENTIALS, *SETTINGS}
+    assert list(push(repo).values()) == ["new"]
+    assert "kept out" not in everything_in(origin)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "//registry.corp.net/:_authToken=@",
+        "export STRIPE_KEY='@'",
+        'db_password   = "@"',
+        '{"auths": {"corp.net": {"auth": "@"}}}',
+        "    client-key-data: @",
+        "<password>@</password>",
+        '<add key="ClearTextPassword" value="@" />',
+        "define( 'DB_PASSWORD', '@' );",
+    ],
+)
+def test_a_setting_is_a_credential_only_with_a_literal_value(line):
+    assert sets_a_credential(line.replace("@", "marmalade").encode())
+    for value in ("", "${NPM_TOKEN}", "$(pass show db)", "changeme", "<%= ENV['A'] %>", "true"):
+        assert not sets_a_credential(line.replace("@", value).encode()), value
+
+
+def test_ordinary_settings_hold_no_credential():
+    assert not sets_a_credential(b'use flake\nalways-auth=true\nsecret_name = "orders"\nkey = "app/state"\n')
