@@ -36,7 +36,10 @@ class Restored(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RestorePlan(Plan[Restored]):
-    """`kind` is rewind, undo or resume. `merged` and `not_by_tools` mark some of the changed paths."""
+    """`kind` is rewind, undo or resume. `merged`, `not_by_tools` and `converted` mark some changed paths.
+
+    Of a `converted` path, only the version that went through git's filters or line-end rules was recorded.
+    """
 
     kind: str
     target: str
@@ -49,6 +52,8 @@ class RestorePlan(Plan[Restored]):
     not_covered: tuple[NotCovered, ...]
     head_moved: bool
     warnings: tuple[str, ...]
+    converted: tuple[str, ...] = ()
+    no_longer_ignored: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -14,12 +14,14 @@ _GOOD, _BAD = ("new", "updated", "deleted"), ("diverged", "damaged", "newer-form
 
 
 def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
-    merged, by_hand = set(plan.merged), set(plan.not_by_tools)
+    marked = {
+        "merged with later edits": set(plan.merged),
+        "not made by an edit tool": set(plan.not_by_tools),
+        "git's filtered version; no exact copy": set(plan.converted),
+    }
 
     def marks(path: str) -> str:
-        notes = ["merged with later edits"] * (path in merged) + ["not made by an edit tool"] * (
-            path in by_hand
-        )
+        notes = [note for note, paths in marked.items() if path in paths]
         return paint(f"({'; '.join(notes)})", "dim") if notes else ""
 
     groups = [
@@ -30,6 +32,7 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
             ["not covered", safe(item.path), paint(f"({safe(item.reason)})", "dim")]
             for item in plan.not_covered
         ],
+        [["no longer ignored", safe(path), ""] for path in plan.no_longer_ignored],
     ]
     rows = iter(table([row for group in groups for row in group], "  "))
     verb = {"rewind": "Rewind to", "undo": "Undo", "resume": "Resume"}[plan.kind]

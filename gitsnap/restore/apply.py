@@ -14,15 +14,16 @@ from gitsnap.git.objects import GITLINK
 from gitsnap.git.reader import damaged
 from gitsnap.model.plans import NotCovered, Restored, RestorePlan
 from gitsnap.restore.contents import Scene
-from gitsnap.restore.disk import discard_leftover, remove_file, write_file
-from gitsnap.restore.ignored import shelter_ignored
-from gitsnap.restore.work import Work, index_entries
+from gitsnap.restore.ignored import no_longer_ignored, shelter_ignored
+from gitsnap.restore.replacing import Replacer
+from gitsnap.restore.work import Work, first_and_count, index_entries
 from gitsnap.sessions.opening import make_latest
 from gitsnap.sessions.snapshots import add_snapshot
 from gitsnap.sessions.states import differing_paths, present_state
 from gitsnap.sessions.turns import close_turn
 from gitsnap.store.records import Annex, Operation, Replacement, Stamp
 from gitsnap.store.session import StoredSession
+from gitsnap.store.turns import note_operation
 from gitsnap.store.unfinished import clear_unfinished, mark_unfinished
 from gitsnap.store.workspace import Workspace
 from gitsnap.store.write import Write, writing
@@ -35,7 +36,7 @@ def plan_restore(workspace: Workspace, planner: Planner, home: Home) -> RestoreP
     """`home` gives the session that records the operation. It is asked only when the plan is applied."""
     with glance(workspace) as (objects, now), contextlib.ExitStack() as stack:
         work = planner(Scene(workspace, objects, present_state(now), stack))
-    return _described(work, planner, home)
+        return _described(work, planner, home)
 
 
 def restore_at_once(
@@ -48,6 +49,7 @@ def restore_at_once(
 def _described(work: Work, planner: Planner, home: Home) -> RestorePlan:
     expected = work.summary()
     written, deleted = _paths(work)
+    converted, unignored = work.converted(), no_longer_ignored(work)
 
     def require_unchanged(again: Work) -> None:
         if again.summary() != expected:
@@ -66,10 +68,22 @@ def _described(work: Work, planner: Planner, home: Home) -> RestorePlan:
             NotCovered(path=path, reason=reason) for path, reason in sorted(work.not_covered.items())
         ),
         head_moved=work.head_moved,
-        warnings=tuple(work.warnings),
+        converted=tuple(sorted(converted)),
+        no_longer_ignored=tuple(unignored),
+        warnings=(*work.warnings, *_warnings(converted, unignored)),
         _place=work.scene.workspace.place,
         _apply=lambda fresh: _apply(fresh, planner, home, require_unchanged),
     )
+
+
+def _warnings(converted: dict[str, set[str]], unignored: list[str]) -> Iterator[str]:
+    if filtered := sorted(path for path, attributes in converted.items() if "filter" in attributes):
+        yield (
+            f"only git's filtered version of {first_and_count(filtered)} was recorded: "
+            "anything that the clean filter strips does not come back"
+        )
+    if unignored:
+        yield f"git will no longer ignore {first_and_count(unignored)}: take care with git add and git clean"
 
 
 def _paths(work: Work) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -100,7 +114,7 @@ def _apply(workspace: Workspace, planner: Planner, home: Home, approve: Callable
         session = write.session
         undo_command = f"git snap undo {shlex.quote(f'{session.name}/{stamp.id}')}"
         try:
-            _replace_files(work, files)
+            _replace_files(session, work, files)
         except (OSError, SnapError) as error:
             cause = error.strerror if isinstance(error, OSError) else error.message
             hint = f"go back with: {undo_command}"
@@ -143,6 +157,7 @@ def _save_the_present(
         ),
     )
     write.update(operation=stamp.id)
+    note_operation(write.workspace, stamp.id)
     return stamp, operation, files
 
 
@@ -162,29 +177,10 @@ def _both_sides(write: Write, work: Work) -> Iterator[Replacement]:
         yield Replacement(path, old, new.version if new else None)
 
 
-def _replace_files(work: Work, files: list[Replacement]) -> None:
-    workspace = work.scene.workspace
-    for file in files:  # the safety copies must be readable before anything depends on them
-        if file.before:
-            workspace.private.objects.blob(file.before.oid)
+def _replace_files(session: StoredSession, work: Work, files: list[Replacement]) -> None:
     shelter_ignored(work)
-    for path in work.leftovers:
-        discard_leftover(workspace.root, path)
-    removed = set()
-    for path, old, new in sorted(files, key=lambda file: file.after is not None):
-        content = workspace.private.objects.blob(new.oid) if new else b""
-        try:
-            present = work.scene.read(path)
-        except NotReadable as error:
-            raise SnapError("stale-plan", f"{path} is {error.reason} now") from None
-        # Where case does not count, deleting `A` has just deleted `a` too.
-        if (present[0] if present else None) != old and (present or path.casefold() not in removed):
-            raise SnapError("stale-plan", f"{path} was edited meanwhile, and was left alone")
-        if new:
-            write_file(workspace.root, path, new.mode, content)
-        else:
-            remove_file(workspace.root, path, standing_in=workspace.place.folder)
-            removed.add(path.casefold())
+    Replacer(session, work.interrupted).clear_leftovers()
+    Replacer(session, files).replace_all()
     if work.index:
         replace_entries(
             work.scene.objects, work.index, [e for entries in work.index.values() for e in entries]

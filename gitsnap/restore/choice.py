@@ -10,6 +10,7 @@ from gitsnap.store.lookup import agent_session, chosen_name, named_session
 from gitsnap.store.records import Operation
 from gitsnap.store.session import OPERATION_KINDS, StoredSession, is_here
 from gitsnap.store.shelf import Stored
+from gitsnap.store.turns import operation_order
 from gitsnap.store.workspace import Workspace
 
 
@@ -54,11 +55,18 @@ def undoable(workspace: Workspace, name: str | None) -> Iterator[tuple[StoredSes
         yield from ((only, record) for record in _standing(only))
         return
     headers = [item for item in read_catalog(workspace.shared).headers.items() if item[1].operation]
-    unread = sorted((h.updated, other) for other, h in headers if is_here(workspace, h))
+    order = operation_order(workspace)
+
+    def age(record: Stored) -> tuple[int, int]:  # the clock decides only among those that were not noted
+        return order.get(record.id, 0), record.stamp.time
+
+    unread = sorted(
+        ((order.get(h.operation or "", 0), h.updated), other) for other, h in headers if is_here(workspace, h)
+    )
     queues: list[tuple[StoredSession, list[Stored]]] = []
     while True:
-        best = max((q for q in queues if q[1]), key=lambda queue: queue[1][0].stamp.time, default=None)
-        if unread and (best is None or unread[-1][0] > best[1][0].stamp.time):
+        best = max((q for q in queues if q[1]), key=lambda queue: age(queue[1][0]), default=None)
+        if unread and (best is None or unread[-1][0] > age(best[1][0])):
             if session := load_readable(workspace, unread.pop()[1]):
                 queues.append((session, _standing(session)))
         elif best is None:

@@ -10,13 +10,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from gitsnap.capture.files import FOLDER, NotReadable, link_above, read_file
+from gitsnap.capture.files import FOLDER, Content, NotReadable, read_file
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, SYMLINK, Entry, Objects
 from gitsnap.git.rules import checked_out
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
-from gitsnap.restore.disk import anchored
+from gitsnap.restore.disk import first_non_folder
 from gitsnap.sessions.states import Gaps, State
 from gitsnap.store.records import Backup, Version
 from gitsnap.store.shelf import Stored
@@ -33,6 +33,7 @@ class File(NamedTuple):
     oid: str
     load: Callable[[], bytes]
     exact: bool = True
+    differs_from_blob: bool = False
 
     @property
     def version(self) -> Version:
@@ -55,6 +56,24 @@ def require_safe(paths: Iterable[str]) -> None:
             )
 
 
+def version_of(workspace: Workspace, content: Content) -> Version:
+    """Return the version that these bytes and permissions are saved as."""
+    return Version(_plain_mode(content.info.st_mode), workspace.shared.objects.blob_id(content.data))
+
+
+def read_present(workspace: Workspace, path: str) -> tuple[Version, bytes] | None:
+    """Read a file from the disk itself, whatever git says of it. Raises NotReadable."""
+    if first_non_folder(workspace.root, path):
+        return None
+    try:
+        content = read_file(os.path.join(workspace.root, path), workspace.settings.max_backup_size)
+    except NotReadable as error:
+        if error.reason == FOLDER:
+            return None
+        raise
+    return (version_of(workspace, content), content.data) if content else None
+
+
 class Scene:
     """The present work tree, and what a plan needs to read beside it."""
 
@@ -67,22 +86,8 @@ class Scene:
         self.view_of = cache(partial(TreeView, objects))
         self.view = self.view_of(now.tree)
         self.gaps = Gaps(now.detail.skipped)
+        self.read = partial(read_present, workspace)
         self._stack = stack
-
-    def read(self, path: str) -> tuple[Version, bytes] | None:
-        """From the disk itself, whatever git says of it. Raises NotReadable."""
-        root = self.workspace.root
-        if link_above(*anchored(root, path)):
-            return None
-        try:
-            content = read_file(os.path.join(root, path), self.workspace.settings.max_backup_size)
-        except NotReadable as error:
-            if error.reason == FOLDER:
-                return None
-            raise
-        if content is None:
-            return None
-        return Version(_plain_mode(content.info.st_mode), self.objects.blob_id(content.data)), content.data
 
     def from_bytes(self, mode: int, data: bytes) -> File:
         return File(mode, self.objects.blob_id(data), lambda: data)
@@ -123,10 +128,13 @@ class Scene:
                 clean[path] = entry
         if clean:
             folder = self._stack.enter_context(checked_out(self.objects.git, view, self.view, clean))
-            for path in clean:
+            for path, entry in clean.items():
                 copy = Path(folder, path)
                 oid = self.objects.blob_id(copy.read_bytes())
-                files[path] = File(_plain_mode(copy.stat().st_mode), oid, copy.read_bytes, exact=False)
+                mode = _plain_mode(copy.stat().st_mode)
+                files[path] = File(
+                    mode, oid, copy.read_bytes, exact=False, differs_from_blob=oid != entry.oid
+                )
         return files
 
     def is_submodule(self, path: str, *states: State) -> bool:

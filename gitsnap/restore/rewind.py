@@ -11,6 +11,7 @@ from gitsnap.git.trees import differences
 from gitsnap.restore.apply import Home, Planner
 from gitsnap.restore.choice import require_one_session
 from gitsnap.restore.contents import Scene, require_safe
+from gitsnap.restore.exact import copies_around
 from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
 from gitsnap.restore.work import Scope, Work, index_entries, scope_of
 from gitsnap.sessions.opening import latest_or_new
@@ -136,7 +137,10 @@ def _to_snapshot(
     scene = work.scene
     view, gaps = scene.view_of(target.tree), Gaps(target.detail.skipped)
     work.target_tree, work.head_moved = target.tree, target.head != scene.now.head
-    paths = differing_paths(scene.objects.git, target, scene.now)
+    work.draw_on(target)
+    earlier, later = copies_around(scene, session, target, scope)
+    # Git sees no change in what a filter strips, in line endings, or in most permissions.
+    paths = differing_paths(scene.objects.git, target, scene.now) | later.keys()
     paths.update({row.path for row in target.detail.exact} - {row.path for row in scene.now.detail.exact})
     paths.update(skip.path for skip in scene.now.detail.skipped if view.file(skip.path))
     require_safe(paths)
@@ -150,6 +154,8 @@ def _to_snapshot(
 
     covered = []
     for path in filter(scope, paths):
+        if work.in_git_folder(path):
+            continue
         now = scene.gaps.covering(path)
         if scene.is_submodule(path, target, scene.now):
             work.not_covered.setdefault(f"{path}/", SUBMODULE)
@@ -157,6 +163,9 @@ def _to_snapshot(
             work.not_covered.pop(path, None)
             covered.append(path)
     files = scene.from_state(target, covered, trusted=session.own)
+    exact = earlier | later
+    files.update({path: exact[path] for path in files.keys() & exact.keys()})
+    work.spare_untracked(target, files, named=typed)
     for path in unknown_then(scene, target, files, since=target.time if session.here else None):
         work.not_covered[path] = UNKNOWN_THEN
         del files[path]
@@ -171,8 +180,9 @@ def _stage_as(work: Work, target: State, scope: Scope) -> None:
         change.path for change in differences(scene.objects.git, target.staged_tree, scene.now.staged_tree)
     }
     for detail in (target.detail, scene.now.detail):
-        paths.update(detail.intent_to_add, (stage.path for stage in detail.conflicts))
+        paths.update(detail.intent_to_add, detail.withheld, (stage.path for stage in detail.conflicts))
+    paths = {path for path in paths if scope(path) and work.may_stage(path)}
     require_safe(paths)
-    wanted = index_entries(scene, target, filter(scope, paths))
+    wanted = index_entries(scene, target, paths)
     present = index_entries(scene, scene.now, wanted)
     work.index = {path: entries for path, entries in wanted.items() if entries != present[path]}

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from gitsnap.capture.files import TEMPORARY_NAME, NotReadable
 from gitsnap.errors import SnapError
+from gitsnap.git.folders import GIT_FOLDER, GitFolders
 from gitsnap.git.index import INTENT_TO_ADD
 from gitsnap.git.objects import FILE
-from gitsnap.git.rules import ancestors, merge_text
+from gitsnap.git.rules import ancestors, conversions, merge_text
 from gitsnap.restore.contents import File, Scene
-from gitsnap.restore.disk import anchored
+from gitsnap.restore.disk import contents_of, first_non_folder
+from gitsnap.restore.git_folders import git_folders
 from gitsnap.sessions.states import State
-from gitsnap.store.records import IndexEntry, Version
+from gitsnap.store.records import IndexEntry, Replacement, Version
 from gitsnap.store.workspace import Workspace
 
 CONFLICT = "conflicts with a later edit"
 _READ_ONLY = "its folder is read-only"
+_UNTRACKED = "untracked, and only tracked files are recorded here"
+_WITHHELD = "skipped, so its index entry was not recorded"
 Scope = Callable[[str], bool]
 
 
@@ -40,6 +44,11 @@ def scope_of(workspace: Workspace, typed: Sequence[str]) -> tuple[list[str], Sco
     if not wanted or "" in wanted:
         return paths, lambda path: True
     return paths, lambda path: path.rstrip("/") in wanted or not wanted.isdisjoint(ancestors(path))
+
+
+def first_and_count(paths: Sequence[str]) -> str:
+    """Return the first path and the number of others, for a warning."""
+    return paths[0] + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
 
 
 def _same_content(one: Version | File | None, other: Version | File | None) -> bool:
@@ -82,12 +91,61 @@ class Work:
         self.merged: set[str] = set()
         self.not_by_tools: set[str] = set()
         self.warnings: list[str] = []
-        self.leftovers: list[str] = []
+        self.interrupted: Sequence[Replacement] = ()
         self.target_tree: str | None = None
         self.head_moved = False
         self.undoes: str | None = None
         self.partial = False
         self._right_already: dict[str, Change] = {}
+        self._git_folders = [git_folders(scene.workspace, {})]
+        self._withheld = set(scene.now.detail.withheld)
+
+    def draw_on(self, *states: State) -> None:
+        """Keep out of the git folders that these states hold, and of the index entries that they lack."""
+        for state in states:
+            self._git_folders.append(GitFolders.in_tree(self.scene.objects, self.scene.view_of(state.tree)))
+            self._withheld.update(state.detail.withheld)
+
+    def in_git_folder(self, path: str) -> bool:
+        """Return whether the path is or lies in a git folder, and list that as not covered."""
+        on_disk, *in_trees = self._git_folders
+        folder = on_disk.holding(f"{path}/")
+        for folders in () if path.startswith("/") else in_trees:
+            folder = folder or folders.holding(path)
+        if folder:
+            self.not_covered[f"{folder}/"] = GIT_FOLDER
+        return folder is not None
+
+    def may_stage(self, path: str) -> bool:
+        """Return whether the path's index entries may change. If not, list it as not covered."""
+        if path in self._withheld:
+            self.not_covered.setdefault(path, _WITHHELD)
+            return False
+        return not self.in_git_folder(path)
+
+    def spare_untracked(
+        self, then: State, files: dict[str, File | None], named: Collection[str] = ()
+    ) -> None:
+        """Drop those of `then`'s files that a snapshot of tracked files only cannot speak for."""
+        scene = self.scene
+        for path, file in list(files.items()):
+            unseen_then = then.detail.tracked_only and not scene.view_of(then.staged_tree).file(path)
+            unseen_now = scene.now.detail.tracked_only and not scene.view.file(path)
+            at_risk = (unseen_then or unseen_now) if file is None else (unseen_now and path not in named)
+            if at_risk and os.path.lexists(f"{scene.workspace.root}/{path}"):
+                self.not_covered[path] = _UNTRACKED
+                del files[path]
+
+    def converted(self) -> dict[str, set[str]]:
+        """Return the files to be written from git's converted version, with the attributes at work."""
+        inexact = {path: new for path, (_, new) in self.changes.items() if new and not new.exact}
+        found = conversions(self.scene.objects.git, inexact)
+        everywhere = self.scene.workspace.settings.enabled("core.autocrlf", default=False)
+        return {
+            path: found.get(path, set())
+            for path, file in inexact.items()
+            if everywhere or path in found or file.differs_from_blob
+        }
 
     def summary(self) -> object:
         """Equal for two plans that do the same thing to the same bytes."""
@@ -95,6 +153,8 @@ class Work:
 
     def put(self, path: str, wanted: File | None) -> None:
         """Make the path as `wanted`, whatever it holds now."""
+        if self.in_git_folder(path):
+            return
         try:
             present = self.scene.read(path)
         except NotReadable as error:
@@ -104,6 +164,8 @@ class Work:
 
     def merge(self, path: str, base: File | None, wanted: File | None) -> None:
         """Make the change from `base` to `wanted`, and keep whatever else has happened to the path."""
+        if self.in_git_folder(path):
+            return None
         try:
             present, data = self.scene.read(path) or (None, b"")
         except NotReadable as error:
@@ -143,6 +205,9 @@ class Work:
 
     def clear_the_way(self, blocked: dict[str, str]) -> None:
         """Move into `blocked` each change that something not being deleted stands in the way of."""
+        written = {path: change.new.load for path, change in self.changes.items() if change.new}
+        self._git_folders[0] = git_folders(self.scene.workspace, written)
+        self.changes = {path: change for path, change in self.changes.items() if not self.in_git_folder(path)}
         deleted = set()
         for path in [path for path, change in self.changes.items() if change.new is None]:
             if os.access(os.path.dirname(os.path.join(self.scene.workspace.root, path)), os.W_OK):
@@ -160,22 +225,18 @@ class Work:
                 del self.changes[path]
 
     def _obstacle(self, path: str, deleted: set[str]) -> str | None:
-        root, relative = anchored(self.scene.workspace.root, path)
-        parent = root
-        for folder in reversed(list(ancestors(relative))):
-            full = os.path.join(root, folder)
+        root = self.scene.workspace.root
+        for folder in ancestors(path):
             if folder in self.changes and folder not in deleted:
                 return f"{folder} is in the way"
-            if os.path.islink(full) or not os.path.isdir(full):
-                if os.path.lexists(full) and folder not in deleted:
-                    return f"{folder} is in the way"
-                break
-            parent = full
-        else:
-            full = os.path.join(root, relative)
-            if not os.path.islink(full) and not _files_in(root, full) <= deleted:
-                return "a folder with other files is in the way"
-        return None if os.access(parent, os.W_OK) else _READ_ONLY
+        end = first_non_folder(root, path)
+        full = os.path.join(root, end or path)
+        if end and os.path.lexists(full) and end not in deleted:
+            return f"{end} is in the way"
+        inside = (path + file.removeprefix(full) for file in contents_of(full)[1])
+        if any(file not in deleted and not file.endswith(TEMPORARY_NAME) for file in inside):
+            return "a folder with other files is in the way"
+        return None if os.access(os.path.dirname(full), os.W_OK) else _READ_ONLY
 
     def raise_refusals(self, what: str, hint: str) -> None:
         if self.refusals:
@@ -187,12 +248,3 @@ class Work:
 
 def _unix(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n")
-
-
-def _files_in(root: str, folder: str) -> set[str]:
-    return {
-        os.path.relpath(f"{parent}/{name}", root)
-        for parent, folders, files in os.walk(folder)
-        for name in (*files, *(inner for inner in folders if os.path.islink(f"{parent}/{inner}")))
-        if name != TEMPORARY_NAME
-    }

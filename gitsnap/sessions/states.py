@@ -28,6 +28,10 @@ class State(NamedTuple):
     detail: Detail
     filtered: dict[str, str]
 
+    def exact_paths(self) -> set[str]:
+        """Return the paths whose own bytes and permissions it has. Of the others it has git's version."""
+        return {row.path for row in self.detail.exact if not row.filtered or row.path in self.filtered}
+
 
 def stored_state(session: StoredSession, record_id: str | None) -> State:
     record = session.snapshot(record_id)

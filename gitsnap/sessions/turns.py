@@ -7,16 +7,19 @@ from collections.abc import Iterator
 
 from gitsnap.capture.files import NotReadable, read_file
 from gitsnap.capture.worktree import Capture
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import Objects
 from gitsnap.git.rules import ignored
+from gitsnap.git.trees import TreeView
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import Gaps, State, changed_gaps, differing_paths, present_state, stored_state
-from gitsnap.store.records import Annex, Backup, Operation, Replacement, Version
+from gitsnap.store.names import SHELVES
+from gitsnap.store.records import Annex, Backup, IndexEntry, Operation, Replacement, Version
 from gitsnap.store.retention import sweep
 from gitsnap.store.session import OPERATION_KINDS, StoredSession
 from gitsnap.store.shelf import Stored
-from gitsnap.store.turns import first_backups_among, is_open_turn
+from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN, first_backups_among, is_open_turn, note_operation
 from gitsnap.store.verify import backup_bytes
-from gitsnap.store.workspace import Workspace
 from gitsnap.store.write import Write
 
 _MAX_LABEL = 200
@@ -37,6 +40,7 @@ def begin_turn(session: StoredSession, prompt: str) -> list[Stored]:
         write.add("log", stamp, Operation(before))
         write.annex(stamp, Annex(label=prompt.strip().partition("\n")[0].strip()[:_MAX_LABEL] or None))
         write.update(operation=stamp.id)
+        note_operation(write.workspace, stamp.id)
     return restores
 
 
@@ -55,12 +59,24 @@ def _restores_since_last_turn(session: StoredSession) -> list[Stored]:
     return [record for record in operations if record.stamp.seq > last_turn]
 
 
-def first_backups(session: StoredSession, turn: Stored, place: str = "tree") -> dict[str, Stored]:
+def _backups_since(session: StoredSession, turn: Stored) -> list[Stored]:
+    """Return at least the backups that follow the turn, and seldom many more."""
+    # Ids start with the time, which makes a good guess. It is proven if no step since the turn is missing.
     second = turn.id.partition("-")[0]
-    records = [
-        r for shelf in session.holding("backups") for r in shelf.read([i for i in shelf.ids() if i >= second])
-    ]
-    first = first_backups_among(records, turn)
+    last = max([session.header.seq, *(shelf.header.seq for shelf in session.private_shelves.values())])
+    steps, backups = set(), []
+    for shelf in (shelf for leaf in SHELVES for shelf in session.holding(leaf)):
+        for record in shelf.read([record_id for record_id in shelf.ids() if record_id >= second]):
+            steps.add(record.stamp.seq)
+            if record.kind == "backup":
+                backups.append(record)
+    proven = all(seq in steps for seq in range(turn.stamp.seq + 1, last + 1))
+    return backups if proven else list(session.each("backups"))
+
+
+def first_backups(session: StoredSession, turn: Stored, place: str = "tree") -> dict[str, Stored]:
+    """Return the first backup that a hook took of each file since the turn began."""
+    first = first_backups_among(_backups_since(session, turn), turn)
     return {path: record for path, record in first.items() if record.part(Backup).place == place}
 
 
@@ -82,23 +98,49 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
     edits = first_backups(session, turn)
     paths: set[str] = set()
     files: list[Replacement] = []
+    raw: list[IndexEntry] = []
     if session.get("log", operation.before):
         before = stored_state(session, operation.before)
-        files = list(_both_sides(write, uncaptured_edits(session.workspace, edits, before, now)))
+        uncaptured = uncaptured_edits(session.workspace.shared.objects, edits, before, now)
+        files = list(_both_sides(write, uncaptured))
         paths = differing_paths(session.workspace.git, before, now)
         paths.update(changed_gaps(before.detail.skipped, now.detail.skipped))
+        captured = {path: record for path, record in edits.items() if path not in uncaptured}
+        raw = list(_clean_sides(write, captured, paths, before, now))
     # Names of ignored files stay private, like their content.
     edited = tuple(sorted(paths.intersection(edits)))
     write.add("log", turn.stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
-    if files:
-        write.annex(turn.stamp, session.annex(turn.id)._replace(files=tuple(files)))
+    if files or raw:
+        write.annex(turn.stamp, session.annex(turn.id)._replace(files=tuple(files), raw=tuple(raw)))
 
 
-def uncaptured_edits(workspace: Workspace, edits: dict[str, Stored], *states: State) -> dict[str, Stored]:
-    """Those of `first_backups` that snapshots cannot answer for: ignored and skipped files."""
+def uncaptured_edits(objects: Objects, edits: dict[str, Stored], *states: State) -> dict[str, Stored]:
+    """Return those of `first_backups` that snapshots cannot answer for: ignored, skipped or unseen files."""
     gaps = Gaps(skip for state in states for skip in state.detail.skipped)
-    hidden = ignored(workspace.git, edits)
+    hidden = ignored(objects.git, edits)
+    for view in (TreeView(objects, state.tree) for state in states if state.detail.tracked_only):
+        hidden.update(path for path in edits if not view.file(path))
     return {path: record for path, record in edits.items() if path in hidden or gaps.covering(path)}
+
+
+def _clean_sides(
+    write: Write, edits: dict[str, Stored], changed: set[str], before: State, now: State
+) -> Iterator[IndexEntry]:
+    """Keep each side of an edit that its snapshot has only as git stores it. Backups get thinned."""
+    workspace = write.workspace
+    exact_before, exact_now = before.exact_paths(), now.exact_paths()
+    for path in sorted(edits.keys() - (exact_before & exact_now)):
+        backup = edits[path].part(Backup)
+        with contextlib.suppress(NotReadable, SnapError):  # git's version remains
+            content = read_file(f"{workspace.root}/{path}", workspace.settings.max_backup_size)
+            old = (backup.mode, backup_bytes(edits[path])) if backup.sha256 else None
+            new = (content.info.st_mode, content.data) if content else None
+            for stage, side, exact in ((BEFORE_TURN, old, exact_before), (AFTER_TURN, new, exact_now)):
+                if side and path not in exact and (old != new or path in changed):
+                    mode, data = side
+                    yield IndexEntry(
+                        path, mode, write.shelf("log", private=True).objects.add_blob(data), stage
+                    )
 
 
 def _both_sides(write: Write, edits: dict[str, Stored]) -> Iterator[Replacement]:

@@ -108,6 +108,7 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
     links = scene.objects.commit(theirs.head) if theirs.head else None
     base_tree = links.tree if links else scene.objects.empty_tree
     base = theirs._replace(tree=base_tree, staged_tree=base_tree, detail=Detail(), filtered={})
+    work.draw_on(base, theirs)
     handed_over = _handed_over(scene, session)
     # The session may have deleted or reverted these.
     known = {path for _, same in handed_over for path in same}
@@ -119,8 +120,11 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
     work.not_covered.update(
         (skip.path, skip.reason) for skip in theirs.detail.skipped if skip.reason != SUBMODULE
     )
+    staged = set(filter(work.may_stage, staged.union(theirs.detail.withheld)))
     gaps, paths = Gaps(theirs.detail.skipped), []
     for path in changed:
+        if work.in_git_folder(path):
+            continue
         if scene.is_submodule(path, base, theirs):
             work.not_covered.setdefault(f"{path}/", SUBMODULE)
         elif (gap := scene.gaps.covering(path)) and gap.path != path:
@@ -132,8 +136,9 @@ def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> Non
     for then, same in handed_over:
         bases.update(scene.from_state(then, same.intersection(paths), trusted=session.own))
         began.update(index_entries(scene, then, same))
-    for path in paths:
-        work.merge(path, bases[path], wanted[path])
+    work.spare_untracked(theirs, wanted)
+    for path, file in wanted.items():
+        work.merge(path, bases[path], file)
     work.clear_the_way(work.refusals)
     hint = (
         f"commit or stash your own changes, then run: {switch}"

@@ -6,6 +6,23 @@ from collections.abc import Iterable
 
 from gitsnap.store.records import Backup, Operation
 from gitsnap.store.shelf import Stored
+from gitsnap.store.workspace import Workspace
+
+# The `stage` of an entry in a turn's `Annex.raw`: which side of an edit it holds.
+BEFORE_TURN, AFTER_TURN = 1, 2
+_ORDER = "operations"
+_ORDER_LENGTH = 1000
+
+
+def note_operation(workspace: Workspace, record_id: str) -> None:
+    """Note the work tree's newest turn or restore, since `seq` orders only those of one session."""
+    ids = [*workspace.tree_state.text(_ORDER).split(), record_id]
+    workspace.tree_state.write(_ORDER, "\n".join(ids[-_ORDER_LENGTH:]))
+
+
+def operation_order(workspace: Workspace) -> dict[str, int]:
+    """Return the positions of the work tree's recent operations, from 1 up."""
+    return {record_id: place for place, record_id in enumerate(workspace.tree_state.text(_ORDER).split(), 1)}
 
 
 def is_open_turn(record: Stored) -> bool:

@@ -42,3 +42,28 @@ def test_a_skipped_file_under_a_new_name_is_not_deleted(repo, snaps):
     repo.sh("mv .env env.txt")
     restore(repo, "rewind pre")
     assert repo.exists("env.txt")
+
+
+def test_the_plan_names_what_is_no_longer_ignored(repo, snaps):
+    repo.sh("echo '*.log' > .gitignore; echo '*.own' > .git/info/exclude")
+    session = snaps.pre("S")
+    repo.turn("S", "printf 'data/\\n*.key\\n*.own\\n' >> .gitignore; mkdir data logs keys")
+    repo.sh("touch data/x logs/x.log keys/x.key d/y.key x.own")
+    for plan in (session.plan_undo(), session.plan_rewind("pre")):
+        assert plan.no_longer_ignored == ("d/y.key", "data/", "keys/x.key")
+    shown = restore(repo, "undo")
+    assert "no longer ignored  data/" in shown and "will no longer ignore d/y.key and 2 more" in shown
+    assert repo.git("ls-files", "-o", "--exclude-standard").split() == [
+        ".gitignore",
+        "d/y.key",
+        "data/x",
+        "keys/x.key",
+    ]
+
+
+def test_the_users_own_ignore_file_counts(repo, session):
+    backup = session.backup("../home/.config/git/ignore")
+    repo.write("../home/.config/git/ignore", "data\n")
+    repo.write("data", "precious\n")
+    assert "no longer ignored  data" in restore(repo, f"rewind {backup.id}")
+    assert [skip.path for skip in session.checkpoint().skipped] == ["data"]

@@ -3,18 +3,8 @@ import zlib
 
 import pytest
 
+from tests.restore.restoring import not_covered, rewind
 from tests.support import Repo, needs_permissions, refusal
-
-
-def rewind(repo, record="pre", **options):
-    snaps = repo.snaps
-    plan = snaps.session("S").plan_rewind(record, **options)
-    snaps.apply(plan)
-    return plan
-
-
-def not_covered(plan):
-    return {item.path for item in plan.not_covered}
 
 
 def loose(repo, content):

@@ -1,21 +1,10 @@
 import pytest
 
-from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.turns import begin_turn
 from gitsnap.store.lookup import named_session
 from gitsnap.store.workspace import Workspace, find_place
+from tests.restore.restoring import by_tool, undo
 from tests.support import refusal
-
-
-def undo(repo, operation=None, **options):
-    snaps = repo.snaps
-    return snaps.apply(snaps.session().plan_undo(operation, **options))
-
-
-def by_tool(repo, name, content):
-    with Workspace(find_place(str(repo.path))) as workspace:
-        back_up(named_session(workspace, "S"), [name], automatic=True)
-    repo.write(name, content)
 
 
 def test_it_walks_back_and_naming_an_undo_redoes(repo, session):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.restore.restoring import not_covered, record_everything
 from tests.share.sharing import fetch, push, save
 from tests.support import refusal
 
@@ -144,3 +145,35 @@ def test_an_updated_session_can_be_resumed_again(repo, other):
     push(repo), fetch(other)
     other.snaps.apply(other.snaps.session("S").plan_resume())
     assert other.git("status", "--porcelain") == " M a\n D b" and other.read("a") == "a\n1\n2\n"
+
+
+@pytest.mark.parametrize("source", ["resume", "snapshot", "backup"])
+def test_a_fetched_mode_is_never_setuid_or_writable_by_others(repo, other, source):
+    repo.sh("echo run > tool; chmod 6777 tool")
+    session = repo.snaps.pre("S")
+    backup = session.backup("tool")
+    push(repo), fetch(other)
+    theirs = other.snaps.session("S")
+    record = {"snapshot": "pre", "backup": backup.id}.get(source)
+    other.snaps.apply(theirs.plan_rewind(record, other_worktree=True) if record else theirs.plan_resume())
+    assert (other.path / "tool").stat().st_mode & 0o7777 == 0o755
+
+
+def test_a_fetched_git_folder_is_not_made(repo, other):
+    repo.sh("git init -q --bare x.git; echo edited > a")
+    repo.snaps.pre("S")
+    record_everything(repo)
+    other.git("fetch", "-q", str(repo.path), "refs/snapshots/*:refs/snapshots/*")
+    other.git(
+        "fetch", "-q", str(repo.path), repo.git("commit-tree", "-m", "all", repo.tree_git_would_write())
+    )
+    plan = other.snaps.session("S").plan_resume()
+    assert (plan.written, not_covered(plan)) == (("a",), {"x.git/"})
+
+
+def test_a_withheld_index_entry_is_not_resumed_over(repo, other):
+    theirs = hand_over(repo, other, "echo theirs > a; git add a")
+    other.sh("git config snap.exclude a; echo private > a; git add a; git show HEAD:a > a")
+    assert "a" in not_covered(theirs.plan_resume())
+    resume(other)
+    assert other.git("show", ":a") == "private"

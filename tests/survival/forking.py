@@ -18,7 +18,7 @@ needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="waiting for or
 
 _PR_SET_CHILD_SUBREAPER = 36
 # Starting git, feeding it, and each flush, rename and removal.
-_STEPS = {"fork_exec", "write", "fsync", "replace", "rename", "symlink", "unlink", "rmdir"}
+_STEPS = {"fork_exec", "write", "fsync", "replace", "rename", "link", "symlink", "unlink", "rmdir"}
 
 
 class Child:

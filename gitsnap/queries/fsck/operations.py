@@ -1,4 +1,4 @@
-"""Rewinds and undos that were cut short. Repair closes their records and changes no file of the user's."""
+"""Rewinds and undos that were cut short. Repair closes their records and overwrites no file of the user's."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ import contextlib
 import os
 import shlex
 
-from gitsnap.capture.files import TEMPORARY_NAME
 from gitsnap.errors import SnapError
 from gitsnap.queries.fsck.audit import Audit
 from gitsnap.queries.fsck.survey import Survey
-from gitsnap.restore.disk import discard_leftover
+from gitsnap.restore.replacing import Replacer, find_leftovers
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.store.records import Operation
 from gitsnap.store.session import StoredSession
@@ -39,14 +38,14 @@ def check_operations(audit: Audit, sessions: list[Survey]) -> None:
 
 
 def _check_temporaries(audit: Audit, session: StoredSession, record: Stored) -> None:
-    root = audit.workspace.root
-    beside = {os.path.dirname(file.path): file.path for file in session.annex(record.id).files}
-    for folder, path in sorted(beside.items()):
-        leftover = os.path.join(root, folder, TEMPORARY_NAME)
-        if os.path.lexists(leftover) and audit.report(
-            "temporary-file", audit.shown(leftover), "a crash left this temporary file"
-        ):
-            discard_leftover(root, path)
+    root, files = audit.workspace.root, session.annex(record.id).files
+    message = "a crash left this temporary file; repair keeps any unsaved bytes in it as a backup"
+    repairs = [
+        audit.report("temporary-file", audit.shown(os.path.join(root, leftover)), message)
+        for leftover in sorted(find_leftovers(root, files))
+    ]
+    if any(repairs):
+        Replacer(session, files).clear_leftovers(put_back=True)
 
 
 def _close(session: StoredSession, record: Stored) -> None:

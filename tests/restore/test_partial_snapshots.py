@@ -1,0 +1,68 @@
+"""Snapshots that hold tracked files only, or lack some index entries."""
+
+import os
+
+import pytest
+
+from tests.restore.restoring import by_tool, not_covered, record_everything, rewind, undo
+from tests.support import Repo
+
+
+@pytest.fixture
+def home():
+    home = Repo(os.environ["HOME"])
+    home.sh("git init -q; echo 1 > rc; git add rc .gitconfig; git commit -qm dots; echo old > notes")
+    home.snaps.pre("S")
+    return home
+
+
+def test_a_file_that_was_untracked_then_is_not_deleted(home):
+    home.turn("S", "echo more >> notes; git add notes; echo 2 > rc")
+    for plan in (home.snaps.session().plan_undo(), home.snaps.session().plan_rewind("pre")):
+        assert (plan.written, plan.deleted, not_covered(plan)) == (("rc",), (), {"notes"})
+
+
+def test_a_tracked_file_that_was_missing_then_is_deleted(home):
+    home.sh("rm rc")
+    home.turn("S", "echo 2 > rc")
+    assert undo(home).deleted == ("rc",)
+
+
+def test_an_old_snapshot_overwrites_an_untracked_file_only_by_name(home):
+    record_everything(home)
+    home.write("notes", "new\n")
+    assert not_covered(rewind(home)) == {"notes"} and home.read("notes") == "new\n"
+    rewind(home, paths=["notes"])
+    assert home.read("notes") == "old\n"
+
+
+def test_an_old_turn_deletes_no_untracked_file(home):
+    home.turn("S", lambda: (record_everything(home), home.write("made", "x")))
+    record_everything(home)
+    assert undo(home).deleted == () and home.exists("made")
+
+
+def test_an_edit_tools_write_to_an_untracked_file_is_undone(home):
+    before = home.files()
+    home.turn("S", lambda: (by_tool(home, "notes", "new\n"), by_tool(home, "made", "x")))
+    undo(home)
+    assert home.files() == before
+
+
+@pytest.mark.parametrize("staged_first", [True, False])
+def test_a_withheld_index_entry_stays(repo, snaps, staged_first):
+    stage = "git config snap.exclude a; echo private > a; git add a"
+    repo.sh(stage if staged_first else "echo staged > a; git add a")
+    snaps.pre("S")
+    repo.sh("git config --unset snap.exclude; echo later > a; git add a" if staged_first else stage)
+    index = repo.git("ls-files", "--stage")
+    assert "a" in not_covered(rewind(repo, index=True)) and repo.git("ls-files", "--stage") == index
+
+
+def test_an_undo_leaves_a_withheld_index_entry(repo, session):
+    repo.sh("echo 1 > a; git add a")
+    rewind(repo, index=True)
+    repo.sh("git config snap.exclude a; echo private > a; git add a; git show HEAD:a > a")
+    assert "a" in not_covered(session.plan_undo())
+    undo(repo)
+    assert repo.git("show", ":a") == "private"
