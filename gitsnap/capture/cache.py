@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import zlib
 from typing import Any
 
@@ -10,7 +11,8 @@ import msgpack
 
 from gitsnap.store.state import StateDir
 
-_VERSION = b"gitsnap cache 1"
+# Paths are kept as text, which names the same files only under the same encoding.
+_VERSION = f"gitsnap cache 2 {sys.getfilesystemencoding()}".encode()
 
 
 def _checksum(payload: bytes) -> bytes:
@@ -25,10 +27,10 @@ class Cache:
         with contextlib.suppress(OSError):
             stored = state.read(self._name)
             if stored[4:] and stored[:4] == _checksum(stored[4:]):
-                self.old = msgpack.unpackb(stored[4:], use_list=False, unicode_errors="surrogateescape")
+                self.old = msgpack.unpackb(stored[4:], use_list=False, unicode_errors="surrogatepass")
 
     def save(self, new: dict[str, Any]) -> None:
         if new != self.old:
-            payload = msgpack.packb(new, unicode_errors="surrogateescape")
+            payload = msgpack.packb(new, unicode_errors="surrogatepass")
             with contextlib.suppress(OSError):
                 self._state.write(self._name, _checksum(payload) + payload)

@@ -66,6 +66,9 @@ class ChangedFiles:
                 else:
                     self.skipped[path] = error.reason
         converted = convert_to_git(self._objects.git, self._to_convert)
+        # Git takes any file of the right name for the object, even an empty one.
+        if [oid for oid in converted.values() if self._objects.writer.remove_if_damaged(oid)]:
+            converted = convert_to_git(self._objects.git, self._to_convert)
         for path, staged in self._to_convert.items():
             exact = self.exact[path]
             if path not in converted:
@@ -117,8 +120,14 @@ class ChangedFiles:
         has_crlf = b"\r\n" in data
         if git_mode(mode) != SYMLINK and (converts_all or (has_crlf and converts_crlf)):
             return self._convert_later(path, content, staged, filtered="filter" in attributes)
-        already_stored = staged is not None and staged.oid == self._objects.blob_id(data)
-        oid = staged.oid if staged and already_stored else self._objects.add_blob(data)
+        if (
+            staged
+            and staged.oid == self._objects.blob_id(data)
+            and not self._objects.writer.is_damaged(staged.oid)
+        ):
+            oid = staged.oid
+        else:
+            oid = self._objects.add_blob(data)
         if is_settled(content.info, self._started_ns):
             self.learned[path] = (signature(content.info), oid, has_crlf)
         return self._take(path, mode, oid, staged)

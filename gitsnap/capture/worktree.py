@@ -16,6 +16,7 @@ from gitsnap.capture.files import link_above
 from gitsnap.capture.ignoring import keep_outer_rules, set_sheltered, shareable, sheltered_paths
 from gitsnap.capture.specials import find_specials
 from gitsnap.capture.staged import new_secrets, rejected_in_index, staged_changes, withheld_entries
+from gitsnap.capture.stored import StoredObjects
 from gitsnap.capture.untracked import Selection, select_untracked
 from gitsnap.errors import SnapError
 from gitsnap.git.folders import GitFolders
@@ -91,8 +92,10 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     on_disk = git_folders(workspace)
     context, facts, specials = _beside_the_scan(workspace, scan, Bounds(on_disk), remember=remember)
     cache = Cache(workspace.tree_state, FILES_CACHE)
-    # A tree that still exists vouches for all below it; gc may have taken one that nothing refers to.
-    old = cache.old if cache.old and all(_keep(objects, cache.old[key]) for key in ("tree", "staged")) else {}
+    stored = StoredObjects(workspace.shared.objects, cache.old)
+    # gc may have taken a tree that nothing refers to, and a crash may have torn any object.
+    usable = cache.old and all(_keep(objects, cache.old[key]) for key in ("tree", "staged"))
+    old = cache.old if usable and stored.are_whole() else {}
     status = finish_status(scan.status)
 
     head_tree = _head_tree(objects, status.head)
@@ -100,8 +103,11 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     rejected = rejected_in_index(objects, status)
     index_state = (status.head, scan.index_key)
     # The whole index, whatever the settings say. No ref ever reaches it unless nothing is withheld.
-    index_tree = old["staged"] if old.get("index") == index_state else None
-    index_tree = index_tree or patch_tree(objects, head_tree, staged_changes(status, rejected))
+    if old.get("index") == index_state:
+        index_tree, index_folders = old["staged"], old["staged folders"]
+    else:
+        index_folders = {}
+        index_tree = patch_tree(objects, head_tree, staged_changes(status, rejected), index_folders)
     index = TreeView(objects, index_tree)
 
     # A git folder that was staged stays one after it has gone from the disk.
@@ -125,7 +131,7 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     for path in {*files.skipped, *out_of_bounds, *(withheld.keys() - entries.keys())} - rejected:
         if path in status.tracked or path in status.conflicts:
             entries[path] = head.file(path)
-    tree = _work_tree(objects, index, index_tree, entries, old)
+    tree, folders = _work_tree(objects, index, index_tree, entries, old)
     put_back = withheld.keys() - status.conflicts.keys() - rejected
     staged_tree = patch_tree(objects, index_tree, {path: head.file(path) for path in put_back})
     objects.flush()
@@ -133,7 +139,19 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
         rows = {path: entry and tuple(entry) for path, entry in entries.items()}
         # Only what is in the tree is vouched for by it.
         learned = {path: row for path, row in files.learned.items() if path in entries or path in hidden}
-        cache.save({"index": index_state, "staged": index_tree, "tree": tree, "rows": rows, "files": learned})
+        trees = filter(None, (*index_folders.values(), *folders.values()))
+        cache.save(
+            {
+                "index": index_state,
+                "staged": index_tree,
+                "staged folders": index_folders,
+                "tree": tree,
+                "folders": folders,
+                "rows": rows,
+                "files": learned,
+                **stored.remember((*trees, *(oid for _, oid, _ in learned.values()))),
+            }
+        )
 
     submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
     skipped = {
@@ -258,13 +276,16 @@ def _work_tree(
     staged_tree: str,
     entries: dict[str, Entry | None],
     old: dict[str, Any],
-) -> str:
-    """Patches the last capture's tree where it can, so that long-dirty files cost nothing."""
+) -> tuple[str, dict[str, str | None]]:
+    """Return the work tree's tree, and the id of each folder that was written for it."""
+    folders: dict[str, str | None] = {}
     if old.get("staged") != staged_tree:
-        return patch_tree(objects, staged_tree, entries)
+        return patch_tree(objects, staged_tree, entries, folders), folders
+    # Patching the last capture's tree makes long-dirty files cost nothing.
+    folders.update(old["folders"])
     delta = {path: entry for path, entry in entries.items() if old["rows"].get(path, 0) != entry}
     delta.update((path, staged.file(path)) for path in old["rows"] if path not in entries)
-    return patch_tree(objects, old["tree"], delta)
+    return patch_tree(objects, old["tree"], delta, folders), folders
 
 
 def _detail(

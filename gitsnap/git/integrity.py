@@ -5,18 +5,17 @@ from __future__ import annotations
 import glob
 import os
 import shutil
-import zlib
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError
 from gitsnap.git.discover import create_bare
+from gitsnap.git.loose import verified_kind
 from gitsnap.git.objects import GITLINK, TREE, Listing, Objects
 from gitsnap.git.process import Git, lines_of
 from gitsnap.git.refs import list_refs
 
-_CHUNK = 1 << 20
 _WALK = ("rev-list", "--objects", "--no-object-names", "--missing=allow-promisor", "--stdin")
 _SETUP_FILES = ("HEAD", "config")
 
@@ -31,34 +30,16 @@ def read_loose(objects: Objects) -> LooseObjects:
     found = LooseObjects([], [])
     pattern = "[0-9a-f]" * 2 + "/" + "[0-9a-f]" * (objects.format.hex_length - 2)
     for name in sorted(glob.glob(pattern, root_dir=objects.folder)):
-        oid, digest, start = name.replace("/", ""), objects.format.hash_func(), b""
+        oid = name.replace("/", "")
         try:
-            for block in _inflated(objects.writer.loose_path(oid)):
-                start = start or block[:7]
-                digest.update(block)
+            kind = verified_kind(objects.writer.loose_path(oid), oid, objects.format)
         except (FileNotFoundError, PermissionError):  # gc has just packed it, or it is another user's
             continue
-        except zlib.error:
+        if kind is None:
             found.corrupt.append(oid)
-            continue
-        if digest.hexdigest() != oid:
-            found.corrupt.append(oid)
-        elif start == b"commit ":
+        elif kind == b"commit":
             found.commits.append(oid)
     return found
-
-
-def _inflated(path: str) -> Iterator[bytes]:
-    stream = zlib.decompressobj()
-    with open(path, "rb") as file:
-        while not stream.eof:
-            compressed = stream.unconsumed_tail or file.read(_CHUNK)
-            block = stream.decompress(compressed, _CHUNK)
-            if not (compressed or block):
-                raise zlib.error("cut short")
-            yield block
-        if stream.unused_data or file.read(1):
-            raise zlib.error("garbage at the end")
 
 
 def broken_refs(git: Git, git_dir: str, *patterns: str) -> list[str]:
@@ -131,16 +112,19 @@ class Reach:
         return self._git.run("pack-objects", "--stdout", "-q", feed=lines_of(filter(self.is_readable, oids)))
 
     def _changed(self, tree: str, base: str | None) -> Iterator[str]:
-        """Git's own walk would stop at the first hole."""
-        yield tree
-        old = self._listing(base)
-        for name, (mode, oid) in self._listing(tree).items():
-            if old.get(name) == (mode, oid):
-                continue
-            if mode == TREE:
-                yield from self._changed(oid.decode(), old[name][1].decode() if name in old else None)
-            elif mode != GITLINK:
-                yield oid.decode()
+        """Yield the objects of `tree` that `base` lacks. Git's own walk would stop at the first hole."""
+        pending = [(tree, base)]
+        while pending:
+            tree, base = pending.pop()
+            yield tree
+            old = self._listing(base)
+            for name, (mode, oid) in self._listing(tree).items():
+                if old.get(name) == (mode, oid):
+                    continue
+                if mode == TREE:
+                    pending.append((oid.decode(), old[name][1].decode() if name in old else None))
+                elif mode != GITLINK:
+                    yield oid.decode()
 
     def _listing(self, tree: str | None) -> Listing:
         try:

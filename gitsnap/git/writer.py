@@ -15,6 +15,7 @@ from typing import IO
 from dulwich.object_format import ObjectFormat
 from dulwich.objects import ShaFile
 
+from gitsnap.git.loose import verified_kind
 from gitsnap.git.process import Git, failure, finish
 
 # Git ignores `tmp_obj_*` in fsck and prunes stale ones itself.
@@ -44,20 +45,36 @@ class Writer:
     def loose_path(self, oid: str) -> str:
         return f"{self._folder}/{oid[:2]}/{oid[2:]}"
 
-    def freshen(self, oid: str) -> bool:
-        """Whether a sound loose copy exists. Its new mtime keeps a running gc away from it."""
-        path = self.loose_path(oid)
+    def is_damaged(self, oid: str) -> bool:
+        """Return whether a loose file has this id and does not hold that object."""
         try:
-            if os.stat(path).st_size == 0:
-                return False
-            os.utime(path)
+            return verified_kind(self.loose_path(oid), oid, self._format) is None
+        except OSError:
+            return False
+
+    def remove_if_damaged(self, oid: str) -> bool:
+        """Make way for an object that is about to be written again. Return whether that was needed."""
+        damaged = self.is_damaged(oid)
+        if damaged:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self.loose_path(oid))
+        return damaged
+
+    def freshen(self, oid: str) -> bool:
+        """Return whether a loose copy exists. Its new mtime keeps a running gc away from it."""
+        try:
+            os.utime(self.loose_path(oid))
         except OSError:
             return False
         return True
 
     def add(self, item: ShaFile) -> str:
         oid = item.get_id(self._format).decode()
-        if oid in self._held or oid in self._packed or self.freshen(oid):
+        if (
+            oid in self._held
+            or oid in self._packed
+            or (self.freshen(oid) and not self.remove_if_damaged(oid))
+        ):
             return oid
         self._held[oid] = item
         self._held_bytes += item.raw_length()

@@ -18,7 +18,7 @@ from gitsnap.sessions.turns import close_turn
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.lookup import current_session
 from gitsnap.store.records import Findings, Snapshot, TestRun
-from gitsnap.store.retention import sweep
+from gitsnap.store.retention import housekeeping, sweep
 from gitsnap.store.session import StoredSession
 from gitsnap.store.workspace import Workspace
 
@@ -60,7 +60,9 @@ def post(session: StoredSession, test_files: Sequence[str] = ()) -> StoredSessio
             success = results.counts.failed == 0
             run = TestRun(record_id, state.tree, "file", success, files=results.files, counts=results.counts)
             add_test_run(write, run._replace(coverage=coverage, edited_after=edited))
-    session = share_hook_backups(write.session)
+    session = write.session
+    with housekeeping(workspace, "the hooks' backups stay private"):
+        session = share_hook_backups(session)
     sweep(workspace)
     return session
 

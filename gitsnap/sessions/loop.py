@@ -59,16 +59,20 @@ class Loop:
         try:
             with Workspace(self._place) as workspace:
                 step(workspace)
+                self._tell(*workspace.take_warnings())
         except SnapError as error:
             if error.code in fatal:
                 raise
-            warning = f"the {what} failed: {error.message}"
+            self._tell(f"the {what} failed: {error.message}")
+            return False
+        return True
+
+    def _tell(self, *warnings: str) -> None:
+        for warning in warnings:
             if warning not in self._warnings:
                 self._warnings.append(warning)
                 if self._warn:
                     self._warn(warning)
-            return False
-        return True
 
     def _open(self, workspace: Workspace) -> None:
         session = open_session(workspace, self._name, message=self._message)

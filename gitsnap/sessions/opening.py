@@ -90,6 +90,7 @@ def open_session(
     workspace.scan_ahead()
     from gitsnap.capture.worktree import capture
     from gitsnap.sessions.snapshots import add_snapshot
+    from gitsnap.store.retention import thin_if_due
     from gitsnap.store.write import writing
 
     with workspace.tree_lock:
@@ -101,6 +102,7 @@ def open_session(
             with writing(session) as write:
                 write.update(created=state.time)
                 add_snapshot(write, state, "pre", message=message)
+    thin_if_due(write)  # nothing is due yet, but a mistyped limit is best told of now
     return write.session
 
 

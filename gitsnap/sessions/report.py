@@ -232,6 +232,13 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         iterations=iterations(children, runs, earlier),
         overlapping_sessions=_overlapping(span, catalog),
         warnings=tuple(
-            dict.fromkeys((*old.detail.warnings, *new.detail.warnings, *findings.result_warnings))
+            dict.fromkeys(
+                (
+                    *old.detail.warnings,
+                    *new.detail.warnings,
+                    *findings.result_warnings,
+                    *session.workspace.take_warnings(),
+                )
+            )
         ),
     )

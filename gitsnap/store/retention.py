@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import contextlib
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from gitsnap.errors import SnapError
+from gitsnap.git.process import failure
 from gitsnap.store.catalog import load_readable, read_catalog
+from gitsnap.store.clock import Readings, ordered_times, read_clock
 from gitsnap.store.names import SHELVES, now_ms
 from gitsnap.store.records import Brief, Header, Operation, Snapshot, TestRun
 from gitsnap.store.session import OPERATION_KINDS, SNAPSHOT_KINDS, StoredSession, is_own
@@ -17,7 +21,6 @@ from gitsnap.store.write import Write, writing
 DEFAULT_KEEP = 100
 # A state file that exists while purged data may still lie in the private store.
 PURGING = "purging"
-_DAY_MS = 86_400_000
 _SWEEP_EVERY_MS = 3_600_000
 _SESSIONS_PER_SWEEP = 3  # a hook may be waiting
 _COUNT_STEP = 100  # thinning reads every record, so it runs once in this many
@@ -92,15 +95,16 @@ def summarised(header: Header, records: list[Stored]) -> Header:
     # Only what could still be dropped counts, or a session would be thinned in vain at every write.
     loose = _unneeded(header, records, {record.id for record in records if record.stamp.automatic})
     stamps = [record.stamp for record in records if record.id in loose]
+    times = ordered_times(record.stamp for record in records)
     return header._replace(
         automatic_count=len(stamps),
         automatic_bytes=sum(stamp.weight for stamp in stamps),
-        automatic_since=min((stamp.time for stamp in stamps), default=None),
+        automatic_since=min((times[stamp.id] for stamp in stamps), default=None),
     )
 
 
 def compact_private(workspace: Workspace) -> None:
-    """Its garbage is ours to prune. Git holds the lock too: it goes on pruning if we are killed."""
+    """Repack and prune the private store. Git holds the lock too: it goes on pruning if we are killed."""
     with workspace.lock:
         if workspace.private.exists:
             workspace.private.close()
@@ -108,7 +112,8 @@ def compact_private(workspace: Workspace) -> None:
             repack = ("repack", "-a", "-d", "-q", "--window=0", "--no-write-bitmap-index")
             lock = workspace.lock.descriptor
             results = [git.attempt(*step, outlive_with=lock) for step in (repack, ("prune", "--expire=now"))]
-            if any(result.code for result in results):
+            if failed := next((result for result in results if result.code), None):
+                workspace.warn(f"the private store was not pruned: {failure('repack', failed.err).message}")
                 return  # the next compaction makes up for it
         workspace.clone_state.remove(PURGING)
 
@@ -150,64 +155,91 @@ def require_droppable(session: StoredSession, ids: Collection[str]) -> None:
         )
 
 
-def _thin(session: StoredSession, byte_budget: int) -> None:
-    settings = session.workspace.settings
+class Limits(NamedTuple):
+    """The retention settings. They are read together, so that nothing goes while one is mistyped."""
+
+    records: int
+    days: float
+    size: int
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Limits:
+        settings = workspace.settings
+        return cls(settings.keep_count, settings.keep_days, settings.keep_bytes or 1 << 62)
+
+
+@contextlib.contextmanager
+def housekeeping(workspace: Workspace, outcome: str = "old records were not thinned") -> Iterator[None]:
+    """Turn any failure of the block into a warning, since the work before it has succeeded."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        cause = f"{error.message}; {error.hint}" if isinstance(error, SnapError) else str(error)
+        workspace.warn(f"{outcome}: {cause}")
+        # A half-built write must not go out with the next one.
+        workspace.shared.close()
+        workspace.private.close()
+
+
+def _thin(session: StoredSession, limits: Limits) -> None:
+    cutoff = Readings.load(session.workspace.clone_state).cutoff(limits.days)
     with writing(session, private_first=False) as write:
         records = _all_records(write.session)
+        times = ordered_times(record.stamp for record in records)
         automatic = [record for record in records if record.stamp.automatic]
-        ids = _beyond(automatic, settings.keep_count) if settings.keep_count else set()
+        ids = _beyond(automatic, limits.records) if limits.records else set()
         spent = 0
         for record in reversed(automatic):
             spent += 0 if record.id in ids else record.stamp.weight
-            too_old = settings.keep_days and now_ms() - record.stamp.time > settings.keep_days * _DAY_MS
-            if too_old or spent > byte_budget:
+            if times[record.id] < cutoff or spent > limits.size:
                 ids.add(record.id)
         ids = _unneeded(write.header, records, ids)
         before = write.header
         _drop(write, records, ids)
-        if ids or before.automatic_since != write.header.automatic_since or spent > byte_budget:
+        if ids or before.automatic_since != write.header.automatic_since or spent > limits.size:
             write.shelf("log")
     if ids:
         compact_private(session.workspace)
 
 
-def _budget(workspace: Workspace) -> int:
-    return workspace.settings.keep_bytes or 1 << 62
-
-
 def thin_if_due(write: Write) -> None:
-    """After a write. Costs nothing unless the header shows that a limit may have been passed."""
-    workspace, header = write.workspace, write.header
-    limit = workspace.settings.keep_count
-    step = max(1, min(_COUNT_STEP, limit // 5))
-    if (limit and header.automatic_count > limit and header.automatic_count % step == 0) or (
-        header.automatic_bytes > _budget(workspace)
-    ):
-        _thin(write.session, _budget(workspace) * 4 // 5)
-        write.session = write.session.reloaded()
+    """Thin the session just written if its header shows that a limit may have been passed."""
+    with housekeeping(write.workspace):
+        limits, count = Limits.of(write.workspace), write.header.automatic_count
+        step = max(1, min(_COUNT_STEP, limits.records // 5))
+        too_many = 0 < limits.records < count and count % step == 0
+        if too_many or write.header.automatic_bytes > limits.size:
+            _thin(write.session, limits._replace(size=limits.size * 4 // 5))
+            write.session = write.session.reloaded()
 
 
 def sweep(workspace: Workspace) -> None:
     """Now and then, apply the age limit and the byte budget across sessions, oldest first."""
-    last = workspace.clone_state.text("swept")
-    if last.isdigit() and abs(now_ms() - int(last)) < _SWEEP_EVERY_MS:
-        return
+    with housekeeping(workspace):
+        limits = Limits.of(workspace)
+        last = workspace.clone_state.read("swept")
+        if not (last.isdigit() and abs(now_ms() - int(last)) < _SWEEP_EVERY_MS):
+            _sweep(workspace, limits)
+
+
+def _sweep(workspace: Workspace, limits: Limits) -> None:
+    cutoff = read_clock(workspace.clone_state).cutoff(limits.days)
     headers = {n: h for n, h in read_catalog(workspace.shared).headers.items() if is_own(workspace, h)}
     private = {header.uid: header for header in read_catalog(workspace.private, "backups").headers.values()}
-    days, left = workspace.settings.keep_days, _budget(workspace)
+    left = limits.size
     due = []
     for name, shared in headers.items():
         header = max(shared, private.get(shared.uid, shared), key=lambda candidate: candidate.seq)
         since = header.automatic_since
-        if header.automatic_bytes > left or (days and since and now_ms() - since > days * _DAY_MS):
+        if header.automatic_bytes > left or (since is not None and since < cutoff):
             due.append((name, left))
         left = max(0, left - header.automatic_bytes)
-    failed = False
-    for name, budget in reversed(due[-_SESSIONS_PER_SWEEP:]):
-        try:
+    batch = due[-_SESSIONS_PER_SWEEP:]
+    thinned = 0
+    for name, budget in reversed(batch):
+        with housekeeping(workspace, f"old records of session {name!r} were not thinned"):
             if session := load_readable(workspace, name):
-                _thin(session, budget)
-        except SnapError:  # another session's damage must not fail this command; fsck reports it
-            failed = True
-    if failed or len(due) <= _SESSIONS_PER_SWEEP:
+                _thin(session, limits._replace(size=budget))
+            thinned += 1
+    if thinned < len(batch) or batch == due:  # otherwise the next command goes on
         workspace.clone_state.write("swept", str(now_ms()))

@@ -6,6 +6,13 @@ import contextlib
 import os
 
 
+def _encoded(text: str) -> bytes:
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError:  # a message, since every name came from bytes
+        return text.encode("ascii", "backslashreplace")
+
+
 class StateDir:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -20,7 +27,8 @@ class StateDir:
             return b""
 
     def text(self, name: str) -> str:
-        return self.read(name).decode(errors="replace")
+        """Return the content as `write` took it. Names in it keep their bytes under any locale."""
+        return os.fsdecode(self.read(name))
 
     def write(self, name: str, content: bytes | str, *, durable: bool = False) -> None:
         path = f"{self.path}/{name}"
@@ -28,7 +36,7 @@ class StateDir:
         draft = f"{self.path}/tmp-{os.urandom(6).hex()}"
         try:
             with open(draft, "xb") as file:
-                file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+                file.write(_encoded(content) if isinstance(content, str) else content)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())

@@ -112,6 +112,7 @@ class Workspace:
         self.lock = Lock(f"{self.clone_state.path}/store.flock")
         self.tree_lock = Lock(f"{self.tree_state.path}/{TREE_LOCK}")
         self._early_scan: tuple[Scan, bool] | None = None
+        self._warnings: list[str] = []
 
     def __enter__(self) -> Workspace:
         return self
@@ -122,8 +123,22 @@ class Workspace:
             self.release_scan(self.take_scan()[1])
         self.shared.close()
         self.private.close()
+        for warning in self.take_warnings():
+            import logging
+
+            logging.getLogger("gitsnap").warning("warning: %s", warning)
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             raise from_os_error(error) from error
+
+    def warn(self, warning: str) -> None:
+        """Note a fault that did not stop the operation. One that nobody takes is logged on leaving."""
+        if warning not in self._warnings:
+            self._warnings.append(warning)
+
+    def take_warnings(self) -> list[str]:
+        """Return the warnings so far, which the caller must then show."""
+        taken, self._warnings = self._warnings, []
+        return taken
 
     @cached_property
     def settings(self) -> Settings:

@@ -48,12 +48,14 @@ def test_rotate_keeps_the_newest_and_all_that_matters(repo, session):
 
 def test_rotate_keeps_what_operations_and_tests_need(repo, snaps, session):
     repo.write("b", "tested\n")
-    session.test(["true"])
+    tested = session.test(["true"]).snapshot
+    repo.write("b", "edited, so that the turn starts from another snapshot\n")
     repo.turn("S", "echo turn > d/c")
     checkpoints(repo, session, 3)
     assert session.rotate(keep=1) == 2
     repo.git("gc", "-q", "--prune=now")
-    assert session.report().test_evidence.changed_since == ("a", "d/c")
+    assert session.report().test_evidence.changed_since == ("a", "b", "d/c")
+    assert repo.git("show", f"{session.show(tested).object}:b") == "tested"
     assert snaps.apply(session.plan_undo()).written == ("d/c",)
 
 
@@ -135,9 +137,73 @@ def test_old_sessions_automatic_records_are_thinned_by_age(repo, snaps, days_ago
     days_ago(40)
     old = snaps.pre("old")
     checkpoints(repo, old, 2), old.checkpoint(message="labelled"), old.post()
-    days_ago(0)
+    days_ago(2)
     snaps.pre("new").post()
+    assert len(kinds(old)) == 5  # one reading of the clock proves nothing
+    days_ago(0)
+    snaps.pre("newer").post()
     assert kinds(old) == ["pre", "checkpoint", "post"]
+
+
+def work_on(repo, session, days_ago, *days):
+    for day in days:
+        days_ago(day)
+        repo.turn(session.name, f"echo {time.time_ns()} > a")
+
+
+def ids(session):
+    return {record.id for record in session.records()}
+
+
+def test_a_clock_that_is_a_year_ahead_now_and_then_thins_nothing(repo, session, days_ago):
+    work_on(repo, session, days_ago, 0, 0)
+    before = ids(session)
+    work_on(repo, session, days_ago, -365, -365, -1, -367, -2, -4)
+    assert before <= ids(session)
+    work_on(repo, session, days_ago, -40, -42)
+    assert len(before & ids(session)) <= 2  # the pre, and where the first turn from the future began
+
+
+def test_a_record_is_no_older_than_those_written_before_it(repo, session, days_ago):
+    work_on(repo, session, days_ago, 365, 365, 0)
+    before = ids(session)
+    (repo.path / ".git/gitsnap/clock").write_text("torn")
+    work_on(repo, session, days_ago, -2, -4)
+    assert before <= ids(session)
+
+
+def test_a_whole_session_under_a_clock_that_stepped_back_is_kept(repo, snaps, session, days_ago):
+    work_on(repo, session, days_ago, 0, -2)
+    days_ago(365)
+    behind = snaps.pre("behind")
+    work_on(repo, behind, days_ago, 365, 365)
+    before = ids(behind)
+    work_on(repo, session, days_ago, -3, -5, -7)
+    assert ids(behind) == before
+    work_on(repo, session, days_ago, -40, -42)
+    assert ids(behind) < before
+
+
+@pytest.mark.parametrize("key", ["keepDays", "keepCount", "keepBytes"])
+def test_a_bad_retention_setting_is_a_warning(repo, key):
+    repo.git("config", f"snap.{key}", "plenty")
+    for command in ("pre S", "checkpoint", "test -- true", "post", "run -- true"):
+        result = repo.snap(*command.split())
+        assert f"snap.{key} is 'plenty'" in result.out + result.err, command
+
+
+def test_a_failure_to_thin_is_a_warning(repo, session, caplog):
+    repo.git("config", "snap.keepCount", "1")
+    first = checkpoints(repo, session, 1)[0]
+    session.checkpoint(message="after it")
+    repo.sh(f"rm -f .git/objects/$(git rev-parse snapshots/S/log:{first}.msgpack | sed 's,..,&/,')")
+    assert session.show(checkpoints(repo, session, 1)[0]).kind == "checkpoint"
+    assert "old records were not thinned" in caplog.text
+
+
+def test_a_failure_to_sweep_is_a_warning(repo, session):
+    repo.sh("mkdir .git/gitsnap/swept")
+    assert "old records were not thinned" in session.post().warnings[0]
 
 
 def test_status_shows_the_disk_use(repo, snaps, session):

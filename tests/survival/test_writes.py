@@ -6,12 +6,13 @@ import sys
 
 import pytest
 
+from gitsnap.git.refs import Move, move_refs
 from gitsnap.store.lookup import named_session
 from gitsnap.store.records import Annex, IndexEntry, Operation
 from gitsnap.store.retention import compact_private
 from gitsnap.store.workspace import Workspace, find_place
 from gitsnap.store.write import writing
-from tests.support import BRIEF, git_version
+from tests.support import BRIEF, git_version, refusal
 from tests.survival.damage import codes
 from tests.survival.forking import Child
 
@@ -27,6 +28,21 @@ def test_a_reopened_session_loses_its_post_ref(repo, session):
         write.shelf("log")
     assert repo.git("for-each-ref", "refs/snapshots/S/post") == ""
     assert repo.snaps.fsck().problems == ()
+
+
+@pytest.mark.parametrize("change", ["create", "update", "delete"])
+def test_no_ref_moves_if_another_program_moved_one(repo, session, change):
+    expected, theirs, ours = (repo.commit(message) for message in ("expected", "theirs", "ours"))
+    repo.git("update-ref", "refs/snapshots/T/log", theirs)
+    stale = Move(
+        "refs/snapshots/T/log", None if change == "create" else expected, None if change == "delete" else ours
+    )
+    with opened(repo) as workspace, workspace.lock:
+        moves = [Move("refs/snapshots/T/pre", None, ours), stale]
+        refusal(
+            "ref-moved", move_refs, workspace.git, workspace.git_dir, moves, lock=workspace.lock.descriptor
+        )
+    assert repo.git("for-each-ref", "--format=%(objectname)", "refs/snapshots/T") == theirs
 
 
 def test_a_rewritten_annex_keeps_its_blobs(repo, session):
