@@ -16,7 +16,7 @@ from gitsnap.git.objects import GITLINK, SYMLINK, Entry, Objects
 from gitsnap.git.rules import checked_out
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
-from gitsnap.restore.disk import first_non_folder
+from gitsnap.restore.disk import first_non_folder, remove_scratch
 from gitsnap.sessions.states import Gaps, State
 from gitsnap.store.records import Backup, Version
 from gitsnap.store.shelf import Stored
@@ -128,6 +128,7 @@ class Scene:
                 clean[path] = entry
         if clean:
             folder = self._stack.enter_context(checked_out(self.objects.git, view, self.view, clean))
+            self._stack.callback(remove_scratch, folder)
             for path, entry in clean.items():
                 copy = Path(folder, path)
                 oid = self.objects.blob_id(copy.read_bytes())

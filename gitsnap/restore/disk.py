@@ -74,6 +74,15 @@ def contents_of(folder: str) -> tuple[list[str], list[str]]:
     return folders, files
 
 
+def remove_scratch(folder: str) -> None:
+    """Remove a temporary folder of any depth, which shutil cannot before Python 3.13."""
+    folders, files = contents_of(folder)
+    for file in files:
+        os.unlink(file)
+    for inner in reversed(folders):
+        os.rmdir(inner)
+
+
 def write_draft(folder: int, name: str, mode: int, data: bytes) -> None:
     """Write what is to become `name` under the temporary name, and flush it."""
     if stat.S_ISLNK(mode):

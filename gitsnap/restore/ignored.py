@@ -6,6 +6,7 @@ import contextlib
 import os
 from collections.abc import Mapping
 
+from gitsnap.capture.bounds import MAX_DEPTH
 from gitsnap.capture.files import CLOCK_TICK_MS, NotReadable, is_settled
 from gitsnap.capture.ignoring import outer_rules_file, set_sheltered, sheltered_paths
 from gitsnap.git.objects import Entry, git_mode
@@ -85,7 +86,8 @@ def no_longer_ignored(work: Work) -> list[str]:
     # Git also lists a folder that no rule names, if it ignores all that is in it.
     paths = ignored(scene.objects.git, ignored_now(scene.objects.git), even_if_tracked=True)
     paths -= {path for path, change in work.changes.items() if change.new is None}
-    names = {".gitignore", *(f"{folder}/.gitignore" for path in paths for folder in ancestors(path))}
+    folders = {folder for path in paths for folder in ancestors(path) if folder.count("/") < MAX_DEPTH}
+    names = {".gitignore", *(f"{folder}/.gitignore" for folder in folders)}
     with scene.objects.scratch() as objects, tempfile.NamedTemporaryFile(prefix="gitsnap-") as personal:
         rules = {
             name: Entry(git_mode(file.mode), objects.add_blob(file.load()))
