@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gitsnap.git.trees import TreeView
+from gitsnap.sessions.redaction import shared_command, shared_script, without_folders
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.store.records import Annex, Counts, TestRun
 from gitsnap.store.session import StoredSession
@@ -17,26 +17,10 @@ if TYPE_CHECKING:
 
 _MAX_WORD = 1000
 _MAX_WORDS = 200
-# The folders of an absolute path: at the start of a word, in a list, after an option such as -I, or in a URL.
-_FOLDERS = r"""(^|[\s'"=,;(<>@]|:(?!//)|(?<!\S)-[A-Za-z]|file://)/(?:[^\s'"/:]+/)*"""
-_SECRET_VALUE = (
-    r"""(?i)((?:token|secret|passw(?:or)?d|key|credentials?)=|://[^\s:/@]+:(?=[^\s/@]*@))[^\s@]+"""
-)
-
-
-def _relative(root: str, text: str) -> str:
-    home = os.path.expanduser("~").rstrip("/")
-    text = text.replace(f"{root}/", "")
-    return text.replace(f"{home}/", "~/") if home else text
-
-
-def _for_sharing(root: str, word: str) -> str:
-    return re.sub(_SECRET_VALUE, r"\1...", re.sub(_FOLDERS, r"\1.../", _relative(root, word)))
 
 
 def _test_name(root: str, name: str) -> str:
-    """Only what is plainly a file loses its folders: `GET /api/users` is a name."""
-    return re.sub(r"(?<!\S)/(?:[^\s/]+/)+(?=[^\s/]+\.\w{1,4}\b)", ".../", _relative(root, name))
+    return without_folders(name.replace(f"{root}/", ""))
 
 
 def counts_of(root: str, summary: TestSummary | None) -> Counts | None:
@@ -54,9 +38,11 @@ def _bounded(command: Sequence[str]) -> tuple[str, ...]:
 
 
 def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str:
-    """The run's own command is shared, without absolute paths. `command`, as typed, stays private."""
+    """Of the run's own command, only what is known to be harmless is shared. `command` stays private."""
     typed = _bounded(command)
-    shared = tuple(_for_sharing(write.workspace.root, word) for word in _bounded(run.command))
+    root, tested = write.workspace.root, TreeView(write.workspace.shared.objects, run.tree)
+    words = [word.replace(f"{root}/", "") for word in _bounded(run.command)]
+    shared = (shared_script(words[0], tested),) if run.source == "hook" else shared_command(words, tested)
     stamp = write.stamp("test", automatic=run.source == "hook")
     write.add("log", stamp, run._replace(command=shared))
     write.annex(stamp, Annex(command=() if shared == typed else typed))

@@ -1,16 +1,27 @@
 """Two copies of one session: reading the other side's, and telling which is newer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from gitsnap.git.objects import Objects
 from gitsnap.git.reader import damaged
 from gitsnap.git.refs import Move
+from gitsnap.store.codec import Oid, decode
 from gitsnap.store.names import SHELVES, session_ref
 from gitsnap.store.notes import Lines, uid_of
 from gitsnap.store.shelf import Shelf, follows
 from gitsnap.store.verify import pointers
+
+
+class Copy(NamedTuple):
+    """In the header of a shelf from which a push withheld something: the commit that it was made from."""
+
+    copy_of: Oid | None = None
+
+
+def original_of(shelf: Shelf) -> str:
+    """Return the commit that the shelf has where it was written."""
+    return decode(Copy, shelf.fields).copy_of or shelf.commit
 
 
 def open_copy(objects: Objects, leaves: Mapping[str, str]) -> dict[str, Shelf]:
@@ -37,7 +48,7 @@ def compare(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> tuple[st
             newer.append(leaf)
         elif other.header.writes > shelf.header.writes and follows(other.header, shelf.header):
             older.append(leaf)
-        elif other.commit != shelf.commit:
+        elif original_of(other) != original_of(shelf):
             return "diverged", []
     if newer:
         return "updated" if held else "new", newer
@@ -50,8 +61,9 @@ def have_parted(original: Mapping[str, Shelf], copy: Mapping[str, Shelf]) -> boo
 
 
 def loses_records(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> bool:
+    """Whether taking `offered` could cost a record, or the part of one that a push withheld."""
     return any(
-        record_id not in offered[leaf]
+        record_id not in offered[leaf] or original_of(offered[leaf]) != offered[leaf].commit
         for leaf in offered.keys() & held.keys()
         for record_id in held[leaf].ids()
     )

@@ -13,13 +13,16 @@ from gitsnap.git.process import Git
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Remote, cause_of, download, remote_refs
 from gitsnap.model.sharing import Transfer
+from gitsnap.share.cleaning import Cleaned
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
+from gitsnap.share.gate import shown
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
 from gitsnap.store.notes import Edits, Notes, derived_lines, placed_like, removal_of
 from gitsnap.store.session import StoredSession, newest_header
 from gitsnap.store.shelf import Shelf
 
 _ATTEMPTS = 20
+_MOST_NAMED = 8
 _DETAILS = {"absent": "it has no brief", "behind": "the copy there is newer"}
 
 
@@ -109,21 +112,29 @@ def _grafted_parents(new: Shelf, old: Shelf) -> tuple[str, ...]:
     return (old.commit, *old.parents[-1:], *(parent for parent in new.parents if parent not in there))
 
 
+def _without(paths: set[str]) -> str | None:
+    if not paths:
+        return None
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return f"without what is private or skipped: {', '.join(map(shown, sorted(paths)[:_MOST_NAMED]))}{more}"
+
+
 def pack_sessions(
-    scratch: Objects, sessions: Sequence[StoredSession], leaves: Sequence[str], theirs: Destination
+    scratch: Objects, sessions: Sequence[Cleaned], leaves: Sequence[str], theirs: Destination
 ) -> Parcel:
     parcel = Parcel()
     parcel.known.update(theirs.commits)
     local_notes, replaced_briefs = Notes(scratch).all(), {}
-    for session in sessions:
+    for session, withheld in sessions:
         name, copy = _place(scratch, session, theirs)
         offered = {leaf: shelf for leaf, shelf in session.shelves.items() if leaf in leaves}
         status, newer = compare(offered, copy) if name else ("diverged", [])
         if session.own and have_parted(session.shelves, copy):
             status, newer = "diverged", []
         name, status = name or session.name, status if offered else "absent"
+        detail = _DETAILS.get(status) or _without({path for leaf in newer for path in withheld[leaf]})
         parcel.transfers.append(
-            Transfer(session=session.name, remote_name=name, status=status, detail=_DETAILS.get(status))
+            Transfer(session=session.name, remote_name=name, status=status, detail=detail)
         )
         held = theirs.sessions.setdefault(name, {}) if newer else {}
         parcel.moves += ref_moves(name, {leaf: offered[leaf] for leaf in newer}, held)

@@ -20,6 +20,8 @@ from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.views import commit_text
 from gitsnap.share.advice import advice, refusal
+from gitsnap.share.cleaning import clean_copy
+from gitsnap.share.copies import original_of
 from gitsnap.share.gate import Contents, findings, shown
 from gitsnap.share.parcel import Destination, Parcel, names_for, pack_deletions, pack_sessions, survey
 from gitsnap.share.secrets import Match
@@ -140,10 +142,9 @@ class _Shipment:
                 if request.briefs_only
                 else [s for s in SHELVES if request.backups or s != "backups"]
             )
-            parcel = pack_sessions(scratch, list(local.values()), leaves, theirs)
-            intent = [
-                shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
-            ]
+            copies = [clean_copy(scratch, session, leaves) for session in local.values()]
+            parcel = pack_sessions(scratch, copies, leaves, theirs)
+            intent = [shelf.commit for s, _ in copies for leaf, shelf in s.shelves.items() if leaf in leaves]
         if self._planned not in (None, intent):
             raise _stale("a session changed")
         self._planned = intent
@@ -242,14 +243,16 @@ def _stage(
 ) -> dict[str, tuple[str, ...]]:
     """Bring what git needs for the push out of the throwaway layer, and return the grafts to use."""
     real = workspace.shared.objects
-    notes = [move.new for move in parcel.moves if move.ref == NOTES_REF and move.new]
-    tips = [*notes, *(theirs.commits - existing(workspace.git, theirs.commits))]
+    made = [move.new for move in parcel.moves if move.ref == NOTES_REF and move.new]
+    shelves = (session.shelves[leaf] for session, leaf in parcel.shelves)
+    made += [shelf.commit for shelf in shelves if shelf.commit != original_of(shelf)]
+    tips = [*made, *(theirs.commits - existing(workspace.git, theirs.commits))]
     try:
         adopt(scratch, real, tips)
     except SnapError as error:
         if error.code != "damaged":
             raise
-        adopt(scratch, real, notes)  # the rest only spares sending what is there already
+        adopt(scratch, real, made)  # the rest only spares sending what is there already
         return {}
     return parcel.grafts
 

@@ -317,8 +317,8 @@ def test_a_backup_of_a_file_that_was_left_out_then_stays_private(repo, hide, lat
     ("command", "shared"),
     [
         ("cat > .env <<EOF\nDB=hunter2\nEOF\npytest -q > log", "pytest -q"),
-        ("echo hunter2 > .env && DB=hunter2 pytest -k 'a b'", "pytest -k 'a b'"),
-        ("mysql -phunter2 && pytest", "mysql ...; pytest"),
+        ("echo hunter2 > .env && DB=hunter2 pytest -k 'a b'", "pytest ..."),
+        ("mysql -phunter2 && pytest", "...; pytest"),
     ],
 )
 def test_only_the_test_runner_of_a_shell_command_is_shared(repo, command, shared):

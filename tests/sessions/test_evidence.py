@@ -1,4 +1,5 @@
 import os
+import shlex
 import sys
 import time
 
@@ -159,6 +160,31 @@ def test_paths_and_secrets_in_a_command_stay_private(repo, session):
     session.test(["printf", "1..1\\nnot ok 1 - /%s/t.js\\n", "srv"])
     stored = repo.git("cat-file", "--batch-all-objects", "--batch")
     assert [word for word in ("ONE", "TWO", "HUNTER", "INC", "URL", "PASS", "/srv") if word in stored] == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "shared"),
+    [
+        ("true --password HUNTER", "true ..."),
+        ("true -pHUNTER -q", "true ..."),
+        ("true '/srv/my HUNTER files/x'", "true ..."),
+        ("sh -c 'echo HUNTER'", "sh ..."),
+        ("env DB=HUNTER true", "env ..."),
+        ("'../my HUNTER tools/true' -q", "true -q"),
+        ("'../my HUNTER tools/HUNTER'", "..."),
+        ("true -m pytest -q ./d/c d/ d/HUNTER a", "true -m pytest -q ./d/c d/ ..."),
+    ],
+)
+def test_only_words_known_to_be_harmless_are_shared(repo, session, typed, shared):
+    for name in ("true", "HUNTER"):
+        repo.write(f"../my HUNTER tools/{name}", "#!/bin/sh\n")
+    repo.sh("chmod +x ../my*/*")
+    run = session.test(shlex.split(typed))
+    assert run.command == tuple(shlex.split(typed))
+    assert "HUNTER" not in repo.git("cat-file", "--batch-all-objects", "--batch")
+    other = repo.clone("other")
+    other.git("fetch", "-q", str(repo.path), "refs/snapshots/*:refs/snapshots/*")
+    assert other.snaps.session("S").show(run.id).command == tuple(shared.split())
 
 
 def test_an_older_failing_report_is_pointed_out(repo, session):

@@ -1,0 +1,60 @@
+"""What may be shared of a test command and of a test's name."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from gitsnap.git.trees import TreeView
+
+CUT = "..."
+# No list of secret spellings can be complete, so these are the words that are known to say nothing private.
+_PROGRAM = (
+    r"(?:python|pypy)[\d.]*|py\.?test|unittest|tox|nox|uvx?|poetry|pdm|hatch|pipenv|coverage"
+    r"|node|npm|npx|pnpm|yarn|bunx?|deno|jest|vitest|mocha|ava|tape?|playwright|cypress"
+    r"|go|gotestsum|cargo|nextest|make|just|cmake|ctest|meson|ninja|bazel|mvnw?|gradlew?|sbt|dotnet|swift"
+    r"|ruby|bundle|rake|rails|rspec|php|composer|phpunit|perl|prove|mix|dart|flutter|zig|bats"
+    r"|sh|bash|zsh|env|docker|true|false"
+)
+_ARGUMENT = (
+    r"run|exec|tests?|check|verify|discover|\.|\./\.\.\.|--|-[mqvx]|-qq|-vv|-race|--?json"
+    r"|--(?:test|quiet|verbose|all|workspace|release|coverage)"
+)
+_FOLDERS_OF_A_FILE = r"(?<!\S)~?/(?:[^/]+/)+(?=[^/]+\.\w{1,4}\b)"
+# As pytest prints them, and as unittest prints those of a subtest.
+_PARAMETERS = r"(?s)(?<=\w)\[.*|(?<=\) )[\[(].*"
+
+
+def shared_command(words: Sequence[str], tested: TreeView) -> tuple[str, ...]:
+    """Return the command up to its first word that is neither well known nor a path in the tested tree."""
+    shared: list[str] = []
+    for word in words:
+        path = word.removeprefix("./").removesuffix("/")
+        if re.fullmatch(f"{_PROGRAM}|{_ARGUMENT}", word) or _is_in(tested, path):
+            shared.append(word)
+        elif not shared and re.fullmatch(_PROGRAM, name := os.path.basename(word)) and "=" not in word:
+            shared.append(name)
+        else:
+            return (*shared, CUT)
+    return tuple(shared)
+
+
+def _is_in(tree: TreeView, path: str) -> bool:
+    parts = path.split("/")
+    return all(parts) and all(tree.entry("/".join(parts[:end])) for end in range(1, len(parts) + 1))
+
+
+def shared_script(script: str, tested: TreeView) -> str:
+    """Return `shared_command` of each part of a line such as `make ...; pytest -q`."""
+    return "; ".join(" ".join(shared_command(step.split(), tested)) for step in script.split("; "))
+
+
+def without_folders(name: str) -> str:
+    """Return a test's name without absolute paths. Only a file loses its folders: `GET /api/users` stays."""
+    return re.sub(_FOLDERS_OF_A_FILE, f"{CUT}/", name)
+
+
+def shared_test_name(name: str) -> str:
+    """Return it also without its parameters, which can come from the environment or an ignored file."""
+    return re.sub(_PARAMETERS, f"[{CUT}]", without_folders(name))
