@@ -1,7 +1,7 @@
 """The copy of a session that a push sends: its shelves, written again without what must not leave.
 
-The copy lives in a throwaway layer, so the session here stays whole. The same session gives the same copy,
-and a shelf with nothing to withhold is its own copy.
+The copy lives in a throwaway layer, so the session here stays whole. A shelf with nothing to withhold is
+its own copy.
 """
 
 from __future__ import annotations
@@ -9,10 +9,12 @@ from __future__ import annotations
 import re
 import sys
 from bisect import bisect
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
-from gitsnap.git.objects import Objects
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import Listing, Objects
 from gitsnap.git.outgoing import introduced
 from gitsnap.git.reader import damaged
 from gitsnap.git.trees import TreeView
@@ -37,18 +39,20 @@ _RESULT_FILES = r"(?:[^/\s]\S*\.(?:xml|json|log|tap|txt)(?: |$))+"
 class Cleaned(NamedTuple):
     """`withheld` maps each shelf to the paths whose content its copy lacks."""
 
-    session: StoredSession
+    shelves: dict[str, Shelf]
     withheld: dict[str, set[str]]
 
 
-def clean_copy(scratch: Objects, session: StoredSession, leaves: Collection[str]) -> Cleaned:
-    """Return the session with the shelves named in `leaves` as they may be sent."""
-    cleaner = _Cleaner(scratch, session)
-    shelves = dict(session.shelves)
-    for leaf, edit in cleaner.edits().items():
-        if leaf in leaves and edit.listing != shelves[leaf].listing:
-            shelves[leaf] = _written(edit, leaf, shelves[leaf])
-    return Cleaned(StoredSession(session.workspace, session.name, session.header, shelves), cleaner.withheld)
+def clean_copy(
+    scratch: Objects, session: StoredSession, leaves: Collection[str], there: Mapping[str, Shelf]
+) -> Cleaned:
+    """Return the shelves named in `leaves` as they may be sent to a remote that has the shelves `there`."""
+    cleaner = _Cleaner(scratch, session, there)
+    shelves = {}
+    for leaf, edit in cleaner.edits(leaves).items():
+        old = session.shelves[leaf]
+        shelves[leaf] = old if edit.listing == old.listing else _written(edit, leaf, old)
+    return Cleaned(shelves, cleaner.withheld)
 
 
 def _written(edit: ShelfEdit, leaf: str, old: Shelf) -> Shelf:
@@ -70,39 +74,79 @@ def _blobs_of(detail: Detail) -> set[str]:
     return {*(entry.raw for entry in detail.exact if entry.raw), *(stage.oid for stage in detail.conflicts)}
 
 
-class _Cleaner:
-    """Takes the snapshots in order, and with each the records that it is the judge of."""
+def _entries(shelf: Shelf, record_id: str) -> Listing:
+    names = (f"{record_id}.{ending}".encode() for ending in ("msgpack", "md", "bak", "blobs"))
+    return {name: shelf.listing[name] for name in names if name in shelf.listing}
 
-    def __init__(self, scratch: Objects, session: StoredSession) -> None:
+
+class _Cleaner:
+    """Takes the snapshots in order, and with each the records that follow it.
+
+    What the remote already has stays as it is there, so that a later push costs only what is new.
+    """
+
+    def __init__(self, scratch: Objects, session: StoredSession, there: Mapping[str, Shelf]) -> None:
         self._objects = scratch
         self._shelves = session.shelves
+        self._there = there
         self._rules = Rules(session)
         self._edits = {leaf: ShelfEdit(scratch, shelf) for leaf, shelf in session.shelves.items()}
         self._trees: dict[str, str] = {}
+        self._commits: dict[str, str] = {}
         self.withheld: dict[str, set[str]] = {leaf: set() for leaf in SHELVES}
 
-    def edits(self) -> dict[str, ShelfEdit]:
-        records = [without_detail(record) for shelf in self._shelves.values() for record in shelf.read()]
-        records.sort(key=lambda record: record.stamp.seq)
-        snapshots = [record for record in records if record.kind in SNAPSHOT_KINDS]
+    def edits(self, leaves: Collection[str]) -> dict[str, ShelfEdit]:
+        offered = {leaf: edit for leaf, edit in self._edits.items() if leaf in leaves}
+        log = self._shelves.get("log")
+        snapshots = [without_detail(r) for r in (log.read() if log else ()) if r.kind in SNAPSHOT_KINDS]
+        snapshots.sort(key=lambda record: record.stamp.seq)
+        new = {record.id for record in snapshots if not self._take_from_there(record) and "log" in offered}
         order = [snapshot.stamp.seq for snapshot in snapshots]
-        following: dict[int, list[Stored]] = {}
-        for record in records:
-            if record.kind not in SNAPSHOT_KINDS:
-                following.setdefault(max(0, bisect(order, record.stamp.seq) - 1), []).append(record)
-        cleaned = self._clean_snapshots(snapshots)
-        before = next(cleaned, None)
-        for position in range(max(1, len(snapshots))):
-            after = next(cleaned, None)
-            for record in following.get(position, ()):
-                self._clean(record, [snapshot for snapshot in (before, after) if snapshot])
+        following: dict[int, list[tuple[ShelfEdit, Stored]]] = {}
+        for leaf, edit in offered.items():
+            for record in self._unsent(leaf):
+                following.setdefault(max(0, bisect(order, record.stamp.seq) - 1), []).append((edit, record))
+        needed = {
+            n: r for n, r in enumerate(snapshots) if r.id in new or n in following or n - 1 in following
+        }
+        before = None
+        cleaned = zip(needed, self._clean_snapshots(list(needed.values()), new), strict=True)
+        # A record waits for the snapshot after it, or for the end.
+        for position, after in chain(cleaned, [(max(1, len(snapshots)), None)]):
+            for edit, record in following.get(position - 1, ()):
+                self._clean(edit, record, [snapshot for snapshot in (before, after) if snapshot])
             before = after
-        return self._edits
+        for edit in offered.values():
+            edit.parents = [self._commits.get(parent, parent) for parent in edit.parents]
+        return offered
 
-    def _edit_of(self, record: Stored) -> ShelfEdit:
-        return next(edit for edit in self._edits.values() if edit.old is record.shelf)
+    def _unsent(self, leaf: str) -> Iterator[Stored]:
+        """Return the records, snapshots aside, that the remote does not have as they are."""
+        shelf, there = self._shelves[leaf], self._there.get(leaf)
+        ids = [one for one in shelf.ids() if there is None or _entries(shelf, one) != _entries(there, one)]
+        return (record for record in shelf.read(ids) if record.kind not in SNAPSHOT_KINDS)
 
-    def _clean_snapshots(self, snapshots: list[Stored]) -> Iterator[CleanSnapshot]:
+    def _take_from_there(self, record: Stored) -> bool:
+        """Put the remote's version of a snapshot in the copy, and return whether it has one."""
+        there, ours = self._there.get("log"), record.part(Snapshot)
+        if there is None or record.id not in there:
+            return False
+        theirs, entries = ours, _entries(there, record.id)
+        if entries != _entries(record.shelf, record.id):
+            try:
+                theirs = next(there.read([record.id])).part(Snapshot)
+            except SnapError:
+                return False
+        if theirs.commit not in there.parents:
+            return False
+        listing = self._edits["log"].listing
+        listing.pop(f"{record.id}.blobs".encode(), None)
+        listing.update(entries)
+        self._trees[ours.tree], self._commits[ours.commit] = theirs.tree, theirs.commit
+        return True
+
+    def _clean_snapshots(self, snapshots: list[Stored], new: set[str]) -> Iterator[CleanSnapshot]:
+        """Return each as it may leave, and put the `new` ones in the copy."""
         stored = [record.part(Snapshot) for record in snapshots]
         parents = {snapshot.commit: stash_parents(self._objects, snapshot) for snapshot in stored}
         bases = {one: [base] for commit, (base, index) in parents.items() for one in (commit, index)}
@@ -113,23 +157,22 @@ class _Cleaner:
             record = next(listed.shelf.read([listed.id]))
             paths = {*changed[old.commit], *changed[parents[old.commit][1]]}
             clean = CleanSnapshot(self._objects, self._rules, record, paths)
-            self._trees[old.tree] = clean.snapshot.tree
-            if clean.snapshot != old:
+            self._trees.setdefault(old.tree, clean.snapshot.tree)
+            if record.id in new and clean.snapshot != old:
                 self._put_snapshot(record, old, clean)
             yield clean
 
     def _put_snapshot(self, record: Stored, old: Snapshot, clean: CleanSnapshot) -> None:
-        log = self._edit_of(record)
+        log = self._edits["log"]
         _replace(log, record, clean.snapshot, clean.detail)
-        log.parents = [clean.snapshot.commit if parent == old.commit else parent for parent in log.parents]
+        self._commits[old.commit] = clean.snapshot.commit
         if blobs := log.listing.pop(f"{record.id}.blobs".encode(), None):
             carried = {oid.decode() for _, oid in self._objects.listing(blobs[1].decode()).values()}
             log.keep_blobs(record.id, carried - (_blobs_of(record.part(Detail)) - _blobs_of(clean.detail)))
         self.withheld["log"].update(skip.path for skip in clean.withheld.values())
 
-    def _clean(self, record: Stored, around: list[CleanSnapshot]) -> None:
+    def _clean(self, edit: ShelfEdit, record: Stored, around: list[CleanSnapshot]) -> None:
         """`around` are the snapshots before and after it, where they exist."""
-        edit = self._edit_of(record)
 
         def named(paths: tuple[str, ...]) -> tuple[str, ...]:
             return around[-1].named(paths) if around else paths
@@ -162,9 +205,8 @@ class _Cleaner:
     def _clean_brief(self, edit: ShelfEdit, record: Stored, around: list[CleanSnapshot]) -> None:
         brief = record.part(Brief)
         # `save` takes a snapshot just before it writes the brief.
-        if around and around[0].snapshot.tree == self._trees.get(brief.tree):
-            copy = around[0]
-            _replace(edit, record, brief._replace(tree=copy.snapshot.tree, skipped=copy.detail.skipped))
+        skipped = around[0].detail.skipped if around and around[0].id == brief.snapshot else brief.skipped
+        _replace(edit, record, brief._replace(tree=self._trees.get(brief.tree, brief.tree), skipped=skipped))
 
         def failing_test(span: re.Match[str]) -> str:
             name = span[1] or span[2]

@@ -13,7 +13,7 @@ from gitsnap.git.process import Git
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Remote, cause_of, download, remote_refs
 from gitsnap.model.sharing import Transfer
-from gitsnap.share.cleaning import Cleaned
+from gitsnap.share.cleaning import clean_copy
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
 from gitsnap.share.gate import shown
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
@@ -120,18 +120,23 @@ def _without(paths: set[str]) -> str | None:
 
 
 def pack_sessions(
-    scratch: Objects, sessions: Sequence[Cleaned], leaves: Sequence[str], theirs: Destination
+    scratch: Objects, sessions: Sequence[StoredSession], leaves: Sequence[str], theirs: Destination
 ) -> Parcel:
     parcel = Parcel()
     parcel.known.update(theirs.commits)
     local_notes, replaced_briefs = Notes(scratch).all(), {}
-    for session, withheld in sessions:
+    for session in sessions:
         name, copy = _place(scratch, session, theirs)
         offered = {leaf: shelf for leaf, shelf in session.shelves.items() if leaf in leaves}
         status, newer = compare(offered, copy) if name else ("diverged", [])
         if session.own and have_parted(session.shelves, copy):
             status, newer = "diverged", []
         name, status = name or session.name, status if offered else "absent"
+        withheld: dict[str, set[str]] = {}
+        if newer:
+            cleaned, withheld = clean_copy(scratch, session, newer, copy)
+            offered.update(cleaned)
+        sent = StoredSession(session.workspace, session.name, session.header, offered)
         detail = _DETAILS.get(status) or _without({path for leaf in newer for path in withheld[leaf]})
         parcel.transfers.append(
             Transfer(session=session.name, remote_name=name, status=status, detail=detail)
@@ -139,15 +144,15 @@ def pack_sessions(
         held = theirs.sessions.setdefault(name, {}) if newer else {}
         parcel.moves += ref_moves(name, {leaf: offered[leaf] for leaf in newer}, held)
         for leaf in newer:
-            parcel.shelves.append((session, leaf))
+            parcel.shelves.append((sent, leaf))
             if leaf in copy:
                 parcel.known.add(copy[leaf].tree)
                 parcel.grafts[offered[leaf].commit] = _grafted_parents(offered[leaf], copy[leaf])
         if "briefs" in newer and "briefs" in copy:
             replaced_briefs[session.uid] = offered["briefs"]
         if status in ("new", "updated", "up-to-date"):
-            sent = StoredSession(session.workspace, name, session.header, offered)
-            parcel.note(placed_like(derived_lines(sent), local_notes))
+            as_named_there = StoredSession(session.workspace, name, session.header, offered)
+            parcel.note(placed_like(derived_lines(as_named_there), local_notes))
     if replaced_briefs:
         parcel.note(dropped_briefs(Notes(scratch, theirs.notes).all(), replaced_briefs))
     return parcel

@@ -20,7 +20,6 @@ from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.views import commit_text
 from gitsnap.share.advice import advice, refusal
-from gitsnap.share.cleaning import clean_copy
 from gitsnap.share.copies import original_of
 from gitsnap.share.gate import Contents, findings, shown
 from gitsnap.share.parcel import Destination, Parcel, names_for, pack_deletions, pack_sessions, survey
@@ -142,9 +141,10 @@ class _Shipment:
                 if request.briefs_only
                 else [s for s in SHELVES if request.backups or s != "backups"]
             )
-            copies = [clean_copy(scratch, session, leaves) for session in local.values()]
-            parcel = pack_sessions(scratch, copies, leaves, theirs)
-            intent = [shelf.commit for s, _ in copies for leaf, shelf in s.shelves.items() if leaf in leaves]
+            parcel = pack_sessions(scratch, list(local.values()), leaves, theirs)
+            intent = [
+                shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
+            ]
         if self._planned not in (None, intent):
             raise _stale("a session changed")
         self._planned = intent

@@ -66,6 +66,7 @@ class CleanSnapshot:
 
     def __init__(self, objects: Objects, rules: Rules, record: Stored, changed: Collection[str]) -> None:
         """`changed` are the files in which its tree or its staged tree differs from HEAD."""
+        self.id = record.id
         self._objects = objects
         self._rules = rules
         self._stored = stored = record.part(Snapshot)

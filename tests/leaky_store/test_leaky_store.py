@@ -102,6 +102,7 @@ def test_a_later_push_sends_the_rest_and_still_none_of_it(own, remote, tmp_path)
     assert push(own, "work") == {"work": "updated"}
     fetch(other, str(remote.path))
     own.snaps.session("work").checkpoint(message="later")
+    own.git("gc", "-q", "--prune=now")
     assert push(own, "work") == fetch(other, str(remote.path)) == {"work": "updated"}
     assert leaked(remote) == []
 
