@@ -12,6 +12,7 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cache
 
+from gitsnap.capture.bounds import git_folders
 from gitsnap.capture.untracked import EXCLUDED, SECRET
 from gitsnap.git.folders import GIT_FOLDER, GitFolders
 from gitsnap.git.objects import GITLINK, SYMLINK, Objects
@@ -37,19 +38,18 @@ class Rules:
 
     def __init__(self, session: StoredSession) -> None:
         workspace = session.workspace
-        home = os.path.realpath(os.path.expanduser("~"))
         self._is_here = session.here
-        self._holds_home = workspace.relative(home) is not None
+        self._tracked_only = workspace.tracked_only
         self.state_file = workspace.settings.state_file
         self.sha256_of = cache(lambda oid: hashlib.sha256(workspace.shared.objects.blob(oid)).hexdigest())
         self.is_secret = cache(is_secret_name)
         self.is_excluded = cache(workspace.settings.excluded if session.own else path_matcher(()))
-        self.git_folders = [GitFolders.on_disk(workspace.root)] if session.own else []
+        self.git_folders = [git_folders(workspace)] if session.own else []
 
     def is_in_home(self, detail: Detail) -> bool:
         """Return whether the snapshot was taken in a home folder, or above one."""
         if self._is_here:
-            return self._holds_home
+            return self._tracked_only
         return any(map(re.compile(_SIGN_OF_A_HOME).fullmatch, detail.untracked))
 
 
@@ -98,8 +98,8 @@ class CleanSnapshot:
             return skip
         if self._rules.is_excluded(path):
             return Skip(path, EXCLUDED)
-        # One that the user added to git is for the gate to ask about.
-        if self._rules.is_secret(path) and (path in self._hidden_edits or not self._staged.file(path)):
+        # One that the user committed is for the gate to ask about.
+        if self._rules.is_secret(path) and (path in self._hidden_edits or not self._head.file(path)):
             return Skip(path, SECRET)
         return None
 

@@ -24,9 +24,10 @@ echo MARKER-description >meta/description
 echo MARKER-env >.env
 printf 'MARKER-npm\r\n' >.npmrc
 printf 'MARKER-raw\r\n' >meta/raw.bat
+echo MARKER-direnv >.envrc
 echo MARKER-staged >customers.csv
 { echo MARKER-large; head -c 30000 /dev/zero; } >large
-git add customers.csv large
+git add customers.csv large .npmrc
 stage=$(echo MARKER-stage | git hash-object -w --stdin)
 printf '0 %s\tclash\n100644 %s 2\tclash\n100644 %s 3\tclash\n' "$stage" "$stage" "$stage" | git update-index --index-info
 git snap pre work
@@ -38,7 +39,7 @@ printf '## Goal\nLog in.\n' | git snap save --yes
 git snap post work
 
 git reset -q --hard
-rm -f .env .npmrc new
+rm -f .env .envrc new
 mv meta "$top/meta"
 echo "gitdir: $top/meta" >.git
 export HOME="$top/work"

@@ -74,7 +74,8 @@ def file_name(repo, session):
 
 
 def secret_name(repo, session):
-    repo.sh("mkdir config; echo PASSWORD=x > config/.env; git add config")
+    repo.sh("mkdir config; echo PASSWORD=x > config/.env")
+    repo.commit("settings")
     return "secret-like name: config/.env"
 
 
