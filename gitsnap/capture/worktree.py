@@ -102,7 +102,7 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     head = TreeView(objects, head_tree)
     rejected = rejected_in_index(objects, status)
     index_state = (status.head, scan.index_key)
-    # The whole index, whatever the settings say. No ref ever reaches it unless nothing is withheld.
+    # The whole index, so that it can be cached whatever the settings say. `staged_tree` is what is recorded.
     if old.get("index") == index_state:
         index_tree, index_folders = old["staged"], old["staged folders"]
     else:
@@ -113,12 +113,7 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     # A git folder that was staged stays one after it has gone from the disk.
     stages_a_head = any(path.endswith("/HEAD") and c.staged for path, c in status.tracked.items())
     bounds = Bounds(on_disk, *([GitFolders.in_tree(objects, index)] if stages_a_head else []))
-    sheltered = sheltered_paths(workspace)
-    untracked = [path for path in status.untracked if not bounds.skips(path)]
-    selection = select_untracked(untracked, index, settings, sheltered)
-    selection = selection._replace(listed=sorted([*selection.listed, *bounds.skipped]))
-    if remember and not sheltered <= selection.skipped.keys():
-        set_sheltered(workspace, sheltered.intersection(selection.skipped))
+    selection = _select(workspace, status, bounds, index, remember=remember)
     hidden = {p: entry for p, entry in hidden_entries(facts, workspace.root).items() if not bounds.skips(p)}
     out_of_bounds = set(filter(bounds.skips, (*status.tracked, *status.conflicts)))
     files = ChangedFiles(objects, settings, old.get("files", {}), scan.started_ns)
@@ -222,6 +217,18 @@ def _head_tree(objects: Objects, head: str | None) -> str:
     if links is None:
         raise damaged(f"HEAD's commit {head} is missing")
     return links.tree
+
+
+def _select(
+    workspace: Workspace, status: Status, bounds: Bounds, index: TreeView, *, remember: bool
+) -> Selection:
+    """Return the untracked paths to take, and those to list."""
+    sheltered = sheltered_paths(workspace)
+    untracked = [path for path in status.untracked if not bounds.skips(path)]
+    selection = select_untracked(untracked, index, workspace.settings, sheltered)
+    if remember and not sheltered <= selection.skipped.keys():
+        set_sheltered(workspace, sheltered.intersection(selection.skipped))
+    return selection._replace(listed=sorted([*selection.listed, *bounds.skipped]))
 
 
 def _without(status: Status, paths: set[str]) -> Status:

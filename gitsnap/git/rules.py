@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import takewhile
 
 from gitsnap.git.discover import create_bare
 from gitsnap.git.objects import FILE, Entry, Objects
 from gitsnap.git.process import Git, nul_joined, nul_split
+from gitsnap.git.temporary import temporary_folder, write_below
 from gitsnap.git.trees import TreeView, patch_tree
 
 END_OF_LINE = frozenset(("text", "eol", "crlf"))
@@ -61,9 +63,7 @@ def index_info(entries: Iterable[tuple[str, Entry, int]]) -> bytes:
 
 @contextlib.contextmanager
 def _small_index(git: Git, entries: Mapping[str, Entry]) -> Iterator[tuple[Git, str]]:
-    import tempfile
-
-    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+    with temporary_folder() as folder:
         git = git.with_env(GIT_INDEX_FILE=f"{folder}/index").with_config(
             "core.sparseCheckout=false", "core.fsmonitor=", "core.ignoreStat=false"
         )
@@ -90,7 +90,9 @@ def convert_to_git(git: Git, staged: Mapping[str, Entry | None]) -> dict[str, st
 
 
 def _rule_files(view: TreeView, paths: Iterable[str], name: str) -> dict[str, Entry]:
-    folders = {folder for path in paths for folder in ancestors(path)}
+    folders: set[str] = set()
+    for path in paths:
+        folders.update(takewhile(lambda folder: folder not in folders, ancestors(path)))
     candidates = [name, *(f"{folder}/{name}" for folder in folders)]
     return {
         path: entry for path in candidates if (entry := view.file(path)) and entry.mode >> 12 == FILE >> 12
@@ -125,15 +127,11 @@ def ignored_in_tree(
     objects: Objects, tree: TreeView, paths: Collection[str], outer_rules: str | None = None
 ) -> set[str]:
     """Those that the `.gitignore` files of `tree` ignore, or the file `outer_rules`. Paths must be safe."""
-    import tempfile
-
     if not paths:
         return set()
-    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+    with temporary_folder() as folder:
         for path, entry in _rule_files(tree, paths, ".gitignore").items():
-            os.makedirs(os.path.dirname(f"{folder}/{path}"), exist_ok=True)
-            with open(f"{folder}/{path}", "wb") as file:
-                file.write(objects.blob(entry.oid))
+            write_below(folder, path, objects.blob(entry.oid))
         git = objects.git.with_config(f"core.excludesFile={outer_rules}") if outer_rules else objects.git
         return ignored(_in_work_tree(git, folder), paths, even_if_tracked=True)
 

@@ -1,9 +1,12 @@
 """Folders nested deeper than Python can recurse."""
 
+from pathlib import Path
+
 import pytest
 
 from gitsnap.capture.context import matching_files
 from gitsnap.git.integrity import Reach
+from gitsnap.git.rules import checked_out, ignored_in_tree
 from gitsnap.git.trees import TreeView
 from gitsnap.store.workspace import Workspace, find_place
 
@@ -35,12 +38,17 @@ def test_what_lies_too_deep_is_one_skipped_folder(repo, snaps, session, deep, th
     assert snaps.fsck().ok
 
 
-def test_a_deep_tree_can_be_read_and_salvaged(repo, deep):
+def test_a_deep_tree_can_be_read_checked_out_and_salvaged(repo, deep):
+    repo.sh(f"echo g > {DEEP}.gitignore")
     repo.commit("deep")
     tree = repo.git("rev-parse", "HEAD^{tree}")
     with Workspace(find_place(str(repo.path))) as workspace:
         objects = workspace.shared.objects
-        assert objects.blob(TreeView(objects, tree).file(f"{DEEP}f").oid) == b"deep\n"
+        view = TreeView(objects, tree)
+        with checked_out(objects.git, view, view, {f"{DEEP}f": view.file(f"{DEEP}f")}) as folder:
+            assert Path(folder, f"{DEEP}f").read_text() == "deep\n"
+        assert not Path(folder).parent.exists()
+        assert ignored_in_tree(objects, view, [f"{DEEP}f", f"{DEEP}g"]) == {f"{DEEP}g"}
         pack = Reach(objects, ()).remains_of(tree)
     assert int.from_bytes(pack[8:12], "big") > 1100
 

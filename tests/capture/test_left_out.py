@@ -123,6 +123,24 @@ def test_a_secret_like_file_is_recorded_once_it_is_committed(repo, session):
     assert repo.git("show", f"{session.checkpoint().object}^2:.env") == "edited"
 
 
+def test_a_work_tree_that_is_its_own_git_folder_records_tracked_files_only(repo):
+    bare = Repo(repo.path.parent / "origin.git")
+    bare.snap("pre", "S", env={"GIT_DIR": ".", "GIT_WORK_TREE": "."})
+    assert bare.paths_in("snapshots/S/pre") == []
+
+
+def test_measuring_staged_files_downloads_nothing_into_a_partial_clone(repo):
+    repo.sh("echo newer > d/c; git commit -qam newer; git push -q")
+    repo.git("-C", "../origin.git", "config", "uploadpack.allowFilter", "true")
+    clone = repo.clone(
+        "partial", "--filter=blob:none", "--sparse", source=f"file://{repo.path.parent}/origin.git"
+    )
+    clone.git("reset", "--soft", "HEAD~")
+    packs = sorted(clone.git_path("objects/pack").iterdir())
+    assert clone.snaps.pre("S").show("pre").git.staged == ("d/c",)
+    assert sorted(clone.git_path("objects/pack").iterdir()) == packs
+
+
 def test_the_staged_tree_follows_the_settings_while_the_index_rests(repo, session):
     repo.sh("echo staged > a; git add a")
     for pattern, expected in (("none", "staged"), ("a", "a"), ("none", "staged")):
