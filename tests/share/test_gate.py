@@ -96,6 +96,7 @@ def follow(repo, hint):
         repo.sh("git rm -rqf --cached --ignore-unmatch config; rm -rf config")
     else:
         assert hint.startswith("rewrite commit")
+        follow(repo, "take it out of the files")
         repo.sh("git reset -q --soft origin/main; git commit -q --allow-empty -m rewritten")
 
 
