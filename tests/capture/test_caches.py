@@ -1,5 +1,6 @@
 """A cache may cost time, but never correctness."""
 
+import hashlib
 import os
 import shutil
 import time
@@ -8,6 +9,7 @@ import pytest
 
 from gitsnap.capture.worktree import capture
 from gitsnap.store.workspace import Workspace, find_place
+from tests.support import refusal
 
 DAMAGE = {"emptied": ": > $F", "cut": "truncate -s -3 $F", "deleted": "rm $F"}
 
@@ -89,3 +91,46 @@ def test_a_file_changed_within_a_clock_tick_of_the_scan_is_read_again(repo, sess
         )
         tree = capture(workspace).tree
     assert repo.git("show", f"{tree}:new") == "2"
+
+
+def test_a_key_file_or_folder_changed_within_a_clock_tick_is_looked_at_again(repo, session, monkeypatch):
+    repo.sh("printf 1 > go.mod; touch d")
+    first = {str(repo.path / name): os.lstat(repo.path / name) for name in ("go.mod", "d")}
+    real_stat, real_lstat = os.stat, os.lstat
+    monkeypatch.setattr(time, "time_ns", lambda: min(info.st_ctime_ns for info in first.values()))
+    with Workspace(find_place(str(repo.path))) as workspace:
+        capture(workspace)
+        repo.sh("printf 2 > go.mod; mkfifo d/pipe")
+        monkeypatch.setattr(os, "stat", lambda name, **how: first.get(name) or real_stat(name, **how))
+        monkeypatch.setattr(os, "lstat", lambda name, **how: first.get(name) or real_lstat(name, **how))
+        detail = capture(workspace).detail
+    assert detail.key_files[0].sha256 == hashlib.sha256(b"2").hexdigest()
+    assert [skip.path for skip in detail.skipped] == ["d/pipe"]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("git config snap.maxFileSize 2", None),
+        ("git config core.autocrlf true", "one\n"),
+        ("git config filter.up.clean 'tr a-z A-Z'; echo 'new filter=up' > .git/info/attributes", "ONE\n"),
+    ],
+)
+def test_a_cached_file_follows_new_settings(repo, session, change, expected):
+    repo.write("new", "one\r\n" if "autocrlf" in change else "one\n")
+    settled_checkpoint(session)
+    repo.sh(change)
+    assert (repo.run("git", "show", f"{session.checkpoint().object}:new").out or None) == expected
+
+
+def test_the_copy_of_the_index_is_as_racy_as_the_index(repo, session):
+    repo.sh("git config core.trustCtime false; echo 1 > a; touch -t 202001010000 a; git commit -qam one")
+    repo.sh("echo 2 > a; touch -t 202001010000 a .git/index")
+    assert repo.git("show", f"{session.checkpoint().object}:a") == "2"
+
+
+def test_a_blob_is_checked_against_its_hash(repo):
+    one, other = (repo.git("hash-object", "-w", "--stdin", stdin=text) for text in ("one", "other"))
+    repo.sh(f"cd .git/objects; cp -f {other[:2]}/{other[2:]} {one[:2]}/{one[2:]}")
+    with Workspace(find_place(str(repo.path))) as workspace:
+        refusal("damaged", workspace.shared.objects.blob, one)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gitsnap.capture.files import TEMPORARY_NAME
 from gitsnap.capture.ignoring import shareable
 from gitsnap.store.lookup import named_session
 from gitsnap.store.records import Detail
@@ -157,3 +158,14 @@ def test_a_skipped_files_conflict_stages_are_withheld(repo, snaps, setting):
     detail = detail_of(repo, snaps.pre("S").show("pre"))
     assert ({stage.path for stage in detail.conflicts}, detail.withheld) == ({"b"}, ("a",))
     assert MARK not in recorded(repo)
+
+
+def test_a_link_to_a_git_folder_is_recorded_as_a_link(repo, session):
+    repo.sh("rm -r d; ln -s ../origin.git d")
+    snapshot = session.checkpoint()
+    assert (repo.paths_in(snapshot.object), snapshot.skipped) == (["a", "b", "d"], ())
+
+
+def test_a_restores_temporary_file_is_skipped(repo, session):
+    repo.write(f"d/{TEMPORARY_NAME}", MARK)
+    assert skipped(session.checkpoint()) == {f"d/{TEMPORARY_NAME}": "temporary file"}

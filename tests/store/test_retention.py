@@ -3,6 +3,7 @@ import time
 import pytest
 
 from gitsnap.sessions.backups import back_up
+from gitsnap.sessions.turns import begin_turn
 from gitsnap.store.lookup import named_session
 from gitsnap.store.workspace import Workspace, find_place
 from tests.support import BRIEF, refusal
@@ -214,3 +215,25 @@ def test_status_shows_the_disk_use(repo, snaps, session):
     session.backup_all(["new", ".env"])
     status = snaps.status()
     assert 50_000 < status.shared_bytes - empty.shared_bytes < 60_000 and status.private_bytes > 30_000
+
+
+def test_rotating_spares_the_first_backup_of_an_open_turn(repo, session):
+    with Workspace(find_place(str(repo.path))) as workspace:
+        begin_turn(named_session(workspace, "S"), "a prompt")
+        for number in range(3):
+            repo.write(".env", f"version {number}")
+            back_up(named_session(workspace, "S"), [".env"], automatic=True)
+    session.rotate(keep=1)
+    assert [session.read(record.id) for record in session.records(kind="backup")] == [
+        b"version 2",
+        b"version 0",
+    ]
+
+
+def test_another_clones_session_is_not_thinned_by_age(repo, snaps, session, days_ago):
+    checkpoints(repo, session, 3)
+    repo.sh("rm .git/gitsnap/clone")
+    before, own = ids(session), snaps.pre("own")
+    work_on(repo, own, days_ago, -40)
+    days_ago(-42)
+    assert own.post().warnings == () and ids(session) == before
