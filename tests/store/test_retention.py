@@ -161,8 +161,9 @@ def test_a_clock_that_is_a_year_ahead_now_and_then_thins_nothing(repo, session, 
     before = ids(session)
     work_on(repo, session, days_ago, -365, -365, -1, -367, -2, -4)
     assert before <= ids(session)
+    latest_turn = session.records(kind="turn")[0].id
     work_on(repo, session, days_ago, -40, -42)
-    assert len(before & ids(session)) <= 2  # the pre, and where the first turn from the future began
+    assert latest_turn not in ids(session)  # records from the future do not keep later ones young
 
 
 def test_a_record_is_no_older_than_those_written_before_it(repo, session, days_ago):
