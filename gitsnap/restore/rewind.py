@@ -124,7 +124,7 @@ def _to_backups(work: Work, session: StoredSession, records: list[Stored], scope
                 )
             work.not_covered[path] = "a label, not a file"
             continue
-        if record.shelf is session.shelves.get("backups"):  # only the private store cannot have been fetched
+        if record.id in session.shelves.get("backups", ()):  # only the private store cannot have been fetched
             require_safe([path])
         if scope(path):
             work.put(path, work.scene.from_backup(record, trusted=session.own))
@@ -180,9 +180,9 @@ def _stage_as(work: Work, target: State, scope: Scope) -> None:
         change.path for change in differences(scene.objects.git, target.staged_tree, scene.now.staged_tree)
     }
     for detail in (target.detail, scene.now.detail):
-        paths.update(detail.intent_to_add, detail.withheld, (stage.path for stage in detail.conflicts))
-    paths = {path for path in paths if scope(path) and work.may_stage(path)}
+        paths.update(detail.intent_to_add, (stage.path for stage in detail.conflicts))
     require_safe(paths)
-    wanted = index_entries(scene, target, paths)
+    paths.update(target.detail.withheld, scene.now.detail.withheld)
+    wanted = index_entries(scene, target, filter(work.may_stage, filter(scope, paths)))
     present = index_entries(scene, scene.now, wanted)
     work.index = {path: entries for path, entries in wanted.items() if entries != present[path]}
