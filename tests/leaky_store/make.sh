@@ -11,9 +11,9 @@ export GIT_COMMITTER_NAME=Tester GIT_COMMITTER_EMAIL=tester@example.invalid
 mkdir "$HOME" "$top/work"
 cd "$top/work"
 git init -q -b main --template= --separate-git-dir=meta
-for name in a clash customers.csv; do echo "$name" >$name; done
+for name in a clash customers.csv hidden.tfvars; do echo "$name" >$name; done
 echo '*.bat text' >.gitattributes
-git add a clash customers.csv .gitattributes
+git add a clash customers.csv hidden.tfvars .gitattributes
 git commit -qm first
 git config snap.maxFileSize 20k
 for name in customers.csv clash; do git config --add snap.exclude $name; done
@@ -25,6 +25,8 @@ echo MARKER-env >.env
 printf 'MARKER-npm\r\n' >.npmrc
 printf 'MARKER-raw\r\n' >meta/raw.bat
 echo MARKER-direnv >.envrc
+git update-index --skip-worktree hidden.tfvars
+echo MARKER-hidden >hidden.tfvars
 echo MARKER-staged >customers.csv
 { echo MARKER-large; head -c 30000 /dev/zero; } >large
 git add customers.csv large .npmrc
@@ -38,6 +40,7 @@ git snap test -- printf '1..1\nnot ok 1 - login[%s]\n%.0s%.0s' MARKER-parameter 
 printf '## Goal\nLog in.\n' | git snap save --yes
 git snap post work
 
+git update-index --no-skip-worktree hidden.tfvars
 git reset -q --hard
 rm -f .env .envrc new
 mv meta "$top/meta"
@@ -45,10 +48,14 @@ echo "gitdir: $top/meta" >.git
 export HOME="$top/work"
 mkdir Documents
 echo MARKER-history >.bash_history
+echo '"MARKER-state"' >state.json
+git config snap.stateFile state.json
 echo MARKER-letter >Documents/MARKER-name
 echo edited >a
 git snap pre home
 git snap backup a Documents/MARKER-name
+echo MARKER-more >>Documents/MARKER-name
+git snap rewind pre --yes
 git snap post home
 
 git bundle create -q "$here/shared.bundle" --all

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.share.sharing import everything_in, fetch, push
+from tests.share.sharing import edit_record, everything_in, fetch, push
 from tests.support import Repo
 
 HERE = Path(__file__).parent
@@ -34,6 +34,7 @@ def fetched(tmp_path, remote):
     repo = empty(tmp_path / "old")
     repo.sh(f"git fetch -q '{HERE}/shared.bundle' 'refs/*:refs/*'; git switch -q main")
     repo.git("remote", "add", "origin", str(remote.path))
+    repo.git("config", "snap.allow", "hidden.tfvars")  # committed without the marker
     return repo
 
 
@@ -54,6 +55,7 @@ def test_the_push_goes_through_without_it(request, monkeypatch, tmp_path, remote
     repo = request.getfixturevalue(whose)
     if (name, whose) == ("home", "own"):
         monkeypatch.setenv("HOME", str(repo.path))
+    repo.git("config", "snap.stateFile", "state.json")
     before = repo.git("for-each-ref", "refs/snapshots")
     plan = repo.snaps.plan_push([name], allow=["*"])
     assert {"work": "meta/", "home": ".bash_history"}[name] in plan.sessions[0].detail
@@ -105,6 +107,15 @@ def test_a_later_push_sends_the_rest_and_still_none_of_it(own, remote, tmp_path)
     own.git("gc", "-q", "--prune=now")
     assert push(own, "work") == fetch(other, str(remote.path)) == {"work": "updated"}
     assert leaked(remote) == []
+
+
+def test_a_snapshot_that_is_broken_there_is_sent_again(own, remote, tmp_path):
+    push(own, "work")
+    session = own.snaps.session("work")
+    edit_record(remote, "refs/snapshots/work/log", f"{session.show('pre').id}.msgpack", commit="1" * 40)
+    session.checkpoint(message="later")
+    push(own, "work")
+    assert fetch(empty(tmp_path / "other"), str(remote.path)) == {"work": "new"}
 
 
 def test_a_copy_that_lacks_something_never_replaces_the_original(own, tmp_path):

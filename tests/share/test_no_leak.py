@@ -144,6 +144,14 @@ def test_a_git_folder_leaves_only_as_far_as_it_was_committed(repo, origin):
     assert "MARKER" not in everything_in(origin)
 
 
+def test_what_has_become_a_git_folder_since_stays_too(repo, session, origin):
+    repo.write("half-made/config", "MARKER\n")
+    session.checkpoint()
+    repo.write("half-made/HEAD", "ref: refs/heads/main\n")
+    push(repo)
+    assert "MARKER" not in everything_in(origin)
+
+
 def test_a_session_with_nothing_to_withhold_is_sent_as_it_is(repo, origin):
     repo.sh("echo rules > AGENTS.md; ln -s AGENTS.md CLAUDE.md; echo x > .env; echo more >> a; git add a")
     session = repo.snaps.pre("S")
