@@ -14,7 +14,8 @@ from gitsnap.git.outgoing import Lacking, introduced
 from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ignored
 from gitsnap.model.sharing import Finding
-from gitsnap.policy import is_safe_path, is_secret_name, path_matcher
+from gitsnap.policy import is_safe_path, is_secret_name, is_sensitive_settings, path_matcher
+from gitsnap.share.passwords import sets_a_credential
 from gitsnap.share.secrets import Match, scan
 from gitsnap.store.records import Backup, Detail, Snapshot
 from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
@@ -141,6 +142,14 @@ def _is_public_pem(objects: Objects, path: str, oid: str) -> bool:
     return bool(labels) and labels <= {b"CERTIFICATE", b"PUBLIC KEY"}
 
 
+def _is_harmless_settings(objects: Objects, contents: Contents, path: str, oid: str) -> bool:
+    """Whether it is a file such as `.npmrc` that the user tracks, with no credential in it."""
+    if not is_sensitive_settings(path) or path in contents.untracked or path in contents.hidden_edits:
+        return False
+    found = next(objects.reader.read([oid], _READ_WHOLE_BYTES))
+    return found is not None and not sets_a_credential(found.data)
+
+
 def findings(
     objects: Objects, found: Lacking, contents: Contents, allowed: Sequence[str], done: dict[str, list[Match]]
 ) -> tuple[Finding, ...]:
@@ -154,7 +163,10 @@ def findings(
     now_ignored = ignored(objects.git, set(filter(is_safe_path, {origin.path for _, origin in files})))
     secret_name = cache(is_secret_name)
     for oid, origin in files:
-        if secret_name(origin.path) and not _is_public_pem(objects, origin.path, oid):
+        if secret_name(origin.path) and not (
+            _is_public_pem(objects, origin.path, oid)
+            or _is_harmless_settings(objects, contents, origin.path, oid)
+        ):
             hits.setdefault(("secret-like name", origin.path, None, ""), {})[origin.record] = None
         elif origin.path in now_ignored:
             hits.setdefault((IGNORED, origin.path, None, ""), {})[origin.record] = None

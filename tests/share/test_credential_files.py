@@ -81,3 +81,19 @@ def test_a_setting_is_a_credential_only_with_a_literal_value(line):
 
 def test_ordinary_settings_hold_no_credential():
     assert not sets_a_credential(b'use flake\nalways-auth=true\nsecret_name = "orders"\nkey = "app/state"\n')
+
+
+@pytest.mark.parametrize(("value", "rules"), [("${NPM_TOKEN}", []), ("marmalade", ["secret-like name"])])
+def test_tracked_settings_are_judged_by_their_content(repo, session, origin, value, rules):
+    repo.write(".npmrc", f"//registry.corp.net/:_authToken={value}\n")
+    repo.commit("configure npm")
+    session.checkpoint()
+    assert [finding.rule for finding in repo.snaps.plan_push().findings] == rules
+
+
+def test_settings_that_an_older_version_took_while_untracked_are_refused(repo, session, origin, monkeypatch):
+    repo.write(".envrc", "export LOGIN=marmalade\n")
+    with monkeypatch.context() as older:
+        older.setattr("gitsnap.capture.untracked.is_secret_name", lambda path: False)
+        session.checkpoint()
+    assert [finding.path for finding in repo.snaps.plan_push().findings] == [".envrc"]
