@@ -43,7 +43,8 @@ def _python_names():
 
 
 def _commands():
-    context = click.Context(root)
+    context = click.Context(root, **root.context_settings)
+    yield from (f"command {flag}" for option in root.get_params(context) for flag in option.opts)
     for name in root.list_commands(context):
         yield f"command {name}"
         for parameter in root.get_command(context, name).params:
@@ -56,12 +57,31 @@ def _error_codes():
     return (f"error {code}" for code in re.findall(r'SnapError\(\s*"([a-z-]+)"', source))
 
 
+# What these commands print is no public class, so a test below checks these keys against their output.
+PRINTED = {
+    ("install", "claude", "--dry-run"): "dryRun notes changes changes.target changes.parts changes.path "
+    "changes.action changes.diff changes.backup",
+    ("rotate",): "removed",
+}
+
+
+def _printed_keys():
+    return (f"json {command[0]} {key}" for command, keys in PRINTED.items() for key in keys.split())
+
+
 def surface():
-    return {*_python_names(), *_commands(), *_error_codes()}
+    return {*_printed_keys(), *_python_names(), *_commands(), *_error_codes()}
 
 
 def test_nothing_public_has_gone_and_nothing_new_is_unpinned():
     assert surface() == set(PINNED.read_text(encoding="utf-8").splitlines())
+
+
+@pytest.mark.parametrize("command", PRINTED)
+def test_the_pinned_keys_are_printed(repo, command):
+    printed = repo.snap(*command, "--json").json
+    inner = {f"changes.{key}" for change in printed.get("changes", ()) for key in change}
+    assert {*printed, *inner} == set(PRINTED[command].split())
 
 
 def test_results_are_frozen(session):

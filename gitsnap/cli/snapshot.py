@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def announce(snapshot: Snapshot, *, as_json: bool) -> None:
     from gitsnap.render.snapshot import taken_text
 
-    for warning in snapshot.warnings:
+    for warning in snapshot.warnings if snapshot.created else ():
         warn(warning)
     say_json(snapshot) if as_json else say(taken_text(snapshot))
 

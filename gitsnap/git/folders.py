@@ -37,11 +37,6 @@ class GitFolders:
         self._outermost: dict[str, str | None] = {"": None}
 
     @classmethod
-    def on_disk(cls, root: str) -> GitFolders:
-        """Return the git folders below `root`, as they are now."""
-        return cls(lambda folder: is_git_folder(f"{root}/{folder}"))
-
-    @classmethod
     def in_tree(cls, objects: Objects, view: TreeView) -> GitFolders:
         """Return the git folders that a tree holds as plain files, as the first release's snapshots can."""
 

@@ -242,8 +242,10 @@ class Work:
         if self.refusals:
             shown = [f"\n  {path}: {reason}" for path, reason in sorted(self.refusals.items())[:20]]
             more = f"\n  and {len(self.refusals) - 20} more" if len(self.refusals) > 20 else ""
-            code = "conflict" if CONFLICT in self.refusals.values() else "not-captured"
-            raise SnapError(code, f"cannot {what}; nothing was changed:{''.join(shown)}{more}", hint)
+            message = f"cannot {what}; nothing was changed:{''.join(shown)}{more}"
+            if CONFLICT in self.refusals.values():
+                raise SnapError("conflict", message, hint)
+            raise SnapError("not-captured", message, hint)
 
 
 def _unix(data: bytes) -> bytes:
