@@ -15,9 +15,9 @@ def _dispatch(args: list[str]) -> int:
 
         return run_hook(args[1:])
     if args and not wants_help and (args[0] in _ALWAYS_SCAN or args == ["brief"]):
-        from gitsnap.api.opening import anticipate
+        from gitsnap.cli.opening import scan_ahead
 
-        anticipate()
+        scan_ahead()
     if args == ["checkpoint"]:  # nothing to parse
         from gitsnap.cli.exit import exit_code_of
         from gitsnap.cli.snapshot import take_checkpoint

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+
 
 class SnapError(Exception):
     """A failure or refusal. `code` is stable; `message` and `hint` are for people."""
@@ -17,8 +19,6 @@ class SnapError(Exception):
 
 
 def from_os_error(error: OSError) -> SnapError:
-    import errno
-
     where = f": {error.filename}" if isinstance(error.filename, str) else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return SnapError("disk-full", f"the disk is full{where}", "free some space and try again")

@@ -11,6 +11,10 @@ from typing import NamedTuple
 import pytest
 
 from gitsnap import SnapError, Snapshots
+from gitsnap.api.environment import read_environment
+from gitsnap.capture.scanner import Scanner
+from gitsnap.repo.finding import find_location
+from gitsnap.repo.repo import Repo as LibraryRepo
 
 BRIEF = """\
 ## Goal
@@ -88,6 +92,11 @@ class Repo:
     @property
     def snaps(self):
         return Snapshots(self.path)
+
+    def opened(self):
+        """One request to the library's own view of this work tree."""
+        environment = read_environment()
+        return LibraryRepo(find_location(str(self.path), environment), environment).request()
 
     def run(self, *command, stdin="", env=None, cwd=""):
         done = subprocess.run(
@@ -191,9 +200,8 @@ class Repo:
         """One turn of an agent, as its hooks record it. `edit` is a shell script or a function."""
         from gitsnap.sessions.turns import begin_turn, end_turn
         from gitsnap.store.lookup import named_session
-        from gitsnap.store.workspace import Workspace, find_place
 
-        with Workspace(find_place(str(self.path))) as workspace:
-            begin_turn(named_session(workspace, session), label)
+        with self.opened() as opened:
+            begin_turn(named_session(opened, session), Scanner(opened), label)
             self.sh(edit) if isinstance(edit, str) else edit()
-            end_turn(named_session(workspace, session))
+            end_turn(named_session(opened, session), Scanner(opened))

@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from gitsnap.agents.places import recorded_place
+from gitsnap.api.commands import is_recorded
 from gitsnap.api.snapshots import Snapshots
 from gitsnap.errors import SnapError
 from gitsnap.render.briefs import brief_text, why_text
@@ -38,7 +38,7 @@ server = MCPServer(
 def _store(folder: str) -> Iterator[Snapshots]:
     try:
         # A client may start its servers in the home folder, which nobody means to record.
-        if recorded_place(folder) is None:
+        if not is_recorded(folder):
             raise SnapError(
                 "no-work-tree", f"{folder!r} is not in a git work tree", "pass the project's path as `folder`"
             )

@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING
 
-from gitsnap.api.opening import scanning
+from gitsnap.api.work_tree import WorkTree
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.store.names import checked_name
-from gitsnap.store.workspace import Place, Workspace
 
 if TYPE_CHECKING:
     from gitsnap.model.brief import Draft, SaveResult
@@ -38,8 +38,8 @@ def _narrowing(paths: Sequence[StrPath] | None) -> list[str]:
 class Session:
     """Get one from `Snapshots.pre` or `Snapshots.session`. Paths are relative to that object's folder."""
 
-    def __init__(self, place: Place, name: str | None) -> None:
-        self._place = place
+    def __init__(self, work_tree: WorkTree, name: str | None) -> None:
+        self._work_tree = work_tree
         self._name = None if name is None else checked_name(name)
 
     def __repr__(self) -> str:
@@ -47,46 +47,47 @@ class Session:
 
     @property
     def name(self) -> str:
-        from gitsnap.store.lookup import chosen_name, current_session
+        from gitsnap.store.lookup import current_session
 
-        with Workspace(self._place) as workspace:
-            return chosen_name(self._name) or current_session(workspace, None).name
+        with self._work_tree.request(self._name) as (repo, caller):
+            return caller.session or current_session(repo, caller).name
 
     def checkpoint(self, *, message: str | None = None) -> Snapshot:
         """With no message and nothing changed, it returns the latest snapshot, with `created` false."""
-        with scanning(self._place) as workspace:
+        with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.sessions.opening import checked_message, open_to_record, session_to_record_in
             from gitsnap.sessions.snapshots import checkpoint
-            from gitsnap.sessions.views import snapshot_view
+            from gitsnap.store.views import snapshot_view
 
             label = checked_message(message)
-            session = session_to_record_in(workspace, self._name)
-            taken = checkpoint(session or open_to_record(workspace, self._name), label)
+            session = session_to_record_in(scanner.repo, caller)
+            taken = checkpoint(session or open_to_record(scanner, caller), scanner, label)
             return snapshot_view(taken.session, taken.id, created=taken.created or session is None)
 
     def post(self, *, tests: Sequence[StrPath] = ()) -> Report:
         """Take the last snapshot. `tests` are result files to read instead of looking for some."""
-        with scanning(self._place) as workspace:
+        with self._work_tree.scanning(self._name) as (scanner, caller):
+            from gitsnap.compare.report import session_report
             from gitsnap.sessions.closing import post, session_to_close
-            from gitsnap.sessions.report import session_report
 
-            return session_report(post(session_to_close(workspace, self._name), texts(tests)))
+            files = [caller.absolute(path) for path in texts(tests)]
+            return session_report(post(session_to_close(scanner.repo, caller), scanner, files))
 
     def report(self, start: str | None = None, end: str | None = None, *, patches: bool = False) -> Report:
         """From pre to post, or to now while open; or between records. `patches` fills in `files[].diff`."""
-        from gitsnap.queries.comparing import span_of
-        from gitsnap.sessions.report import build_report
+        from gitsnap.compare.report import build_report
+        from gitsnap.compare.spans import span_of
 
-        with Workspace(self._place) as workspace, span_of(workspace, self._name, start, end) as span:
+        with self._work_tree.request(self._name) as (repo, caller), span_of(repo, caller, start, end) as span:
             return build_report(span, with_patches=patches)
 
     def report_html(self, start: str | None = None, end: str | None = None) -> str:
         """The same span as `report`, as one self-contained page with the timeline and diffs."""
-        from gitsnap.queries.comparing import span_of
-        from gitsnap.queries.review import gather_review
+        from gitsnap.compare.spans import span_of
+        from gitsnap.history.review import gather_review
         from gitsnap.render.html import review_page
 
-        with Workspace(self._place) as workspace, span_of(workspace, self._name, start, end) as span:
+        with self._work_tree.request(self._name) as (repo, caller), span_of(repo, caller, start, end) as span:
             return review_page(gather_review(span))
 
     def diff(
@@ -98,44 +99,46 @@ class Session:
         paths: Sequence[StrPath] = (),
     ) -> bytes:
         """The patch for the same span as `report`. `options` go to `git diff`."""
-        from gitsnap.queries.comparing import patch, span_of
+        from gitsnap.compare.patches import patch
+        from gitsnap.compare.spans import span_of
 
-        with Workspace(self._place) as workspace, span_of(workspace, self._name, start, end) as span:
-            return patch(span, texts(options), texts(paths))
+        with self._work_tree.request(self._name) as (repo, caller), span_of(repo, caller, start, end) as span:
+            return patch(span, caller, texts(options), texts(paths))
 
     def records(self, *, kind: str | None = None, path: StrPath | None = None) -> list[Record]:
         """Newest first; empty for an unknown session. With `path`, the backups of that file."""
-        from gitsnap.queries.listing import timeline
+        from gitsnap.history.listing import timeline
 
-        with Workspace(self._place) as workspace:
-            return timeline(workspace, self._name, kind, None if path is None else os.fspath(path))
+        with self._work_tree.request(self._name) as (repo, caller):
+            return timeline(repo, caller, kind, None if path is None else os.fspath(path))
 
     def show(self, record: str) -> Record:
         """`record` is `pre`, `post`, an id or its ending."""
-        from gitsnap.queries.showing import show_record
+        from gitsnap.history.showing import show_record
 
-        with Workspace(self._place) as workspace:
-            return show_record(workspace, self._name, record)
+        with self._work_tree.request(self._name) as (repo, caller):
+            return show_record(repo, caller, record)
 
     def read(self, record: str) -> bytes:
         """A backup's bytes, or a brief's, after checking their hash."""
-        from gitsnap.queries.showing import read_record
+        from gitsnap.history.showing import read_record
 
-        with Workspace(self._place) as workspace:
-            return read_record(workspace, self._name, record)
+        with self._work_tree.request(self._name) as (repo, caller):
+            return read_record(repo, caller, record)
 
     def test(
         self, command: Sequence[StrPath], *, stdout: IO[bytes] | None = None, stderr: IO[bytes] | None = None
     ) -> TestRun:
         """Run the tests and record the result. Their output is dropped unless a stream is given."""
-        with scanning(self._place) as workspace:
-            from gitsnap.sessions.child import checked_command
+        with self._work_tree.scanning(self._name) as (scanner, caller):
+            from gitsnap.runner.testing import run_tests
             from gitsnap.sessions.opening import recording_session
-            from gitsnap.sessions.testing import run_tests
-            from gitsnap.sessions.views import test_view
+            from gitsnap.store.views import test_view
+            from gitsnap.system.child import checked_command
 
             words = checked_command(command)
-            return test_view(*run_tests(recording_session(workspace, self._name), words, stdout, stderr))
+            session = recording_session(scanner, caller)
+            return test_view(*run_tests(session, scanner, caller, words, stdout, stderr))
 
     def backup(self, path: StrPath, *, content: bytes | None = None) -> Backup:
         """Keep a file as it is now. With `content`, keep those bytes, and `path` is only their label."""
@@ -143,30 +146,32 @@ class Session:
             return self.backup_all([path])[0]
         from gitsnap.sessions.backups import back_up_bytes
         from gitsnap.sessions.opening import recording_session
-        from gitsnap.sessions.views import backup_view
+        from gitsnap.store.views import backup_view
 
-        with Workspace(self._place) as workspace:
-            session, records = back_up_bytes(
-                recording_session(workspace, self._name), os.fspath(path), bytes(content)
-            )
+        with self._work_tree.request(self._name) as (repo, caller):
+            session = recording_session(Scanner(repo), caller)
+            session, records = back_up_bytes(session, os.fspath(path), bytes(content))
             return backup_view(session, records[0])
 
     def backup_all(self, paths: Sequence[StrPath]) -> list[Backup]:
         """Several files in one write: all of them, or none."""
         from gitsnap.sessions.backups import back_up
         from gitsnap.sessions.opening import recording_session
-        from gitsnap.sessions.views import backup_view
+        from gitsnap.store.views import backup_view
 
-        with Workspace(self._place) as workspace:
-            session, records = back_up(recording_session(workspace, self._name), texts(paths))
+        with self._work_tree.request(self._name) as (repo, caller):
+            session = recording_session(Scanner(repo), caller)
+            session, records = back_up(session, [caller.absolute(path) for path in texts(paths)])
             return [backup_view(session, record) for record in records]
 
     def draft(self, markdown: str) -> Draft:
         """Read a brief back. Nothing is stored."""
-        from gitsnap.briefs.saving import make_draft
+        from gitsnap.briefs.saving import make_draft, without_generated_facts
+        from gitsnap.render.briefs import without_drift
 
-        with Workspace(self._place) as workspace:
-            return make_draft(workspace, markdown)
+        printed = without_drift(markdown)
+        with self._work_tree.request() as (repo, _):
+            return make_draft(repo, markdown if printed is None else without_generated_facts(printed))
 
     def save(self, draft: Draft, *, confirm: str | None = None, unattended: bool = False) -> SaveResult:
         """Store the draft if `confirm` is its code, or as unconfirmed if `unattended`. Else nothing."""
@@ -180,9 +185,9 @@ class Session:
             return SaveResult(
                 stored=False, code=draft.code, read_back=draft.read_back, warnings=draft.warnings
             )
-        with scanning(self._place) as workspace:
-            session = recording_session(workspace, self._name, even_closed=True)
-            return save_brief(session, draft, confirmed=confirm is not None)
+        with self._work_tree.scanning(self._name) as (scanner, caller):
+            session = recording_session(scanner, caller, even_closed=True)
+            return save_brief(session, scanner, draft, confirmed=confirm is not None)
 
     def plan_rewind(
         self,
@@ -194,36 +199,34 @@ class Session:
         other_worktree: bool = False,
     ) -> RestorePlan:
         """Files as `record` has them, or as the `last` so many backups do. `index` restores staging too."""
-        with scanning(self._place) as workspace:
-            from gitsnap.restore.apply import plan_restore
-            from gitsnap.restore.rewind import prepare_rewind
+        with self._work_tree.scanning(self._name) as (scanner, caller):
+            from gitsnap.restore.rewind import plan_rewind
 
-            planner, home = prepare_rewind(
-                workspace,
-                self._name,
+            return plan_rewind(
+                scanner,
+                caller,
                 record,
                 last=last,
                 paths=_narrowing(paths),
                 index=index,
                 other_worktree=other_worktree,
             )
-            return plan_restore(workspace, planner, home)
 
     def plan_undo(
         self, operation: str | None = None, *, paths: Sequence[StrPath] | None = None
     ) -> RestorePlan:
         """Reverse `operation`, or the newest turn or rewind that is not undone yet."""
-        with scanning(self._place) as workspace:
+        with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.restore.undo import plan_undo
 
-            return plan_undo(workspace, self._name, operation, _narrowing(paths))
+            return plan_undo(scanner, caller, operation, _narrowing(paths))
 
     def plan_resume(self, *, name: str | None = None) -> RestorePlan:
         """Apply this session's uncommitted work here, and go on in a new session called `name`."""
-        with scanning(self._place) as workspace:
+        with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.share.resume import plan_resume
 
-            return plan_resume(workspace, self._name, name)
+            return plan_resume(scanner, caller, name)
 
     def plan_push(
         self,
@@ -239,31 +242,31 @@ class Session:
         from gitsnap.share.push import Request, plan_push
 
         file = None if bundle is None else os.fspath(bundle)
-        with Workspace(self._place) as workspace:
+        with self._work_tree.request() as (repo, caller):
             return plan_push(
-                workspace, [self.name], Request(remote, file, briefs_only, backups, delete, texts(allow))
+                repo, caller, [self.name], Request(remote, file, briefs_only, backups, delete, texts(allow))
             )
 
     def rotate(self, *, keep: int = 100) -> int:
         """Keep the newest `keep` backups and automatic records of each kind. Returns how many went."""
-        from gitsnap.queries.listing import existing_session
+        from gitsnap.history.listing import existing_session
         from gitsnap.store.retention import rotate
 
-        with Workspace(self._place) as workspace:
-            session = existing_session(workspace, self._name)
+        with self._work_tree.request(self._name) as (repo, caller):
+            session = existing_session(repo, caller)
             return rotate(session, keep) if session else 0
 
     def plan_purge(self, *, records: Sequence[str] | None = None) -> PurgePlan:
         """Remove the session, or only some of its `records`."""
-        from gitsnap.restore.purging import plan_record_purge, plan_session_purge
+        from gitsnap.store.purge_plans import plan_record_purge, plan_session_purge
 
-        with Workspace(self._place) as workspace:
+        with self._work_tree.request(self._name) as (repo, caller):
             if records is not None:
-                return plan_record_purge(workspace, self._name, texts(records))
-            return plan_session_purge(workspace, [self.name], None)
+                return plan_record_purge(repo, caller, texts(records))
+            return plan_session_purge(repo, [self.name], None)
 
     def purge(self) -> Purged:
         """Remove the session at once, with its notes and private data."""
         plan = self.plan_purge()
-        with Workspace(self._place) as workspace:
-            return plan._apply(workspace)
+        with self._work_tree.request(self._name) as (repo, _):
+            return plan._apply(repo)

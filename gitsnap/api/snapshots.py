@@ -6,10 +6,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from gitsnap.api.opening import place_of, scanning
 from gitsnap.api.session import Session, StrPath, texts
+from gitsnap.api.work_tree import WorkTree
 from gitsnap.errors import SnapError
-from gitsnap.store.workspace import Workspace
+from gitsnap.policy import parse_duration
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -25,8 +25,6 @@ _Outcome = TypeVar("_Outcome")
 
 
 def _seconds(duration: str | timedelta) -> float:
-    from gitsnap.policy import parse_duration
-
     return parse_duration(duration) if isinstance(duration, str) else duration.total_seconds()
 
 
@@ -34,30 +32,28 @@ class Snapshots:
     """The sessions of the repository, or plain folder, at `path`. Making one creates nothing."""
 
     def __init__(self, path: StrPath = ".") -> None:
-        self._place = place_of(os.fspath(path))
+        self._work_tree = WorkTree(os.fspath(path))
 
     def __repr__(self) -> str:
-        return f"Snapshots({self._place.folder!r})"
+        return f"Snapshots({self._work_tree.folder!r})"
 
     def pre(self, name: str | None = None, *, message: str | None = None) -> Session:
         """Open a session, under a fresh name if none is given, and take its first snapshot."""
-        from gitsnap.store.lookup import chosen_name
-
-        with scanning(self._place) as workspace:
+        with self._work_tree.scanning(name) as (scanner, caller):
             from gitsnap.sessions.opening import open_session
 
-            return Session(self._place, open_session(workspace, chosen_name(name), message=message).name)
+            return Session(self._work_tree, open_session(scanner, caller, message=message).name)
 
     def session(self, name: str | None = None) -> Session:
         """It need not exist yet. With no name, each call acts on the current session, as commands do."""
-        return Session(self._place, name)
+        return Session(self._work_tree, name)
 
     def sessions(self) -> list[SessionInfo]:
         """Newest first."""
-        from gitsnap.queries.listing import session_infos
+        from gitsnap.history.listing import session_infos
 
-        with Workspace(self._place) as workspace:
-            return session_infos(workspace)
+        with self._work_tree.request() as (repo, _):
+            return session_infos(repo)
 
     def run(
         self,
@@ -69,70 +65,69 @@ class Snapshots:
         on_warning: Callable[[str], None] | None = None,
     ) -> RunResult:
         """Pre, the command with timed checkpoints, post. The command keeps this process's streams."""
-        from gitsnap.sessions.child import checked_command
-        from gitsnap.sessions.loop import Loop
-        from gitsnap.store.lookup import chosen_name
+        from gitsnap.runner.loop import Loop
+        from gitsnap.system.child import checked_command
 
-        return Loop(self._place, chosen_name(name), message, on_warning).run(
-            checked_command(command), _seconds(every)
-        )
+        with self._work_tree.request(name) as (repo, caller):
+            return Loop(repo, caller, message, on_warning).run(checked_command(command), _seconds(every))
 
     def brief(self, which: int | str | None = None, *, fetched: bool = True) -> Brief | None:
         """The newest brief, or None; or one by number or id. `fetched=False` needs them resumed first."""
-        with scanning(self._place) as workspace:
+        with self._work_tree.scanning() as (scanner, _):
             from gitsnap.briefs.drift import with_drift
             from gitsnap.briefs.finding import brief_catalog, find_brief, newest_brief
 
+            repo = scanner.repo
             if which is not None:
-                return with_drift(find_brief(workspace, str(which)))
-            found = newest_brief(workspace, brief_catalog(workspace), fetched=fetched)
-            return with_drift(found) if found else None
+                return with_drift(find_brief(repo, str(which)), scanner)
+            found = newest_brief(repo, brief_catalog(repo), fetched=fetched)
+            return with_drift(found, scanner) if found else None
 
     def briefs(self) -> list[BriefRecord]:
         """Newest first."""
         from gitsnap.briefs.finding import all_briefs
-        from gitsnap.sessions.views import brief_view
+        from gitsnap.store.views import brief_view
 
-        with Workspace(self._place) as workspace:
-            return [brief_view(*found) for found in reversed(all_briefs(workspace))]
+        with self._work_tree.request() as (repo, _):
+            return [brief_view(*found) for found in reversed(all_briefs(repo))]
 
     def template(self) -> str:
         """A draft of a brief, filled in from the previous one."""
         from gitsnap.briefs.saving import draft_template
 
-        with Workspace(self._place) as workspace:
-            return draft_template(workspace)
+        with self._work_tree.request() as (repo, _):
+            return draft_template(repo)
 
     def rejected(self) -> list[Rejection]:
         """Every option that any brief rejected, oldest first."""
         from gitsnap.briefs.archive import rejections
 
-        with Workspace(self._place) as workspace:
-            return rejections(workspace)
+        with self._work_tree.request() as (repo, _):
+            return rejections(repo)
 
     def export_briefs(self, folder: StrPath) -> list[str]:
         """Write `snapshot1.md`, `snapshot2.md` and so on, and return their paths."""
         from gitsnap.briefs.archive import export_briefs
 
-        with Workspace(self._place) as workspace:
-            return export_briefs(workspace, os.fspath(folder))
+        with self._work_tree.request() as (repo, caller):
+            return export_briefs(repo, caller, os.fspath(folder))
 
     def why(self, target: StrPath) -> Why:
         """The session and reasoning behind a commit, a `PATH` or a `PATH:LINE`."""
-        from gitsnap.queries.why import why
+        from gitsnap.history.why import why
 
-        with Workspace(self._place) as workspace:
-            return why(workspace, os.fspath(target))
+        with self._work_tree.request() as (repo, caller):
+            return why(repo, caller, os.fspath(target))
 
     def plan_purge(
         self, sessions: Sequence[str] = (), *, older_than: str | timedelta | None = None
     ) -> PurgePlan:
         """Remove the named sessions, or those whose last record is older than, say, "30d"."""
-        from gitsnap.restore.purging import plan_session_purge
+        from gitsnap.store.purge_plans import plan_session_purge
 
-        with Workspace(self._place) as workspace:
+        with self._work_tree.request() as (repo, _):
             return plan_session_purge(
-                workspace, texts(sessions), None if older_than is None else _seconds(older_than)
+                repo, texts(sessions), None if older_than is None else _seconds(older_than)
             )
 
     def plan_push(
@@ -156,11 +151,11 @@ class Snapshots:
 
         file = None if bundle is None else os.fspath(bundle)
         request = Request(remote, file, briefs_only, backups, delete, texts(allow), on_progress)
-        with Workspace(self._place) as workspace:
+        with self._work_tree.request() as (repo, caller):
             if all_sessions:
-                sessions = own_sessions(workspace)
+                sessions = own_sessions(repo)
             names = [self.session().name] if sessions is None else texts(sessions)
-            return plan_push(workspace, names, request)
+            return plan_push(repo, caller, names, request)
 
     def fetch(
         self,
@@ -173,28 +168,28 @@ class Snapshots:
         """Check and adopt the sessions of a remote or a bundle file; by default all of them."""
         from gitsnap.share.fetch import fetch
 
-        with Workspace(self._place) as workspace:
+        with self._work_tree.request() as (repo, caller):
             origin = None if source is None else os.fspath(source)
             return fetch(
-                workspace, origin, texts(sessions), include_purged=include_purged, on_progress=on_progress
+                repo, caller, origin, texts(sessions), include_purged=include_purged, on_progress=on_progress
             )
 
     def apply(self, plan: Plan[_Outcome]) -> _Outcome:
         """Carry a plan out. It is refused if what it showed is no longer what would happen."""
-        if plan._place.location != self._place.location:
+        if plan._location != self._work_tree.location:
             raise SnapError("stale-plan", "the plan was made for another work tree", "plan again here")
-        with Workspace(plan._place) as workspace:
-            return plan._apply(workspace)
+        with self._work_tree.request() as (repo, _):
+            return plan._apply(repo)
 
     def status(self) -> Status:
-        from gitsnap.queries.status import status
+        from gitsnap.history.status import status
 
-        with Workspace(self._place) as workspace:
-            return status(workspace)
+        with self._work_tree.request() as (repo, caller):
+            return status(repo, caller)
 
     def fsck(self, *, repair: bool = False) -> FsckResult:
         """Check the store. `repair` mends what it can, and sets damaged data aside."""
-        from gitsnap.queries.fsck import fsck
+        from gitsnap.fsck import fsck
 
-        with Workspace(self._place) as workspace:
-            return fsck(workspace, repair=repair)
+        with self._work_tree.request() as (repo, _):
+            return fsck(repo, repair=repair)

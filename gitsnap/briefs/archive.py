@@ -9,13 +9,14 @@ from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import all_briefs
 from gitsnap.errors import SnapError
 from gitsnap.model.brief import Rejection
-from gitsnap.store.workspace import Workspace
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
 
 
-def rejections(workspace: Workspace) -> list[Rejection]:
+def rejections(repo: Repo) -> list[Rejection]:
     """One that later briefs carry over word for word is listed once."""
     found: dict[tuple[str, str | None], Rejection] = {}
-    for item in all_briefs(workspace):
+    for item in all_briefs(repo):
         for choice in parse(item.markdown).rejected:
             rejection = Rejection(
                 **vars(choice), number=item.brief.number, id=item.record.id, session=item.session.name
@@ -24,9 +25,9 @@ def rejections(workspace: Workspace) -> list[Rejection]:
     return list(found.values())
 
 
-def export_briefs(workspace: Workspace, folder: str) -> list[str]:
+def export_briefs(repo: Repo, caller: Caller, folder: str) -> list[str]:
     """It overwrites nothing: a file of that name with other content stops the whole export."""
-    briefs, target = all_briefs(workspace), workspace.absolute(folder)
+    briefs, target = all_briefs(repo), caller.absolute(folder)
     uses = Counter(item.brief.number for item in briefs)
     files = {}
     for item in briefs:

@@ -23,12 +23,6 @@ _NEXT_STEP = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _LIST_LINE = re.compile(r"( *)(?:[-*+]|\d{1,3}[.)]) ")
-# What `git snap brief` prints has no markers, and people edit that too.
-_PRINTED_DRIFT = r"Brief \d+ \(.{1,200}\) (?:is|may be) (?:STALE|current): .*\n(?:- .*\n)*\n"
-_PRINTED_FACTS = (
-    r"(?m)^(?:Latest tests: `|- `.*` \((?:added|modified|deleted|renamed)\b|- and \d+ more$"
-    r"|- (?:On `.*`|Detached) (?:at `|with no commit)|- Uncommitted: \d|- Nothing is uncommitted\.).*\n?"
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,10 +85,7 @@ def decode(data: bytes) -> str:
 
 def parse(markdown: str) -> Document:
     """Read any text as a brief. Whatever is missing is empty."""
-    text = textwrap.dedent(_normalised(markdown))
-    if drift := re.match(_PRINTED_DRIFT, text):  # its facts were gitsnap's, and are about an earlier moment
-        text = re.sub(_PRINTED_FACTS, "", text[drift.end() :])
-    preamble, sections = outline(text)
+    preamble, sections = outline(textwrap.dedent(_normalised(markdown)))
     return Document(preamble=preamble, sections=sections)
 
 

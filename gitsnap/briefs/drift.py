@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from gitsnap.briefs.finding import Found
+from gitsnap.briefs.finding import FoundBrief, brief_catalog, newest_brief
 from gitsnap.briefs.mentions import mentions
-from gitsnap.capture.worktree import glance
+from gitsnap.capture.scanner import Scanner
 from gitsnap.git.history import existing, is_ancestor, log
 from gitsnap.git.objects import Objects
 from gitsnap.git.trees import Difference, differences
 from gitsnap.model.brief import Brief, Drift
-from gitsnap.sessions.states import changed_gaps
-from gitsnap.sessions.views import branch_text, brief_view, commit_text
+from gitsnap.sessions.states import changed_skips
+from gitsnap.store.views import branch_text, brief_view, commit_text
 
 _MOST_COMMITS = 200
 
@@ -23,22 +23,20 @@ def _is_exported_brief(objects: Objects, change: Difference) -> bool:
     return found is not None and found.data.startswith(b"# Brief ")
 
 
-def with_drift(found: Found) -> Brief:
-    workspace, brief, markdown = found.session.workspace, found.brief, found.markdown
-    with glance(workspace) as (objects, now):
+def with_drift(found: FoundBrief, scanner: Scanner) -> Brief:
+    brief, markdown = found.brief, found.markdown
+    with scanner.temporary_capture() as (objects, now):
         git = objects.git
         # A brief that was shared alone still has its tree here if the work was all committed.
         comparable = objects.find(brief.tree) is not None
         changes = differences(git, brief.tree, now.tree) if comparable else []
         files = {change.path for change in changes if not _is_exported_brief(objects, change)}
         if found.session.here:  # elsewhere, uncaptured files never were the same ones
-            files.update(changed_gaps(brief.skipped, now.detail.skipped))
+            files.update(changed_skips(brief.skipped, now.detail.skipped))
         known = brief.head is None or brief.head == now.head or bool(existing(git, [brief.head]))
         commits, rewritten = [], False
         if now.head and now.head != brief.head and known:
-            commits = log(
-                git, f"-n{_MOST_COMMITS}", now.head, *([f"^{brief.head}"] if brief.head else []), "--"
-            )
+            commits = log(git, now.head, *([f"^{brief.head}"] if brief.head else []), most=_MOST_COMMITS)
         if brief.head and brief.head != now.head and brief.branch == now.branch:
             rewritten = known and not (now.head and is_ancestor(git, brief.head, now.head))
     drift = Drift(
@@ -56,3 +54,9 @@ def with_drift(found: Found) -> Brief:
     return Brief(
         **vars(brief_view(*found)), markdown=markdown, fetched=not found.session.own, stale=stale, drift=drift
     )
+
+
+def brief_for_agent(scanner: Scanner) -> Brief | None:
+    """Return the brief that a conversation starts with: the newest, but a fetched one only once resumed."""
+    found = newest_brief(scanner.repo, brief_catalog(scanner.repo), fetched=False)
+    return with_drift(found, scanner) if found else None

@@ -4,33 +4,41 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import time
 
 from gitsnap.briefs.compose import compose, template
 from gitsnap.briefs.document import decode, parse, parse_draft
 from gitsnap.briefs.finding import brief_catalog, highest_number, newest_brief, remember_number
 from gitsnap.briefs.readback import read_back
-from gitsnap.capture.worktree import Capture
+from gitsnap.capture.capture import Capture
+from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.report import file_changes
+from gitsnap.compare.spans import Span
+from gitsnap.compare.verdict import changed_since, run_before, runs_of
 from gitsnap.errors import SnapError
 from gitsnap.git.history import log
 from gitsnap.model.brief import Draft, SaveResult
-from gitsnap.sessions.report import Span, file_changes
+from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import present_state, stored_state
-from gitsnap.sessions.verdict import changed_since, run_before, runs_of
-from gitsnap.sessions.views import UNKNOWN, branch_text
 from gitsnap.store.catalog import read_catalog
 from gitsnap.store.notes import brief_line, one_line
-from gitsnap.store.records import Brief
+from gitsnap.store.records import BriefPart
 from gitsnap.store.session import StoredSession
-from gitsnap.store.workspace import Workspace
+from gitsnap.store.views import UNKNOWN, branch_text
 
 _MOST_FILES = 60
 _MOST_GOAL = 300
+# The lines that this module adds to a brief, for finding them once their markers are gone.
+_GENERATED_FACTS = (
+    r"(?m)^(?:Latest tests: `|- `.*` \((?:added|modified|deleted|renamed)\b|- and \d+ more$"
+    r"|- (?:On `.*`|Detached) (?:at `|with no commit)|- Uncommitted: \d|- Nothing is uncommitted\.).*\n?"
+)
 
 
-def draft_template(workspace: Workspace) -> str:
-    previous = newest_brief(workspace, brief_catalog(workspace))
+def draft_template(repo: Repo) -> str:
+    previous = newest_brief(repo, brief_catalog(repo))
     return template(parse(previous.markdown) if previous else None)
 
 
@@ -39,10 +47,15 @@ def _code(markdown: str) -> str:
     return hashlib.sha256(markdown.strip().encode()).hexdigest()[:8]
 
 
-def make_draft(workspace: Workspace, markdown: str) -> Draft:
+def without_generated_facts(markdown: str) -> str:
+    """Return a brief without the facts that `save_brief` added, which are about an earlier moment."""
+    return re.sub(_GENERATED_FACTS, "", markdown)
+
+
+def make_draft(repo: Repo, markdown: str) -> Draft:
     document = parse_draft(markdown)
     markdown = decode(markdown.encode())
-    previous = newest_brief(workspace, brief_catalog(workspace))
+    previous = newest_brief(repo, brief_catalog(repo))
     reading = read_back(document, parse(previous.markdown) if previous else None)
     return Draft(markdown=markdown, code=_code(markdown), read_back=reading.text, warnings=reading.warnings)
 
@@ -65,7 +78,7 @@ def _quoted(text: str) -> str:
 def _files_touched(session: StoredSession, state: Capture) -> list[str]:
     if session.header.pre is None:
         return []
-    objects, start = session.workspace.shared.objects, stored_state(session, session.header.pre)
+    objects, start = session.repo.shared.objects, stored_state(session, session.header.pre)
     changes = file_changes(Span(objects, session, start, present_state(state), (), whole=True))
     lines = []
     for change in changes[:_MOST_FILES]:
@@ -75,11 +88,11 @@ def _files_touched(session: StoredSession, state: Capture) -> list[str]:
     return lines + ([f"and {len(changes) - _MOST_FILES} more"] if len(changes) > _MOST_FILES else [])
 
 
-def _git_state(workspace: Workspace, state: Capture) -> list[str]:
-    if not workspace.place.in_repository:
+def _git_state(repo: Repo, state: Capture) -> list[str]:
+    if not repo.in_repository:
         return ["Not a git repository."]
     where = f"On {_quoted(state.branch)}" if state.branch else "Detached"
-    subject = log(workspace.git, "-n1", state.head, "--")[0].subject if state.head else ""
+    subject = log(repo.git, state.head, most=1)[0].subject if state.head else ""
     counts = {name: len(getattr(state.detail, name)) for name in ("staged", "unstaged", "untracked")}
     dirty = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     at = f"at {_quoted(f'{state.head[:7]} {subject}')}" if state.head else "with no commit yet"
@@ -88,11 +101,11 @@ def _git_state(workspace: Workspace, state: Capture) -> list[str]:
 
 def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, bool | None]:
     runs = runs_of(session)
-    run = runs[-1] if runs else run_before(session, read_catalog(session.workspace.shared))
+    run = runs[-1] if runs else run_before(session, read_catalog(session.repo.shared))
     if run is None:
         return None, None
     result = run.result
-    changed = changed_since(session.workspace.shared.objects, run, state.tree, state.detail.skipped)
+    changed = changed_since(session.repo.shared.objects, run, state.tree, state.detail.skipped)
     counts = result.counts
     outcome = "passed" if result.success else "FAILED"
     if counts:
@@ -104,27 +117,27 @@ def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, 
     return text, changed == ()
 
 
-def save_brief(session: StoredSession, draft: Draft, *, confirmed: bool) -> SaveResult:
-    workspace, document = session.workspace, parse_draft(draft.markdown)
-    with recording(session) as (write, state):
+def save_brief(session: StoredSession, scanner: Scanner, draft: Draft, *, confirmed: bool) -> SaveResult:
+    repo, document = session.repo, parse_draft(draft.markdown)
+    with recording(session, scanner) as (write, state):
         session = write.session
         # Under the store's lock, so two sessions that save at once get different numbers.
-        catalog = brief_catalog(workspace)
-        number, previous = highest_number(workspace, catalog) + 1, newest_brief(workspace, catalog)
+        catalog = brief_catalog(repo)
+        number, previous = highest_number(repo, catalog) + 1, newest_brief(repo, catalog)
         tests, tests_current = _test_evidence(session, state)
         markdown = compose(
             document,
             number=number,
-            project=os.path.basename(workspace.root),
+            project=os.path.basename(repo.root),
             time=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(state.time // 1000)),
             supersedes=f"brief {previous.brief.number}" if previous else None,
             branch=branch_text(state.branch, state.head),
             commit=state.head[:7] if state.head else UNKNOWN,
             files_touched=_files_touched(session, state),
-            git_state=_git_state(workspace, state),
+            git_state=_git_state(repo, state),
             tests=tests,
         )
-        brief = Brief(
+        brief = BriefPart(
             number=number,
             snapshot=add_snapshot(write, state, "checkpoint", message=f"brief {number}"),
             tree=state.tree,
@@ -143,7 +156,7 @@ def save_brief(session: StoredSession, draft: Draft, *, confirmed: bool) -> Save
             write.notes.setdefault(state.head, {}).update(
                 [brief_line(session.name, session.uid, stamp.id, brief)]
             )
-    remember_number(workspace, number)
+    remember_number(repo, number)
     return SaveResult(
         stored=True,
         code=draft.code,

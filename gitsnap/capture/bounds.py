@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 
 from gitsnap.git.folders import GIT_FOLDER, GitFolders, is_git_folder
-from gitsnap.store.workspace import Workspace, data_dir
+from gitsnap.repo.repo import Repo
 
 TOO_DEEP = "nested too deep"
 # Far beyond any real project, and well short of where git and Python's file functions give up.
 MAX_DEPTH = 100
 
 
-def git_folders(workspace: Workspace) -> GitFolders:
+def git_folders(repo: Repo) -> GitFolders:
     """Return the work tree's git folders. The repository's and ours count whatever they look like."""
-    places = (workspace.git_dir, workspace.shared.path, data_dir())
-    own = {workspace.relative(os.path.realpath(place)) for place in places}
+    places = (repo.git_dir, repo.shared.path, repo.environment.data_folder)
+    own = {repo.relative(os.path.realpath(place)) for place in places}
 
     def judge(folder: str) -> bool:
-        full = f"{workspace.root}/{folder}"
+        full = f"{repo.root}/{folder}"
         return folder in own or (is_git_folder(full) and not os.path.islink(full))
 
     return GitFolders(judge)

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgpack
 
-from gitsnap.store.state import StateDir
+from gitsnap.repo.state import StateFile
 
 # Paths are kept as text, which names the same files only under the same encoding.
 _VERSION = f"gitsnap cache 2 {sys.getfilesystemencoding()}".encode()
@@ -20,12 +20,11 @@ def _checksum(payload: bytes) -> bytes:
 
 
 class Cache:
-    def __init__(self, state: StateDir, name: str) -> None:
+    def __init__(self, state: StateFile) -> None:
         self._state = state
-        self._name = name
         self.old: dict[str, Any] = {}
         with contextlib.suppress(OSError):
-            stored = state.read(self._name)
+            stored = state.read()
             if stored[4:] and stored[:4] == _checksum(stored[4:]):
                 self.old = msgpack.unpackb(stored[4:], use_list=False, unicode_errors="surrogatepass")
 
@@ -33,4 +32,4 @@ class Cache:
         if new != self.old:
             payload = msgpack.packb(new, unicode_errors="surrogatepass")
             with contextlib.suppress(OSError):
-                self._state.write(self._name, _checksum(payload) + payload)
+                self._state.write(_checksum(payload) + payload)

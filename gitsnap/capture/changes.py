@@ -7,7 +7,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from gitsnap.capture.files import (
+from gitsnap.capture.untracked import EXCLUDED, SECRET
+from gitsnap.git.objects import FILE, GITLINK, SYMLINK, Entry, Objects, git_mode
+from gitsnap.git.rules import END_OF_LINE, conversions, convert_to_git, fsck_accepts
+from gitsnap.git.status import nested_head
+from gitsnap.policy import Settings, fsck_inspects, is_safe_path
+from gitsnap.store.records import ExactFile
+from gitsnap.system.reading import (
     FOLDER,
     TEMPORARY_NAME,
     Content,
@@ -16,12 +22,6 @@ from gitsnap.capture.files import (
     read_file,
     signature,
 )
-from gitsnap.capture.untracked import EXCLUDED, SECRET
-from gitsnap.git.objects import FILE, GITLINK, SYMLINK, Entry, Objects, git_mode
-from gitsnap.git.rules import END_OF_LINE, conversions, convert_to_git, fsck_accepts
-from gitsnap.git.status import nested_head
-from gitsnap.policy import Settings, fsck_inspects, is_safe_path
-from gitsnap.store.records import Exact
 
 REJECTED = "rejected by git fsck"
 NESTED = "nested repository"
@@ -49,7 +49,7 @@ class ChangedFiles:
         self.guarded: set[str] = set()
         self.secrets: set[str] = set()
         self.entries: dict[str, Entry | None] = {}
-        self.exact: dict[str, Exact] = {}
+        self.exact: dict[str, ExactFile] = {}
         self.skipped: dict[str, str] = {}
         self.filtered: dict[str, str] = {}
         self.learned: dict[str, Any] = {}
@@ -78,7 +78,7 @@ class ChangedFiles:
             self.entries[path] = Entry(self._mode(exact.mode, staged), converted[path])
             if converted[path] in (exact.raw, self.filtered.get(path)):
                 self.filtered.pop(path, None)
-                self.exact[path] = Exact(path, exact.mode)
+                self.exact[path] = ExactFile(path, exact.mode)
 
     def forget(self, path: str) -> None:
         self.entries.pop(path, None)
@@ -115,7 +115,7 @@ class ChangedFiles:
         # A secret-like file whose edits the user hid from git holds real secrets.
         if path in self.guarded and staged and staged.oid != self._objects.blob_id(data):
             raise NotReadable(SECRET)
-        if fsck_inspects(path) and not fsck_accepts(self._objects.format.name, path, git_mode(mode), data):
+        if fsck_inspects(path) and not fsck_accepts(self._objects, path, git_mode(mode), data):
             raise NotReadable(REJECTED)
         has_crlf = b"\r\n" in data
         if git_mode(mode) != SYMLINK and (converts_all or (has_crlf and converts_crlf)):
@@ -134,7 +134,7 @@ class ChangedFiles:
 
     def _take(self, path: str, mode: int, oid: str, staged: Entry | None) -> None:
         self.entries[path] = Entry(self._mode(mode, staged), oid)
-        self.exact[path] = Exact(path, mode)
+        self.exact[path] = ExactFile(path, mode)
 
     def _convert_later(self, path: str, content: Content, staged: Entry | None, *, filtered: bool) -> None:
         """A filter may encrypt, so what goes into one is never stored in the repository."""
@@ -142,7 +142,7 @@ class ChangedFiles:
         if filtered:
             self.filtered[path] = self._objects.blob_id(content.data)
         raw = None if filtered else self._objects.add_blob(content.data)
-        self.exact[path] = Exact(path, content.info.st_mode, raw, filtered)
+        self.exact[path] = ExactFile(path, content.info.st_mode, raw, filtered)
 
     def _mode(self, file_mode: int, staged: Entry | None) -> int:
         mode = git_mode(file_mode)
@@ -156,7 +156,7 @@ class ChangedFiles:
         """A repository of its own is recorded by its commit. Any other folder has replaced a file."""
         is_repository = os.path.lexists(f"{self._root}/{path}/.git")
         was_submodule = staged is not None and staged.mode == GITLINK
-        head = nested_head(f"{self._root}/{path}") if is_repository else None
+        head = nested_head(self._objects.git, f"{self._root}/{path}") if is_repository else None
         self.entries[path] = Entry(GITLINK, head) if head else staged if was_submodule else None
         if is_repository and not was_submodule:
             self.skipped[f"{path}/"] = NESTED

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from gitsnap.capture.bounds import Bounds
-from gitsnap.capture.files import SPECIAL, UNREADABLE, is_settled
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ignored
+from gitsnap.system.reading import SPECIAL, UNREADABLE, is_settled
 
 # ctime, subfolders, special files. A folder is listed again only when its ctime has moved.
 Folder = tuple[int, tuple[str, ...], tuple[str, ...]]

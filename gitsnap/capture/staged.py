@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from gitsnap.capture.files import TOO_LARGE
 from gitsnap.capture.untracked import EXCLUDED, SECRET
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.rules import fsck_accepts
-from gitsnap.git.status import Status
+from gitsnap.git.status import WorkTreeStatus
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import Settings, fsck_inspects, is_safe_path, is_secret_name
+from gitsnap.system.reading import TOO_LARGE
 
 
-def rejected_in_index(objects: Objects, status: Status) -> set[str]:
+def rejected_in_index(objects: Objects, status: WorkTreeStatus) -> set[str]:
     """Return the staged paths that `git fsck` would complain of in a tree."""
     return {
         path
@@ -22,11 +22,11 @@ def rejected_in_index(objects: Objects, status: Status) -> set[str]:
         and (entry := change.in_index)
         and entry.mode != GITLINK
         and fsck_inspects(path)
-        and not fsck_accepts(objects.format.name, path, entry.mode, objects.blob(entry.oid))
+        and not fsck_accepts(objects, path, entry.mode, objects.blob(entry.oid))
     }
 
 
-def staged_changes(status: Status, rejected: set[str]) -> dict[str, Entry | None]:
+def staged_changes(status: WorkTreeStatus, rejected: set[str]) -> dict[str, Entry | None]:
     """Return what turns HEAD's tree into the index. A path in conflict keeps HEAD's entry."""
     return {
         path: change.in_index
@@ -35,7 +35,7 @@ def staged_changes(status: Status, rejected: set[str]) -> dict[str, Entry | None
     }
 
 
-def new_secrets(status: Status, head: TreeView) -> set[str]:
+def new_secrets(status: WorkTreeStatus, head: TreeView) -> set[str]:
     """Return the secret-like paths that are in the index but not in HEAD."""
     # `git add -A` stages a file unseen, so only a commit shows that it is meant to be shared.
     added = [
@@ -49,7 +49,7 @@ def new_secrets(status: Status, head: TreeView) -> set[str]:
 def withheld_entries(
     objects: Objects,
     settings: Settings,
-    status: Status,
+    status: WorkTreeStatus,
     *,
     skipped: Mapping[str, str],
     secrets: set[str],

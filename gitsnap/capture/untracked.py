@@ -12,7 +12,7 @@ from gitsnap.policy import Settings, is_secret_name
 
 EXCLUDED = "excluded"
 SECRET = "secret-like name"
-SHELTERED = "ignored until a restore"
+FORMERLY_IGNORED = "ignored until a restore"
 TOO_MANY = "too many new files"
 
 
@@ -25,7 +25,7 @@ class Selection(NamedTuple):
 
 
 def select_untracked(
-    paths: list[str], staged: TreeView, settings: Settings, sheltered: set[str]
+    paths: list[str], staged: TreeView, settings: Settings, formerly_ignored: set[str]
 ) -> Selection:
     @cache
     def new_folder(folder: str) -> str:
@@ -42,8 +42,10 @@ def select_untracked(
     for path in paths:
         parent = path.rstrip("/").rpartition("/")[0]
         folder = new_folder(parent)
-        if sheltered and (shelter := sheltered.intersection((path, *(f"{up}/" for up in ancestors(path))))):
-            skipped[min(shelter)] = SHELTERED
+        if formerly_ignored and (
+            covering := formerly_ignored.intersection((path, *(f"{up}/" for up in ancestors(path))))
+        ):
+            skipped[min(covering)] = FORMERLY_IGNORED
         elif excluded(path):
             skipped[folder if folder and excluded(folder) else path] = EXCLUDED
         elif is_secret_name(path):

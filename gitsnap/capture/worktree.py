@@ -3,96 +3,42 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.capture.cache import Cache
+from gitsnap.capture.capture import Capture
 from gitsnap.capture.changes import REJECTED, SUBMODULE, ChangedFiles
-from gitsnap.capture.context import Context, read_context
-from gitsnap.capture.files import link_above
-from gitsnap.capture.ignoring import keep_outer_rules, set_sheltered, shareable, sheltered_paths
+from gitsnap.capture.ignoring import formerly_ignored_paths, keep_outer_rules, set_formerly_ignored, shareable
+from gitsnap.capture.key_files import KeyFiles, read_key_files
 from gitsnap.capture.specials import find_specials
 from gitsnap.capture.staged import new_secrets, rejected_in_index, staged_changes, withheld_entries
 from gitsnap.capture.stored import StoredObjects
 from gitsnap.capture.untracked import Selection, select_untracked
-from gitsnap.errors import SnapError
 from gitsnap.git.folders import GitFolders
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.reader import damaged
-from gitsnap.git.scan import Scan, remove_copies
-from gitsnap.git.status import IndexFacts, Status, finish_index_facts, finish_status, hidden_entries
+from gitsnap.git.rules import link_above
+from gitsnap.git.scan import Scan
+from gitsnap.git.status import IndexFacts, WorkTreeStatus, finish_index_facts, finish_status, hidden_entries
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.policy import is_secret_name
+from gitsnap.repo import state_files
+from gitsnap.repo.repo import Repo
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, IndexEntry, Skip
-from gitsnap.store.workspace import FILES_CACHE, Workspace
 
 
-class Capture(NamedTuple):
-    """`filtered` (path to the id of its raw bytes) and `private_state` are for the private store only."""
-
-    time: int
-    head: str | None
-    branch: str | None
-    tree: str
-    staged_tree: str
-    detail: Detail
-    filtered: dict[str, str]
-    private_state: str | None
-    weight: int
-
-    def fingerprint(self) -> str:
-        """Equal for two captures between which nothing changed. Touching a file is no change."""
-        detail = self.detail
-        state = (
-            (self.head, self.branch, self.tree, self.staged_tree, sorted(self.filtered.items())),
-            [tuple(row) for row in (*detail.exact, *detail.conflicts)],
-            [skip[:2] if skip.path.endswith("/") else tuple(skip) for skip in detail.skipped],
-            [(file.path, file.sha256 or file[2:]) for file in (*detail.key_files, *detail.artifacts)],
-            (detail.intent_to_add, detail.loop_state, self.private_state),
-            *detail.withheld,
-        )
-        return hashlib.sha256(ascii(state).encode()).hexdigest()[:32]
-
-
-@contextlib.contextmanager
-def glance(workspace: Workspace) -> Iterator[tuple[Objects, Capture]]:
-    """The present state, for reading only: its objects vanish afterwards, and `.git` may be read-only."""
-    with workspace.shared.objects.scratch() as objects:
-        yield objects, capture(workspace, objects)
-
-
-def capture(workspace: Workspace, objects: Objects | None = None) -> Capture:
-    objects = objects or workspace.shared.objects
-    scan, locked = workspace.take_scan()
-    try:
-        with scan.status:
-            return _capture(workspace, objects, scan, remember=locked)
-    except SnapError as error:
-        if not locked or error.code not in ("git-failed", "damaged"):
-            raise
-        # A crash can tear our copy of the index, or the objects that the cache names.
-        remove_copies(workspace.tree_state.path)
-        workspace.tree_state.remove(FILES_CACHE)
-        objects.writer.discard()
-        scan, nested = workspace.take_scan()
-        workspace.release_scan(nested)
-        with scan.status:
-            return _capture(workspace, objects, scan, remember=True)
-    finally:
-        workspace.release_scan(locked)
-
-
-def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bool) -> Capture:
-    settings = workspace.settings
+def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
+    """Finish a running scan, and write what it found to `objects`."""
+    remember = scan.locked
+    settings = repo.settings
     added_before = objects.writer.bytes_added
-    on_disk = git_folders(workspace)
-    context, facts, specials = _beside_the_scan(workspace, scan, Bounds(on_disk), remember=remember)
-    cache = Cache(workspace.tree_state, FILES_CACHE)
-    stored = StoredObjects(workspace.shared.objects, cache.old)
+    on_disk = git_folders(repo)
+    key_files_read, facts, specials = _beside_the_scan(repo, scan, Bounds(on_disk), remember=remember)
+    cache = Cache(repo.state(state_files.FILES_CACHE))
+    stored = StoredObjects(repo.shared.objects, cache.old)
     # gc may have taken a tree that nothing refers to, and a crash may have torn any object.
     usable = cache.old and all(_keep(objects, cache.old[key]) for key in ("tree", "staged"))
     old = cache.old if usable and stored.are_whole() else {}
@@ -113,12 +59,12 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     # A git folder that was staged stays one after it has gone from the disk.
     stages_a_head = any(path.endswith("/HEAD") and c.staged for path, c in status.tracked.items())
     bounds = Bounds(on_disk, *([GitFolders.in_tree(objects, index)] if stages_a_head else []))
-    selection = _select(workspace, status, bounds, index, remember=remember)
-    hidden = {p: entry for p, entry in hidden_entries(facts, workspace.root).items() if not bounds.skips(p)}
+    selection = _select(repo, status, bounds, index, remember=remember)
+    hidden = {p: entry for p, entry in hidden_entries(facts, repo.root).items() if not bounds.skips(p)}
     out_of_bounds = set(filter(bounds.skips, (*status.tracked, *status.conflicts)))
     files = ChangedFiles(objects, settings, old.get("files", {}), scan.started_ns)
     files.secrets = new_secrets(status, head)
-    entries = _work_tree_entries(files, workspace.root, _without(status, out_of_bounds), hidden, selection)
+    entries = _work_tree_entries(files, repo.root, _without(status, out_of_bounds), hidden, selection)
     unrecorded = files.skipped | dict.fromkeys(out_of_bounds, "") | dict.fromkeys(rejected, REJECTED)
     withheld = withheld_entries(
         objects, settings, status, skipped=unrecorded, secrets=files.secrets, captured=entries
@@ -130,7 +76,7 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
     put_back = withheld.keys() - status.conflicts.keys() - rejected
     staged_tree = patch_tree(objects, index_tree, {path: head.file(path) for path in put_back})
     objects.flush()
-    if remember and objects is workspace.shared.objects:
+    if remember and objects is repo.shared.objects:
         rows = {path: entry and tuple(entry) for path, entry in entries.items()}
         # Only what is in the tree is vouched for by it.
         learned = {path: row for path, row in files.learned.items() if path in entries or path in hidden}
@@ -157,19 +103,19 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
         **files.skipped,
         **dict.fromkeys(rejected, REJECTED),
     }
-    detail = _detail(workspace, status, files, hidden, selection, context, skipped)
+    detail = _detail(repo, status, files, hidden, selection, key_files_read, skipped)
     detail = detail._replace(
-        rules=keep_outer_rules(workspace, remember=remember),
-        tracked_only=workspace.tracked_only,
+        rules=keep_outer_rules(repo, remember=remember),
+        tracked_only=repo.tracked_only,
         withheld=tuple(sorted(withheld)),
         conflicts=tuple(stage for stage in detail.conflicts if stage.path not in withheld),
         warnings=detail.warnings + _unlisted_warning(withheld, unrecorded),
     )
-    hide_state = detail.loop_state is not None and not _is_shareable(workspace, settings.state_file or "")
+    hide_state = detail.loop_state is not None and not _is_shareable(repo, settings.state_file or "")
     return Capture(
         time=scan.started_ns // 1_000_000,
         head=status.head,
-        branch=status.branch if workspace.place.in_repository else None,
+        branch=status.branch if repo.in_repository else None,
         tree=tree,
         staged_tree=staged_tree,
         detail=detail._replace(loop_state=None) if hide_state else detail,
@@ -180,30 +126,30 @@ def _capture(workspace: Workspace, objects: Objects, scan: Scan, *, remember: bo
 
 
 def _beside_the_scan(
-    workspace: Workspace, scan: Scan, bounds: Bounds, *, remember: bool
-) -> tuple[Context, IndexFacts, dict[str, str]]:
+    repo: Repo, scan: Scan, bounds: Bounds, *, remember: bool
+) -> tuple[KeyFiles, IndexFacts, dict[str, str]]:
     """All that does not need the scan's answer, done while it runs."""
-    cache = Cache(workspace.tree_state, "context.cache")
-    folder_cache = Cache(workspace.tree_state, "folders.cache")
+    cache = Cache(repo.state(state_files.CONTEXT_CACHE))
+    folder_cache = Cache(repo.state(state_files.FOLDERS_CACHE))
     listing = None if cache.old.get("index") == scan.index_key else scan.start_listing()
     with listing or contextlib.nullcontext():
         specials, folders = (
             ({}, {})
-            if workspace.tracked_only
-            else find_specials(workspace.git, bounds, folder_cache.old, scan.started_ns)
+            if repo.tracked_only
+            else find_specials(repo.git, bounds, folder_cache.old, scan.started_ns)
         )
-        context = read_context(workspace, bounds, cache.old.get("hashes", {}), scan.started_ns)
+        key_files_read = read_key_files(repo, bounds, cache.old.get("hashes", {}), scan.started_ns)
         facts = finish_index_facts(listing) if listing else IndexFacts(*cache.old["facts"])
     if remember:
         folder_cache.save(folders)
         kept = (tuple(facts.submodules), facts.hidden)
-        cache.save({"index": scan.index_key, "facts": kept, "hashes": context.hashes})
-    return context, facts, specials
+        cache.save({"index": scan.index_key, "facts": kept, "hashes": key_files_read.hashes})
+    return key_files_read, facts, specials
 
 
-def _is_shareable(workspace: Workspace, path: str) -> bool:
-    target = workspace.relative(os.path.realpath(f"{workspace.root}/{path}"))
-    return target is not None and shareable(workspace, {path, target}) == {path, target}
+def _is_shareable(repo: Repo, path: str) -> bool:
+    target = repo.relative(os.path.realpath(f"{repo.root}/{path}"))
+    return target is not None and shareable(repo, {path, target}) == {path, target}
 
 
 def _keep(objects: Objects, oid: str) -> bool:
@@ -220,18 +166,18 @@ def _head_tree(objects: Objects, head: str | None) -> str:
 
 
 def _select(
-    workspace: Workspace, status: Status, bounds: Bounds, index: TreeView, *, remember: bool
+    repo: Repo, status: WorkTreeStatus, bounds: Bounds, index: TreeView, *, remember: bool
 ) -> Selection:
     """Return the untracked paths to take, and those to list."""
-    sheltered = sheltered_paths(workspace)
+    formerly_ignored = formerly_ignored_paths(repo)
     untracked = [path for path in status.untracked if not bounds.skips(path)]
-    selection = select_untracked(untracked, index, workspace.settings, sheltered)
-    if remember and not sheltered <= selection.skipped.keys():
-        set_sheltered(workspace, sheltered.intersection(selection.skipped))
+    selection = select_untracked(untracked, index, repo.settings, formerly_ignored)
+    if remember and not formerly_ignored <= selection.skipped.keys():
+        set_formerly_ignored(repo, formerly_ignored.intersection(selection.skipped))
     return selection._replace(listed=sorted([*selection.listed, *bounds.skipped]))
 
 
-def _without(status: Status, paths: set[str]) -> Status:
+def _without(status: WorkTreeStatus, paths: set[str]) -> WorkTreeStatus:
     return status._replace(
         tracked={path: change for path, change in status.tracked.items() if path not in paths},
         conflicts={path: stages for path, stages in status.conflicts.items() if path not in paths},
@@ -248,7 +194,7 @@ def _unlisted_warning(withheld: dict[str, str], skipped: dict[str, str]) -> tupl
 
 
 def _work_tree_entries(
-    files: ChangedFiles, root: str, status: Status, hidden: dict[str, Entry], selection: Selection
+    files: ChangedFiles, root: str, status: WorkTreeStatus, hidden: dict[str, Entry], selection: Selection
 ) -> dict[str, Entry | None]:
     """Where the work tree differs from the staged tree."""
     gone = [path for path, change in status.tracked.items() if change.deleted]
@@ -296,12 +242,12 @@ def _work_tree(
 
 
 def _detail(
-    workspace: Workspace,
-    status: Status,
+    repo: Repo,
+    status: WorkTreeStatus,
     files: ChangedFiles,
     hidden: dict[str, Entry],
     selection: Selection,
-    context: Context,
+    key_files_read: KeyFiles,
     skipped: dict[str, str],
 ) -> Detail:
     tracked = status.tracked.items()
@@ -311,7 +257,7 @@ def _detail(
         staged=tuple(path for path, change in tracked if change.staged),
         unstaged=tuple(sorted(unstaged)),
         untracked=tuple(selection.listed),
-        skipped=tuple(_skip(workspace.root, path, skipped[path]) for path in sorted(skipped)),
+        skipped=tuple(_skip(repo.root, path, skipped[path]) for path in sorted(skipped)),
         exact=tuple(sorted(files.exact.values())),
         conflicts=tuple(
             IndexEntry(path, entry.mode, entry.oid, stage)
@@ -320,10 +266,10 @@ def _detail(
             if entry
         ),
         intent_to_add=tuple(path for path, change in tracked if change.intent_to_add),
-        key_files=context.key_files,
-        artifacts=context.artifacts,
-        loop_state=context.loop_state,
-        warnings=context.warnings,
+        key_files=key_files_read.key_files,
+        artifacts=key_files_read.artifacts,
+        loop_state=key_files_read.loop_state,
+        warnings=key_files_read.warnings,
         hidden_edits=tuple(hidden_edits),
     )
 

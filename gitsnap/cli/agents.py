@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitsnap.agents.protocols import PROTOCOLS
+from gitsnap.agents.adapters import INSTALLABLE
 from gitsnap.cli.common import command, dry_run_option, json_option
 from gitsnap.cli.terminal import say, say_json
 from gitsnap.render.text import paint, safe, safe_block, table
 
 if TYPE_CHECKING:
-    from gitsnap.agents.setup.changes import Outcome
+    from gitsnap.model.setup import Outcome
 
 _DONE = {"create": "Created", "update": "Updated", "delete": "Deleted"}
 
-targets_argument = click.argument("targets", nargs=-1, type=click.Choice([*PROTOCOLS, "git"]))
+targets_argument = click.argument("targets", nargs=-1, type=click.Choice([*INSTALLABLE, "git"]))
 project_option = click.option(
     "--project", is_flag=True, help="Use this project's files, to be committed, not your own."
 )
@@ -37,7 +37,7 @@ def install(
     An agent gets the skill that saves and reads briefs. With no name, that is each agent whose settings
     folder you have. `git` makes this repository show the notes and keep them through amend and rebase.
     """
-    from gitsnap.agents.setup.installer import install
+    from gitsnap.agents.install import install
 
     outcome = install(targets, hooks=hooks, mcp=mcp, project=project, dry_run=dry_run)
     say_json(outcome) if as_json else say(_outcome_text(outcome, "Already installed; nothing changed."))
@@ -53,7 +53,7 @@ def uninstall(targets: tuple[str, ...], project: bool, dry_run: bool, as_json: b
 
     With no name, it covers every agent, and git if you are in a repository.
     """
-    from gitsnap.agents.setup.installer import uninstall
+    from gitsnap.agents.install import uninstall
 
     outcome = uninstall(targets, project=project, dry_run=dry_run)
     nothing = "Nothing to remove." + ("" if project else " For a project's own files, add --project.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gitsnap.cli.common import at_most_one, command, json_option
-from gitsnap.cli.store import open_store
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import has_colour, page, say, say_json
 from gitsnap.errors import SnapError
 from gitsnap.render.text import paint, safe
@@ -47,7 +47,7 @@ def brief(
     at_most_one(list=list_all, rejected=rejected, export=export, max_chars=max_chars)
     if which is not None and (list_all or rejected or export):
         raise click.UsageError("--list, --rejected and --export cover all briefs, so name none")
-    snaps = open_store()
+    snaps = open_snapshots()
     if export is not None:
         paths = snaps.export_briefs(export)
         return say_json(paths) if as_json else say("\n".join(map(safe, paths)) or "There are no briefs yet.")
@@ -106,5 +106,5 @@ def why(target: str, as_json: bool) -> None:
     """
     from gitsnap.render.briefs import why_text
 
-    answer = open_store().why(target)
+    answer = open_snapshots().why(target)
     say_json(answer) if as_json else page(why_text(answer))

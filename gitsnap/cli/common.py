@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
+from gitsnap.api.snapshots import Snapshots
+from gitsnap.errors import SnapError
+
 
 def complete_session(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from gitsnap.api.snapshots import Snapshots
-    from gitsnap.errors import SnapError
-
     try:
         return [info.name for info in Snapshots().sessions() if info.name.startswith(start)]
     except SnapError:

@@ -14,8 +14,8 @@ from gitsnap.cli.common import (
     session_argument,
     session_option,
 )
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.snapshot import announce, take_checkpoint
-from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import say, say_json, working
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def pre(name: str | None, session: str | None, message: str | None, as_json: boo
     Without a name, the session gets a fresh one. Your files, index, branches and stash stay as they are.
     """
     with working("Taking a snapshot"):
-        opened = open_store().pre(one_session(name, session), message=message)
+        opened = open_snapshots().pre(one_session(name, session), message=message)
     announce(cast("Snapshot", opened.show("pre")), as_json=as_json)
 
 
@@ -66,7 +66,7 @@ def post(name: str | None, session: str | None, tests: tuple[str, ...], as_json:
     Taken again, the earlier post stays as a checkpoint.
     """
     with working("Taking a snapshot"):
-        report = open_store().session(one_session(name, session)).post(tests=tests)
+        report = open_snapshots().session(one_session(name, session)).post(tests=tests)
     from gitsnap.render.report import report_text
 
     say_json(report) if as_json else say(report_text(report))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gitsnap.cli.common import command, dry_run_option, json_option, session_option, yes_option
-from gitsnap.cli.store import open_store
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, warn, working
 from gitsnap.errors import SnapError
 
@@ -33,18 +33,16 @@ def backup(
     Ignored and secret-like files go to the private store, which is never pushed.
     """
     from gitsnap.render.records import backups_text
-    from gitsnap.store.workspace import Workspace
 
     if stdin != (label is not None) or stdin == bool(paths):
         raise click.UsageError("name files, or use --stdin with --as NAME")
-    snaps = open_store()
+    snaps = open_snapshots()
     if label is None:
         backups = snaps.session(session).backup_all(paths)
         for link in filter(os.path.islink, paths):
             warn(f"{link} is a symlink and was kept as one; a write to it changes {os.readlink(link)}")
     else:
-        with Workspace(snaps._place) as workspace:
-            content = sys.stdin.buffer.read(workspace.settings.max_backup_size + 1)
+        content = sys.stdin.buffer.read(snaps.max_backup_size() + 1)
         backups = [snaps.session(session).backup(label, content=content)]
     say_json(backups) if as_json else say(backups_text(backups))
 
@@ -113,22 +111,7 @@ def rewind(
     It saves the present bytes first, touches only files that differ, and never moves HEAD. Paths are
     literal, not patterns.
     """
-    snaps = open_store()
-    if yes and not dry_run:
-        from gitsnap.api.opening import scanning
-        from gitsnap.render.plans import restore_plan_text, restored_text
-        from gitsnap.restore.apply import restore_at_once
-        from gitsnap.restore.rewind import prepare_rewind
-
-        with scanning(snaps._place) as workspace:
-            planner, home = prepare_rewind(
-                workspace, session, record, last=last, paths=paths, index=index, other_worktree=other_worktree
-            )
-            restored = restore_at_once(
-                workspace, planner, home, lambda plan: say(restore_plan_text(plan, full=False), err=as_json)
-            )
-        say_json(restored) if as_json else say(restored_text(restored))
-        return
+    snaps = open_snapshots()
 
     def plan_in(name: str | None) -> RestorePlan:
         return snaps.session(name).plan_rewind(
@@ -151,7 +134,7 @@ def undo(
 
     Repeat it to walk further back; name an undo to redo. A conflict refuses the whole undo.
     """
-    snaps = open_store(tell_interrupted=False)
+    snaps = open_snapshots(tell_interrupted=False)
     plan = _asking_which(
         snaps, session, lambda name: snaps.session(name).plan_undo(operation, paths=paths or None)
     )

@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from gitsnap.api.commands import record_kinds
 from gitsnap.cli.common import (
     at_most_one,
     command,
@@ -15,10 +16,9 @@ from gitsnap.cli.common import (
     session_argument,
     session_option,
 )
-from gitsnap.cli.store import open_store
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_watched, page, say, say_json, working
 from gitsnap.render.text import safe_block
-from gitsnap.store.names import KINDS
 
 
 @command("git snap report", "git snap report night --html > night.html", "git snap report pre 3fa9c1")
@@ -43,7 +43,7 @@ def report(
     It compares pre with post, or with now while the session is open; or any two snapshots A and B.
     """
     at_most_one(markdown=markdown, html=html, json=as_json)
-    chosen = open_store().session(session)
+    chosen = open_snapshots().session(session)
     if html:
         with working("Building the page"):
             document = chosen.report_html(start, end)
@@ -95,19 +95,15 @@ def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> No
     With no A, or a session's name, it is the report's patch. With a snapshot A alone, it runs to now.
     -s SESSION chooses the session; every other option goes to git diff.
     """
-    from gitsnap.queries.comparing import page_patch, patch, span_of
-    from gitsnap.store.workspace import Workspace
-
-    session, specs, options = _diff_words(words)
-    with Workspace(open_store()._place) as workspace, span_of(workspace, session, *specs) as span:
-        if is_watched() and not span.session.own:  # fetched text never reaches a terminal as it is
-            page(safe_block(patch(span, options, paths).decode(errors="surrogateescape")).rstrip("\n"))
-        else:
-            code = page_patch(span, options, paths, terminal=is_watched())
-            context.exit(2 if code == 129 else 141 if code < 0 else min(code, 1))
+    session, ends, options = _diff_words(words)
+    printed = open_snapshots().print_diff(session, ends, options, paths, watched=is_watched())
+    if isinstance(printed, bytes):  # fetched text never reaches a terminal as it is
+        page(safe_block(printed.decode(errors="surrogateescape")).rstrip("\n"))
+    else:
+        context.exit(2 if printed == 129 else 141 if printed < 0 else min(printed, 1))
 
 
-def _diff_words(words: tuple[str, ...]) -> tuple[str | None, tuple[str | None, str | None], list[str]]:
+def _diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], list[str]]:
     """Parsed by hand: click would take the `s` out of git's own `-Sneedles`."""
     session, specs, options = None, [], []
     rest = iter(words)
@@ -122,8 +118,7 @@ def _diff_words(words: tuple[str, ...]) -> tuple[str | None, tuple[str | None, s
             specs.append(word)
     if len(specs) > 2:
         raise click.UsageError("name at most two snapshots; paths go after --")
-    start, end, *_ = (*specs, None, None)
-    return session, (start, end), options
+    return session, specs, options
 
 
 @command("git snap list", "git snap list fix-login --path src/auth.py", name="list")
@@ -131,9 +126,9 @@ def _diff_words(words: tuple[str, ...]) -> tuple[str | None, tuple[str | None, s
 @session_option
 @click.option(
     "--kind",
-    type=click.Choice(KINDS),
+    type=click.Choice(record_kinds()),
     metavar="KIND",
-    help=f"Only records of one kind: {', '.join(KINDS)}.",
+    help=f"Only records of one kind: {', '.join(record_kinds())}.",
 )
 @click.option("--path", metavar="PATH", help="Only the backups of this file.")
 @json_option
@@ -141,7 +136,7 @@ def list_command(
     name: str | None, session: str | None, kind: str | None, path: str | None, as_json: bool
 ) -> None:
     """List the sessions, or one session's records, newest first."""
-    snaps, name = open_store(), one_session(name, session)
+    snaps, name = open_snapshots(), one_session(name, session)
     if name is None and kind is None and path is None:
         from gitsnap.render.status import sessions_text
 
@@ -173,7 +168,7 @@ def show(record: str, session: str | None, raw: bool, as_json: bool) -> None:
     from gitsnap.render.records import record_text
 
     at_most_one(raw=raw, json=as_json)
-    chosen = open_store().session(session)
+    chosen = open_snapshots().session(session)
     if not raw:
         found = chosen.show(record)
         say_json(found) if as_json else page(record_text(found))
@@ -190,5 +185,5 @@ def status(as_json: bool) -> None:
     """Show the current session, the last hook error and disk use."""
     from gitsnap.render.status import status_text
 
-    result = open_store(tell_interrupted=False).status()
+    result = open_snapshots(tell_interrupted=False).status()
     say_json(result) if as_json else say(status_text(result))

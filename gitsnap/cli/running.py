@@ -16,7 +16,7 @@ from gitsnap.cli.common import (
     message_option,
     session_option,
 )
-from gitsnap.cli.store import open_store
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import say, say_json, warn
 from gitsnap.render.records import recorded_run_text
 from gitsnap.render.report import report_text
@@ -37,7 +37,7 @@ def test(context: click.Context, session: str | None, as_json: bool, words: tupl
     Their output and exit code are passed on. With --json, all their output goes to stderr.
     """
     stdout = sys.stderr if as_json else sys.stdout
-    result = open_store().session(session).test(words, stdout=stdout.buffer, stderr=sys.stderr.buffer)
+    result = open_snapshots().session(session).test(words, stdout=stdout.buffer, stderr=sys.stderr.buffer)
     say_json(result) if as_json else say(recorded_run_text(result), err=True)
     context.exit(result.exit_code or 0)
 
@@ -77,7 +77,7 @@ def run(
     become rows of its report, which follows the command's own output. With --json, that goes to stderr.
     """
     with _stdout_on_stderr() if as_json else contextlib.nullcontext():
-        result = open_store().run(words, name=session, message=message, every=every, on_warning=warn)
+        result = open_snapshots().run(words, name=session, message=message, every=every, on_warning=warn)
     with contextlib.suppress(OSError):  # after a hang-up there is no terminal to print on
         if as_json:
             say_json(result)

@@ -6,22 +6,20 @@ import os
 import shlex
 import subprocess
 import sys
-import tempfile
 from typing import TYPE_CHECKING
 
 import click
 
-from gitsnap.briefs.document import MAX_DRAFT_BYTES, decode
+from gitsnap.api.commands import CommandSnapshots, read_draft
+from gitsnap.api.preferences import preferences
 from gitsnap.cli.common import at_most_one, command, json_option, session_option
-from gitsnap.cli.store import open_store
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_interactive, say, say_json, warn
 from gitsnap.errors import SnapError
-from gitsnap.git.frontend import program
 from gitsnap.render.text import safe, safe_block
 
 if TYPE_CHECKING:
     from gitsnap.api.session import Session
-    from gitsnap.api.snapshots import Snapshots
     from gitsnap.model.brief import SaveResult
 
 
@@ -41,7 +39,7 @@ def save(
     code and stores nothing until it is run again with --confirm.
     """
     at_most_one(template=template, confirm=confirm, yes=yes)
-    snaps = open_store()
+    snaps = open_snapshots()
     chosen = snaps.session(session)
     if template:
         return (
@@ -54,7 +52,7 @@ def save(
     elif file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("name the draft's file, or - to read it from standard input")
     else:
-        result = chosen.save(chosen.draft(_read(file or "-")), confirm=confirm, unattended=yes)
+        result = chosen.save(chosen.draft(read_draft(file or "-")), confirm=confirm, unattended=yes)
     if as_json:
         say_json(result)
     elif result.stored:
@@ -70,13 +68,8 @@ def save(
     return None
 
 
-def _read(file: str) -> str:
-    with click.open_file(file, "rb") as source:
-        return decode(source.read(MAX_DRAFT_BYTES + 1))
-
-
 def _edit(path: str) -> None:
-    editor = program("GIT_EDITOR")
+    editor = preferences().program("GIT_EDITOR")
     if not editor or subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], check=False).returncode:
         raise SnapError("editor-failed", "the editor failed, so nothing was stored", _kept(path))
 
@@ -85,22 +78,14 @@ def _kept(path: str) -> str:
     return f"the draft is kept; go on with: git snap save {shlex.quote(path)}"
 
 
-def _converse(snaps: Snapshots, session: Session, file: str | None) -> SaveResult:
+def _converse(snaps: CommandSnapshots, session: Session, file: str | None) -> SaveResult:
     """A draft of our own making is removed only once it is stored."""
-    path = file
-    if path is None:
-        folder = (
-            os.path.join(snaps._place.location.git_dir, "gitsnap") if snaps._place.in_repository else None
-        )
-        if folder:
-            os.makedirs(folder, exist_ok=True)
-        with tempfile.NamedTemporaryFile(prefix="BRIEF-", suffix=".md", dir=folder, delete=False) as new:
-            new.write(snaps.template().encode(errors="replace"))
-        path = new.name
+    path = snaps.new_draft_file() if file is None else file
+    if file is None:
         _edit(path)
     while True:
         try:
-            draft = session.draft(_read(path))
+            draft = session.draft(read_draft(path))
             say(safe_block(draft.read_back))
             answer = click.prompt(
                 "[a]ccept, [e]dit or [c]ancel",

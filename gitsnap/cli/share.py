@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from gitsnap.api.commands import require_no_findings
 from gitsnap.cli.briefs import show_brief
 from gitsnap.cli.common import (
     at_most_one,
@@ -16,8 +17,8 @@ from gitsnap.cli.common import (
     json_option,
     yes_option,
 )
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.restore import carry_out
-from gitsnap.cli.store import open_store
 from gitsnap.cli.terminal import require_consent, say, say_json, show_progress
 from gitsnap.render.plans import fetched_text, push_plan_text
 from gitsnap.render.text import count, safe
@@ -71,12 +72,10 @@ def push(
     It first shows what would leave, and refuses what looks like a secret. The default is the current
     session, which gets a fresh checkpoint if it is open.
     """
-    from gitsnap.share.advice import refusal
-
     if all_sessions and (names or session):
         raise click.UsageError("name sessions or use --all, not both")
     at_most_one(delete=delete, briefs_only=briefs_only)
-    snaps = open_store()
+    snaps = open_snapshots()
     plan = snaps.plan_push(
         (*names, *session) or None,
         all_sessions=all_sessions,
@@ -89,8 +88,7 @@ def push(
         on_progress=show_progress if sys.stderr.isatty() else None,
     )
     say_json(plan) if as_json and dry_run else say(push_plan_text(plan, full=dry_run), err=as_json)
-    if plan.findings:
-        raise refusal(plan)
+    require_no_findings(plan)
     if dry_run:
         return
     moving = [transfer for transfer in plan.sessions if transfer.status in ("new", "updated", "deleted")]
@@ -118,7 +116,9 @@ def fetch(
     session was refused.
     """
     progress = show_progress if sys.stderr.isatty() else None
-    result = open_store().fetch(source, sessions=session, include_purged=include_purged, on_progress=progress)
+    result = open_snapshots().fetch(
+        source, sessions=session, include_purged=include_purged, on_progress=progress
+    )
     say_json(result) if as_json else say(fetched_text(result))
     arrived = [transfer.session for transfer in result.sessions if transfer.status in ("new", "updated")]
     if arrived and not as_json:
@@ -138,7 +138,7 @@ def resume(session: str, name: str | None, dry_run: bool, yes: bool, as_json: bo
 
     It saves the present state, merges in the session's uncommitted and staged work, and prints its brief.
     """
-    snaps = open_store()
+    snaps = open_snapshots()
     restored = carry_out(
         snaps, snaps.session(session).plan_resume(name=name), dry_run=dry_run, yes=yes, as_json=as_json
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gitsnap.cli.store import open_store
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import say, say_json, warn, working
 
 if TYPE_CHECKING:
@@ -21,5 +21,5 @@ def announce(snapshot: Snapshot, *, as_json: bool) -> None:
 
 def take_checkpoint(session: str | None = None, message: str | None = None, *, as_json: bool = False) -> None:
     with working("Taking a snapshot"):
-        snapshot = open_store().session(session).checkpoint(message=message)
+        snapshot = open_snapshots().session(session).checkpoint(message=message)
     announce(snapshot, as_json=as_json)

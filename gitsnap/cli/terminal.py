@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TextIO
 
+from gitsnap.api.preferences import preferences
 from gitsnap.errors import SnapError
-from gitsnap.git.frontend import pager_shows_colour, program, wants_colour
 from gitsnap.render.text import paint, safe_block, unpainted
 
 _CANNOT_RUN = (126, 127)
@@ -35,7 +35,7 @@ def has_colour(stream: TextIO) -> bool:
     # With `git -p` or `pager.snap`, git has put its pager behind our output already.
     paged = stream is sys.stdout and bool(os.environ.get("GIT_PAGER_IN_USE"))
     try:
-        return wants_colour(terminal=stream.isatty() or paged) and (not paged or pager_shows_colour())
+        return preferences().wants_colour(terminal=stream.isatty() or paged, paged=paged)
     except SnapError:  # git is missing, which may be the very thing to be said
         return False
 
@@ -69,11 +69,11 @@ def _overflows(text: str) -> bool:
 
 def page(text: str) -> None:
     """Through git's pager, if it would not fit the terminal."""
-    pager = program("GIT_PAGER") if sys.stdout.isatty() and _overflows(text) else ""
+    pager = preferences().program("GIT_PAGER") if sys.stdout.isatty() and _overflows(text) else ""
     if pager in ("", "cat"):
         say(text)
         return
-    shown = text if has_colour(sys.stdout) and pager_shows_colour() else unpainted(text)
+    shown = text if has_colour(sys.stdout) and preferences().pager_shows_colour() else unpainted(text)
     # Ctrl-C belongs to the pager: leaving before it does would leave the terminal in its modes.
     previous = signal.signal(signal.SIGINT, lambda number, frame: None)
     try:

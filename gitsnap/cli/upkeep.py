@@ -15,7 +15,7 @@ from gitsnap.cli.common import (
     session_option,
     yes_option,
 )
-from gitsnap.cli.store import open_store
+from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import require_consent, say, say_json, working
 from gitsnap.render.plans import purge_plan_text
 from gitsnap.render.status import fsck_text
@@ -39,7 +39,7 @@ def rotate(name: str | None, session: str | None, keep: int, as_json: bool) -> N
 
     Pre, post, briefs, labelled checkpoints, rewinds, undos and what a kept record needs always stay.
     """
-    removed = open_store().session(one_session(name, session)).rotate(keep=keep)
+    removed = open_snapshots().session(one_session(name, session)).rotate(keep=keep)
     say_json({"removed": removed}) if as_json else say(f"Removed {count(removed, 'record')}.")
 
 
@@ -69,7 +69,7 @@ def purge(
     at_most_one(older_than=older_than, record=record)
     if (not names and older_than is None) or (record and len(names) != 1):
         raise click.UsageError("name one session" if record else "name a session, or use --older-than")
-    snaps = open_store()
+    snaps = open_snapshots()
     plan = (
         snaps.session(names[0]).plan_purge(records=record)
         if record
@@ -103,7 +103,7 @@ def fsck(context: click.Context, repair: bool, as_json: bool) -> None:
     It exits 1 if a problem remains.
     """
     with working("Checking"):
-        result = open_store(tell_interrupted=False).fsck(repair=repair)
+        result = open_snapshots(tell_interrupted=False).fsck(repair=repair)
     say_json(result) if as_json else say(fsck_text(result))
     if not result.ok and not repair and not as_json:
         say("hint: mend it with: git snap fsck --repair", err=True)

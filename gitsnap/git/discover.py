@@ -1,4 +1,4 @@
-"""Finding the repository, and reading its configuration, as git does."""
+"""Finding a repository as git does, and making a bare one."""
 
 from __future__ import annotations
 
@@ -6,23 +6,29 @@ import os
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError
-from gitsnap.git.process import Git, Output, nul_split
+from gitsnap.git.process import Git, Output
+from gitsnap.system.environment import Environment
 
 _QUESTIONS = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
 
 
 class Location(NamedTuple):
+    """A work tree and its git folders. Unless it is `in_repository`, those are a store of our own."""
+
     root: str
     git_dir: str
     common_dir: str
     object_format: str
+    in_repository: bool = True
 
 
-def find_repository(folder: str) -> Location | None:
+def find_repository(folder: str, environment: Environment) -> Location | None:
     """None outside any repository. `GIT_DIR` counts only for the current directory."""
-    plain = Git.at(folder)
-    named = {name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if os.environ.get(name)}
-    if not named or folder != os.getcwd():
+    plain = Git.at(folder, environment.variables)
+    named = {
+        name: value for name in ("GIT_DIR", "GIT_WORK_TREE") if (value := environment.variables.get(name))
+    }
+    if not named or folder != environment.current_folder:
         return _locate(plain)
     given = _locate(plain.with_env(**named))
     if given and "GIT_WORK_TREE" in named:
@@ -42,7 +48,7 @@ def _locate(git: Git) -> Location | None:
     if len(answers) != len(_QUESTIONS):  # a newline in a path, or a git that echoes unknown options
         git.require_supported_version()
         answers = [git.text("rev-parse", "--path-format=absolute", question) for question in _QUESTIONS]
-    return Location(*answers)
+    return Location(answers[0], answers[1], answers[2], answers[3])
 
 
 def _cannot_open(result: Output) -> SnapError:
@@ -52,25 +58,16 @@ def _cannot_open(result: Output) -> SnapError:
     return SnapError("bad-repository", f"git cannot open this repository: {cause}", "see: git status")
 
 
-def parse_config(listing: bytes) -> dict[str, list[str]]:
-    """The output of `git config -z --get-regexp`. A key with no value means true."""
-    values: dict[str, list[str]] = {}
-    for item in nul_split(listing):
-        key, has_value, value = item.partition("\n")
-        values.setdefault(key, []).append(value if has_value else "true")
-    return values
-
-
-def create_bare(path: str, object_format: str) -> None:
+def create_bare(git: Git, path: str, object_format: str) -> None:
     """Appears whole or not at all, readable by its owner only."""
-    import shutil
-    import tempfile
+    import shutil  # loads every compression library
+    import tempfile  # loads random
 
     parent = os.path.dirname(path)
     os.makedirs(parent, exist_ok=True)
     draft = tempfile.mkdtemp(prefix="tmp-", dir=parent)
     try:
-        git = Git.at(draft, GIT_DEFAULT_REF_FORMAT="files")
+        git = git.elsewhere(draft).with_env(GIT_DEFAULT_REF_FORMAT="files")
         git.run(
             "init", "--quiet", "--bare", "--template=", "--shared=false", f"--object-format={object_format}"
         )

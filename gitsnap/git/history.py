@@ -34,10 +34,14 @@ def _commit(row: list[str]) -> LoggedCommit:
     return LoggedCommit(row[0], int(row[1] or 0), int(row[2] or 0), row[3], row[4])
 
 
-def log(git: Git, *args: str) -> list[LoggedCommit]:
-    """Newest first. Paths among `args` are literal."""
-    output = git.with_env(GIT_LITERAL_PATHSPECS="1").run(*_LOG, f"--format={_FORMAT}", *args)
-    return [_commit(row) for row in _rows(output)]
+def log(
+    git: Git, *revisions: str, most: int = -1, path: str | None = None, first_parents_since: int | None = None
+) -> list[LoggedCommit]:
+    """Return commits, newest first. `path` is literal, and `first_parents_since` is in seconds since 1970."""
+    options = [f"--format={_FORMAT}", f"--max-count={most}"]
+    options += [] if first_parents_since is None else ["--first-parent", f"--max-age={first_parents_since}"]
+    literal = git.with_env(GIT_LITERAL_PATHSPECS="1")
+    return list(map(_commit, _rows(literal.run(*_LOG, *options, *revisions, "--", *filter(None, [path])))))
 
 
 def head_reflog(git: Git, most: int) -> list[ReflogEntry]:

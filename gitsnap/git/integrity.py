@@ -59,10 +59,10 @@ def opens_as(git: Git, object_format: str) -> bool:
     return answers == ["true", object_format]
 
 
-def set_up_again(path: str, object_format: str) -> None:
+def set_up_again(git: Git, path: str, object_format: str) -> None:
     """A fresh HEAD and config for a bare repository of ours. `git init` does not flush them."""
     fresh = f"{os.path.dirname(path)}/tmp-{os.urandom(6).hex()}"
-    create_bare(fresh, object_format)
+    create_bare(git, fresh, object_format)
     for name in _SETUP_FILES:
         os.replace(f"{fresh}/{name}", f"{path}/{name}")
     for name in ("objects", "refs"):
@@ -70,7 +70,7 @@ def set_up_again(path: str, object_format: str) -> None:
     shutil.rmtree(fresh)
 
 
-class Reach:
+class Reachability:
     """What lies beneath our refs, short of the user's own history, which is git fsck's business."""
 
     def __init__(self, objects: Objects, corrupt: Collection[str]) -> None:
@@ -99,7 +99,7 @@ class Reach:
         """Slow, so ask only once something is amiss."""
         return self._git.attempt(*_WALK, "--quiet", feed=lines_of(self._users)).code == 0
 
-    def remains_of(self, root: str) -> bytes:
+    def pack_readable(self, root: str) -> bytes:
         """A pack of what can still be read of a tree, or of what a snapshot changed."""
         links = self._objects.commit(root)
         if links is None:

@@ -10,7 +10,7 @@ from gitsnap.git.process import Git, lines_of
 from gitsnap.git.trees import parse_raw
 
 
-class Lacking(NamedTuple):
+class OutgoingObjects(NamedTuple):
     """`commits` maps each to its parents, which come after it. `blobs` maps each to its size."""
 
     commits: dict[str, list[str]]
@@ -18,9 +18,9 @@ class Lacking(NamedTuple):
     size: int
 
 
-def lacking(git: Git, tips: Collection[str], known: Collection[str]) -> Lacking:
+def lacking(git: Git, tips: Collection[str], known: Collection[str]) -> OutgoingObjects:
     if not tips:
-        return Lacking({}, {}, 0)
+        return OutgoingObjects({}, {}, 0)
     feed = lines_of([*tips, *(f"^{name}" for name in known)])
     walk = ("rev-list", "--objects", "--no-object-names", "--parents", "--topo-order", "--stdin")
     rows = [line.split(" ") for line in git.text(*walk, feed=feed).split("\n") if line]
@@ -30,7 +30,7 @@ def lacking(git: Git, tips: Collection[str], known: Collection[str]) -> Lacking:
         "--buffer",
         feed=lines_of(row[0] for row in rows),
     )
-    found = Lacking({}, {}, 0)
+    found = OutgoingObjects({}, {}, 0)
     size = 0
     for (oid, *parents), line in zip(rows, described.split("\n"), strict=False):
         kind, length = line.split(" ")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
@@ -30,7 +29,7 @@ def patch_bytes(git: Git, old: str, new: str, options: Sequence[str], paths: Seq
 def show_patch(
     git: Git, old: str, new: str, options: Sequence[str], paths: Sequence[str], *, terminal: bool
 ) -> int:
-    defaults = _PLAIN if not terminal else ("--no-color",) if os.environ.get("NO_COLOR") else ()
+    defaults = _PLAIN if not terminal else ("--no-color",) if git.env.get("NO_COLOR") else ()
     command = ("diff", *defaults, *options, old, new, "--", *paths)
     with git.as_user().start(*command, stdin=None, stdout=None, stderr=None) as process:
         return process.wait()

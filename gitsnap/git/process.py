@@ -46,10 +46,6 @@ class Output(NamedTuple):
     err: str
 
 
-def clean_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _INHERITED}
-
-
 def nul_joined(paths: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
@@ -78,9 +74,14 @@ class Git:
         self._config = config
 
     @classmethod
-    def at(cls, cwd: str, **env: str) -> Git:
+    def at(cls, cwd: str, variables: Mapping[str, str]) -> Git:
+        """Return a git that finds its repository from `cwd`, whatever a calling git left in `variables`."""
         pinned = {"LANGUAGE": "en", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
-        return cls(cwd, {**clean_environment(), **pinned, **env})
+        return cls(cwd, {name: value for name, value in variables.items() if name not in _INHERITED} | pinned)
+
+    def elsewhere(self, cwd: str) -> Git:
+        """Return a git for another repository, with the same user's environment."""
+        return Git.at(cwd, self.env)
 
     def with_env(self, **env: str) -> Git:
         return Git(self.cwd, {**self.env, **env}, self._config)
@@ -143,7 +144,7 @@ class Git:
 
     def fields(self, *args: str, feed: bytes = b"") -> Iterator[str]:
         """NUL-separated output of any length, in flat memory."""
-        import tempfile
+        import tempfile  # loads shutil and random
 
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
             source.write(feed)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gitsnap.errors import SnapError, from_os_error
 from gitsnap.git.process import Git, failure, lines_of
+from gitsnap.system.writing import free_bytes
 
 # Git holds a ref's lock for milliseconds, so one this old was left by a crash.
 STALE_LOCK_SECONDS = 2.0
@@ -45,7 +46,7 @@ def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) ->
             return
         if "but expected" in result.err or "already exists" in result.err:
             raise SnapError("ref-moved", "a snapshot ref was moved by another program", "try again")
-        if "couldn't write" in result.err and _is_full(common_dir):  # git does not say why
+        if "couldn't write" in result.err and free_bytes(common_dir) < 1 << 20:  # git does not say why
             raise from_os_error(OSError(errno.ENOSPC, ""))
         busy = "File exists" in result.err or "cannot lock references" in result.err
         if not busy or time.monotonic() > deadline:
@@ -61,11 +62,6 @@ def _command(move: Move) -> str:
     if move.new is None:
         return f"delete {move.ref} {move.old}"
     return f"update {move.ref} {move.new} {move.old}"
-
-
-def _is_full(folder: str) -> bool:
-    disk = os.statvfs(folder)
-    return disk.f_bavail * disk.f_frsize < 1 << 20
 
 
 def _remove_if_stale(path: str) -> None:

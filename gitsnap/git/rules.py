@@ -10,8 +10,8 @@ from itertools import takewhile
 from gitsnap.git.discover import create_bare
 from gitsnap.git.objects import FILE, Entry, Objects
 from gitsnap.git.process import Git, nul_joined, nul_split
-from gitsnap.git.temporary import temporary_folder, write_below
 from gitsnap.git.trees import TreeView, patch_tree
+from gitsnap.system.temporary import temporary_folder, write_below
 
 END_OF_LINE = frozenset(("text", "eol", "crlf"))
 
@@ -22,6 +22,11 @@ def ancestors(path: str) -> Iterator[str]:
         yield path
 
 
+def link_above(root: str, path: str) -> str | None:
+    """The outermost of the path's folders that is a symlink. Git sees no file behind one."""
+    return next((up for up in reversed(list(ancestors(path))) if os.path.islink(f"{root}/{up}")), None)
+
+
 def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) -> set[str]:
     if not paths:
         return set()
@@ -29,7 +34,7 @@ def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) 
     feed = nul_joined(f"./{path}" for path in paths)
     result = git.attempt("check-ignore", "-z", "--stdin", "--no-index", feed=feed)
     if result.code > 1:  # one path lies beyond a symlink, which git refuses to judge
-        plain = [p for p in paths if not any(os.path.islink(f"{git.cwd}/{a}") for a in ancestors(p))]
+        plain = [p for p in paths if not link_above(git.cwd, p)]
         feed = nul_joined(f"./{path}" for path in plain)
         result = result._replace(
             out=git.run("check-ignore", "-z", "--stdin", "--no-index", feed=feed, ok=(0, 1))
@@ -55,6 +60,11 @@ def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
         if value not in ("unspecified", "unset"):
             found.setdefault(path, set()).add(attribute)
     return found
+
+
+def stored_id(git: Git, path: str, content: bytes) -> str:
+    """Return the id that `git add` would give this content at this path, without storing it."""
+    return git.text("hash-object", "--stdin", f"--path={path}", feed=content)
 
 
 def index_info(entries: Iterable[tuple[str, Entry, int]]) -> bytes:
@@ -136,15 +146,13 @@ def ignored_in_tree(
         return ignored(_in_work_tree(git, folder), paths, even_if_tracked=True)
 
 
-def fsck_accepts(object_format: str, name: str, mode: int, content: bytes) -> bool:
+def fsck_accepts(like: Objects, name: str, mode: int, content: bytes) -> bool:
     """Asked in a throwaway repository, since one bad object would fail the user's fsck for weeks."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+    with temporary_folder() as folder:
         trial = f"{folder}/trial.git"
-        create_bare(trial, object_format)
-        git = Git.at(trial, GIT_DIR=trial)
-        with contextlib.closing(Objects(git, f"{trial}/objects", object_format, durable=False)) as objects:
+        create_bare(like.git, trial, like.format.name)
+        git = like.git.elsewhere(trial).with_env(GIT_DIR=trial)
+        with contextlib.closing(Objects(git, f"{trial}/objects", like.format.name, durable=False)) as objects:
             patch_tree(objects, objects.empty_tree, {name: Entry(mode, objects.add_blob(content))})
             objects.flush()
         verdict = git.attempt("fsck", "--strict", "--no-dangling")
@@ -153,9 +161,7 @@ def fsck_accepts(object_format: str, name: str, mode: int, content: bytes) -> bo
 
 def merge_text(git: Git, ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
     """None on a conflict or binary content."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
+    with temporary_folder() as folder:
         names = [f"{folder}/{side}" for side in ("ours", "base", "theirs")]
         for name, content in zip(names, (ours, base, theirs), strict=True):
             with open(name, "wb") as file:

@@ -23,11 +23,12 @@ _RACY_SECONDS = 2
 
 
 class Scan(NamedTuple):
-    """`index_key` changes whenever the user's index does."""
+    """`index_key` changes whenever the user's index does. Only a `locked` scan may update the caches."""
 
     git: Git
     started_ns: int
     index_key: str
+    locked: bool
     status: subprocess.Popen[bytes]
 
     def start_listing(self) -> subprocess.Popen[bytes]:
@@ -54,7 +55,13 @@ def start_scan(
             if untracked_cache:
                 git = git.with_config("core.untrackedCache=true")
     command = (*_STATUS, f"--untracked-files={'no' if tracked_only else 'all'}")
-    return Scan(git, started, key, git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*command))
+    return Scan(
+        git,
+        started,
+        key,
+        copies is not None,
+        git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*command),
+    )
 
 
 def _needs_refresh(copy: str, source_time: float) -> bool:

@@ -23,7 +23,7 @@ class Tracked(NamedTuple):
     in_index: Entry | None
 
 
-class Status(NamedTuple):
+class WorkTreeStatus(NamedTuple):
     head: str | None
     branch: str | None
     tracked: dict[str, Tracked]
@@ -38,12 +38,12 @@ class IndexFacts(NamedTuple):
     hidden: dict[str, bytes]
 
 
-def finish_status(process: subprocess.Popen[bytes]) -> Status:
+def finish_status(process: subprocess.Popen[bytes]) -> WorkTreeStatus:
     result = finish(process)
     if result.code:
         raise failure("status", result.err)
     head = branch = None
-    status = Status(None, None, {}, {}, [])
+    status = WorkTreeStatus(None, None, {}, {}, [])
     for line in nul_split(result.out):
         if line[0] == "?":
             status.untracked.append(line[2:])
@@ -96,7 +96,11 @@ def hidden_entries(facts: IndexFacts, root: str) -> dict[str, Entry]:
     return entries
 
 
-def nested_head(folder: str) -> str | None:
+def nested_head(git: Git, folder: str) -> str | None:
     """The commit checked out in a submodule or nested repository."""
-    result = Git.at(folder, GIT_DIR=f"{folder}/.git").attempt("rev-parse", "--quiet", "--verify", "HEAD")
+    result = (
+        git.elsewhere(folder)
+        .with_env(GIT_DIR=f"{folder}/.git")
+        .attempt("rev-parse", "--quiet", "--verify", "HEAD")
+    )
     return result.out.decode().strip() if result.code == 0 else None

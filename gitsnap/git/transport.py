@@ -224,8 +224,10 @@ def write_bundle(scratch: Objects, path: str, moves: Sequence[Move], prerequisit
     shallow = scratch.git.text("rev-parse", "--path-format=absolute", "--git-path", "shallow")
     with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:
         stage = f"{folder}/stage.git"
-        create_bare(stage, scratch.format.name)
-        git = Git.at(stage, GIT_DIR=stage, GIT_OBJECT_DIRECTORY=scratch.folder, GIT_SHALLOW_FILE=shallow)
+        create_bare(scratch.git, stage, scratch.format.name)
+        git = scratch.git.elsewhere(stage).with_env(
+            GIT_DIR=stage, GIT_OBJECT_DIRECTORY=scratch.folder, GIT_SHALLOW_FILE=shallow
+        )
         git.run("update-ref", "--stdin", feed=lines_of(f"create {move.ref} {move.new}" for move in moves))
         wanted = [*(move.ref for move in moves), *(f"^{commit}" for commit in prerequisites)]
         result = git.attempt("bundle", "create", "--quiet", path, "--stdin", feed=lines_of(wanted))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -180,8 +181,6 @@ def file_stats(git: Git, old: str, new: str) -> list[FileStat]:
 
 def patches(git: Git, old: str, new: str, *, most_per_file: int) -> Iterator[str]:
     """One patch for each of `file_stats`, in its order, cut at `most_per_file` bytes."""
-    import subprocess
-
     git = git.without_index().with_config("core.bigFileThreshold=1m", "core.quotePath=false")
     command = (*_DIFF, "-p", "-M", f"-l{_RENAME_LIMIT}", old, new)
     with git.start(*command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:

@@ -17,6 +17,7 @@ from dulwich.objects import ShaFile
 
 from gitsnap.git.loose import verified_kind
 from gitsnap.git.process import Git, failure, finish
+from gitsnap.system.writing import flush, start_flush
 
 # Git ignores `tmp_obj_*` in fsck and prunes stale ones itself.
 TEMPORARY_PREFIX = "tmp_obj_gitsnap_"
@@ -117,20 +118,19 @@ class Writer:
                 file.write(item.as_legacy_object(_FAST))
                 file.flush()
                 os.fchmod(file.fileno(), mode)
-                if self._durable and hasattr(os, "posix_fadvise"):
-                    # Starts the write-out now, so that the fsyncs below share one journal commit.
-                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                if self._durable:
+                    start_flush(file.fileno())
         for draft, _ in items if self._durable else ():
             descriptor = os.open(draft, os.O_RDONLY)
             try:
-                os.fsync(descriptor)
+                flush(descriptor)
             finally:
                 os.close(descriptor)
 
     def _spill(self) -> IO[bytes]:
-        import tempfile
+        import tempfile  # loads shutil and random
 
-        from dulwich.pack import write_pack_header, write_pack_object
+        from dulwich.pack import write_pack_header, write_pack_object  # loads half of dulwich
 
         if self._pack is None:
             self._pack = tempfile.TemporaryFile(prefix=TEMPORARY_PREFIX, dir=self._folder)  # noqa: SIM115
@@ -144,7 +144,7 @@ class Writer:
         return self._pack
 
     def _index_pack(self, pack: IO[bytes]) -> None:
-        from dulwich.pack import write_pack_header
+        from dulwich.pack import write_pack_header  # loads half of dulwich
 
         pack.seek(0)
         write_pack_header(pack.write, len(self._packed))

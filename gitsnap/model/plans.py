@@ -13,7 +13,7 @@ Outcome = TypeVar("Outcome", covariant=True)
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Plan(Result, Generic[Outcome]):
-    _place: Any
+    _location: Any
     _apply: Callable[[Any], Outcome]
 
 

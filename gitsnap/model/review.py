@@ -25,7 +25,7 @@ class Churn(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False)
-class Event:
+class TimelineEvent:
     """A record, or a `commit`, an `iteration` or `now`. Iterations and operations have events `inside`.
 
     `name` is what commands call it: a record's id, a commit's hash or an iteration's session.
@@ -44,9 +44,9 @@ class Event:
     churn: Churn | None = None
     run: TestRun | None = None
     broke_tests: bool = False
-    inside: list[Event] = field(default_factory=list)
+    inside: list[TimelineEvent] = field(default_factory=list)
 
-    def walk(self) -> Iterator[Event]:
+    def walk(self) -> Iterator[TimelineEvent]:
         yield self
         for event in self.inside:
             yield from event.walk()
@@ -67,7 +67,7 @@ class Review(NamedTuple):
     """
 
     report: Report
-    timeline: tuple[Event, ...]
+    timeline: tuple[TimelineEvent, ...]
     brief: ReviewedBrief | None
     ends: tuple[str, ...]
     has_prompts: bool

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Sequence
 
 from gitsnap.briefs.marks import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE
@@ -51,6 +52,13 @@ def drift_lines(brief: Brief) -> list[str]:
     return lines
 
 
+def without_drift(text: str) -> str | None:
+    """Return what follows the drift if this is a brief as `brief_text` printed it, which people edit too."""
+    text = textwrap.dedent(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    drift = re.match(r"Brief \d+ \(.{1,200}\) (?:is|may be) (?:STALE|current): .*\n(?:- .*\n)*\n", text)
+    return text[drift.end() :] if drift else None
+
+
 def brief_body(brief: Brief) -> str:
     """Without the markers that tell gitsnap's facts from the author's words."""
     marks = rf"(?m)^(?:{GENERATED_BEGIN}|{GENERATED_END})\n| {GENERATED_LINE}$"
@@ -62,7 +70,7 @@ def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:
     drift, body = "\n".join(drift_lines(brief)) + "\n\n", brief_body(brief)
     if max_chars is None or len(drift) + len(body) <= max_chars:
         return drift + body
-    from gitsnap.briefs.compose import abridge
+    from gitsnap.briefs.compose import abridge  # loads the Markdown parser
 
     pointer = f"The rest: git snap brief {brief.id[-6:]}"
     shortened = len(drift) > max_chars // 2

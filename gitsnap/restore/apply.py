@@ -5,74 +5,72 @@ from __future__ import annotations
 import contextlib
 import shlex
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from gitsnap.capture.files import NotReadable
-from gitsnap.capture.worktree import Capture, capture, glance
+from gitsnap.capture.capture import Capture
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.index import INTENT_TO_ADD, replace_entries, require_unlocked
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.reader import damaged
 from gitsnap.model.plans import NotCovered, Restored, RestorePlan
-from gitsnap.restore.contents import Scene
-from gitsnap.restore.ignored import no_longer_ignored, shelter_ignored
+from gitsnap.repo.caller import Caller
+from gitsnap.restore.contents import RestoreContext
+from gitsnap.restore.ignored import no_longer_ignored, remember_ignored
 from gitsnap.restore.replacing import Replacer
-from gitsnap.restore.work import Work, first_and_count, index_entries
+from gitsnap.restore.restoration import Restoration, first_and_count, index_entries
 from gitsnap.sessions.opening import make_latest
 from gitsnap.sessions.snapshots import add_snapshot
 from gitsnap.sessions.states import differing_paths, present_state
 from gitsnap.sessions.turns import close_turn
-from gitsnap.store.records import Annex, Operation, Replacement, Stamp
+from gitsnap.store.records import Annex, OperationPart, Replacement, Stamp
 from gitsnap.store.session import StoredSession
 from gitsnap.store.turns import note_operation
 from gitsnap.store.unfinished import clear_unfinished, mark_unfinished
-from gitsnap.store.workspace import Workspace
 from gitsnap.store.write import Write, writing
+from gitsnap.system.reading import NotReadable
 
-Planner = Callable[[Scene], Work]
-Home = Callable[[Workspace], StoredSession]
-
-
-def plan_restore(workspace: Workspace, planner: Planner, home: Home) -> RestorePlan:
-    """`home` gives the session that records the operation. It is asked only when the plan is applied."""
-    with glance(workspace) as (objects, now), contextlib.ExitStack() as stack:
-        work = planner(Scene(workspace, objects, present_state(now), stack))
-        return _described(work, planner, home)
+Planner = Callable[[RestoreContext], Restoration]
 
 
-def restore_at_once(
-    workspace: Workspace, planner: Planner, home: Home, show: Callable[[RestorePlan], None]
-) -> Restored:
-    """With consent given beforehand, one scan serves both the plan and the restore."""
-    return _apply(workspace, planner, home, lambda work: show(_described(work, planner, home)))
+class Restore(NamedTuple):
+    """What a caller asked for. `session` gives the one that records it, and is asked only on applying."""
+
+    caller: Caller
+    planner: Planner
+    session: Callable[[Scanner], StoredSession]
 
 
-def _described(work: Work, planner: Planner, home: Home) -> RestorePlan:
-    expected = work.summary()
-    written, deleted = _paths(work)
-    converted, unignored = work.converted(), no_longer_ignored(work)
+def plan_restore(scanner: Scanner, restore: Restore) -> RestorePlan:
+    """Return what the restore would do to the files as they are now."""
+    with scanner.temporary_capture() as (objects, now), contextlib.ExitStack() as stack:
+        return _described(
+            restore.planner(RestoreContext(scanner.repo, objects, present_state(now), stack)), restore
+        )
 
-    def require_unchanged(again: Work) -> None:
-        if again.summary() != expected:
-            raise _stale()
 
+def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
+    expected = restoration.summary()
+    written, deleted = _paths(restoration)
+    converted, unignored = restoration.converted(), no_longer_ignored(restoration)
     return RestorePlan(
-        kind=work.kind,
-        target=work.target,
-        message=work.message,
+        kind=restoration.kind,
+        target=restoration.target,
+        message=restoration.message,
         written=written,
         deleted=deleted,
-        merged=tuple(sorted(work.merged.intersection(work.changes))),
-        not_by_tools=tuple(sorted(work.not_by_tools.intersection(work.changes))),
-        staged=tuple(sorted(work.index)),
+        merged=tuple(sorted(restoration.merged.intersection(restoration.changes))),
+        not_by_tools=tuple(sorted(restoration.not_by_tools.intersection(restoration.changes))),
+        staged=tuple(sorted(restoration.index)),
         not_covered=tuple(
-            NotCovered(path=path, reason=reason) for path, reason in sorted(work.not_covered.items())
+            NotCovered(path=path, reason=reason) for path, reason in sorted(restoration.not_covered.items())
         ),
-        head_moved=work.head_moved,
+        head_moved=restoration.head_moved,
         converted=tuple(sorted(converted)),
         no_longer_ignored=tuple(unignored),
-        warnings=(*work.warnings, *_warnings(converted, unignored)),
-        _place=work.scene.workspace.place,
-        _apply=lambda fresh: _apply(fresh, planner, home, require_unchanged),
+        warnings=(*restoration.warnings, *_warnings(converted, unignored)),
+        _location=restoration.context.repo.location,
+        _apply=lambda fresh: _apply(Scanner(fresh), restore, expected),
     )
 
 
@@ -86,9 +84,11 @@ def _warnings(converted: dict[str, set[str]], unignored: list[str]) -> Iterator[
         yield f"git will no longer ignore {first_and_count(unignored)}: take care with git add and git clean"
 
 
-def _paths(work: Work) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    paths = sorted(work.changes)
-    return tuple(p for p in paths if work.changes[p].new), tuple(p for p in paths if not work.changes[p].new)
+def _paths(restoration: Restoration) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    paths = sorted(restoration.changes)
+    return tuple(p for p in paths if restoration.changes[p].new), tuple(
+        p for p in paths if not restoration.changes[p].new
+    )
 
 
 def _stale() -> SnapError:
@@ -97,75 +97,85 @@ def _stale() -> SnapError:
     )
 
 
-def _apply(workspace: Workspace, planner: Planner, home: Home, approve: Callable[[Work], None]) -> Restored:
-    workspace.prepare_to_record()
-    with workspace.tree_lock, contextlib.ExitStack() as stack:
-        before = capture(workspace)
-        work = planner(Scene(workspace, workspace.shared.objects, present_state(before), stack))
-        approve(work)
-        if work.kind == "rewind" and not work.changes and not work.index:
+def _apply(scanner: Scanner, restore: Restore, expected: object) -> Restored:
+    repo = scanner.repo
+    repo.prepare_to_record()
+    with repo.tree_lock, contextlib.ExitStack() as stack:
+        before = scanner.capture()
+        restoration = restore.planner(RestoreContext(repo, repo.shared.objects, present_state(before), stack))
+        if restoration.summary() != expected:
+            raise _stale()
+        if restoration.kind == "rewind" and not restoration.changes and not restoration.index:
             return Restored(session=None, operation=None, written=(), deleted=(), undo_command=None)
-        if work.index:
-            require_unlocked(workspace.git_dir)
-        session = home(workspace)
+        if restoration.index:
+            require_unlocked(repo.git_dir)
+        session = restore.session(scanner)
         with writing(session) as write:
-            stamp, operation, files = _save_the_present(write, work, before)
+            stamp, operation, files = _save_the_present(write, restoration, before)
             mark_unfinished(write.session, stamp.id)
         session = write.session
         undo_command = f"git snap undo {shlex.quote(f'{session.name}/{stamp.id}')}"
         try:
-            _replace_files(session, work, files)
+            _replace_files(session, restoration, files, restore.caller)
         except (OSError, SnapError) as error:
             cause = error.strerror if isinstance(error, OSError) else error.message
             hint = f"go back with: {undo_command}"
-            raise SnapError("interrupted", f"the {work.kind} stopped part way: {cause}", hint) from error
-        _complete(session, work, stamp, operation, before)
-    written, deleted = _paths(work)
+            raise SnapError(
+                "interrupted", f"the {restoration.kind} stopped part way: {cause}", hint
+            ) from error
+        _complete(session, scanner, restoration, stamp, operation, before)
+        if restoration.kind == "resume":
+            make_latest(session, restore.caller)
+    written, deleted = _paths(restoration)
     return Restored(
         session=session.name, operation=stamp.id, written=written, deleted=deleted, undo_command=undo_command
     )
 
 
 def _save_the_present(
-    write: Write, work: Work, before: Capture
-) -> tuple[Stamp, Operation, list[Replacement]]:
+    write: Write, restoration: Restoration, before: Capture
+) -> tuple[Stamp, OperationPart, list[Replacement]]:
     """Both sides of every change go to the private store, since either may be an ignored file's."""
-    scene = work.scene
-    files = list(_both_sides(write, work))
-    wanted = [entry for entries in work.index.values() for entry in entries]
+    context = restoration.context
+    files = list(_both_sides(write, restoration))
+    wanted = [entry for entries in restoration.index.values() for entry in entries]
     for entry in wanted:
         if entry.mode != GITLINK and entry.stage != INTENT_TO_ADD:
-            scene.objects.blob(entry.oid)
-    present = [entry for entries in index_entries(scene, scene.now, work.index).values() for entry in entries]
+            context.objects.blob(entry.oid)
+    present = [
+        entry
+        for entries in index_entries(context, context.now, restoration.index).values()
+        for entry in entries
+    ]
     snapshot = add_snapshot(write, before, "checkpoint")
     close_turn(write, before, snapshot)
-    stamp = write.stamp("undo" if work.kind == "undo" else "rewind")
-    operation = Operation(
+    stamp = write.stamp("undo" if restoration.kind == "undo" else "rewind")
+    operation = OperationPart(
         snapshot,
-        undoes=work.undoes,
-        partial=work.partial,
-        message=f"{work.kind} {work.target.rpartition('/')[2]}",
+        undoes=restoration.undoes,
+        partial=restoration.partial,
+        message=f"{restoration.kind} {restoration.target.rpartition('/')[2]}",
     )
     write.add("log", stamp, operation)
     write.annex(
         stamp,
         Annex(
             files=tuple(files),
-            index_paths=tuple(work.index),
+            index_paths=tuple(restoration.index),
             index_before=tuple(present),
             index_after=tuple(wanted),
         ),
     )
     write.update(operation=stamp.id)
-    note_operation(write.workspace, stamp.id)
+    note_operation(write.repo, stamp.id)
     return stamp, operation, files
 
 
-def _both_sides(write: Write, work: Work) -> Iterator[Replacement]:
-    for path, (old, new) in sorted(work.changes.items()):
+def _both_sides(write: Write, restoration: Restoration) -> Iterator[Replacement]:
+    for path, (old, new) in sorted(restoration.changes.items()):
         private = write.shelf("log", private=True).objects
         try:
-            present, data = work.scene.read(path) or (None, b"")
+            present, data = restoration.context.read(path) or (None, b"")
         except NotReadable:
             raise _stale() from None
         if present != old:
@@ -177,30 +187,37 @@ def _both_sides(write: Write, work: Work) -> Iterator[Replacement]:
         yield Replacement(path, old, new.version if new else None)
 
 
-def _replace_files(session: StoredSession, work: Work, files: list[Replacement]) -> None:
-    shelter_ignored(work)
-    Replacer(session, work.interrupted).clear_leftovers()
-    Replacer(session, files).replace_all()
-    if work.index:
+def _replace_files(
+    session: StoredSession, restoration: Restoration, files: list[Replacement], caller: Caller
+) -> None:
+    remember_ignored(restoration)
+    Replacer(session, restoration.interrupted).clear_leftovers()
+    Replacer(session, files, caller.folder).replace_all()
+    if restoration.index:
         replace_entries(
-            work.scene.objects, work.index, [e for entries in work.index.values() for e in entries]
+            restoration.context.objects,
+            restoration.index,
+            [e for entries in restoration.index.values() for e in entries],
         )
 
 
 def _complete(
-    session: StoredSession, work: Work, stamp: Stamp, operation: Operation, before: Capture
+    session: StoredSession,
+    scanner: Scanner,
+    restoration: Restoration,
+    stamp: Stamp,
+    operation: OperationPart,
+    before: Capture,
 ) -> None:
-    workspace = session.workspace
-    after = capture(workspace)
-    paths = differing_paths(workspace.git, present_state(before), present_state(after))
+    repo = session.repo
+    after = scanner.capture()
+    paths = differing_paths(repo.git, present_state(before), present_state(after))
     with writing(session) as write:
         # A resumed session begins once the inherited work is in place, so it is not credited with it.
-        snapshot = add_snapshot(write, after, "pre" if work.kind == "resume" else "checkpoint")
+        snapshot = add_snapshot(write, after, "pre" if restoration.kind == "resume" else "checkpoint")
         write.add(
             "log",
             stamp,
-            operation._replace(after=snapshot, paths=tuple(sorted(paths.intersection(work.changes)))),
+            operation._replace(after=snapshot, paths=tuple(sorted(paths.intersection(restoration.changes)))),
         )
-    clear_unfinished(workspace)
-    if work.kind == "resume":
-        make_latest(session)
+    clear_unfinished(repo)

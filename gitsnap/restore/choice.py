@@ -5,25 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gitsnap.errors import SnapError
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, is_running, load_readable, read_catalog
-from gitsnap.store.lookup import agent_session, chosen_name, named_session
-from gitsnap.store.records import Operation
-from gitsnap.store.session import OPERATION_KINDS, StoredSession, is_here
-from gitsnap.store.shelf import Stored
+from gitsnap.store.kinds import OPERATION_KINDS
+from gitsnap.store.lookup import agent_session, named_session
+from gitsnap.store.records import OperationPart
+from gitsnap.store.session import StoredSession, is_here
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.turns import operation_order
-from gitsnap.store.workspace import Workspace
 
 
-def running_here(workspace: Workspace, catalog: Catalog) -> list[str]:
+def running_here(repo: Repo, catalog: Catalog) -> list[str]:
     """A `run` does not count beside its own iteration."""
-    running = {name: h for name, h in catalog.headers.items() if is_running(h) and is_here(workspace, h)}
+    running = {name: h for name, h in catalog.headers.items() if is_running(h) and is_here(repo, h)}
     parents = {header.parent for header in running.values()}
     return [name for name, header in running.items() if header.uid not in parents]
 
 
-def require_one_session(workspace: Workspace, name: str | None) -> None:
-    if chosen_name(name) is None and agent_session(workspace) is None:
-        names = running_here(workspace, read_catalog(workspace.shared))
+def require_one_session(repo: Repo, caller: Caller) -> None:
+    if caller.session is None and agent_session(repo, caller) is None:
+        names = running_here(repo, read_catalog(repo.shared))
         if len(names) > 1:
             raise SnapError(
                 "ambiguous-session",
@@ -32,12 +34,12 @@ def require_one_session(workspace: Workspace, name: str | None) -> None:
             )
 
 
-def _standing(session: StoredSession) -> list[Stored]:
+def _standing(session: StoredSession) -> list[StoredRecord]:
     """Its turns and rewinds that are not undone, newest first. An undo is kept beside what it undoes."""
     undone: set[str | None] = set()
     standing = []
     for record in reversed(session.records("log", *OPERATION_KINDS)):
-        operation = record.part(Operation)
+        operation = record.part(OperationPart)
         if record.id in undone:
             continue
         if record.kind != "undo":
@@ -47,27 +49,29 @@ def _standing(session: StoredSession) -> list[Stored]:
     return standing
 
 
-def undoable(workspace: Workspace, name: str | None) -> Iterator[tuple[StoredSession, Stored]]:
+def undoable(repo: Repo, caller: Caller) -> Iterator[tuple[StoredSession, StoredRecord]]:
     """Newest first, reading no more sessions than the caller asks for."""
-    name = chosen_name(name)
-    only = named_session(workspace, name) if name is not None else agent_session(workspace)
+    name = caller.session
+    only = named_session(repo, name) if name is not None else agent_session(repo, caller)
     if only is not None:
         yield from ((only, record) for record in _standing(only))
         return
-    headers = [item for item in read_catalog(workspace.shared).headers.items() if item[1].operation]
-    order = operation_order(workspace)
+    headers = [item for item in read_catalog(repo.shared).headers.items() if item[1].operation]
+    order = operation_order(repo)
 
-    def age(record: Stored) -> tuple[int, int]:  # the clock decides only among those that were not noted
+    def age(
+        record: StoredRecord,
+    ) -> tuple[int, int]:  # the clock decides only among those that were not noted
         return order.get(record.id, 0), record.stamp.time
 
     unread = sorted(
-        ((order.get(h.operation or "", 0), h.updated), other) for other, h in headers if is_here(workspace, h)
+        ((order.get(h.operation or "", 0), h.updated), other) for other, h in headers if is_here(repo, h)
     )
-    queues: list[tuple[StoredSession, list[Stored]]] = []
+    queues: list[tuple[StoredSession, list[StoredRecord]]] = []
     while True:
         best = max((q for q in queues if q[1]), key=lambda queue: age(queue[1][0]), default=None)
         if unread and (best is None or unread[-1][0] > age(best[1][0])):
-            if session := load_readable(workspace, unread.pop()[1]):
+            if session := load_readable(repo, unread.pop()[1]):
                 queues.append((session, _standing(session)))
         elif best is None:
             return

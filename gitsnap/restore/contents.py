@@ -10,23 +10,23 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from gitsnap.capture.files import FOLDER, Content, NotReadable, read_file
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, SYMLINK, Entry, Objects
 from gitsnap.git.rules import checked_out
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
-from gitsnap.restore.disk import first_non_folder, remove_scratch
-from gitsnap.sessions.states import Gaps, State
-from gitsnap.store.records import Backup, Version
-from gitsnap.store.shelf import Stored
+from gitsnap.repo.repo import Repo
+from gitsnap.sessions.states import SkippedPaths, State
+from gitsnap.store.records import BackupPart, Version
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.verify import backup_bytes
-from gitsnap.store.workspace import Workspace
+from gitsnap.system.disk import first_non_folder
+from gitsnap.system.reading import FOLDER, Content, NotReadable, read_file
 
 _LINK_MODE = stat.S_IFLNK | 0o777
 
 
-class File(NamedTuple):
+class FileContent(NamedTuple):
     """Bytes are loaded when needed. Unless `exact`, git knew only the executable bit and the blob."""
 
     mode: int
@@ -56,60 +56,62 @@ def require_safe(paths: Iterable[str]) -> None:
             )
 
 
-def version_of(workspace: Workspace, content: Content) -> Version:
+def version_of(repo: Repo, content: Content) -> Version:
     """Return the version that these bytes and permissions are saved as."""
-    return Version(_plain_mode(content.info.st_mode), workspace.shared.objects.blob_id(content.data))
+    return Version(_plain_mode(content.info.st_mode), repo.shared.objects.blob_id(content.data))
 
 
-def read_present(workspace: Workspace, path: str) -> tuple[Version, bytes] | None:
+def read_present(repo: Repo, path: str) -> tuple[Version, bytes] | None:
     """Read a file from the disk itself, whatever git says of it. Raises NotReadable."""
-    if first_non_folder(workspace.root, path):
+    if first_non_folder(repo.root, path):
         return None
     try:
-        content = read_file(os.path.join(workspace.root, path), workspace.settings.max_backup_size)
+        content = read_file(os.path.join(repo.root, path), repo.settings.max_backup_size)
     except NotReadable as error:
         if error.reason == FOLDER:
             return None
         raise
-    return (version_of(workspace, content), content.data) if content else None
+    return (version_of(repo, content), content.data) if content else None
 
 
-class Scene:
+class RestoreContext:
     """The present work tree, and what a plan needs to read beside it."""
 
-    def __init__(
-        self, workspace: Workspace, objects: Objects, now: State, stack: contextlib.ExitStack
-    ) -> None:
-        self.workspace = workspace
+    def __init__(self, repo: Repo, objects: Objects, now: State, stack: contextlib.ExitStack) -> None:
+        self.repo = repo
         self.objects = objects
         self.now = now
         self.view_of = cache(partial(TreeView, objects))
         self.view = self.view_of(now.tree)
-        self.gaps = Gaps(now.detail.skipped)
-        self.read = partial(read_present, workspace)
+        self.skips = SkippedPaths(now.detail.skipped)
+        self.read = partial(read_present, repo)
         self._stack = stack
 
-    def from_bytes(self, mode: int, data: bytes) -> File:
-        return File(mode, self.objects.blob_id(data), lambda: data)
+    def from_bytes(self, mode: int, data: bytes) -> FileContent:
+        return FileContent(mode, self.objects.blob_id(data), lambda: data)
 
-    def from_private(self, version: Version | None) -> File | None:
-        load = self.workspace.private.objects.blob
-        return File(_plain_mode(version.mode), version.oid, partial(load, version.oid)) if version else None
+    def from_private(self, version: Version | None) -> FileContent | None:
+        load = self.repo.private.objects.blob
+        return (
+            FileContent(_plain_mode(version.mode), version.oid, partial(load, version.oid))
+            if version
+            else None
+        )
 
-    def from_backup(self, record: Stored, *, trusted: bool = True) -> File | None:
-        backup = record.part(Backup)
+    def from_backup(self, record: StoredRecord, *, trusted: bool = True) -> FileContent | None:
+        backup = record.part(BackupPart)
         if backup.sha256 is None:
             return None
         oid = self.objects.blob_id(backup_bytes(record))
-        return File(_plain_mode(backup.mode, trusted=trusted), oid, partial(backup_bytes, record))
+        return FileContent(_plain_mode(backup.mode, trusted=trusted), oid, partial(backup_bytes, record))
 
     def from_state(
         self, state: State, paths: Collection[str], *, trusted: bool = True
-    ) -> dict[str, File | None]:
+    ) -> dict[str, FileContent | None]:
         view = self.view_of(state.tree)
         exact = {row.path: row for row in state.detail.exact}
-        links = self.workspace.settings.enabled("core.symlinks", default=True)
-        files: dict[str, File | None] = dict.fromkeys(paths)
+        links = self.repo.settings.enabled("core.symlinks", default=True)
+        files: dict[str, FileContent | None] = dict.fromkeys(paths)
         clean: dict[str, Entry] = {}
         for path in paths:
             entry, row = view.file(path), exact.get(path)
@@ -117,23 +119,22 @@ class Scene:
                 continue
             mode = _plain_mode(stat.S_IFREG | stat.S_IMODE(row.mode), trusted=trusted) if row else 0
             if entry.mode == SYMLINK and links:
-                files[path] = File(_LINK_MODE, entry.oid, partial(self.objects.blob, entry.oid))
+                files[path] = FileContent(_LINK_MODE, entry.oid, partial(self.objects.blob, entry.oid))
             elif row and row.filtered and path in state.filtered:
                 files[path] = self.from_private(Version(mode, state.filtered[path]))
             elif row and not row.filtered:
                 oid = row.raw or entry.oid
-                files[path] = File(mode, oid, partial(self.objects.blob, oid))
+                files[path] = FileContent(mode, oid, partial(self.objects.blob, oid))
             else:
                 self.objects.blob(entry.oid)  # a checkout does not check hashes
                 clean[path] = entry
         if clean:
             folder = self._stack.enter_context(checked_out(self.objects.git, view, self.view, clean))
-            self._stack.callback(remove_scratch, folder)
             for path, entry in clean.items():
                 copy = Path(folder, path)
                 oid = self.objects.blob_id(copy.read_bytes())
                 mode = _plain_mode(copy.stat().st_mode)
-                files[path] = File(
+                files[path] = FileContent(
                     mode, oid, copy.read_bytes, exact=False, differs_from_blob=oid != entry.oid
                 )
         return files

@@ -10,14 +10,15 @@ from pathlib import Path
 from gitsnap.git.folders import GitFolders, is_git_folder
 from gitsnap.git.rules import ancestors
 from gitsnap.policy import is_safe_path
-from gitsnap.store.workspace import Workspace
+from gitsnap.repo.repo import Repo
+from gitsnap.system.temporary import temporary_folder
 
 _HEAD_BYTES = 256
 
 
-def git_folders(workspace: Workspace, written: Mapping[str, Callable[[], bytes]]) -> GitFolders:
+def git_folders(repo: Repo, written: Mapping[str, Callable[[], bytes]]) -> GitFolders:
     """Return the git folders on disk, now or once `written` is there. Paths may be absolute."""
-    own = {workspace.git_dir, workspace.shared.path}
+    own = {repo.git_dir, repo.shared.path}
     own.update([os.path.realpath(folder) for folder in own])
     new_names: dict[str, dict[str, str]] = {}
     for path in written:
@@ -28,7 +29,7 @@ def git_folders(workspace: Workspace, written: Mapping[str, Callable[[], bytes]]
             new_names[folder][name] = child
 
     def judge(folder: str) -> bool:
-        full = os.path.join(workspace.root, folder)
+        full = os.path.join(repo.root, folder)
         if full in own or not is_safe_path(os.path.basename(folder)):
             return True
         if is_git_folder(full) and not os.path.islink(full):
@@ -50,13 +51,11 @@ def _start_of(path: str) -> bytes:
 
 def _would_be_git_folder(folder: str, head: bytes, names: set[str]) -> bool:
     """Judge a model of the folder that has this HEAD, and these names beside its present ones."""
-    import tempfile
-
     if head.startswith(b"refs/"):  # git also takes a symlink for HEAD
         head = b"ref: " + head
     with contextlib.suppress(OSError):
         names.update(os.listdir(folder))
-    with tempfile.TemporaryDirectory(prefix="gitsnap-") as model:
+    with temporary_folder() as model:
         for name in names:
             Path(model, name).touch()
         Path(model, "HEAD").write_bytes(head[:_HEAD_BYTES])

@@ -4,38 +4,39 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Mapping
 
 from gitsnap.capture.bounds import MAX_DEPTH
-from gitsnap.capture.files import CLOCK_TICK_MS, NotReadable, is_settled
-from gitsnap.capture.ignoring import outer_rules_file, set_sheltered, sheltered_paths
+from gitsnap.capture.ignoring import formerly_ignored_paths, outer_rules_file, set_formerly_ignored
 from gitsnap.git.objects import Entry, git_mode
 from gitsnap.git.rules import ancestors, ignored, ignored_in_tree, ignored_now
 from gitsnap.git.trees import TreeView, patch_tree
-from gitsnap.restore.contents import File, Scene
-from gitsnap.restore.work import Change, Work, first_and_count
+from gitsnap.restore.contents import FileContent, RestoreContext
+from gitsnap.restore.restoration import FileSwap, Restoration, first_and_count
 from gitsnap.sessions.states import State
 from gitsnap.store.codec import storable_time
+from gitsnap.system.reading import CLOCK_TICK_MS, NotReadable, is_settled
 
 UNKNOWN_THEN = "it may have existed then, ignored or skipped"
 
 
 def unknown_then(
-    scene: Scene, then: State, files: Mapping[str, File | None], *, since: int | None
+    context: RestoreContext, then: State, files: Mapping[str, FileContent | None], *, since: int | None
 ) -> set[str]:
     """Files that `then` lacks although they may have existed. `since` is its time, if in this work tree."""
     absent = {
-        path: entry for path, file in files.items() if file is None and (entry := scene.view.file(path))
+        path: entry for path, file in files.items() if file is None and (entry := context.view.file(path))
     }
-    view = scene.view_of(then.tree)
+    view = context.view_of(then.tree)
     unknown = ignored_in_tree(
-        scene.objects, view, absent, outer_rules_file(scene.workspace, then.detail.rules)
+        context.objects, view, absent, outer_rules_file(context.repo, then.detail.rules)
     )
     known = {entry.oid for path in files if (entry := view.file(path))}
     skipped = {(skip.size, skip.mtime) for skip in then.detail.skipped}
     for path, entry in absent.items() if since is not None else ():
         with contextlib.suppress(OSError):
-            info = os.lstat(f"{scene.workspace.root}/{path}")
+            info = os.lstat(f"{context.repo.root}/{path}")
             # It is older than the snapshot, or it is a skipped file under a new name.
             old = (
                 is_settled(info, (since or 0) * 10**6)
@@ -46,76 +47,74 @@ def unknown_then(
     return unknown
 
 
-def warn_of_older_files(work: Work, then: State) -> None:
+def warn_of_older_files(restoration: Restoration, then: State) -> None:
     """A moved file cannot be told from an unpacked one, so these are deleted, but not in silence."""
-    root, older = work.scene.workspace.root, []
-    written = {change.new.oid for change in work.changes.values() if change.new}
-    for path, (old, new) in sorted(work.changes.items()):
+    root, older = restoration.context.repo.root, []
+    written = {change.new.oid for change in restoration.changes.values() if change.new}
+    for path, (old, new) in sorted(restoration.changes.items()):
         with contextlib.suppress(OSError):
             if old and not new and old.oid not in written:
                 modified = storable_time(os.lstat(f"{root}/{path}").st_mtime)
                 if modified < then.time - CLOCK_TICK_MS:
                     older.append(path)
     if older:
-        work.warnings.append(
+        restoration.warnings.append(
             f"deleting {first_and_count(older)}, older than that moment: "
             "if it was moved here from an ignored place, it is not put back there"
         )
 
 
-def _personal_rules(work: Work) -> Change | None:
+def _personal_rules(restoration: Restoration) -> FileSwap | None:
     """Return the change to the user's own ignore file, if the restore makes one."""
-    workspace = work.scene.workspace
-    default = f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/git/ignore"
-    named = os.path.expanduser(workspace.settings.text("core.excludesFile") or default)
-    full = os.path.realpath(os.path.join(workspace.root, named))
-    return work.changes.get(workspace.relative(full) or full)
+    repo = restoration.context.repo
+    full = repo.personal_ignore_file
+    return restoration.changes.get(repo.relative(full) or full)
 
 
-def _changes_rules(work: Work) -> bool:
-    return any(os.path.basename(path) == ".gitignore" for path in work.changes) or bool(_personal_rules(work))
+def _changes_rules(restoration: Restoration) -> bool:
+    return any(os.path.basename(path) == ".gitignore" for path in restoration.changes) or bool(
+        _personal_rules(restoration)
+    )
 
 
-def no_longer_ignored(work: Work) -> list[str]:
+def no_longer_ignored(restoration: Restoration) -> list[str]:
     """Return the files, and the folders with a slash, that git ignores now and will not afterwards."""
-    import tempfile
-
-    scene = work.scene
-    if not _changes_rules(work):
+    context = restoration.context
+    if not _changes_rules(restoration):
         return []
     # Git also lists a folder that no rule names, if it ignores all that is in it.
-    paths = ignored(scene.objects.git, ignored_now(scene.objects.git), even_if_tracked=True)
-    paths -= {path for path, change in work.changes.items() if change.new is None}
+    paths = ignored(context.objects.git, ignored_now(context.objects.git), even_if_tracked=True)
+    paths -= {path for path, change in restoration.changes.items() if change.new is None}
     folders = {folder for path in paths for folder in ancestors(path) if folder.count("/") < MAX_DEPTH}
     names = {".gitignore", *(f"{folder}/.gitignore" for folder in folders)}
-    with scene.objects.scratch() as objects, tempfile.NamedTemporaryFile(prefix="gitsnap-") as personal:
+    with context.objects.scratch() as objects, tempfile.NamedTemporaryFile(prefix="gitsnap-") as personal:
         rules = {
             name: Entry(git_mode(file.mode), objects.add_blob(file.load()))
             for name in names
-            if (file := _afterwards(work, name))
+            if (file := _afterwards(restoration, name))
         }
         view = TreeView(objects, patch_tree(objects, objects.empty_tree, rules))
         objects.flush()
-        if (change := _personal_rules(work)) and change.new:
+        if (change := _personal_rules(restoration)) and change.new:
             personal.write(change.new.load())
             personal.flush()
         return sorted(paths - ignored_in_tree(objects, view, paths, personal.name if change else None))
 
 
-def _afterwards(work: Work, path: str) -> File | None:
-    if path in work.changes:
-        return work.changes[path].new
+def _afterwards(restoration: Restoration, path: str) -> FileContent | None:
+    if path in restoration.changes:
+        return restoration.changes[path].new
     with contextlib.suppress(NotReadable):
-        if present := work.scene.read(path):
+        if present := restoration.context.read(path):
             version, data = present
-            return work.scene.from_bytes(version.mode, data)
+            return restoration.context.from_bytes(version.mode, data)
     return None
 
 
-def shelter_ignored(work: Work) -> None:
+def remember_ignored(restoration: Restoration) -> None:
     """Before a restore changes ignore rules. The next capture keeps only what they no longer cover."""
-    scene = work.scene
-    if _changes_rules(work):
-        target = scene.view_of(work.target_tree or scene.objects.empty_tree)
-        paths = {path for path in ignored_now(scene.objects.git) if not target.entry(path.rstrip("/"))}
-        set_sheltered(scene.workspace, paths | sheltered_paths(scene.workspace))
+    context = restoration.context
+    if _changes_rules(restoration):
+        target = context.view_of(restoration.target_tree or context.objects.empty_tree)
+        paths = {path for path in ignored_now(context.objects.git) if not target.entry(path.rstrip("/"))}
+        set_formerly_ignored(context.repo, paths | formerly_ignored_paths(context.repo))

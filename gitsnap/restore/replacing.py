@@ -12,15 +12,16 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from gitsnap.capture.files import TEMPORARY_NAME, Content, NotReadable, read_file
 from gitsnap.errors import SnapError
 from gitsnap.restore.contents import read_present, version_of
-from gitsnap.restore.disk import contents_of, open_parent, remove_empty_parents, wait_for_writers, write_draft
 from gitsnap.restore.git_folders import git_folders
-from gitsnap.restore.renames import exchange, exists, rename, rename_if_free
-from gitsnap.store.records import Backup, Replacement, Version
+from gitsnap.store.records import BackupPart, Replacement, Version
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import writing
+from gitsnap.system.disk import open_parent, remove_empty_parents, wait_for_writers, write_draft
+from gitsnap.system.reading import TEMPORARY_NAME, Content, NotReadable, read_file
+from gitsnap.system.renames import exchange, exists, rename, rename_if_free
+from gitsnap.system.temporary import contents_of
 
 
 def _aside_name(path: str) -> str:
@@ -44,23 +45,24 @@ def find_leftovers(root: str, files: Iterable[Replacement]) -> dict[str, Replace
 class Replacer:
     """Changes files for one restore. The private store must hold both sides of each of `files`."""
 
-    def __init__(self, session: StoredSession, files: Sequence[Replacement]) -> None:
+    def __init__(self, session: StoredSession, files: Sequence[Replacement], standing_in: str = "") -> None:
+        self._standing_in = standing_in
         self._session = session
-        self._workspace = session.workspace
+        self._repo = session.repo
         self._files = files
         self._saved = {side.oid for file in files for side in (file.before, file.after) if side}
         self._rescued: list[str] = []
 
     def replace_all(self) -> None:
         """Delete, then write. Raise at the first file that is no longer as it was saved."""
-        workspace, removed = self._workspace, set()
+        repo, removed = self._repo, set()
         for file in self._files:  # the safety copies must be readable before anything depends on them
             if file.before:
-                workspace.private.objects.blob(file.before.oid)
+                repo.private.objects.blob(file.before.oid)
         self._require_no_git_folder()
         for path, old, new in sorted(self._files, key=lambda file: file.after is not None):
             try:
-                present, _ = read_present(workspace, path) or (None, b"")
+                present, _ = read_present(repo, path) or (None, b"")
             except NotReadable as error:
                 raise SnapError("stale-plan", f"{path} is {error.reason} now") from None
             # Where case does not count, deleting `A` has just deleted `a` too.
@@ -74,24 +76,24 @@ class Replacer:
 
     def clear_leftovers(self, *, put_back: bool = False) -> None:
         """Remove what a crash left. `put_back` first returns a file that was caught between two names."""
-        for leftover, file in find_leftovers(self._workspace.root, self._files).items():
+        for leftover, file in find_leftovers(self._repo.root, self._files).items():
             name = os.path.basename(leftover)
-            with contextlib.suppress(OSError), open_parent(self._workspace.root, file.path) as (folder, own):
+            with contextlib.suppress(OSError), open_parent(self._repo.root, file.path) as (folder, own):
                 if put_back and name != TEMPORARY_NAME and file.before and file.after:
                     rename_if_free(folder, name, own)
                 self._clear(folder, file.path, name)
 
     def _require_no_git_folder(self) -> None:
-        load = self._workspace.private.objects.blob
+        load = self._repo.private.objects.blob
         written = {file.path: partial(load, file.after.oid) for file in self._files if file.after}
-        folders = git_folders(self._workspace, written)
+        folders = git_folders(self._repo, written)
         for file in self._files:
             if folder := folders.holding(f"{file.path}/"):
                 raise SnapError("unsafe-path", f"{folder} is a git folder, and was left alone")
 
     def _write(self, path: str, old: Version | None, new: Version) -> None:
-        root, aside = self._workspace.root, _aside_name(path)
-        data = self._workspace.private.objects.blob(new.oid)
+        root, aside = self._repo.root, _aside_name(path)
+        data = self._repo.private.objects.blob(new.oid)
         with open_parent(root, path, create=True) as (folder, name):
             for empty in reversed(contents_of(os.path.join(root, path))[0]):
                 os.rmdir(empty)
@@ -120,13 +122,13 @@ class Replacer:
         return self._take_away(folder, path, old) and rename_if_free(folder, TEMPORARY_NAME, name)
 
     def _delete(self, path: str, old: Version) -> None:
-        root, aside = self._workspace.root, _aside_name(path)
+        root, aside = self._repo.root, _aside_name(path)
         with contextlib.suppress(FileNotFoundError), open_parent(root, path) as (folder, _):
             self._clear(folder, path, aside)
             if not self._take_away(folder, path, old):
                 self._clear(folder, path, aside)
                 raise self._edited_meanwhile(path)
-        remove_empty_parents(root, path, standing_in=self._workspace.place.folder)
+        remove_empty_parents(root, path, standing_in=self._standing_in)
 
     def _take_away(self, folder: int, path: str, old: Version) -> bool:
         """Delete the file if it is `old`. Return False, with the file back, if it was another."""
@@ -141,15 +143,15 @@ class Replacer:
         aside = _aside_name(path)
         with contextlib.suppress(NotReadable):
             content = self._read(folder, path, aside)
-            if content and version_of(self._workspace, content) == old:
+            if content and version_of(self._repo, content) == old:
                 os.unlink(aside, dir_fd=folder)
                 return True
         return False
 
     def _read(self, folder: int, path: str, name: str) -> Content | None:
         wait_for_writers(folder, name)
-        full = os.path.join(self._workspace.root, _beside(path, name))
-        return read_file(full, self._workspace.settings.max_backup_size)
+        full = os.path.join(self._repo.root, _beside(path, name))
+        return read_file(full, self._repo.settings.max_backup_size)
 
     def _clear(self, folder: int, path: str, *names: str) -> None:
         """Free temporary names beside `path`, backing up any bytes that no store holds."""
@@ -160,13 +162,13 @@ class Replacer:
             except NotReadable as error:
                 message = f"{leftover} may hold your work, and cannot be saved ({error.reason})"
                 raise SnapError("cannot-back-up", message, "move it away, and try again") from None
-            if content and version_of(self._workspace, content).oid not in self._saved:
+            if content and version_of(self._repo, content).oid not in self._saved:
                 self._rescue(leftover if name == TEMPORARY_NAME else path, content)
             os.unlink(name, dir_fd=folder)
 
     def _rescue(self, path: str, content: Content) -> None:
         data, place = content.data, "outside" if path.startswith("/") else "tree"
-        backup = Backup(path, place, hashlib.sha256(data).hexdigest(), len(data), content.info.st_mode)
+        backup = BackupPart(path, place, hashlib.sha256(data).hexdigest(), len(data), content.info.st_mode)
         with writing(self._session) as write:  # privately, since it may be an ignored file's
             stamp = write.stamp("backup")
             write.add("backups", stamp, backup, private=True).put(f"{stamp.id}.bak", data)

@@ -37,7 +37,7 @@ def _json_totals(report: dict[str, Any]) -> float | None:
 
 
 def _cobertura(file: BinaryIO) -> float | None:
-    from gitsnap.results.safe_xml import load_xml
+    from gitsnap.results.safe_xml import load_xml  # loads the XML parsers
 
     root = load_xml(file)
     if root.tag != "coverage" or "line-rate" not in root.attrib:  # Clover has the same root

@@ -23,8 +23,8 @@ def read_results(path: str) -> TestSummary | None:
 
 
 def _read_xml(file: BinaryIO) -> TestSummary | None:
-    from gitsnap.results.junit import junit_report
-    from gitsnap.results.safe_xml import load_xml
+    from gitsnap.results.junit import junit_report  # loads the XML parsers
+    from gitsnap.results.safe_xml import load_xml  # loads the XML parsers
 
     run = junit_report(load_xml(file))
     return run.summary() if run else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from gitsnap.errors import SnapError
 from gitsnap.results.parser import LineParser
 from gitsnap.results.tally import Tally
@@ -47,9 +49,7 @@ class PrintedJson(LineParser):
 
 
 def _parse(text: str) -> Tally | None:
-    import json
-
-    from gitsnap.results.json_reports import runner_report
+    from gitsnap.results.json_reports import runner_report  # loads the readers of whole files
 
     if text.count("{") + text.count("[") > MAX_CONTAINERS:
         return None

@@ -6,24 +6,29 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from gitsnap.capture.files import FOLDER, TOO_LARGE, NotReadable, read_file
+from gitsnap.capture.ignoring import shareable
 from gitsnap.errors import SnapError
 from gitsnap.policy import is_safe_path
-from gitsnap.store.records import Backup
+from gitsnap.repo.repo import Repo
+from gitsnap.store.records import BackupPart
 from gitsnap.store.retention import thin_if_due
 from gitsnap.store.session import StoredSession
-from gitsnap.store.shelf import Stored
-from gitsnap.store.workspace import Workspace
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.write import writing
+from gitsnap.system.reading import FOLDER, TOO_LARGE, NotReadable, read_file
 
 _MAX_LABEL = 4096
 _HINTS = {FOLDER: "name its files, or use: git snap checkpoint", TOO_LARGE: "raise snap.maxBackupSize"}
 
 
-def locate(workspace: Workspace, path: str) -> Backup:
-    absolute = workspace.absolute(path)
-    relative = workspace.relative(absolute)
-    return Backup(relative, "tree") if relative and is_safe_path(relative) else Backup(absolute, "outside")
+def locate(repo: Repo, absolute: str) -> BackupPart:
+    """Return a backup of this path with no content yet, which says where the path lies."""
+    relative = repo.relative(absolute)
+    return (
+        BackupPart(relative, "tree")
+        if relative and is_safe_path(relative)
+        else BackupPart(absolute, "outside")
+    )
 
 
 def _cannot_back_up(path: str, reason: str) -> SnapError:
@@ -33,14 +38,14 @@ def _cannot_back_up(path: str, reason: str) -> SnapError:
     )
 
 
-def _filled(backup: Backup, data: bytes, mode: int) -> Backup:
+def _filled(backup: BackupPart, data: bytes, mode: int) -> BackupPart:
     return backup._replace(sha256=hashlib.sha256(data).hexdigest(), size=len(data), mode=mode)
 
 
-def _read(workspace: Workspace, backups: Iterable[Backup]) -> Iterator[tuple[Backup, bytes | None]]:
+def _read(repo: Repo, backups: Iterable[BackupPart]) -> Iterator[tuple[BackupPart, bytes | None]]:
     for backup in backups:
         try:
-            content = read_file(os.path.join(workspace.root, backup.path), workspace.settings.max_backup_size)
+            content = read_file(os.path.join(repo.root, backup.path), repo.settings.max_backup_size)
         except NotReadable as error:
             raise _cannot_back_up(backup.path, error.reason) from None
         yield (
@@ -48,23 +53,21 @@ def _read(workspace: Workspace, backups: Iterable[Backup]) -> Iterator[tuple[Bac
         )
 
 
-def shareable_paths(workspace: Workspace, backups: Iterable[Backup]) -> set[str]:
-    from gitsnap.capture.ignoring import shareable
-
-    return shareable(workspace, {backup.path for backup in backups if backup.place != "outside"})
+def shareable_paths(repo: Repo, backups: Iterable[BackupPart]) -> set[str]:
+    return shareable(repo, {backup.path for backup in backups if backup.place != "outside"})
 
 
 def _store(
     session: StoredSession,
-    contents: Iterable[tuple[Backup, bytes | None]],
+    contents: Iterable[tuple[BackupPart, bytes | None]],
     shareable: set[str],
     *,
     automatic: bool,
-) -> tuple[StoredSession, list[Stored]]:
+) -> tuple[StoredSession, list[StoredRecord]]:
     ids = []
     with writing(session, read_back=not automatic) as write:
         for backup, data in contents:
-            private = backup.path not in shareable or backup.size > session.workspace.settings.max_file_size
+            private = backup.path not in shareable or backup.size > session.repo.settings.max_file_size
             shelf = write.shelf("backups", private=private)
             stamp = write.stamp("backup", automatic=automatic, weight=backup.size)
             write.add("backups", stamp, backup, private=private)
@@ -79,18 +82,20 @@ def _store(
 
 def back_up(
     session: StoredSession, paths: Sequence[str], *, automatic: bool = False
-) -> tuple[StoredSession, list[Stored]]:
+) -> tuple[StoredSession, list[StoredRecord]]:
     """All or none. Automatic ones start in the private store, where their garbage is ours to prune."""
-    workspace = session.workspace
-    backups = [locate(workspace, path) for path in paths]
-    shareable = set() if automatic else shareable_paths(workspace, backups)
-    return _store(session, _read(workspace, backups), shareable, automatic=automatic)
+    repo = session.repo
+    backups = [locate(repo, path) for path in paths]
+    shareable = set() if automatic else shareable_paths(repo, backups)
+    return _store(session, _read(repo, backups), shareable, automatic=automatic)
 
 
-def back_up_bytes(session: StoredSession, label: str, data: bytes) -> tuple[StoredSession, list[Stored]]:
+def back_up_bytes(
+    session: StoredSession, label: str, data: bytes
+) -> tuple[StoredSession, list[StoredRecord]]:
     if not label or "\0" in label or len(label) > _MAX_LABEL:
         raise SnapError("bad-path", "that cannot label a backup", f"use 1 to {_MAX_LABEL} characters")
-    if len(data) > session.workspace.settings.max_backup_size:
+    if len(data) > session.repo.settings.max_backup_size:
         raise _cannot_back_up(label, TOO_LARGE)
-    backup = _filled(Backup(label, "label"), data, 0)
-    return _store(session, [(backup, data)], shareable_paths(session.workspace, [backup]), automatic=False)
+    backup = _filled(BackupPart(label, "label"), data, 0)
+    return _store(session, [(backup, data)], shareable_paths(session.repo, [backup]), automatic=False)

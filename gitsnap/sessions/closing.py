@@ -6,10 +6,13 @@ import contextlib
 import os
 from collections.abc import Sequence
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.history import is_uncommitted, log, resolve_commit
 from gitsnap.git.rules import ancestors, tracked_paths
 from gitsnap.git.trees import differences
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
 from gitsnap.sessions.detection import Detection, ResultFile, Results
 from gitsnap.sessions.evidence import add_test_run
 from gitsnap.sessions.hook_backups import share_hook_backups
@@ -17,15 +20,14 @@ from gitsnap.sessions.snapshots import add_snapshot, present_history, recording
 from gitsnap.sessions.turns import close_turn
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.lookup import current_session
-from gitsnap.store.records import Findings, Snapshot, TestRun
+from gitsnap.store.records import Findings, SnapshotPart, TestRunPart
 from gitsnap.store.retention import housekeeping, sweep
 from gitsnap.store.session import StoredSession
-from gitsnap.store.workspace import Workspace
 
 
-def session_to_close(workspace: Workspace, name: str | None) -> StoredSession:
+def session_to_close(repo: Repo, caller: Caller) -> StoredSession:
     try:
-        return current_session(workspace, name)
+        return current_session(repo, caller)
     except SnapError as error:
         if error.code not in ("no-session", "session-not-found"):
             raise
@@ -34,13 +36,13 @@ def session_to_close(workspace: Workspace, name: str | None) -> StoredSession:
         ) from None
 
 
-def post(session: StoredSession, test_files: Sequence[str] = ()) -> StoredSession:
-    workspace = session.workspace
+def post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = ()) -> StoredSession:
+    repo = session.repo
     session.require_here()
     pre = session.snapshot(session.header.pre)
-    detection = Detection(workspace)
+    detection = Detection(repo)
     named = detection.named(test_files, pre.stamp.time)
-    written = _not_from_git(session, pre.part(Snapshot).head, detection.written_since(pre.stamp.time))
+    written = _not_from_git(session, pre.part(SnapshotPart).head, detection.written_since(pre.stamp.time))
     if test_files:
         results = detection.all_of(named)
     else:
@@ -51,25 +53,27 @@ def post(session: StoredSession, test_files: Sequence[str] = ()) -> StoredSessio
         results = detection.newest_of(unread)
     coverage = detection.coverage([*named, *written]) if named or written else None
 
-    with recording(session) as (write, state):
+    with recording(session, scanner) as (write, state):
         record_id = add_snapshot(write, state, "post", findings=Findings(coverage, tuple(detection.warnings)))
         close_turn(write, state, record_id)
         write.update(ended=state.time)
         if results:
-            edited = _edited_after(workspace, results, pre.part(Snapshot).tree, state.tree)
+            edited = _edited_after(repo, results, pre.part(SnapshotPart).tree, state.tree)
             success = results.counts.failed == 0
-            run = TestRun(record_id, state.tree, "file", success, files=results.files, counts=results.counts)
+            run = TestRunPart(
+                record_id, state.tree, "file", success, files=results.files, counts=results.counts
+            )
             add_test_run(write, run._replace(coverage=coverage, edited_after=edited))
     session = write.session
-    with housekeeping(workspace, "the hooks' backups stay private"):
+    with housekeeping(repo, "the hooks' backups stay private"):
         session = share_hook_backups(session)
-    sweep(workspace)
+    sweep(repo)
     return session
 
 
 def _not_from_git(session: StoredSession, start: str | None, files: list[ResultFile]) -> list[ResultFile]:
     """A committed result file that came with a pull or a switch is new on disk, but no test has run."""
-    git = session.workspace.git
+    git = session.repo.git
     head = resolve_commit(git, "HEAD") if files else None
     if not start or not head or head == start:
         return files
@@ -77,7 +81,7 @@ def _not_from_git(session: StoredSession, start: str | None, files: list[ResultF
     arrived = {
         path
         for path in {change.path for change in differences(git, start, head)} & {file.name for file in files}
-        if log(git, "-n1", head, "--", path)[0].oid not in own and not is_uncommitted(git, path)
+        if log(git, head, most=1, path=path)[0].oid not in own and not is_uncommitted(git, path)
     }
     return [file for file in files if file.name not in arrived]
 
@@ -85,30 +89,28 @@ def _not_from_git(session: StoredSession, start: str | None, files: list[ResultF
 def _results_unread_since(session: StoredSession) -> int | None:
     """None if the session recorded a run itself. Otherwise the time of the last result that was read."""
     own = session.records("log", "test") if session.header.test else []
-    if any(record.part(TestRun).source != "file" for record in own):
+    if any(record.part(TestRunPart).source != "file" for record in own):
         return None
-    headers = read_catalog(session.workspace.shared).headers
-    children = (
-        load_readable(session.workspace, name) for name, h in headers.items() if h.parent == session.uid
-    )
+    headers = read_catalog(session.repo.shared).headers
+    children = (load_readable(session.repo, name) for name, h in headers.items() if h.parent == session.uid)
     latest = [record for child in children if child and (record := child.get("log", child.header.test))]
     return max((record.stamp.time for record in (*own, *latest)), default=0)
 
 
-def _edited_after(workspace: Workspace, results: Results, old: str, new: str) -> tuple[str, ...]:
+def _edited_after(repo: Repo, results: Results, old: str, new: str) -> tuple[str, ...]:
     """A result file does not say which tree it tested, so file times have to."""
 
     def changed_at(path: str) -> int:
         for candidate in (path, *ancestors(path), ""):  # a deletion shows in the folder's time
-            if os.path.lexists(full := f"{workspace.root}/{candidate}"):
+            if os.path.lexists(full := f"{repo.root}/{candidate}"):
                 return os.lstat(full).st_ctime_ns
         return 0
 
-    changed = (difference.path for difference in differences(workspace.git, old, new))
+    changed = (difference.path for difference in differences(repo.git, old, new))
     paths = {path for path in changed if changed_at(path) > results.written_ns}
     # A file that was edited for the run and then put back differs from neither snapshot.
-    for path in tracked_paths(workspace.git):
+    for path in tracked_paths(repo.git):
         with contextlib.suppress(OSError):
-            if os.lstat(f"{workspace.root}/{path}").st_mtime_ns > results.written_ns:
+            if os.lstat(f"{repo.root}/{path}").st_mtime_ns > results.written_ns:
                 paths.add(path)
     return tuple(sorted(paths.difference(results.files)))

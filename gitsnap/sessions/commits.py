@@ -9,8 +9,8 @@ import hashlib
 import re
 
 from gitsnap.git.history import LoggedCommit, ReflogEntry, existing, head_reflog, log, off_every_branch
+from gitsnap.repo.repo import Repo
 from gitsnap.store.records import History, OwnCommit
-from gitsnap.store.workspace import Workspace
 
 _MARK_LENGTH = 3
 _CREATES = r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|merge .*: Merge made by"
@@ -21,14 +21,14 @@ def _marks(entries: list[ReflogEntry]) -> list[str]:
     return [hashlib.sha256(f"{e.commit.oid} {e.time} {e.action}".encode()).hexdigest()[:12] for e in entries]
 
 
-def opening_history(workspace: Workspace) -> History:
-    return History(reflog_mark=tuple(_marks(head_reflog(workspace.git, _MARK_LENGTH))))
+def opening_history(repo: Repo) -> History:
+    return History(reflog_mark=tuple(_marks(head_reflog(repo.git, _MARK_LENGTH))))
 
 
-def _entries_since(workspace: Workspace, mark: tuple[str, ...], started: int) -> list[ReflogEntry]:
+def _entries_since(repo: Repo, mark: tuple[str, ...], started: int) -> list[ReflogEntry]:
     """Oldest first. Reflog times are whole seconds and can be set by hand, so they are the last resort."""
     for most in (16, 512, 32_768):
-        entries = head_reflog(workspace.git, most)
+        entries = head_reflog(repo.git, most)
         marks = _marks(entries)
         for position in range(len(entries) if mark else 0):
             if tuple(marks[position : position + len(mark)]) == mark:
@@ -57,26 +57,24 @@ def _made_here(entries: list[ReflogEntry]) -> list[LoggedCommit]:
     return list(made.values())
 
 
-def _without_reflog(workspace: Workspace, start: str | None, head: str, started: int) -> list[LoggedCommit]:
-    email = workspace.settings.text("user.email")
-    span = [head, *(f"^{commit}" for commit in existing(workspace.git, [start] if start else []))]
-    commits = log(workspace.git, "--first-parent", f"--max-age={started // 1000}", *span, "--")
+def _without_reflog(repo: Repo, start: str | None, head: str, started: int) -> list[LoggedCommit]:
+    email = repo.settings.text("user.email")
+    span = [head, *(f"^{commit}" for commit in existing(repo.git, [start] if start else []))]
+    commits = log(repo.git, *span, first_parents_since=started // 1000)
     return [c for c in reversed(commits) if c.author_time >= started // 1000 and email in (None, c.email)]
 
 
-def history_since(
-    workspace: Workspace, last: History, *, start: str | None, head: str | None, started: int
-) -> History:
+def history_since(repo: Repo, last: History, *, start: str | None, head: str | None, started: int) -> History:
     """`start` is HEAD at `pre`, and `last` the previous snapshot's answer. Commits come newest first."""
-    if not workspace.place.in_repository:
+    if not repo.in_repository:
         return last
-    entries = _entries_since(workspace, last.reflog_mark, started)
+    entries = _entries_since(repo, last.reflog_mark, started)
     made = _made_here(entries)
     if not entries and head and head != start:
-        made = _without_reflog(workspace, start, head, started)
+        made = _without_reflog(repo, start, head, started)
     if not entries and not made:  # an expired reflog takes nothing back
         candidates = list(last.commits)
     else:
         candidates = [OwnCommit(c.oid, min(c.time, 1 << 34) * 1000, c.subject[:200]) for c in reversed(made)]
-    abandoned = off_every_branch(workspace.git, [commit.oid for commit in candidates])
+    abandoned = off_every_branch(repo.git, [commit.oid for commit in candidates])
     return last._replace(commits=tuple(commit for commit in candidates if commit.oid not in abandoned))

@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from gitsnap.capture.context import matching_files
+from gitsnap.capture.key_files import matching_files
 from gitsnap.errors import SnapError
+from gitsnap.repo.repo import Repo
 from gitsnap.sessions.evidence import counts_of
 from gitsnap.store.records import Counts
-from gitsnap.store.workspace import Workspace
 
 _Found = TypeVar("_Found")
 _MAX_FAILING = 1000
@@ -33,13 +33,13 @@ class Results(NamedTuple):
 
 
 class Detection:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
         self._unusable: set[ResultFile] = set()
         self.warnings: list[str] = []
 
     def _file(self, path: str) -> ResultFile | None:
-        name = self._workspace.relative(path) or os.path.basename(path)
+        name = self._repo.relative(path) or os.path.basename(path)
         if os.path.isdir(path):
             self.warnings.append(f"test results {name}: it is a folder; name the files in it")
             return None
@@ -51,14 +51,12 @@ class Detection:
 
     def written_since(self, time_ms: int) -> list[ResultFile]:
         """Those that match `snap.testResults`, newest first."""
-        root = self._workspace.root
-        files = (
-            self._file(f"{root}/{p}") for p in matching_files(root, self._workspace.settings.test_results)
-        )
+        root = self._repo.root
+        files = (self._file(f"{root}/{p}") for p in matching_files(root, self._repo.settings.test_results))
         return sorted((file for file in files if file and file.mtime_ns >= time_ms * 10**6), reverse=True)
 
     def named(self, paths: Sequence[str], started_ms: int) -> list[ResultFile]:
-        files = {file for path in paths if (file := self._file(self._workspace.absolute(path)))}
+        files = {file for path in paths if (file := self._file(path))}
         old = sorted(file.name for file in files if file.mtime_ns < started_ms * 10**6)
         self.warnings += [f"test results {name}: written before the session began" for name in old]
         return sorted(files, reverse=True)
@@ -73,12 +71,12 @@ class Detection:
             return None
 
     def _counts(self, file: ResultFile) -> Counts | None:
-        from gitsnap.results.files import read_results
+        from gitsnap.results.files import read_results  # loads the XML parsers
 
-        return counts_of(self._workspace.root, self._parse(read_results, file))
+        return counts_of(self._repo.root, self._parse(read_results, file))
 
     def coverage(self, files: list[ResultFile]) -> float | None:
-        from gitsnap.results.coverage import read_coverage
+        from gitsnap.results.coverage import read_coverage  # loads the XML parsers
 
         found = (self._parse(read_coverage, file) for file in files if not file.name.endswith(".log"))
         return next((percent for percent in found if percent is not None), None)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.git.trees import TreeView
 from gitsnap.sessions.redaction import shared_command, shared_script, without_folders
 from gitsnap.sessions.snapshots import add_snapshot, recording
-from gitsnap.store.records import Annex, Counts, TestRun
+from gitsnap.store.records import Annex, Counts, TestRunPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import Write
 
@@ -37,10 +38,10 @@ def _bounded(command: Sequence[str]) -> tuple[str, ...]:
     return tuple(word[:_MAX_WORD] for word in command[:_MAX_WORDS])
 
 
-def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str:
+def add_test_run(write: Write, run: TestRunPart, command: Sequence[str] = ()) -> str:
     """Of the run's own command, only what is known to be harmless is shared. `command` stays private."""
     typed = _bounded(command)
-    root, tested = write.workspace.root, TreeView(write.workspace.shared.objects, run.tree)
+    root, tested = write.repo.root, TreeView(write.repo.shared.objects, run.tree)
     words = [word.replace(f"{root}/", "") for word in _bounded(run.command)]
     shared = (shared_script(words[0], tested),) if run.source == "hook" else shared_command(words, tested)
     stamp = write.stamp("test", automatic=run.source == "hook")
@@ -51,12 +52,19 @@ def add_test_run(write: Write, run: TestRun, command: Sequence[str] = ()) -> str
 
 
 def record_observed_run(
-    session: StoredSession, command: str, runner: str, summary: TestSummary, exit_code: int | None
+    session: StoredSession,
+    scanner: Scanner,
+    command: str,
+    runner: str,
+    summary: TestSummary,
+    exit_code: int | None,
 ) -> None:
     """A run that an agent's shell has just finished, so the present tree is the tested one."""
-    with recording(session) as (write, state):
+    with recording(session, scanner) as (write, state):
         snapshot = add_snapshot(write, state, "checkpoint")
-        counts = counts_of(session.workspace.root, summary)
+        counts = counts_of(session.repo.root, summary)
         success = summary.failed == 0 and not exit_code
-        run = TestRun(snapshot, state.tree, "hook", success, (runner,), exit_code=exit_code, counts=counts)
+        run = TestRunPart(
+            snapshot, state.tree, "hook", success, (runner,), exit_code=exit_code, counts=counts
+        )
         add_test_run(write, run, [command])

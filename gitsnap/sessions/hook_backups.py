@@ -9,11 +9,12 @@ from gitsnap.capture.ignoring import outer_rules_file
 from gitsnap.git.rules import ignored_in_tree
 from gitsnap.git.trees import TreeView
 from gitsnap.sessions.backups import shareable_paths
-from gitsnap.sessions.states import Gaps, stored_state
-from gitsnap.store.records import Backup, Snapshot
+from gitsnap.sessions.states import SkippedPaths, stored_state
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.records import BackupPart, SnapshotPart
 from gitsnap.store.retention import compact_private
-from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
-from gitsnap.store.shelf import Stored
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.verify import backup_bytes
 from gitsnap.store.write import writing
 
@@ -22,12 +23,14 @@ def share_hook_backups(session: StoredSession) -> StoredSession:
     """Those that are shareable now and were so when they were taken, in one write."""
     if "backups" not in session.private_shelves:
         return session
-    workspace = session.workspace
+    repo = session.repo
     with writing(session, private_first=False) as write:
         waiting = {
-            r: r.part(Backup) for r in write.session.private_shelves["backups"].read() if r.stamp.automatic
+            r: r.part(BackupPart)
+            for r in write.session.private_shelves["backups"].read()
+            if r.stamp.automatic
         }
-        shareable, limit = shareable_paths(workspace, waiting.values()), workspace.settings.max_file_size
+        shareable, limit = shareable_paths(repo, waiting.values()), repo.settings.max_file_size
         paths = {r: b.path for r, b in waiting.items() if b.path in shareable and b.size <= limit}
         moving = list(_captured_then(write.session, paths)) if paths else []
         for record in moving:
@@ -38,26 +41,26 @@ def share_hook_backups(session: StoredSession) -> StoredSession:
         if moving:
             write.shelf("backups", private=True).drop(record.id for record in moving)
     if moving:
-        compact_private(workspace)
+        compact_private(repo)
     return write.session
 
 
-def _captured_then(session: StoredSession, paths: dict[Stored, str]) -> Iterator[Stored]:
+def _captured_then(session: StoredSession, paths: dict[StoredRecord, str]) -> Iterator[StoredRecord]:
     """The hook has no time to ask git, and an ignore rule can go. The snapshots on either side tell."""
-    workspace, snapshots = session.workspace, session.records("log", *SNAPSHOT_KINDS)
-    objects, order = workspace.shared.objects, [snapshot.stamp.seq for snapshot in snapshots]
-    between: dict[int, list[Stored]] = {}
+    repo, snapshots = session.repo, session.records("log", *SNAPSHOT_KINDS)
+    objects, order = repo.shared.objects, [snapshot.stamp.seq for snapshot in snapshots]
+    between: dict[int, list[StoredRecord]] = {}
     for record in paths:
         if position := bisect(order, record.stamp.seq):
             between.setdefault(position, []).append(record)
     for position, records in between.items():
-        views = [TreeView(objects, s.part(Snapshot).tree) for s in snapshots[position - 1 : position + 1]]
+        views = [TreeView(objects, s.part(SnapshotPart).tree) for s in snapshots[position - 1 : position + 1]]
         before, after = views[0], views[-1]
         names = {paths[record] for record in records}
         captured = set(filter(before.file, names))
         if new := set(filter(after.file, names - captured)):
             detail = stored_state(session, snapshots[position - 1].id).detail
-            gaps = Gaps(detail.skipped)
-            new = {path for path in new if not gaps.covering(path)}
-            captured |= new - ignored_in_tree(objects, before, new, outer_rules_file(workspace, detail.rules))
+            skips = SkippedPaths(detail.skipped)
+            new = {path for path in new if not skips.covering(path)}
+            captured |= new - ignored_in_tree(objects, before, new, outer_rules_file(repo, detail.rules))
         yield from (record for record in records if paths[record] in captured)

@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 import time
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
+from gitsnap.repo import state_files
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.sessions.snapshots import add_snapshot
 from gitsnap.store.catalog import session_refs
-from gitsnap.store.lookup import (
-    LATEST,
-    calling_agent_pointer,
-    chosen_name,
-    default_session,
-    enclosing_run,
-    pointer_to,
-)
+from gitsnap.store.lookup import calling_agent_pointer, default_session, enclosing_run, pointer_to
 from gitsnap.store.names import checked_name, now_ms
 from gitsnap.store.records import Header
+from gitsnap.store.retention import thin_if_due
 from gitsnap.store.session import StoredSession, owner_token
-from gitsnap.store.workspace import Workspace
+from gitsnap.store.write import writing
 
 MAX_MESSAGE = 10_000
 
@@ -31,10 +30,10 @@ def checked_message(message: str | None) -> str:
     return (message or "").strip()
 
 
-def require_free_name(workspace: Workspace, name: str) -> None:
+def require_free_name(repo: Repo, name: str) -> None:
     """Names that differ only in case would be one folder on macOS."""
     wanted = checked_name(name).casefold()
-    for other in session_refs(workspace.shared):
+    for other in session_refs(repo.shared):
         if other.casefold() == wanted:
             raise SnapError(
                 "session-exists",
@@ -44,61 +43,53 @@ def require_free_name(workspace: Workspace, name: str) -> None:
 
 
 def unwritten_session(
-    workspace: Workspace,
+    repo: Repo,
+    caller: Caller,
     name: str | None,
     *,
     message: str = "",
-    agent: str | None = None,
     resumed: str | None = None,
 ) -> StoredSession:
     """Call with the store's lock held until its first write."""
     uid = os.urandom(8).hex()
     if name is None:
-        name = "-".join(filter(None, (agent, time.strftime("%Y%m%d-%H%M"), uid[:4])))
-    require_free_name(workspace, name)
-    parent = enclosing_run(workspace)
+        name = "-".join(filter(None, (caller.agent, time.strftime("%Y%m%d-%H%M"), uid[:4])))
+    require_free_name(repo, name)
+    parent = enclosing_run(repo, caller)
     header = Header(
         uid=uid,
-        clone=owner_token(workspace.clone_state.make_token("clone"), uid),
-        worktree=workspace.tree_state.make_token("worktree"),
+        clone=owner_token(repo.make_token(state_files.CLONE_TOKEN), uid),
+        worktree=repo.make_token(state_files.TREE_TOKEN),
         created=now_ms(),
         updated=0,
         message=message,
-        agent=agent,
+        agent=caller.agent,
         parent=parent.uid if parent else None,
         resumed=resumed,
     )
-    return StoredSession(workspace, name, header, {})
+    return StoredSession(repo, name, header, {})
 
 
-def make_latest(session: StoredSession) -> None:
-    """An agent that opens a session by hand means to work in it, so its hooks follow."""
-    workspace = session.workspace
-    for name in (LATEST, None if session.header.agent else calling_agent_pointer(workspace)):
-        if name:
-            workspace.tree_state.write(name, pointer_to(session))
+def make_latest(session: StoredSession, caller: Caller) -> None:
+    """Make it the work tree's current session, and that of an agent that opened it by hand."""
+    session.repo.state(state_files.LATEST_SESSION).write(pointer_to(session))
+    if not session.header.agent and (pointer := calling_agent_pointer(session.repo, caller)):
+        pointer.write(pointer_to(session))
 
 
-def open_session(
-    workspace: Workspace, name: str | None = None, *, message: str | None = None, agent: str | None = None
-) -> StoredSession:
-    message = checked_message(message)
-    if name is not None:
-        require_free_name(workspace, name)  # before anything is written
-    workspace.git.require_supported_version()
-    workspace.prepare_to_record()
-    workspace.scan_ahead()
-    from gitsnap.capture.worktree import capture
-    from gitsnap.sessions.snapshots import add_snapshot
-    from gitsnap.store.retention import thin_if_due
-    from gitsnap.store.write import writing
-
-    with workspace.tree_lock:
-        state = capture(workspace)
-        with workspace.lock:
-            session = unwritten_session(workspace, name, message=message, agent=agent)
+def open_session(scanner: Scanner, caller: Caller, *, message: str | None = None) -> StoredSession:
+    """Open the session that the caller named, or one with a fresh name, and take its pre."""
+    repo, message = scanner.repo, checked_message(message)
+    if caller.session is not None:
+        require_free_name(repo, caller.session)  # before anything is written
+    repo.git.require_supported_version()
+    repo.prepare_to_record()
+    with repo.tree_lock:
+        state = scanner.capture()
+        with repo.lock:
+            session = unwritten_session(repo, caller, caller.session, message=message)
             # The pointer goes first: after a crash it leads nowhere, rather than to an older session.
-            make_latest(session)
+            make_latest(session, caller)
             with writing(session) as write:
                 write.update(created=state.time)
                 add_snapshot(write, state, "pre", message=message)
@@ -106,40 +97,47 @@ def open_session(
     return write.session
 
 
-def session_to_record_in(
-    workspace: Workspace, name: str | None, *, even_closed: bool = False
-) -> StoredSession | None:
-    """None if one has to be opened."""
-    name = chosen_name(name)
-    if name is not None:
-        return StoredSession.load(workspace, checked_name(name))
+def reopen_session(session: StoredSession, caller: Caller) -> StoredSession:
+    """Go on recording in a session that was posted. Its post stays as a checkpoint."""
+    session.require_here()
+    with writing(session) as write:
+        write.update(ended=None, post=None)
+        write.shelf("log")
+    make_latest(write.session, caller)
+    return write.session
+
+
+def session_to_record_in(repo: Repo, caller: Caller, *, even_closed: bool = False) -> StoredSession | None:
+    """Return the session that the caller's next record belongs in, or None if one has to be opened."""
+    if caller.session is not None:
+        return StoredSession.load(repo, checked_name(caller.session))
     try:
-        session = default_session(workspace)
+        session = default_session(repo, caller)
     except SnapError as error:
         if error.code not in ("damaged", "newer-format"):
             raise
         return None
     if session is None or even_closed or session.header.ended is None:
         return session
-    run = enclosing_run(workspace)
+    run = enclosing_run(repo, caller)
     return run if run and run.here and run.header.ended is None else None
 
 
-def open_to_record(workspace: Workspace, name: str | None) -> StoredSession:
-    """Of several first writers, one opens the session and the others find it."""
-    workspace.prepare_to_record()
-    with workspace.tree_lock:
-        return session_to_record_in(workspace, name) or open_session(workspace, chosen_name(name))
+def open_to_record(scanner: Scanner, caller: Caller) -> StoredSession:
+    """Open a session, unless another of several first writers just has."""
+    scanner.repo.prepare_to_record()
+    with scanner.repo.tree_lock:
+        return session_to_record_in(scanner.repo, caller) or open_session(scanner, caller)
 
 
-def recording_session(workspace: Workspace, name: str | None, *, even_closed: bool = False) -> StoredSession:
-    session = session_to_record_in(workspace, name, even_closed=even_closed) or open_to_record(
-        workspace, name
-    )
+def recording_session(scanner: Scanner, caller: Caller, *, even_closed: bool = False) -> StoredSession:
+    """Return the session to record in, opened if need be. Raise if it is not this work tree's."""
+    session = session_to_record_in(scanner.repo, caller, even_closed=even_closed)
+    session = session or open_to_record(scanner, caller)
     session.require_here()
     return session
 
 
-def latest_or_new(workspace: Workspace) -> StoredSession:
-    """This work tree's session, open or not, whichever one the environment names."""
-    return default_session(workspace) or open_session(workspace)
+def latest_or_new(scanner: Scanner, caller: Caller) -> StoredSession:
+    """Return this work tree's session, open or not and whichever the caller named; else a new one."""
+    return default_session(scanner.repo, caller) or open_session(scanner, caller._replace(session=None))

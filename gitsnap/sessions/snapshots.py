@@ -6,14 +6,16 @@ import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitsnap.capture.files import NotReadable, read_file
-from gitsnap.capture.worktree import Capture, capture
+from gitsnap.capture.capture import Capture
+from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
-from gitsnap.store.records import Annex, Detail, Findings, History, IndexEntry, Snapshot, Stamp
+from gitsnap.store.notes import session_line
+from gitsnap.store.records import Annex, Detail, Findings, History, IndexEntry, SnapshotPart, Stamp
 from gitsnap.store.retention import sweep, thin_if_due
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import Write, writing
+from gitsnap.system.reading import NotReadable, read_file
 
 TRACKED_ONLY_WARNING = (
     "only files that git tracks are recorded here, because the work tree is a home or git folder"
@@ -21,7 +23,7 @@ TRACKED_ONLY_WARNING = (
 NO_FILES_WARNING = "snapshots hold no files here, because this is a home folder; work in a project's folder"
 
 
-class Taken(NamedTuple):
+class TakenSnapshot(NamedTuple):
     session: StoredSession
     id: str
     created: bool
@@ -30,10 +32,10 @@ class Taken(NamedTuple):
 def present_history(session: StoredSession, head: str | None) -> History:
     first = session.get("log", session.header.pre)
     if first is None:
-        return opening_history(session.workspace)
+        return opening_history(session.repo)
     last = session.get("log", session.header.snapshot) or first
-    start, started = first.part(Snapshot).head, first.stamp.time
-    return history_since(session.workspace, last.part(History), start=start, head=head, started=started)
+    start, started = first.part(SnapshotPart).head, first.stamp.time
+    return history_since(session.repo, last.part(History), start=start, head=head, started=started)
 
 
 def add_snapshot(
@@ -48,19 +50,23 @@ def add_snapshot(
     history = known if closed else present_history(session, state.head)
     automatic = kind == "checkpoint" and not message
     fingerprint = state.fingerprint()
-    if automatic and last and last.part(Snapshot).fingerprint == fingerprint and history == known:
+    if automatic and last and last.part(SnapshotPart).fingerprint == fingerprint and history == known:
         return last.id
 
     detail = state.detail
     if detail.tracked_only and not (last and last.part(Detail).tracked_only):
-        warning = TRACKED_ONLY_WARNING if write.workspace.place.in_repository else NO_FILES_WARNING
+        warning = TRACKED_ONLY_WARNING if write.repo.in_repository else NO_FILES_WARNING
         detail = detail._replace(warnings=(warning, *detail.warnings))
+        if write.header.agent:  # nobody reads a hook's snapshot
+            write.repo.warn(warning)
     log = write.shelf("log")
     stamp = write.stamp(kind, time=state.time, automatic=automatic, weight=state.weight)
     commit = _stash_shaped(
         log.objects, state, stamp, message or (write.header.message if kind == "pre" else "")
     )
-    snapshot = Snapshot(commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message)
+    snapshot = SnapshotPart(
+        commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message
+    )
     write.add("log", stamp, snapshot, detail, history, *([findings] if findings else []))
     raw = [exact.raw for exact in state.detail.exact if exact.raw]
     log.keep_blobs(
@@ -73,8 +79,6 @@ def add_snapshot(
         write.update(**{kind: stamp.id})
         write.point(kind, commit)
     if history.commits != known.commits:
-        from gitsnap.store.notes import session_line
-
         for own in set(history.commits) - set(known.commits):
             write.notes.setdefault(own.oid, {}).update([session_line(session.name, write.header)])
     return stamp.id
@@ -95,30 +99,30 @@ def _stash_shaped(objects: Objects, state: Capture, stamp: Stamp, message: str) 
 
 def _private_raw(write: Write, state: Capture) -> Iterator[IndexEntry]:
     """Read again here, because only the store's lock keeps pruning away from the private store."""
-    workspace = write.workspace
+    repo = write.repo
     for path, oid in state.filtered.items():
         with contextlib.suppress(NotReadable):
-            content = read_file(f"{workspace.root}/{path}", workspace.settings.max_file_size)
+            content = read_file(f"{repo.root}/{path}", repo.settings.max_file_size)
             objects = write.shelf("log", private=True).objects
             if content and objects.blob_id(content.data) == oid:
                 yield IndexEntry(path, content.info.st_mode, objects.add_blob(content.data))
 
 
 @contextlib.contextmanager
-def recording(session: StoredSession) -> Iterator[tuple[Write, Capture]]:
+def recording(session: StoredSession, scanner: Scanner) -> Iterator[tuple[Write, Capture]]:
     """The work tree's lock spans both capture and write, so snapshots are numbered in the order seen."""
-    workspace = session.workspace
+    repo = session.repo
     session.require_here()
-    with workspace.tree_lock:
-        state = capture(workspace)
+    with repo.tree_lock:
+        state = scanner.capture()
         with writing(session) as write:
             yield write, state
     thin_if_due(write)
 
 
-def checkpoint(session: StoredSession, message: str = "") -> Taken:
-    with recording(session) as (write, state):
+def checkpoint(session: StoredSession, scanner: Scanner, message: str = "") -> TakenSnapshot:
+    with recording(session, scanner) as (write, state):
         latest = write.header.snapshot
         record_id = add_snapshot(write, state, "checkpoint", message=message)
-    sweep(session.workspace)
-    return Taken(write.session, record_id, created=record_id != latest)
+    sweep(session.repo)
+    return TakenSnapshot(write.session, record_id, created=record_id != latest)

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import differences
-from gitsnap.store.records import Brief, Detail, Operation, Skip, Snapshot, TestRun
-from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
-from gitsnap.store.shelf import Stored
+from gitsnap.store.records import Detail, Skip, SnapshotPart
+from gitsnap.store.session import StoredSession
 
 if TYPE_CHECKING:
-    from gitsnap.capture.worktree import Capture
+    from gitsnap.capture.capture import Capture
 
 
 class State(NamedTuple):
@@ -35,7 +34,7 @@ class State(NamedTuple):
 
 def stored_state(session: StoredSession, record_id: str | None) -> State:
     record = session.snapshot(record_id)
-    snapshot, detail = record.part(Snapshot), record.part(Detail)
+    snapshot, detail = record.part(SnapshotPart), record.part(Detail)
     raw = session.annex(record.id).raw if any(exact.filtered for exact in detail.exact) else ()
     trees = (snapshot.tree, snapshot.staged_tree)
     return State(
@@ -53,7 +52,7 @@ def present_state(now: Capture) -> State:
     return State(None, now.time, now.head, now.branch, now.tree, now.staged_tree, now.detail, now.filtered)
 
 
-class Gaps:
+class SkippedPaths:
     """What one snapshot left out."""
 
     def __init__(self, skipped: Iterable[Skip]) -> None:
@@ -66,7 +65,7 @@ class Gaps:
         return next((self._skips[name] for name in names if name in self._skips), None)
 
 
-def changed_gaps(old: Iterable[Skip], new: Iterable[Skip]) -> list[str]:
+def changed_skips(old: Iterable[Skip], new: Iterable[Skip]) -> list[str]:
     """Uncaptured files whose size or mtime moved, or that only one side left out."""
     return sorted({skip.path for skip in set(old) ^ set(new) if not skip.path.endswith("/")})
 
@@ -82,12 +81,3 @@ def differing_paths(git: Git, old: State, new: State) -> set[str]:
         lone = before.keys() ^ after.keys()
         paths.update(path for path in lone if (before.get(path) or after[path]).raw)
     return paths
-
-
-def snapshot_id_of(record: Stored) -> str:
-    """The snapshot that a record of any kind but backup stands for."""
-    if record.kind in SNAPSHOT_KINDS:
-        return record.id
-    if record.kind == "brief":
-        return record.part(Brief).snapshot
-    return record.part(TestRun).snapshot if record.kind == "test" else record.part(Operation).before

@@ -5,52 +5,61 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from gitsnap.capture.files import NotReadable, read_file
-from gitsnap.capture.worktree import Capture
+from gitsnap.capture.capture import Capture
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
 from gitsnap.git.rules import ignored
 from gitsnap.git.trees import TreeView
 from gitsnap.sessions.snapshots import add_snapshot, recording
-from gitsnap.sessions.states import Gaps, State, changed_gaps, differing_paths, present_state, stored_state
+from gitsnap.sessions.states import (
+    SkippedPaths,
+    State,
+    changed_skips,
+    differing_paths,
+    present_state,
+    stored_state,
+)
+from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.names import SHELVES
-from gitsnap.store.records import Annex, Backup, IndexEntry, Operation, Replacement, Version
+from gitsnap.store.records import Annex, BackupPart, IndexEntry, OperationPart, Replacement, Version
 from gitsnap.store.retention import sweep
-from gitsnap.store.session import OPERATION_KINDS, StoredSession
-from gitsnap.store.shelf import Stored
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN, first_backups_among, is_open_turn, note_operation
 from gitsnap.store.verify import backup_bytes
 from gitsnap.store.write import Write
+from gitsnap.system.reading import NotReadable, read_file
 
 _MAX_LABEL = 200
 
 
-def open_turn(session: StoredSession) -> Stored | None:
+def open_turn(session: StoredSession) -> StoredRecord | None:
     newest = session.get("log", session.header.operation)
     return newest if newest and is_open_turn(newest) else None
 
 
-def begin_turn(session: StoredSession, prompt: str) -> list[Stored]:
+def begin_turn(session: StoredSession, scanner: Scanner, prompt: str) -> list[StoredRecord]:
     """Returns the rewinds and undos since the last turn, oldest first."""
-    with recording(session) as (write, state):
+    with recording(session, scanner) as (write, state):
         restores = _restores_since_last_turn(write.session)
         before = add_snapshot(write, state, "checkpoint")
         close_turn(write, state, before)
         stamp = write.stamp("turn", automatic=True)
-        write.add("log", stamp, Operation(before))
+        write.add("log", stamp, OperationPart(before))
         write.annex(stamp, Annex(label=prompt.strip().partition("\n")[0].strip()[:_MAX_LABEL] or None))
         write.update(operation=stamp.id)
-        note_operation(write.workspace, stamp.id)
+        note_operation(write.repo, stamp.id)
     return restores
 
 
-def end_turn(session: StoredSession) -> None:
-    with recording(session) as (write, state):
+def end_turn(session: StoredSession, scanner: Scanner) -> None:
+    with recording(session, scanner) as (write, state):
         close_turn(write, state, add_snapshot(write, state, "checkpoint"))
-    sweep(session.workspace)
+    sweep(session.repo)
 
 
-def _restores_since_last_turn(session: StoredSession) -> list[Stored]:
+def _restores_since_last_turn(session: StoredSession) -> list[StoredRecord]:
     newest = session.get("log", session.header.operation)
     if newest is None or newest.kind == "turn":
         return []
@@ -59,7 +68,7 @@ def _restores_since_last_turn(session: StoredSession) -> list[Stored]:
     return [record for record in operations if record.stamp.seq > last_turn]
 
 
-def _backups_since(session: StoredSession, turn: Stored) -> list[Stored]:
+def _backups_since(session: StoredSession, turn: StoredRecord) -> list[StoredRecord]:
     """Return at least the backups that follow the turn, and seldom many more."""
     # Ids start with the time, which makes a good guess. It is proven if no step since the turn is missing.
     second = turn.id.partition("-")[0]
@@ -74,13 +83,13 @@ def _backups_since(session: StoredSession, turn: Stored) -> list[Stored]:
     return backups if proven else list(session.each("backups"))
 
 
-def first_backups(session: StoredSession, turn: Stored, place: str = "tree") -> dict[str, Stored]:
+def first_backups(session: StoredSession, turn: StoredRecord, place: str = "tree") -> dict[str, StoredRecord]:
     """Return the first backup that a hook took of each file since the turn began."""
     first = first_backups_among(_backups_since(session, turn), turn)
-    return {path: record for path, record in first.items() if record.part(Backup).place == place}
+    return {path: record for path, record in first.items() if record.part(BackupPart).place == place}
 
 
-def outside_edits(session: StoredSession, turn: Stored) -> dict[str, Stored]:
+def outside_edits(session: StoredSession, turn: StoredRecord) -> dict[str, StoredRecord]:
     """The turn's first backups of files outside the work tree."""
     edits = first_backups(session, turn, "outside")
     operations = session.records("log", *OPERATION_KINDS) if edits else []
@@ -94,17 +103,17 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
     turn = open_turn(session)
     if turn is None:
         return
-    operation, now = turn.part(Operation), present_state(state)
+    operation, now = turn.part(OperationPart), present_state(state)
     edits = first_backups(session, turn)
     paths: set[str] = set()
     files: list[Replacement] = []
     raw: list[IndexEntry] = []
     if session.get("log", operation.before):
         before = stored_state(session, operation.before)
-        uncaptured = uncaptured_edits(session.workspace.shared.objects, edits, before, now)
+        uncaptured = uncaptured_edits(session.repo.shared.objects, edits, before, now)
         files = list(_both_sides(write, uncaptured))
-        paths = differing_paths(session.workspace.git, before, now)
-        paths.update(changed_gaps(before.detail.skipped, now.detail.skipped))
+        paths = differing_paths(session.repo.git, before, now)
+        paths.update(changed_skips(before.detail.skipped, now.detail.skipped))
         captured = {path: record for path, record in edits.items() if path not in uncaptured}
         raw = list(_clean_sides(write, captured, paths, before, now))
     # Names of ignored files stay private, like their content.
@@ -114,25 +123,27 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
         write.annex(turn.stamp, session.annex(turn.id)._replace(files=tuple(files), raw=tuple(raw)))
 
 
-def uncaptured_edits(objects: Objects, edits: dict[str, Stored], *states: State) -> dict[str, Stored]:
+def uncaptured_edits(
+    objects: Objects, edits: dict[str, StoredRecord], *states: State
+) -> dict[str, StoredRecord]:
     """Return those of `first_backups` that snapshots cannot answer for: ignored, skipped or unseen files."""
-    gaps = Gaps(skip for state in states for skip in state.detail.skipped)
+    skips = SkippedPaths(skip for state in states for skip in state.detail.skipped)
     hidden = ignored(objects.git, edits)
     for view in (TreeView(objects, state.tree) for state in states if state.detail.tracked_only):
         hidden.update(path for path in edits if not view.file(path))
-    return {path: record for path, record in edits.items() if path in hidden or gaps.covering(path)}
+    return {path: record for path, record in edits.items() if path in hidden or skips.covering(path)}
 
 
 def _clean_sides(
-    write: Write, edits: dict[str, Stored], changed: set[str], before: State, now: State
+    write: Write, edits: dict[str, StoredRecord], changed: set[str], before: State, now: State
 ) -> Iterator[IndexEntry]:
     """Keep each side of an edit that its snapshot has only as git stores it. Backups get thinned."""
-    workspace = write.workspace
+    repo = write.repo
     exact_before, exact_now = before.exact_paths(), now.exact_paths()
     for path in sorted(edits.keys() - (exact_before & exact_now)):
-        backup = edits[path].part(Backup)
+        backup = edits[path].part(BackupPart)
         with contextlib.suppress(NotReadable, SnapError):  # git's version remains
-            content = read_file(f"{workspace.root}/{path}", workspace.settings.max_backup_size)
+            content = read_file(f"{repo.root}/{path}", repo.settings.max_backup_size)
             old = (backup.mode, backup_bytes(edits[path])) if backup.sha256 else None
             new = (content.info.st_mode, content.data) if content else None
             for stage, side, exact in ((BEFORE_TURN, old, exact_before), (AFTER_TURN, new, exact_now)):
@@ -143,12 +154,12 @@ def _clean_sides(
                     )
 
 
-def _both_sides(write: Write, edits: dict[str, Stored]) -> Iterator[Replacement]:
-    workspace = write.workspace
+def _both_sides(write: Write, edits: dict[str, StoredRecord]) -> Iterator[Replacement]:
+    repo = write.repo
     for path, record in edits.items():
-        backup = record.part(Backup)
+        backup = record.part(BackupPart)
         with contextlib.suppress(NotReadable):
-            content = read_file(f"{workspace.root}/{path}", workspace.settings.max_backup_size)
+            content = read_file(f"{repo.root}/{path}", repo.settings.max_backup_size)
             objects = write.shelf("log", private=True).objects
             old = Version(backup.mode, objects.add_blob(backup_bytes(record))) if backup.sha256 else None
             new = Version(content.info.st_mode, objects.add_blob(content.data)) if content else None

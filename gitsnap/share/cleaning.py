@@ -23,10 +23,11 @@ from gitsnap.sessions.redaction import shared_command, shared_script, shared_tes
 from gitsnap.share.copies import Copy, original_of
 from gitsnap.share.withholding import CleanSnapshot, Rules, stash_parents
 from gitsnap.store.codec import encode
+from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
-from gitsnap.store.records import Backup, Brief, Detail, Operation, Snapshot, TestRun
-from gitsnap.store.session import OPERATION_KINDS, SNAPSHOT_KINDS, StoredSession, without_detail
-from gitsnap.store.shelf import HEADER_NAME, Shelf, Stored
+from gitsnap.store.records import BackupPart, BriefPart, Detail, OperationPart, SnapshotPart, TestRunPart
+from gitsnap.store.session import StoredSession, without_detail
+from gitsnap.store.shelf import HEADER_NAME, Shelf, StoredRecord
 from gitsnap.store.write import ShelfEdit
 
 # The lines that `save` adds to a brief, and the code spans in them.
@@ -65,7 +66,7 @@ def _written(edit: ShelfEdit, leaf: str, old: Shelf) -> Shelf:
     return shelf
 
 
-def _replace(edit: ShelfEdit, record: Stored, *parts: tuple[Any, ...]) -> None:
+def _replace(edit: ShelfEdit, record: StoredRecord, *parts: tuple[Any, ...]) -> None:
     if any(part != record.part(type(part)) for part in parts):
         edit.put(f"{record.id}.msgpack", encode(*parts, keeping=record.fields))
 
@@ -102,7 +103,7 @@ class _Cleaner:
         snapshots.sort(key=lambda record: record.stamp.seq)
         new = {record.id for record in snapshots if not self._take_from_there(record) and "log" in offered}
         order = [snapshot.stamp.seq for snapshot in snapshots]
-        following: dict[int, list[tuple[ShelfEdit, Stored]]] = {}
+        following: dict[int, list[tuple[ShelfEdit, StoredRecord]]] = {}
         for leaf, edit in offered.items():
             for record in self._unsent(leaf):
                 following.setdefault(max(0, bisect(order, record.stamp.seq) - 1), []).append((edit, record))
@@ -120,21 +121,21 @@ class _Cleaner:
             edit.parents = [self._commits.get(parent, parent) for parent in edit.parents]
         return offered
 
-    def _unsent(self, leaf: str) -> Iterator[Stored]:
+    def _unsent(self, leaf: str) -> Iterator[StoredRecord]:
         """Return the records, snapshots aside, that the remote does not have as they are."""
         shelf, there = self._shelves[leaf], self._there.get(leaf)
         ids = [one for one in shelf.ids() if there is None or _entries(shelf, one) != _entries(there, one)]
         return (record for record in shelf.read(ids) if record.kind not in SNAPSHOT_KINDS)
 
-    def _take_from_there(self, record: Stored) -> bool:
+    def _take_from_there(self, record: StoredRecord) -> bool:
         """Put the remote's version of a snapshot in the copy, and return whether it has one."""
-        there, ours = self._there.get("log"), record.part(Snapshot)
+        there, ours = self._there.get("log"), record.part(SnapshotPart)
         if there is None or record.id not in there:
             return False
         theirs, entries = ours, _entries(there, record.id)
         if entries != _entries(record.shelf, record.id):
             try:
-                theirs = next(there.read([record.id])).part(Snapshot)
+                theirs = next(there.read([record.id])).part(SnapshotPart)
             except SnapError:
                 return False
         if theirs.commit not in there.parents:
@@ -145,9 +146,9 @@ class _Cleaner:
         self._trees[ours.tree], self._commits[ours.commit] = theirs.tree, theirs.commit
         return True
 
-    def _clean_snapshots(self, snapshots: list[Stored], new: set[str]) -> Iterator[CleanSnapshot]:
+    def _clean_snapshots(self, snapshots: list[StoredRecord], new: set[str]) -> Iterator[CleanSnapshot]:
         """Return each as it may leave, and put the `new` ones in the copy."""
-        stored = [record.part(Snapshot) for record in snapshots]
+        stored = [record.part(SnapshotPart) for record in snapshots]
         parents = {snapshot.commit: stash_parents(self._objects, snapshot) for snapshot in stored}
         bases = {one: [base] for commit, (base, index) in parents.items() for one in (commit, index)}
         changed: dict[str, list[str]] = {commit: [] for commit in bases}
@@ -162,7 +163,7 @@ class _Cleaner:
                 self._put_snapshot(record, old, clean)
             yield clean
 
-    def _put_snapshot(self, record: Stored, old: Snapshot, clean: CleanSnapshot) -> None:
+    def _put_snapshot(self, record: StoredRecord, old: SnapshotPart, clean: CleanSnapshot) -> None:
         log = self._edits["log"]
         _replace(log, record, clean.snapshot, clean.detail)
         self._commits[old.commit] = clean.snapshot.commit
@@ -171,21 +172,21 @@ class _Cleaner:
             log.keep_blobs(record.id, carried - (_blobs_of(record.part(Detail)) - _blobs_of(clean.detail)))
         self.withheld["log"].update(skip.path for skip in clean.withheld.values())
 
-    def _clean(self, edit: ShelfEdit, record: Stored, around: list[CleanSnapshot]) -> None:
+    def _clean(self, edit: ShelfEdit, record: StoredRecord, around: list[CleanSnapshot]) -> None:
         """`around` are the snapshots before and after it, where they exist."""
 
         def named(paths: tuple[str, ...]) -> tuple[str, ...]:
             return around[-1].named(paths) if around else paths
 
         if record.kind == "test":
-            run = record.part(TestRun)
+            run = record.part(TestRunPart)
             _replace(edit, record, self._clean_run(run)._replace(edited_after=named(run.edited_after)))
         elif record.kind in OPERATION_KINDS:
-            done = record.part(Operation)
+            done = record.part(OperationPart)
             _replace(edit, record, done._replace(paths=named(done.paths), edited=named(done.edited)))
         elif record.kind == "brief":
             self._clean_brief(edit, record, around)
-        elif record.kind == "backup" and self._is_private(path := record.part(Backup).path, around):
+        elif record.kind == "backup" and self._is_private(path := record.part(BackupPart).path, around):
             edit.drop([record.id])
             self.withheld["backups"].update(named((path,)) or (path,))
 
@@ -193,7 +194,7 @@ class _Cleaner:
         """Return the copy of a tree, or an empty one if its snapshot is gone."""
         return TreeView(self._objects, self._trees.get(tree, self._objects.empty_tree))
 
-    def _clean_run(self, run: TestRun) -> TestRun:
+    def _clean_run(self, run: TestRunPart) -> TestRunPart:
         tested, counts = self._view(run.tree), run.counts
         scripts = (shared_script(script, tested) for script in run.command)
         return run._replace(
@@ -202,8 +203,8 @@ class _Cleaner:
             counts=counts._replace(failing=tuple(map(shared_test_name, counts.failing))) if counts else None,
         )
 
-    def _clean_brief(self, edit: ShelfEdit, record: Stored, around: list[CleanSnapshot]) -> None:
-        brief = record.part(Brief)
+    def _clean_brief(self, edit: ShelfEdit, record: StoredRecord, around: list[CleanSnapshot]) -> None:
+        brief = record.part(BriefPart)
         # `save` takes a snapshot just before it writes the brief.
         skipped = around[0].detail.skipped if around and around[0].id == brief.snapshot else brief.skipped
         _replace(edit, record, brief._replace(tree=self._trees.get(brief.tree, brief.tree), skipped=skipped))

@@ -12,6 +12,9 @@ from gitsnap.git.reader import damaged
 from gitsnap.git.refs import Move
 from gitsnap.git.transport import Progress, Remote, adopt, cause_of, choose_remote, download, remote_refs
 from gitsnap.model.sharing import Transfer, Transferred
+from gitsnap.repo import state_files
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, loses_records, open_copy, ref_moves
 from gitsnap.share.push import require_repository
 from gitsnap.store.catalog import read_catalog, session_refs
@@ -20,7 +23,6 @@ from gitsnap.store.notes import Lines, Notes, derived_lines, move_with_notes, pl
 from gitsnap.store.purge import is_purged
 from gitsnap.store.session import StoredSession, is_own, newest_header
 from gitsnap.store.verify import verify_shelves
-from gitsnap.store.workspace import Workspace
 
 _REFUSED = ("diverged", "damaged", "newer-format")
 _ATTEMPTS = 3
@@ -54,21 +56,22 @@ def _culprits(
 
 
 def fetch(
-    workspace: Workspace,
+    repo: Repo,
+    caller: Caller,
     source: str | None,
     only: Sequence[str],
     *,
     include_purged: bool,
     on_progress: Progress,
 ) -> Transferred:
-    require_repository(workspace)
-    configured = workspace.settings.text("snap.remote")
-    remote = choose_remote(workspace.git, workspace.place.folder, source, configured, pushing=False)
-    workspace.prepare_to_record()
-    with workspace.shared.objects.scratch() as scratch:
-        offered, notes = _download(workspace, scratch, remote, only, on_progress)
-        with workspace.lock:
-            transfers = _Intake(workspace, scratch, include_purged).take(offered, notes)
+    require_repository(repo)
+    configured = repo.settings.text("snap.remote")
+    remote = choose_remote(repo.git, caller.folder, source, configured, pushing=False)
+    repo.prepare_to_record()
+    with repo.shared.objects.scratch() as scratch:
+        offered, notes = _download(repo, scratch, remote, only, on_progress)
+        with repo.lock:
+            transfers = _Intake(repo, scratch, include_purged).take(offered, notes)
     ok = not any(transfer.status in _REFUSED for transfer in transfers)
     return Transferred(
         remote=remote.label, ok=ok, sessions=tuple(sorted(transfers, key=lambda t: t.remote_name))
@@ -76,9 +79,9 @@ def fetch(
 
 
 def _download(
-    workspace: Workspace, scratch: Objects, remote: Remote, only: Sequence[str], progress: Progress
+    repo: Repo, scratch: Objects, remote: Remote, only: Sequence[str], progress: Progress
 ) -> tuple[dict[str, dict[str, str]], str | None]:
-    held = {commit for leaves in session_refs(workspace.shared).values() for commit in leaves.values()}
+    held = {commit for leaves in session_refs(repo.shared).values() for commit in leaves.values()}
 
     def attempt(groups: list[list[str]]) -> SnapError | None:
         result = download(scratch, remote, [ref for group in groups for ref in group], progress)
@@ -92,7 +95,7 @@ def _download(
         return SnapError("remote-failed", cause, "try again") if result.code else None
 
     for _ in range(_ATTEMPTS):
-        refs = remote_refs(workspace.git, remote, f"{REF_PREFIX}*", NOTES_REF)
+        refs = remote_refs(repo.git, remote, f"{REF_PREFIX}*", NOTES_REF)
         offered = {name: leaves for name, leaves in by_session(refs).items() if not only or name in only}
         for name in set(only) - offered.keys():
             hint = "leave out --session to get those that it has"
@@ -115,13 +118,13 @@ def _download(
 class _Intake:
     """Runs under the store's lock."""
 
-    def __init__(self, workspace: Workspace, scratch: Objects, include_purged: bool) -> None:
-        self._workspace = workspace
+    def __init__(self, repo: Repo, scratch: Objects, include_purged: bool) -> None:
+        self._repo = repo
         self._scratch = scratch
         self._include_purged = include_purged
-        self._refs = session_refs(workspace.shared)
+        self._refs = session_refs(repo.shared)
         self._taken = {name.casefold() for name in self._refs}
-        self._names = {header.uid: name for name, header in read_catalog(workspace.shared).headers.items()}
+        self._names = {header.uid: name for name, header in read_catalog(repo.shared).headers.items()}
         self._seen: set[str] = set()
 
     def take(self, offered: dict[str, dict[str, str]], notes: str | None) -> list[Transfer]:
@@ -144,7 +147,7 @@ class _Intake:
         copy = open_copy(self._scratch, leaves)
         header = newest_header(copy)
         name = self._names.get(header.uid)
-        held = StoredSession.load(self._workspace, name) if name else None
+        held = StoredSession.load(self._repo, name) if name else None
         shelves = held.shelves if held else {}
         status, newer = compare(copy, shelves)
         taken = {leaf: copy[leaf] for leaf in newer}
@@ -152,7 +155,7 @@ class _Intake:
         harms_ours = held and held.own and (have_parted(shelves, copy) or loses_records(taken, shelves))
         if header.uid in self._seen or harms_ours:
             status, newer = "diverged", []
-        elif held is None and is_purged(self._workspace, header.uid) and not self._include_purged:
+        elif held is None and is_purged(self._repo, header.uid) and not self._include_purged:
             status, newer = "purged", []
         moves = []
         if newer:
@@ -163,7 +166,7 @@ class _Intake:
             self._seen.add(header.uid)
         name = name or remote_name
         transfer = Transfer(session=name, remote_name=remote_name, status=status, detail=_DETAILS.get(status))
-        session = StoredSession(self._workspace, name, newest_header(shelves) if shelves else header, shelves)
+        session = StoredSession(self._repo, name, newest_header(shelves) if shelves else header, shelves)
         lines = derived_lines(session) if status in ("new", "updated", "up-to-date") else {}
         return _Arrival(transfer, session, moves, lines)
 
@@ -177,7 +180,7 @@ class _Intake:
     def _adopt(self, arrivals: list[_Arrival]) -> SnapError | None:
         tips = [move.new for arrival in arrivals for move in arrival.moves if move.new]
         try:
-            adopt(self._scratch, self._workspace.shared.objects, tips)
+            adopt(self._scratch, self._repo.shared.objects, tips)
         except SnapError as error:
             if error.code != "damaged":
                 raise
@@ -185,17 +188,17 @@ class _Intake:
         return None
 
     def _commit(self, arrivals: list[_Arrival], remote_notes: str | None) -> None:
-        workspace = self._workspace
+        repo = self._repo
         lines: Lines = {}
         for arrival in arrivals:
             session = arrival.session
-            if arrival.moves and is_own(workspace, session.header):
+            if arrival.moves and is_own(repo, session.header):
                 # Someone else wrote to it, and a session has one writer.
-                workspace.disowned.append(session.uid)
-                workspace.clone_state.write("disowned", "\n".join(workspace.disowned), durable=True)
+                repo.disowned.append(session.uid)
+                repo.state(state_files.DISOWNED).write("\n".join(repo.disowned), durable=True)
             for commit, on_commit in arrival.lines.items():
                 lines.setdefault(commit, {}).update(on_commit)
-        objects = workspace.shared.objects
+        objects = repo.shared.objects
         updated = [arrival.session for arrival in arrivals if arrival.transfer.status == "updated"]
         briefs = {
             session.uid: session.shelves["briefs"] for session in updated if "briefs" in session.shelves
@@ -204,7 +207,7 @@ class _Intake:
         # Only where the other side put our lines is taken from it, never their text.
         for commit, on_commit in placed_like(lines, _readable_notes(self._scratch, remote_notes)).items():
             edits.setdefault(commit, {}).update(on_commit)
-        move_with_notes(workspace, [move for arrival in arrivals for move in arrival.moves], edits)
+        move_with_notes(repo, [move for arrival in arrivals for move in arrival.moves], edits)
 
 
 def _readable_notes(objects: Objects, name: str | None) -> Lines:

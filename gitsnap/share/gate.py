@@ -10,16 +10,17 @@ from functools import cache
 from typing import NamedTuple
 
 from gitsnap.git.objects import Objects
-from gitsnap.git.outgoing import Lacking, introduced
+from gitsnap.git.outgoing import OutgoingObjects, introduced
 from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ignored
 from gitsnap.model.sharing import Finding
 from gitsnap.policy import is_safe_path, is_secret_name, is_sensitive_settings, path_matcher
 from gitsnap.share.passwords import sets_a_credential
 from gitsnap.share.secrets import Match, scan
-from gitsnap.store.records import Backup, Detail, Snapshot
-from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
-from gitsnap.store.shelf import Stored
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.records import BackupPart, Detail, SnapshotPart
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
 
 _READ_WHOLE_BYTES = 64 << 10
 _LARGEST_PEM_BYTES = 4 << 20
@@ -50,7 +51,7 @@ class Contents:
     `ours` maps each commit that gitsnap made to its records: snapshots can share the commit of their index.
     """
 
-    def __init__(self, found: Lacking) -> None:
+    def __init__(self, found: OutgoingObjects) -> None:
         self._found = found
         self.origins: dict[str, list[Origin]] = {}
         self.ours: dict[str, list[str]] = {}
@@ -80,14 +81,14 @@ class Contents:
             if "md" in entries:
                 self._note(entries["md"], Origin(name, f"{record.id}.md", is_file=False))
             if record.kind == "backup" and entries["msgpack"] in self._found.blobs:
-                self.backups.append(record.part(Backup).path)
+                self.backups.append(record.part(BackupPart).path)
             if "bak" in entries:
-                self._note(entries["bak"], Origin(name, record.part(Backup).path, is_file=True))
+                self._note(entries["bak"], Origin(name, record.part(BackupPart).path, is_file=True))
             if record.kind in SNAPSHOT_KINDS:
                 self._add_snapshot(name, record)
 
-    def _add_snapshot(self, name: str, record: Stored) -> None:
-        snapshot = record.part(Snapshot)
+    def _add_snapshot(self, name: str, record: StoredRecord) -> None:
+        snapshot = record.part(SnapshotPart)
         parents = self._found.commits.get(snapshot.commit)
         if parents is None:
             return
@@ -122,7 +123,9 @@ class Contents:
         return [record for commit, records in self.ours.items() if commit in tainted for record in records]
 
 
-def _scanned(objects: Objects, found: Lacking, done: dict[str, list[Match]]) -> Iterator[tuple[str, Match]]:
+def _scanned(
+    objects: Objects, found: OutgoingObjects, done: dict[str, list[Match]]
+) -> Iterator[tuple[str, Match]]:
     unread = [oid for oid in (*found.commits, *found.blobs) if oid not in done]
     small = [oid for oid in unread if found.blobs.get(oid, 0) <= _READ_WHOLE_BYTES]
     for oid, item in zip(small, objects.reader.read(small), strict=True):
@@ -151,7 +154,11 @@ def _is_harmless_settings(objects: Objects, contents: Contents, path: str, oid: 
 
 
 def findings(
-    objects: Objects, found: Lacking, contents: Contents, allowed: Sequence[str], done: dict[str, list[Match]]
+    objects: Objects,
+    found: OutgoingObjects,
+    contents: Contents,
+    allowed: Sequence[str],
+    done: dict[str, list[Match]],
 ) -> tuple[Finding, ...]:
     """`done` keeps the verdict on each object, so that applying a plan does not read it all again."""
     hits: dict[tuple[str, str, int | None, str], dict[str, None]] = {}

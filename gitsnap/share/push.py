@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
 from gitsnap.git.objects import Objects
@@ -16,20 +17,21 @@ from gitsnap.git.outgoing import lacking
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Pushed, Remote, adopt, choose_remote, push, write_bundle
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
 from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
-from gitsnap.sessions.views import commit_text
 from gitsnap.share.advice import advice, refusal
 from gitsnap.share.copies import original_of
 from gitsnap.share.gate import Contents, findings, shown
-from gitsnap.share.parcel import Destination, Parcel, names_for, pack_deletions, pack_sessions, survey
+from gitsnap.share.push_set import Destination, PushSet, names_for, pack_deletions, pack_sessions, survey
 from gitsnap.share.secrets import Match
 from gitsnap.store.catalog import load_readable, read_catalog
-from gitsnap.store.lookup import chosen_name, default_session, named_session
+from gitsnap.store.lookup import default_session, named_session
 from gitsnap.store.names import NOTES_REF, SHELVES, checked_name
 from gitsnap.store.notes import Notes
 from gitsnap.store.session import StoredSession, is_own
-from gitsnap.store.workspace import Workspace
+from gitsnap.store.views import commit_text
 
 # Everyone's push moves the one notes ref, so of several at once only one wins each round.
 _ATTEMPTS = 40
@@ -48,34 +50,32 @@ class Request(NamedTuple):
     on_progress: Progress = None
 
 
-def own_sessions(workspace: Workspace) -> list[str]:
-    return [
-        name for name, header in read_catalog(workspace.shared).headers.items() if is_own(workspace, header)
-    ]
+def own_sessions(repo: Repo) -> list[str]:
+    return [name for name, header in read_catalog(repo.shared).headers.items() if is_own(repo, header)]
 
 
-def require_repository(workspace: Workspace) -> None:
-    if not workspace.place.in_repository:
+def require_repository(repo: Repo) -> None:
+    if not repo.in_repository:
         raise SnapError(
             "no-repository", "sessions are shared through git, and this is no repository", "run it in a clone"
         )
 
 
-def plan_push(workspace: Workspace, names: Sequence[str], request: Request) -> PushPlan:
-    require_repository(workspace)
+def plan_push(repo: Repo, caller: Caller, names: Sequence[str], request: Request) -> PushPlan:
+    require_repository(repo)
     if request.bundle is not None and (request.remote is not None or request.delete):
         raise SnapError("bad-usage", "a bundle goes with neither a remote nor --delete", "choose one")
-    names = _with_iterations(workspace, names)
-    shipment = _Shipment(workspace, names, request)
+    names = _with_iterations(repo, names)
+    shipment = _Shipment(repo, caller, names, request)
     if not request.delete and not request.briefs_only:
-        _bring_up_to_date(workspace, [named_session(workspace, name) for name in names], request)
-    with workspace.shared.objects.scratch() as scratch:
-        return shipment.plan(workspace, scratch)[0]
+        _bring_up_to_date(repo, caller, [named_session(repo, name) for name in names], request)
+    with repo.shared.objects.scratch() as scratch:
+        return shipment.plan(repo, scratch)[0]
 
 
-def _with_iterations(workspace: Workspace, names: Sequence[str]) -> list[str]:
+def _with_iterations(repo: Repo, names: Sequence[str]) -> list[str]:
     """The report of a `run` is made of the sessions beneath it, its test results above all."""
-    headers, chosen = read_catalog(workspace.shared).headers, list(dict.fromkeys(map(checked_name, names)))
+    headers, chosen = read_catalog(repo.shared).headers, list(dict.fromkeys(map(checked_name, names)))
     children: dict[str | None, list[str]] = {}
     for name, header in reversed(headers.items()):
         children.setdefault(header.parent, []).append(name)
@@ -85,15 +85,17 @@ def _with_iterations(workspace: Workspace, names: Sequence[str]) -> list[str]:
     return chosen
 
 
-def _bring_up_to_date(workspace: Workspace, sessions: Sequence[StoredSession], request: Request) -> None:
+def _bring_up_to_date(
+    repo: Repo, caller: Caller, sessions: Sequence[StoredSession], request: Request
+) -> None:
     """Only the current session gets a checkpoint: today's files are not the work of one left open."""
     still_open = [session for session in sessions if session.here and session.header.ended is None]
-    current = chosen_name(None)
-    if still_open and current is None and (default := default_session(workspace)):
+    current = caller.session
+    if still_open and current is None and (default := default_session(repo, caller)):
         current = default.name
     for session in sessions:
         if session in still_open and session.name == current:
-            session = checkpoint(session).session
+            session = checkpoint(session, Scanner(repo)).session
         if request.backups and session.own:
             share_hook_backups(session)
 
@@ -103,25 +105,23 @@ def _stale(what: str) -> SnapError:
 
 
 class _Shipment:
-    def __init__(self, workspace: Workspace, names: list[str], request: Request) -> None:
+    def __init__(self, repo: Repo, caller: Caller, names: list[str], request: Request) -> None:
         self._names = names
         self._request = request
         self._scanned: dict[str, list[Match]] = {}
         self._planned: object = None
         self._shown_commits: set[str] | None = None
         if request.bundle is None:
-            configured = workspace.settings.text("snap.remote")
-            self._remote = choose_remote(
-                workspace.git, workspace.place.folder, request.remote, configured, pushing=True
-            )
+            configured = repo.settings.text("snap.remote")
+            self._remote = choose_remote(repo.git, caller.folder, request.remote, configured, pushing=True)
         else:
-            path = workspace.absolute(request.bundle)
+            path = caller.absolute(request.bundle)
             self._remote = Remote(path, path, is_named=False)
 
-    def _pack(self, workspace: Workspace, scratch: Objects) -> tuple[Parcel, Destination]:
+    def _pack(self, repo: Repo, scratch: Objects) -> tuple[PushSet, Destination]:
         request = self._request
         load = load_readable if request.delete else named_session
-        local: dict[str, StoredSession] = {name: s for name in self._names if (s := load(workspace, name))}
+        local: dict[str, StoredSession] = {name: s for name in self._names if (s := load(repo, name))}
         if request.bundle is None:
             names = {*self._names, *(name for session in local.values() for name in names_for(session))}
             with_code = not request.delete and not request.briefs_only
@@ -129,26 +129,24 @@ class _Shipment:
         elif os.path.lexists(self._remote.address):
             raise SnapError("file-exists", f"{request.bundle} exists", "remove it, or choose another name")
         else:  # whoever reads the bundle is taken to have what our remotes have
-            theirs = Destination(
-                {}, None, existing(workspace.git, list_refs(workspace.git, "refs/remotes").values())
-            )
+            theirs = Destination({}, None, existing(repo.git, list_refs(repo.git, "refs/remotes").values()))
         if request.delete:
-            parcel = pack_deletions(scratch, self._names, local, theirs)
-            intent: object = parcel.moves
+            push_set = pack_deletions(scratch, self._names, local, theirs)
+            intent: object = push_set.moves
         else:
             leaves = (
                 ["briefs"]
                 if request.briefs_only
                 else [s for s in SHELVES if request.backups or s != "backups"]
             )
-            parcel = pack_sessions(scratch, list(local.values()), leaves, theirs)
+            push_set = pack_sessions(scratch, list(local.values()), leaves, theirs)
             intent = [
                 shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
             ]
         if self._planned not in (None, intent):
             raise _stale("a session changed")
         self._planned = intent
-        for transfer in parcel.transfers:
+        for transfer in push_set.transfers:
             if transfer.status == "diverged":
                 raise SnapError(
                     "diverged",
@@ -156,16 +154,16 @@ class _Shipment:
                     "to replace that copy, remove it first, with the same remote: "
                     f"git snap push --delete {shlex.quote(transfer.session)}",
                 )
-        return parcel, theirs
+        return push_set, theirs
 
-    def plan(self, workspace: Workspace, scratch: Objects) -> tuple[PushPlan, Parcel, Destination]:
-        parcel, theirs = self._pack(workspace, scratch)
-        found = lacking(scratch.git, [move.new for move in parcel.moves if move.new], parcel.known)
+    def plan(self, repo: Repo, scratch: Objects) -> tuple[PushPlan, PushSet, Destination]:
+        push_set, theirs = self._pack(repo, scratch)
+        found = lacking(scratch.git, [move.new for move in push_set.moves if move.new], push_set.known)
         contents = Contents(found)
-        for session, leaf in parcel.shelves:
+        for session, leaf in push_set.shelves:
             contents.add_shelf(session, leaf)
         contents.add_files(scratch)
-        allowed = [*self._request.allow, *workspace.settings.allowed_findings]
+        allowed = [*self._request.allow, *repo.settings.allowed_findings]
         commits = [oid for oid in found.commits if oid not in contents.ours]
         if self._shown_commits is None:
             self._shown_commits = set(commits)
@@ -176,7 +174,7 @@ class _Shipment:
         suspect = findings(scratch, found, contents, allowed, self._scanned)
         plan = PushPlan(
             remote=self._remote.label,
-            sessions=tuple(parcel.transfers),
+            sessions=tuple(push_set.transfers),
             backups=tuple(map(shown, sorted(contents.backups))),
             untracked=tuple(map(shown, sorted(contents.untracked))),
             hidden_edits=tuple(map(shown, sorted(contents.hidden_edits))),
@@ -184,51 +182,51 @@ class _Shipment:
             size_bytes=found.size,
             findings=suspect,
             advice=advice(suspect, contents),
-            _place=workspace.place,
+            _location=repo.location,
             _apply=self._send,
         )
-        return plan, parcel, theirs
+        return plan, push_set, theirs
 
-    def _send(self, workspace: Workspace) -> Transferred:
-        with workspace.shared.objects.scratch() as scratch:
+    def _send(self, repo: Repo) -> Transferred:
+        with repo.shared.objects.scratch() as scratch:
             deliver = self._push if self._request.bundle is None else self._write_bundle
-            return Transferred(remote=self._remote.label, ok=True, sessions=deliver(workspace, scratch))
+            return Transferred(remote=self._remote.label, ok=True, sessions=deliver(repo, scratch))
 
-    def _cleared(self, workspace: Workspace, scratch: Objects) -> tuple[Parcel, Destination]:
+    def _cleared(self, repo: Repo, scratch: Objects) -> tuple[PushSet, Destination]:
         """The parcel with the move of the notes, if the gate lets it through."""
-        plan, parcel, theirs = self.plan(workspace, scratch)
+        plan, push_set, theirs = self.plan(repo, scratch)
         if plan.findings:
             raise refusal(plan)
-        notes = Notes(scratch, theirs.notes).edited(parcel.notes)
+        notes = Notes(scratch, theirs.notes).edited(push_set.notes)
         if notes != theirs.notes:
-            parcel.moves.append(Move(NOTES_REF, theirs.notes, notes))
+            push_set.moves.append(Move(NOTES_REF, theirs.notes, notes))
             if notes and theirs.notes:
-                parcel.grafts[notes] = (theirs.notes,)
-        return parcel, theirs
+                push_set.grafts[notes] = (theirs.notes,)
+        return push_set, theirs
 
-    def _write_bundle(self, workspace: Workspace, scratch: Objects) -> tuple[Transfer, ...]:
-        parcel, theirs = self._cleared(workspace, scratch)
-        if not parcel.moves:
+    def _write_bundle(self, repo: Repo, scratch: Objects) -> tuple[Transfer, ...]:
+        push_set, theirs = self._cleared(repo, scratch)
+        if not push_set.moves:
             raise SnapError("nothing-to-send", "there is nothing to put in a bundle", "see: git snap list")
-        write_bundle(scratch, self._remote.address, parcel.moves, theirs.commits)
-        return tuple(parcel.transfers)
+        write_bundle(scratch, self._remote.address, push_set.moves, theirs.commits)
+        return tuple(push_set.transfers)
 
-    def _push(self, workspace: Workspace, scratch: Objects) -> tuple[Transfer, ...]:
+    def _push(self, repo: Repo, scratch: Objects) -> tuple[Transfer, ...]:
         """A push that lost a race is made again. That it did shows in the refs, whatever the server said."""
         failed: list[set[tuple[str, str | None]]] = []
         result = Pushed(ok=False, refused={}, cause="")
         for attempt in range(_ATTEMPTS):
             started = time.monotonic()
-            parcel, theirs = self._cleared(workspace, scratch)
-            if not parcel.moves:
-                return tuple(parcel.transfers)
-            leases = {(move.ref, move.old) for move in parcel.moves}
+            push_set, theirs = self._cleared(repo, scratch)
+            if not push_set.moves:
+                return tuple(push_set.transfers)
+            leases = {(move.ref, move.old) for move in push_set.moves}
             if failed.count(leases) >= (_ATTEMPTS_WHILE_LOCKED if ".lock" in result.cause else 1):
                 break
-            grafts = _stage(workspace, scratch, parcel, theirs)
-            result = push(workspace.git, self._remote, parcel.moves, grafts, self._request.on_progress)
+            grafts = _stage(repo, scratch, push_set, theirs)
+            result = push(repo.git, self._remote, push_set.moves, grafts, self._request.on_progress)
             if result.ok:
-                return tuple(parcel.transfers)
+                return tuple(push_set.transfers)
             if not result.refused:
                 break
             failed.append(leases)
@@ -239,14 +237,14 @@ class _Shipment:
 
 
 def _stage(
-    workspace: Workspace, scratch: Objects, parcel: Parcel, theirs: Destination
+    repo: Repo, scratch: Objects, push_set: PushSet, theirs: Destination
 ) -> dict[str, tuple[str, ...]]:
     """Bring what git needs for the push out of the throwaway layer, and return the grafts to use."""
-    real = workspace.shared.objects
-    made = [move.new for move in parcel.moves if move.ref == NOTES_REF and move.new]
-    shelves = (session.shelves[leaf] for session, leaf in parcel.shelves)
+    real = repo.shared.objects
+    made = [move.new for move in push_set.moves if move.ref == NOTES_REF and move.new]
+    shelves = (session.shelves[leaf] for session, leaf in push_set.shelves)
     made += [shelf.commit for shelf in shelves if shelf.commit != original_of(shelf)]
-    tips = [*made, *(theirs.commits - existing(workspace.git, theirs.commits))]
+    tips = [*made, *(theirs.commits - existing(repo.git, theirs.commits))]
     try:
         adopt(scratch, real, tips)
     except SnapError as error:
@@ -254,7 +252,7 @@ def _stage(
             raise
         adopt(scratch, real, made)  # the rest only spares sending what is there already
         return {}
-    return parcel.grafts
+    return push_set.grafts
 
 
 def _failure(remote: Remote, result: Pushed) -> SnapError:

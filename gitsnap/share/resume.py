@@ -9,46 +9,51 @@ from itertools import chain, count
 
 from gitsnap.briefs.finding import adopt_brief
 from gitsnap.capture.changes import SUBMODULE
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.history import is_ancestor
 from gitsnap.git.refs import list_refs
 from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.plans import Restored, RestorePlan
-from gitsnap.restore.apply import plan_restore
-from gitsnap.restore.contents import Scene, require_safe
-from gitsnap.restore.work import Work, index_entries
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.restore.apply import Restore, plan_restore
+from gitsnap.restore.contents import RestoreContext, require_safe
+from gitsnap.restore.restoration import Restoration, index_entries
 from gitsnap.sessions.opening import require_free_name, unwritten_session
-from gitsnap.sessions.states import Gaps, State, stored_state
+from gitsnap.sessions.states import SkippedPaths, State, stored_state
+from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.lookup import current_session, named_session
 from gitsnap.store.names import name_fault
-from gitsnap.store.records import Detail, Snapshot
-from gitsnap.store.session import SNAPSHOT_KINDS, StoredSession
-from gitsnap.store.workspace import Workspace
+from gitsnap.store.records import Detail, SnapshotPart
+from gitsnap.store.session import StoredSession
 
 
-def plan_resume(workspace: Workspace, name: str | None, new_name: str | None) -> RestorePlan:
-    source = current_session(workspace, name)
+def plan_resume(scanner: Scanner, caller: Caller, new_name: str | None) -> RestorePlan:
+    """Plan to continue the caller's session here, in a new one."""
+    repo = scanner.repo
+    source = current_session(repo, caller)
     source_name, header = source.name, source.header
     commits = [shelf.commit for shelf in source.shelves.values()]
     if new_name is not None:
-        require_free_name(workspace, new_name)
+        require_free_name(repo, new_name)
 
-    def planner(scene: Scene) -> Work:
-        session = named_session(scene.workspace, source_name)
+    def planner(context: RestoreContext) -> Restoration:
+        session = named_session(context.repo, source_name)
         if [shelf.commit for shelf in session.shelves.values()] != commits:
             raise SnapError("stale-plan", "the session changed after the plan was made", "plan again")
-        work = Work(scene, "resume", source_name, header.message)
+        restoration = Restoration(context, "resume", source_name, header.message)
         if log := session.shelves.get("log"):  # a session shared with --briefs-only has none
-            _merge_uncommitted(work, session, stored_state(session, log.header.snapshot))
-        return work
+            _merge_uncommitted(restoration, session, stored_state(session, log.header.snapshot))
+        return restoration
 
-    def home(fresh: Workspace) -> StoredSession:
-        with fresh.lock:
-            return unwritten_session(fresh, new_name, message=header.message, resumed=header.uid)
+    def new_session(fresh: Scanner) -> StoredSession:
+        with fresh.repo.lock:
+            return unwritten_session(fresh.repo, caller, new_name, message=header.message, resumed=header.uid)
 
-    plan = plan_restore(workspace, planner, home)
+    plan = plan_restore(scanner, Restore(caller, planner, new_session))
 
-    def apply(fresh: Workspace) -> Restored:
+    def apply(fresh: Repo) -> Restored:
         restored = plan._apply(fresh)
         adopt_brief(named_session(fresh, source_name))
         return restored
@@ -64,8 +69,8 @@ def _is_free(name: str, branches: Collection[str]) -> bool:
     )
 
 
-def _switch_command(work: Work, theirs: State, session_name: str) -> str:
-    refs = list_refs(work.scene.objects.git, "refs/heads")
+def _switch_command(restoration: Restoration, theirs: State, session_name: str) -> str:
+    refs = list_refs(restoration.context.objects.git, "refs/heads")
     branches = {ref.removeprefix("refs/heads/"): tip for ref, tip in refs.items()}
     branch, stem = theirs.branch or "", f"resume-{session_name[:50]}"
     if theirs.head and branches.get(branch) == theirs.head and not branch.startswith("-"):
@@ -75,15 +80,15 @@ def _switch_command(work: Work, theirs: State, session_name: str) -> str:
     return f"git switch -c {new} {theirs.head[:12]}" if theirs.head else f"git switch --orphan {new}"
 
 
-def _handed_over(scene: Scene, session: StoredSession) -> list[tuple[State, set[str]]]:
+def _handed_over(context: RestoreContext, session: StoredSession) -> list[tuple[State, set[str]]]:
     """Uncommitted files here that are as the session once had them, so that its last version is newer.
 
     That is so when work comes back to where it started, and when a session is resumed again.
     """
-    left, found = scene.now.detail.uncommitted, []
+    left, found = context.now.detail.uncommitted, []
     for record in reversed(session.records("log", *SNAPSHOT_KINDS)) if left else ():
-        view = TreeView(scene.objects, record.part(Snapshot).tree)
-        if same := {path for path in left if view.file(path) == scene.view.file(path)}:
+        view = TreeView(context.objects, record.part(SnapshotPart).tree)
+        if same := {path for path in left if view.file(path) == context.view.file(path)}:
             then = stored_state(session, record.id)
             if same := same & then.detail.uncommitted:
                 found.append((then, same))
@@ -91,67 +96,69 @@ def _handed_over(scene: Scene, session: StoredSession) -> list[tuple[State, set[
     return found
 
 
-def _merge_uncommitted(work: Work, session: StoredSession, theirs: State) -> None:
-    scene = work.scene
-    git, head = scene.objects.git, scene.now.head
-    work.head_moved = theirs.head != head
-    switch = _switch_command(work, theirs, session.name)
-    if theirs.head and work.head_moved and not (head and is_ancestor(git, theirs.head, head)):
+def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs: State) -> None:
+    context = restoration.context
+    git, head = context.objects.git, context.now.head
+    restoration.head_moved = theirs.head != head
+    switch = _switch_command(restoration, theirs, session.name)
+    if theirs.head and restoration.head_moved and not (head and is_ancestor(git, theirs.head, head)):
         hint = f"first run: {switch}"
-        if scene.now.detail.uncommitted:
+        if context.now.detail.uncommitted:
             hint += "\nif your uncommitted changes are in its way, set them aside with: git stash -u"
         raise SnapError(
             "head-differs",
             f"session {session.name!r} builds on commit {theirs.head[:7]}, which HEAD does not contain",
             hint,
         )
-    links = scene.objects.commit(theirs.head) if theirs.head else None
-    base_tree = links.tree if links else scene.objects.empty_tree
+    links = context.objects.commit(theirs.head) if theirs.head else None
+    base_tree = links.tree if links else context.objects.empty_tree
     base = theirs._replace(tree=base_tree, staged_tree=base_tree, detail=Detail(), filtered={})
-    work.draw_on(base, theirs)
-    handed_over = _handed_over(scene, session)
+    restoration.draw_on(base, theirs)
+    handed_over = _handed_over(context, session)
     # The session may have deleted or reverted these.
     known = {path for _, same in handed_over for path in same}
     changed = sorted(known.union(change.path for change in differences(git, base_tree, theirs.tree)))
     staged = {change.path for change in differences(git, base_tree, theirs.staged_tree)}
-    staged.update(known.intersection(scene.now.detail.staged))
+    staged.update(known.intersection(context.now.detail.staged))
     staged.update(theirs.detail.intent_to_add)
     require_safe([*changed, *staged])
-    work.not_covered.update(
+    restoration.not_covered.update(
         (skip.path, skip.reason) for skip in theirs.detail.skipped if skip.reason != SUBMODULE
     )
-    staged = set(filter(work.may_stage, staged.union(theirs.detail.withheld)))
-    gaps, paths = Gaps(theirs.detail.skipped), []
+    staged = set(filter(restoration.may_stage, staged.union(theirs.detail.withheld)))
+    skips, paths = SkippedPaths(theirs.detail.skipped), []
     for path in changed:
-        if work.in_git_folder(path):
+        if restoration.in_git_folder(path):
             continue
-        if scene.is_submodule(path, base, theirs):
-            work.not_covered.setdefault(f"{path}/", SUBMODULE)
-        elif (gap := scene.gaps.covering(path)) and gap.path != path:
-            work.refusals[path] = f"inside a {gap.reason}"
-        elif not gaps.covering(path):
+        if context.is_submodule(path, base, theirs):
+            restoration.not_covered.setdefault(f"{path}/", SUBMODULE)
+        elif (skip := context.skips.covering(path)) and skip.path != path:
+            restoration.refusals[path] = f"inside a {skip.reason}"
+        elif not skips.covering(path):
             paths.append(path)
-    bases, wanted = scene.from_state(base, paths), scene.from_state(theirs, paths, trusted=session.own)
+    bases, wanted = context.from_state(base, paths), context.from_state(theirs, paths, trusted=session.own)
     began = {}
     for then, same in handed_over:
-        bases.update(scene.from_state(then, same.intersection(paths), trusted=session.own))
-        began.update(index_entries(scene, then, same))
-    work.spare_untracked(theirs, wanted)
+        bases.update(context.from_state(then, same.intersection(paths), trusted=session.own))
+        began.update(index_entries(context, then, same))
+    restoration.spare_untracked(theirs, wanted)
     for path, file in wanted.items():
-        work.merge(path, bases[path], file)
-    work.clear_the_way(work.refusals)
+        restoration.merge(path, bases[path], file)
+    restoration.clear_the_way(restoration.refusals)
     hint = (
         f"commit or stash your own changes, then run: {switch}"
-        if work.head_moved
+        if restoration.head_moved
         else "commit or stash your own changes"
     )
-    work.raise_refusals(f"resume {session.name!r}", hint)
+    restoration.raise_refusals(f"resume {session.name!r}", hint)
 
     # A merge that was under way there is not under way here, so its conflicts arrive as plain edits.
     unmerged = theirs._replace(detail=theirs.detail._replace(conflicts=()))
-    was, wants, has = (index_entries(scene, state, staged) for state in (base, unmerged, scene.now))
+    was, wants, has = (index_entries(context, state, staged) for state in (base, unmerged, context.now))
     for path in staged:
         if has[path] not in (was[path], wants[path], began.get(path)):
-            work.not_covered.setdefault(path, "left unstaged: other content is committed or staged here")
+            restoration.not_covered.setdefault(
+                path, "left unstaged: other content is committed or staged here"
+            )
         elif has[path] != wants[path]:
-            work.index[path] = wants[path]
+            restoration.index[path] = wants[path]

@@ -20,10 +20,10 @@ from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.policy import is_secret_name, path_matcher
-from gitsnap.sessions.states import Gaps
-from gitsnap.store.records import Detail, Digest, Skip, Snapshot
+from gitsnap.sessions.states import SkippedPaths
+from gitsnap.store.records import Detail, Digest, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
-from gitsnap.store.shelf import Stored
+from gitsnap.store.shelf import StoredRecord
 
 IN_HOME = "untracked in a home folder"
 # A record does not say where it was made. Only a home folder has these.
@@ -37,14 +37,14 @@ class Rules:
     """What this clone knows of a session beyond its records. Its settings bind only its own sessions."""
 
     def __init__(self, session: StoredSession) -> None:
-        workspace = session.workspace
+        repo = session.repo
         self._is_here = session.here
-        self._tracked_only = workspace.tracked_only
-        self.state_file = workspace.settings.state_file
-        self.sha256_of = cache(lambda oid: hashlib.sha256(workspace.shared.objects.blob(oid)).hexdigest())
+        self._tracked_only = repo.tracked_only
+        self.state_file = repo.settings.state_file
+        self.sha256_of = cache(lambda oid: hashlib.sha256(repo.shared.objects.blob(oid)).hexdigest())
         self.is_secret = cache(is_secret_name)
-        self.is_excluded = cache(workspace.settings.excluded if session.own else path_matcher(()))
-        self.git_folders = [git_folders(workspace)] if session.own else []
+        self.is_excluded = cache(repo.settings.excluded if session.own else path_matcher(()))
+        self.git_folders = [git_folders(repo)] if session.own else []
 
     def is_in_home(self, detail: Detail) -> bool:
         """Return whether the snapshot was taken in a home folder, or above one."""
@@ -53,7 +53,7 @@ class Rules:
         return any(map(re.compile(_SIGN_OF_A_HOME).fullmatch, detail.untracked))
 
 
-def stash_parents(objects: Objects, snapshot: Snapshot) -> tuple[str, str]:
+def stash_parents(objects: Objects, snapshot: SnapshotPart) -> tuple[str, str]:
     """Return the commit that a snapshot builds on, and the commit of its index."""
     links = objects.commit(snapshot.commit)
     if links is None or len(links.parents) != 2:
@@ -64,12 +64,14 @@ def stash_parents(objects: Objects, snapshot: Snapshot) -> tuple[str, str]:
 class CleanSnapshot:
     """One snapshot as it may leave. `withheld` maps each path that it loses to the entry that lists it."""
 
-    def __init__(self, objects: Objects, rules: Rules, record: Stored, changed: Collection[str]) -> None:
+    def __init__(
+        self, objects: Objects, rules: Rules, record: StoredRecord, changed: Collection[str]
+    ) -> None:
         """`changed` are the files in which its tree or its staged tree differs from HEAD."""
         self.id = record.id
         self._objects = objects
         self._rules = rules
-        self._stored = stored = record.part(Snapshot)
+        self._stored = stored = record.part(SnapshotPart)
         detail = record.part(Detail)
         self._base, self._index = stash_parents(objects, stored)
         base = objects.commit(self._base)
@@ -79,7 +81,7 @@ class CleanSnapshot:
         self._files, self._staged = TreeView(objects, stored.tree), TreeView(objects, stored.staged_tree)
         in_trees = (GitFolders.in_tree(objects, view) for view in (self._files, self._staged))
         self._git_folders = [*rules.git_folders, *in_trees]
-        self._gaps = Gaps(detail.skipped)
+        self._gaps = SkippedPaths(detail.skipped)
         self._hidden_edits = set(detail.hidden_edits)
         self._is_in_home = detail.tracked_only or rules.is_in_home(detail)
         paths = {
@@ -171,7 +173,7 @@ class CleanSnapshot:
             else None,
         )
 
-    def _rebuilt(self, record: Stored) -> Snapshot:
+    def _rebuilt(self, record: StoredRecord) -> SnapshotPart:
         """Return it with HEAD's entry for each withheld file. Its fingerprint hashes private content too."""
         stored, seconds = self._stored, record.stamp.time // 1000
         tree, staged_tree = (

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
 from gitsnap.git.refs import list_refs
+from gitsnap.repo.repo import Repo, Store
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
 from gitsnap.store.names import REF_PREFIX, SHELVES, by_session, now_ms
 from gitsnap.store.records import Header
 from gitsnap.store.session import StoredSession, in_session
 from gitsnap.store.shelf import HEADER_NAME, unpack_found
-from gitsnap.store.workspace import Store, Workspace
 
 # Sessions are often left open. After this long without a record, one no longer counts as running.
 _IDLE_MS = 12 * 3600 * 1000
@@ -50,10 +50,10 @@ def read_catalog(store: Store, only_shelf: str | None = None) -> Catalog:
     return Catalog(dict(sorted(headers.items(), key=lambda item: -item[1].created)), faults)
 
 
-def load_readable(workspace: Workspace, name: str | None) -> StoredSession | None:
+def load_readable(repo: Repo, name: str | None) -> StoredSession | None:
     """For looking across sessions, where one that cannot be read is passed over."""
     try:
-        return StoredSession.load(workspace, name) if name else None
+        return StoredSession.load(repo, name) if name else None
     except SnapError:
         return None
 

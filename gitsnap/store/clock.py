@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gitsnap.repo import state_files
+from gitsnap.repo.repo import Repo
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import Stamp
-from gitsnap.store.state import StateDir
 
 DAY_MS = 86_400_000
-_CLOCK = "clock"
 
 
 class Readings(NamedTuple):
@@ -24,9 +24,9 @@ class Readings(NamedTuple):
     stepped_back_from: int = 0
 
     @classmethod
-    def load(cls, state: StateDir) -> Readings:
+    def load(cls, repo: Repo) -> Readings:
         """Return the stored readings, or none if they are lost or torn."""
-        words = state.read(_CLOCK).split()
+        words = repo.state(state_files.CLOCK_READINGS).read().split()
         whole = len(words) == len(cls._fields) and all(word.isdigit() and len(word) < 20 for word in words)
         return cls(*map(int, words)) if whole else cls()
 
@@ -47,12 +47,12 @@ class Readings(NamedTuple):
         return cutoff if keep_days and cutoff > self.stepped_back_from else 0
 
 
-def read_clock(state: StateDir) -> Readings:
+def read_clock(repo: Repo) -> Readings:
     """Note what the clock shows now, and return the readings."""
-    old = Readings.load(state)
+    old = Readings.load(repo)
     new = old.after(now_ms())
     if new != old:
-        state.write(_CLOCK, " ".join(map(str, new)))
+        repo.state(state_files.CLOCK_READINGS).write(" ".join(map(str, new)))
     return new
 
 

@@ -25,7 +25,7 @@ Token = Annotated[str, "[0-9a-f]{16,64}"]
 Time = Annotated[int, "milliseconds"]
 
 Fields = dict[str, Any]
-Record = TypeVar("Record", bound=tuple[Any, ...])
+Part = TypeVar("Part", bound=tuple[Any, ...])
 _Convert = Callable[[Any], Any]
 
 
@@ -85,9 +85,9 @@ def unpack(payload: bytes) -> Fields:
     return checked
 
 
-def decode(kind: type[Record], fields: Fields) -> Record:
+def decode(kind: type[Part], fields: Fields) -> Part:
     try:
-        record: Record = _reader(kind)(fields)
+        record: Part = _reader(kind)(fields)
     except (TypeError, ValueError) as error:
         raise damaged(f"a record is malformed: {error}") from None
     return record

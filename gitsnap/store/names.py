@@ -1,4 +1,4 @@
-"""Session names, ref names, and the ids and kinds of records."""
+"""Session names, ref names, and the ids of records."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ REF_PREFIX = "refs/snapshots/"
 NOTES_REF = "refs/notes/snapshots"
 SHELVES = ("log", "briefs", "backups")
 LEAVES = ("pre", "post", *SHELVES)
-KINDS = ("pre", "post", "checkpoint", "backup", "brief", "test", "turn", "rewind", "undo")
 MAX_NAME = 64
 
 
@@ -50,13 +49,14 @@ def session_ref(name: str, leaf: str) -> str:
 
 
 def by_session(refs: dict[str, str]) -> dict[str, dict[str, str]]:
-    """{name: {leaf: commit}}. Refs of any other shape belong to someone else and are left alone."""
+    """Return {name: {leaf: commit}}, with any leaf that a later release added beside a known one."""
     sessions: dict[str, dict[str, str]] = {}
     for ref, oid in refs.items():
         name, _, leaf = ref.removeprefix(REF_PREFIX).partition("/")
-        if ref.startswith(REF_PREFIX) and leaf in LEAVES:
+        if ref.startswith(REF_PREFIX) and re.fullmatch("[a-z]+", leaf):
             sessions.setdefault(name, {})[leaf] = oid
-    return sessions
+    # Refs of any other shape belong to someone else, and are left alone.
+    return {name: leaves for name, leaves in sessions.items() if not leaves.keys().isdisjoint(LEAVES)}
 
 
 def with_uid(name: str, uid: str) -> str:

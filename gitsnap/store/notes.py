@@ -12,10 +12,10 @@ from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE, Entry, Objects
 from gitsnap.git.refs import Move, move_refs
 from gitsnap.git.trees import TreeView, all_files, patch_tree
+from gitsnap.repo.repo import Repo
 from gitsnap.store.names import NOTES_REF, now_ms
-from gitsnap.store.records import Brief, Header, History
+from gitsnap.store.records import BriefPart, Header, History
 from gitsnap.store.session import StoredSession
-from gitsnap.store.workspace import Workspace
 
 # {commit: {key: line}}. In an edit, None removes the line.
 Lines = dict[str, dict[str, str]]
@@ -35,7 +35,7 @@ def session_line(name: str, header: Header) -> tuple[str, str]:
     return header.uid, f"session {name} [{header.uid}] {one_line(header.message)}".rstrip()
 
 
-def brief_line(name: str, uid: str, record_id: str, brief: Brief) -> tuple[str, str]:
+def brief_line(name: str, uid: str, record_id: str, brief: BriefPart) -> tuple[str, str]:
     key = f"{uid}/{record_id}"
     return key, f"brief {brief.number} of {name} [{key}] {one_line(brief.goal)}"
 
@@ -52,7 +52,7 @@ def derived_lines(session: StoredSession) -> Lines:
     for commit in latest.part(History).commits if latest else ():
         lines.setdefault(commit.oid, {}).update([session_line(name, session.header)])
     for record in session.records("briefs", "brief"):
-        brief = record.part(Brief)
+        brief = record.part(BriefPart)
         if brief.head:
             lines.setdefault(brief.head, {}).update([brief_line(name, session.uid, record.id, brief)])
     return lines
@@ -126,13 +126,13 @@ def notes_move(objects: Objects, edits: Edits) -> Move:
         return Move(NOTES_REF, None, None)
 
 
-def move_with_notes(workspace: Workspace, moves: Sequence[Move], edits: Edits) -> None:
+def move_with_notes(repo: Repo, moves: Sequence[Move], edits: Edits) -> None:
     """One transaction. If the notes ref is broken or never holds still, `moves` go without it."""
-    store = workspace.shared
+    store = repo.shared
 
     def commit(*notes: Move) -> None:
         store.objects.flush()
-        move_refs(store.git, store.path, [*moves, *notes], lock=workspace.lock.descriptor)
+        move_refs(store.git, store.path, [*moves, *notes], lock=repo.lock.descriptor)
 
     for _ in range(_ATTEMPTS):
         try:

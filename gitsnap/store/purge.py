@@ -8,15 +8,17 @@ from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.git.refs import Move, move_refs
+from gitsnap.repo import state_files
+from gitsnap.repo.cleanup import forget_caches, forget_sessions
+from gitsnap.repo.repo import Repo, Store
 from gitsnap.store.catalog import read_catalog, session_refs
 from gitsnap.store.names import session_ref
 from gitsnap.store.notes import Edits, move_with_notes, removal_of
-from gitsnap.store.retention import PURGING, compact_private
-from gitsnap.store.workspace import FILES_CACHE, Store, Workspace
+from gitsnap.store.retention import compact_private
 
 
-def is_purged(workspace: Workspace, uid: str) -> bool:
-    return bool(workspace.clone_state.read(f"purged/{uid}"))
+def is_purged(repo: Repo, uid: str) -> bool:
+    return bool(repo.state(state_files.PURGED, uid).read())
 
 
 def _deletions(store: Store, names: set[str]) -> list[Move]:
@@ -28,30 +30,31 @@ def _deletions(store: Store, names: set[str]) -> list[Move]:
     ]
 
 
-def purge_sessions(workspace: Workspace, names: Sequence[str]) -> None:
+def purge_sessions(repo: Repo, names: Sequence[str]) -> None:
     """The shared refs go before the private ones: a crash then leaves garbage, not half a session."""
-    shared = workspace.shared
-    with workspace.tree_lock, workspace.lock:
+    shared = repo.shared
+    with repo.tree_lock, repo.lock:
         headers = read_catalog(shared).headers
         uids = {headers[name].uid for name in names if name in headers}
         uids -= {header.uid for name, header in headers.items() if name not in names}
         for uid in uids:
-            workspace.clone_state.write(f"purged/{uid}", "purged", durable=True)
-        workspace.clone_state.write(PURGING, "purging")
+            repo.state(state_files.PURGED, uid).write("purged", durable=True)
+        repo.state(state_files.PURGING).write("purging")
         edits: Edits = {}
         with contextlib.suppress(SnapError):  # damaged notes are for fsck to rebuild
             edits = removal_of(shared.objects, uids)
-        move_with_notes(workspace, _deletions(shared, set(names)), edits)
-        purge_private(workspace)
-        workspace.tree_state.remove(FILES_CACHE)
+        move_with_notes(repo, _deletions(shared, set(names)), edits)
+        purge_private(repo)
+        forget_sessions(repo, uids)
+        forget_caches(repo)
 
 
-def purge_private(workspace: Workspace) -> None:
+def purge_private(repo: Repo) -> None:
     """The private data of every purged session that has not come back, so also what a crash left."""
-    folder = f"{workspace.clone_state.path}/purged"
+    folder = repo.state(state_files.PURGED).path
     purged = set(os.listdir(folder)) if os.path.isdir(folder) else set()
-    with workspace.lock:
-        purged -= {header.uid for header in read_catalog(workspace.shared).headers.values()}
-        private = workspace.private
-        move_refs(private.git, private.path, _deletions(private, purged), lock=workspace.lock.descriptor)
-        compact_private(workspace)
+    with repo.lock:
+        purged -= {header.uid for header in read_catalog(repo.shared).headers.values()}
+        private = repo.private
+        move_refs(private.git, private.path, _deletions(private, purged), lock=repo.lock.descriptor)
+        compact_private(repo)

@@ -53,7 +53,7 @@ class Stamp(NamedTuple):
     weight: int = 0
 
 
-class Snapshot(NamedTuple):
+class SnapshotPart(NamedTuple):
     commit: Oid
     tree: Oid
     staged_tree: Oid
@@ -79,7 +79,7 @@ class Digest(NamedTuple):
     mtime: Time
 
 
-class Exact(NamedTuple):
+class ExactFile(NamedTuple):
     """A changed file's permissions and, where git converts its content, where its own bytes are."""
 
     path: Path
@@ -108,7 +108,7 @@ class Detail(NamedTuple):
     unstaged: tuple[Path, ...] = ()
     untracked: tuple[Path, ...] = ()
     skipped: tuple[Skip, ...] = ()
-    exact: tuple[Exact, ...] = ()
+    exact: tuple[ExactFile, ...] = ()
     conflicts: tuple[IndexEntry, ...] = ()
     intent_to_add: tuple[Path, ...] = ()
     key_files: tuple[Digest, ...] = ()
@@ -143,7 +143,7 @@ class Counts(NamedTuple):
     failing: tuple[str, ...] = ()
 
 
-class TestRun(NamedTuple):
+class TestRunPart(NamedTuple):
     """`snapshot` holds the tested tree, but for `edited_after`, which a result file's age revealed."""
 
     snapshot: RecordId
@@ -166,7 +166,7 @@ class Findings(NamedTuple):
     result_warnings: tuple[str, ...] = ()
 
 
-class Operation(NamedTuple):
+class OperationPart(NamedTuple):
     before: RecordId
     after: RecordId | None = None
     paths: tuple[Path, ...] = ()
@@ -176,7 +176,7 @@ class Operation(NamedTuple):
     message: str = ""
 
 
-class Brief(NamedTuple):
+class BriefPart(NamedTuple):
     number: int
     snapshot: RecordId
     tree: Oid
@@ -189,7 +189,7 @@ class Brief(NamedTuple):
     skipped: tuple[Skip, ...] = ()
 
 
-class Backup(NamedTuple):
+class BackupPart(NamedTuple):
     """`place` is tree, outside or label. With no `sha256`, the file did not exist."""
 
     path: Path

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 
 from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
+from gitsnap.repo import state_files
+from gitsnap.repo.repo import Repo
+from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES, session_ref
 from gitsnap.store.records import Annex, Detail, Header
-from gitsnap.store.shelf import Shelf, Stored
-from gitsnap.store.workspace import Workspace
+from gitsnap.store.shelf import Shelf, StoredRecord
 
-SNAPSHOT_KINDS = ("pre", "post", "checkpoint")
-OPERATION_KINDS = ("turn", "rewind", "undo")
 PRIVATE_SHELVES = ("log", "backups")
 ABOUT_THE_LOG = ("pre", "post", "snapshot", "operation", "test")
 
@@ -24,16 +25,16 @@ def owner_token(clone_secret: str, uid: str) -> str:
     return hashlib.sha256(f"{clone_secret} {uid}".encode()).hexdigest()[:32]
 
 
-def is_own(workspace: Workspace, header: Header) -> bool:
-    secret = workspace.clone_state.token("clone")
+def is_own(repo: Repo, header: Header) -> bool:
+    secret = repo.token(state_files.CLONE_TOKEN)
     if not secret or header.clone != owner_token(secret, header.uid):
         return False
-    return header.uid not in workspace.disowned
+    return header.uid not in repo.disowned
 
 
-def is_here(workspace: Workspace, header: Header) -> bool:
+def is_here(repo: Repo, header: Header) -> bool:
     """Whether it was recorded in this very work tree."""
-    return header.worktree == workspace.tree_state.token("worktree") and is_own(workspace, header)
+    return header.worktree == repo.token(state_files.TREE_TOKEN) and is_own(repo, header)
 
 
 def in_session(name: str, error: SnapError) -> SnapError:
@@ -51,7 +52,7 @@ def newest_header(shelves: dict[str, Shelf]) -> Header:
     return newest._replace(**{name: getattr(log, name) for name in ABOUT_THE_LOG})
 
 
-def without_detail(record: Stored) -> Stored:
+def without_detail(record: StoredRecord) -> StoredRecord:
     """For holding many at once: a snapshot's lists of paths can be large."""
     for name in Detail._fields if record.kind in SNAPSHOT_KINDS else ():
         record.fields.pop(name, None)
@@ -61,31 +62,31 @@ def without_detail(record: Stored) -> Stored:
 class StoredSession:
     """A view of the refs as they were when it was loaded. Private shelves are named by uid, not name."""
 
-    def __init__(self, workspace: Workspace, name: str, header: Header, shelves: dict[str, Shelf]) -> None:
-        self.workspace = workspace
+    def __init__(self, repo: Repo, name: str, header: Header, shelves: dict[str, Shelf]) -> None:
+        self.repo = repo
         self.name = name
         self.header = header
         self.uid = header.uid
         self.shelves = shelves
 
     @classmethod
-    def load(cls, workspace: Workspace, name: str) -> StoredSession | None:
-        if not workspace.shared.exists:
+    def load(cls, repo: Repo, name: str) -> StoredSession | None:
+        if not repo.shared.exists:
             return None
         try:
-            objects = workspace.shared.objects
+            objects = repo.shared.objects
             shelves = {
                 leaf: shelf for leaf in SHELVES if (shelf := Shelf.open(objects, session_ref(name, leaf)))
             }
-            return cls(workspace, name, newest_header(shelves), shelves) if shelves else None
+            return cls(repo, name, newest_header(shelves), shelves) if shelves else None
         except SnapError as error:
             raise in_session(name, error) from None
 
     def reloaded(self) -> StoredSession:
         """A session that was never written stays as it is."""
-        fresh = StoredSession.load(self.workspace, self.name)
+        fresh = StoredSession.load(self.repo, self.name)
         if fresh is None and not self.shelves:
-            return StoredSession(self.workspace, self.name, self.header, {})
+            return StoredSession(self.repo, self.name, self.header, {})
         if fresh is None or fresh.uid != self.uid:
             raise SnapError(
                 "session-not-found", f"session {self.name!r} was purged", "open one: git snap pre"
@@ -94,17 +95,17 @@ class StoredSession:
 
     @cached_property
     def own(self) -> bool:
-        return is_own(self.workspace, self.header)
+        return is_own(self.repo, self.header)
 
     @cached_property
     def here(self) -> bool:
-        return is_here(self.workspace, self.header)
+        return is_here(self.repo, self.header)
 
     @cached_property
     def private_shelves(self) -> dict[str, Shelf]:
-        if not self.workspace.private.exists:
+        if not self.repo.private.exists:
             return {}
-        objects = self.workspace.private.objects
+        objects = self.repo.private.objects
         shelves = ((leaf, Shelf.open(objects, session_ref(self.uid, leaf))) for leaf in PRIVATE_SHELVES)
         return {leaf: shelf for leaf, shelf in shelves if shelf}
 
@@ -113,10 +114,10 @@ class StoredSession:
         found = [self.shelves.get(leaf), self.private_shelves.get(leaf) if leaf == "backups" else None]
         return [shelf for shelf in found if shelf]
 
-    def get(self, leaf: str, record_id: str | None) -> Stored | None:
+    def get(self, leaf: str, record_id: str | None) -> StoredRecord | None:
         return next(filter(None, (shelf.get(record_id) for shelf in self.holding(leaf))), None)
 
-    def each(self, leaf: str) -> Iterator[Stored]:
+    def each(self, leaf: str) -> Iterator[StoredRecord]:
         seen: set[str] = set()
         for shelf in self.holding(leaf):
             # A crash while backups move over leaves them on both shelves.
@@ -124,7 +125,7 @@ class StoredSession:
             seen.update(ids)
             yield from shelf.read(ids)
 
-    def records(self, leaf: str, *kinds: str) -> list[Stored]:
+    def records(self, leaf: str, *kinds: str) -> list[StoredRecord]:
         """Oldest first, without snapshots' details: `get` has those."""
         found = [without_detail(record) for record in self.each(leaf) if not kinds or record.kind in kinds]
         return sorted(found, key=lambda record: record.stamp.seq)
@@ -134,11 +135,11 @@ class StoredSession:
         found = shelf.get(record_id) if shelf else None
         return found.part(Annex) if found else Annex()
 
-    def kind_of(self, record: Stored) -> str:
+    def kind_of(self, record: StoredRecord) -> str:
         """A post that was taken again stays as a checkpoint."""
         return "checkpoint" if record.kind == "post" and record.id != self.header.post else record.kind
 
-    def snapshot(self, record_id: str | None) -> Stored:
+    def snapshot(self, record_id: str | None) -> StoredRecord:
         found = self.get("log", record_id)
         if found is not None and found.kind in SNAPSHOT_KINDS:
             return found
@@ -153,8 +154,6 @@ class StoredSession:
 
     def require_own(self) -> None:
         if not self.own:
-            import shlex
-
             raise SnapError(
                 "session-read-only",
                 f"session {self.name!r} belongs to another clone and is read-only here",

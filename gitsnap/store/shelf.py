@@ -9,7 +9,8 @@ from functools import cached_property
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import CommitLinks, Listing, Objects
 from gitsnap.git.reader import RawObject, damaged
-from gitsnap.store.codec import MAX_RECORD_BYTES, Fields, Record, decode, unpack
+from gitsnap.store.codec import MAX_RECORD_BYTES, Fields, Part, decode, unpack
+from gitsnap.store.kinds import KINDS
 from gitsnap.store.records import Header, Stamp
 
 HEADER_NAME = "session.msgpack"
@@ -24,7 +25,7 @@ def unpack_found(found: RawObject | None, what: str) -> Fields:
     return unpack(found.data)
 
 
-class Stored:
+class StoredRecord:
     """One record. Its parts are read from the same map, each by its own schema."""
 
     def __init__(self, shelf: Shelf, fields: Fields) -> None:
@@ -34,8 +35,23 @@ class Stored:
         self.id = self.stamp.id
         self.kind = self.stamp.kind
 
-    def part(self, schema: type[Record]) -> Record:
+    def part(self, schema: type[Part]) -> Part:
         return decode(schema, self.fields)
+
+    def references(self) -> list[str]:
+        """Return the ids of the snapshots that it needs. Of an unknown kind, any text may be one."""
+        keys = KINDS[self.kind].references if self.kind in KINDS else self.fields
+        return [value for key in keys if isinstance(value := self.fields.get(key), str)]
+
+    def snapshot_id(self) -> str:
+        """Return the id of the snapshot that it stands for. A backup has none."""
+        if self.kind not in KINDS:
+            raise SnapError(
+                "newer-format",
+                f"record {self.id} is of a kind that this gitsnap does not know",
+                "upgrade gitsnap",
+            )
+        return next(iter(self.references()), "")
 
     def content(self, ending: str) -> bytes:
         entry = self.shelf.listing.get(f"{self.id}.{ending}".encode())
@@ -83,15 +99,15 @@ class Shelf:
     def __contains__(self, record_id: str) -> bool:
         return f"{record_id}.msgpack".encode() in self.listing
 
-    def get(self, record_id: str | None) -> Stored | None:
+    def get(self, record_id: str | None) -> StoredRecord | None:
         return next(self.read([record_id])) if record_id and record_id in self else None
 
-    def read(self, ids: Sequence[str] | None = None) -> Iterator[Stored]:
+    def read(self, ids: Sequence[str] | None = None) -> Iterator[StoredRecord]:
         """In no particular order, and one at a time, since snapshots' records can be large."""
         ids = self.ids() if ids is None else ids
         oids = [self.listing[f"{record_id}.msgpack".encode()][1].decode() for record_id in ids]
         for record_id, found in zip(ids, self.objects.reader.read(oids, MAX_RECORD_BYTES), strict=True):
-            record = Stored(self, unpack_found(found, f"record {record_id}"))
+            record = StoredRecord(self, unpack_found(found, f"record {record_id}"))
             if record.id != record_id or record.stamp.uid != self.header.uid:
                 raise damaged(f"record {record_id} belongs elsewhere")
             yield record

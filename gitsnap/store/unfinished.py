@@ -5,32 +5,33 @@ from __future__ import annotations
 import contextlib
 
 from gitsnap.errors import SnapError
+from gitsnap.repo import state_files
+from gitsnap.repo.repo import Repo
 from gitsnap.store.lookup import follow, pointer_to
-from gitsnap.store.records import Operation
+from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession
-from gitsnap.store.shelf import Stored
-from gitsnap.store.workspace import UNFINISHED, Workspace
+from gitsnap.store.shelf import StoredRecord
 
 
 def mark_unfinished(session: StoredSession, operation_id: str) -> None:
     """Earlier lines stay, since a crash may yet keep this operation from being written."""
-    state = session.workspace.tree_state
-    state.write(UNFINISHED, f"{operation_id} {pointer_to(session)}\n{state.text(UNFINISHED)}", durable=True)
+    state = session.repo.state(state_files.UNFINISHED_RESTORE)
+    state.write(f"{operation_id} {pointer_to(session)}\n{state.text()}", durable=True)
 
 
-def clear_unfinished(workspace: Workspace) -> None:
-    workspace.tree_state.remove(UNFINISHED)
+def clear_unfinished(repo: Repo) -> None:
+    repo.state(state_files.UNFINISHED_RESTORE).remove()
 
 
-def unfinished_operation(workspace: Workspace) -> tuple[StoredSession, Stored] | None:
-    if not workspace.tree_state.read(UNFINISHED):
+def unfinished_operation(repo: Repo) -> tuple[StoredSession, StoredRecord] | None:
+    if not repo.state(state_files.UNFINISHED_RESTORE).read():
         return None
-    with contextlib.suppress(SnapError), workspace.tree_lock:
+    with contextlib.suppress(SnapError), repo.tree_lock:
         pass  # one that is still running holds the lock until it has finished
-    for line in workspace.tree_state.text(UNFINISHED).splitlines():
+    for line in repo.state(state_files.UNFINISHED_RESTORE).text().splitlines():
         operation_id, _, pointer = line.partition(" ")
-        session = follow(workspace, pointer)
+        session = follow(repo, pointer)
         with contextlib.suppress(SnapError):  # a damaged record must not stop every command
             if session and (record := session.get("log", operation_id)):
-                return (session, record) if record.part(Operation).after is None else None
+                return (session, record) if record.part(OperationPart).after is None else None
     return None

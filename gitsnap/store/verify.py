@@ -4,42 +4,28 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from typing import Any
 
 from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
 from gitsnap.policy import is_safe_path
+from gitsnap.store.kinds import KINDS, SNAPSHOT_KINDS, Kind
 from gitsnap.store.records import (
-    Annex,
-    Backup,
-    Brief,
+    BackupPart,
     Detail,
-    Findings,
-    History,
-    Operation,
-    Snapshot,
-    TestRun,
+    SnapshotPart,
 )
-from gitsnap.store.session import OPERATION_KINDS, SNAPSHOT_KINDS, newest_header
-from gitsnap.store.shelf import Shelf, Stored
+from gitsnap.store.session import newest_header
+from gitsnap.store.shelf import Shelf, StoredRecord
 
-_SCHEMAS: dict[str, tuple[type[Any], ...]] = {
-    **dict.fromkeys(SNAPSHOT_KINDS, (Snapshot, Detail, History, Findings)),
-    **dict.fromkeys(OPERATION_KINDS, (Operation,)),
-    "test": (TestRun,),
-    "brief": (Brief,),
-    "backup": (Backup,),
-    "annex": (Annex,),
-}
-_SHELF_OF = {"brief": "briefs", "backup": "backups"}
 _MAX_BRIEF_BYTES = 2 << 20
 
 
-def verify_record(record: Stored, leaf: str) -> None:
+def verify_record(record: StoredRecord, leaf: str) -> None:
     """Raises SnapError. A kind from a later release passes unread."""
-    if record.kind in _SCHEMAS and _SHELF_OF.get(record.kind, "log") != leaf:
+    kind = KINDS.get(record.kind, Kind(leaf, ()))
+    if kind.shelf != leaf:
         raise damaged(f"record {record.id} is on the wrong shelf")
-    for schema in _SCHEMAS.get(record.kind, ()):
+    for schema in kind.parts:
         record.part(schema)
     objects = record.shelf.objects
     if record.kind in SNAPSHOT_KINDS:
@@ -47,7 +33,7 @@ def verify_record(record: Stored, leaf: str) -> None:
     elif record.kind == "brief" and len(record.content("md")) > _MAX_BRIEF_BYTES:
         raise damaged(f"brief {record.id} is too large")
     elif record.kind == "backup":
-        backup = record.part(Backup)
+        backup = record.part(BackupPart)
         if backup.place == "tree" and not is_safe_path(backup.path):
             raise damaged(f"backup {record.id} has an unsafe path")
         if backup.sha256 is not None:
@@ -57,8 +43,8 @@ def verify_record(record: Stored, leaf: str) -> None:
             objects.blob(oid.decode())
 
 
-def backup_bytes(record: Stored) -> bytes:
-    backup = record.part(Backup)
+def backup_bytes(record: StoredRecord) -> bytes:
+    backup = record.part(BackupPart)
     if backup.sha256 is None:
         raise SnapError(
             "no-content",
@@ -71,8 +57,8 @@ def backup_bytes(record: Stored) -> bytes:
     return data
 
 
-def _verify_snapshot(record: Stored) -> None:
-    snapshot, objects = record.part(Snapshot), record.shelf.objects
+def _verify_snapshot(record: StoredRecord) -> None:
+    snapshot, objects = record.part(SnapshotPart), record.shelf.objects
     links = objects.commit(snapshot.commit) if snapshot.commit in record.shelf.parents else None
     staged = objects.commit(links.parents[1]) if links and len(links.parents) == 2 else None
     if links is None or staged is None:
@@ -109,4 +95,4 @@ def pointers(log: Shelf | None) -> dict[str, str]:
     if log is None:
         return {}
     records = {"pre": log.get(log.header.pre), "post": log.get(log.header.post)}
-    return {leaf: record.part(Snapshot).commit for leaf, record in records.items() if record}
+    return {leaf: record.part(SnapshotPart).commit for leaf, record in records.items() if record}

@@ -9,12 +9,14 @@ from typing import Any
 
 from gitsnap.git.objects import FILE, TREE, Listing, Objects
 from gitsnap.git.refs import Move, move_refs
+from gitsnap.repo.repo import Store
 from gitsnap.store.codec import encode
+from gitsnap.store.kinds import KINDS
 from gitsnap.store.names import new_id, now_ms, session_ref
+from gitsnap.store.notes import move_with_notes
 from gitsnap.store.records import Annex, Header, Stamp
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import HEADER_NAME, Shelf, extended_trail
-from gitsnap.store.workspace import Store
 
 # All that a write to the private store alone can change in the header.
 _COUNTERS = ("seq", "updated", "automatic_count", "automatic_bytes", "automatic_since")
@@ -64,7 +66,7 @@ class ShelfEdit:
 class Write:
     def __init__(self, session: StoredSession) -> None:
         self.session = session
-        self.workspace = session.workspace
+        self.repo = session.repo
         private = [shelf.header for shelf in session.private_shelves.values()]
         newest = max([session.header, *private], key=lambda header: header.seq)
         # After a crash between the two stores, a private header names records that were never written.
@@ -79,7 +81,7 @@ class Write:
 
     def shelf(self, leaf: str, *, private: bool = False) -> ShelfEdit:
         if (private, leaf) not in self._edits:
-            store = self.workspace.private if private else self.workspace.shared
+            store = self.repo.private if private else self.repo.shared
             store.create()
             old = (self.session.private_shelves if private else self.session.shelves).get(leaf)
             self._edits[private, leaf] = ShelfEdit(store.objects, old)
@@ -101,6 +103,7 @@ class Write:
 
     def add(self, leaf: str, stamp: Stamp, *parts: tuple[Any, ...], private: bool = False) -> ShelfEdit:
         """Written under an id that exists, it completes that record."""
+        private = private or (stamp.kind in KINDS and KINDS[stamp.kind].private)
         edit = self.shelf(leaf, private=private)
         earlier = edit.old.get(stamp.id) if edit.old else None
         edit.put(f"{stamp.id}.msgpack", encode(stamp, *parts, keeping=earlier.fields if earlier else None))
@@ -108,7 +111,7 @@ class Write:
 
     def annex(self, stamp: Stamp, annex: Annex) -> None:
         if annex != Annex():
-            edit = self.add("log", stamp._replace(kind="annex"), annex, private=True)
+            edit = self.add("log", stamp._replace(kind="annex"), annex)
             versions = (version for file in annex.files for version in (file.before, file.after) if version)
             edit.keep_blobs(stamp.id, [*(raw.oid for raw in annex.raw), *(v.oid for v in versions)])
 
@@ -135,15 +138,15 @@ class Write:
 
     def _move(self, store: Store, moves: list[Move]) -> None:
         store.objects.flush()
-        move_refs(store.git, store.path, moves, lock=self.workspace.lock.descriptor)
+        move_refs(store.git, store.path, moves, lock=self.repo.lock.descriptor)
 
     def _commit_private(self, edits: dict[str, ShelfEdit]) -> None:
-        self._move(self.workspace.private, self._moves(self.header.uid, edits))
+        self._move(self.repo.private, self._moves(self.header.uid, edits))
         for oid in _superseded(edits):
-            self.workspace.private.objects.delete(oid)
+            self.repo.private.objects.delete(oid)
 
     def _commit_shared(self, edits: dict[str, ShelfEdit]) -> None:
-        store = self.workspace.shared
+        store = self.repo.shared
         moves = self._moves(self.session.name, edits)
         reopened = {"post": None} if "log" in edits and self.header.post is None else {}
         for leaf, commit in (reopened | self._pointers).items():
@@ -151,9 +154,7 @@ class Write:
             old = store.objects.commit(ref)
             moves.append(Move(ref, old.oid if old else None, commit))
         if self.notes:
-            from gitsnap.store.notes import move_with_notes
-
-            move_with_notes(self.workspace, moves, self.notes)
+            move_with_notes(self.repo, moves, self.notes)
         else:
             self._move(store, moves)
         # Thousands of fresh unreachable objects would make git turn its automatic gc off.
@@ -172,7 +173,7 @@ def writing(session: StoredSession, *, private_first: bool = True, read_back: bo
 
     The store that gains data goes first, so that a crash between the two loses nothing.
     """
-    with session.workspace.lock:
+    with session.repo.lock:
         write = Write(session.reloaded())
         write.session.require_own()
         yield write

@@ -282,8 +282,8 @@ def test_the_frequent_hooks_stay_light(repo):
         "markdown_it",
         "tomlkit",
         "mcp",
-        "gitsnap.api",
-        "gitsnap.agents.setup",
+        "gitsnap.api.session",
+        "gitsnap.agents.install",
         "gitsnap.capture.worktree",
     )
     edit = modules_loaded(agent, "PreToolUse", tool_name="Write", tool_input={"file_path": "a"})

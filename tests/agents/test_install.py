@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from gitsnap.agents.setup import installer
+from gitsnap.agents import install as installer
 from tests.support import Repo, refusal
 
 AGENTS = ("claude", "codex", "gemini")

@@ -6,16 +6,27 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gitsnap.agents.events import Event
+from gitsnap.agents.adapters import ADAPTERS
 from gitsnap.agents.hook import run_hook
-from gitsnap.agents.protocols import CURSOR, END, PROTOCOLS
-from gitsnap.agents.shell import observed_run
-from tests.agents.players import FAILING, PASSING
+from gitsnap.agents.payload import Payload
+from gitsnap.recorder import shell
+from gitsnap.recorder.events import END
+from tests.agents.players import FAILING, PASSING, Claude
 
 
-def after(command, output=PASSING, **response):
-    payload = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
-    return observed_run(Event("claude", {**payload, "tool_response": {"stdout": output, **response}}))
+def call_of(agent, tool, **fields):
+    return (
+        ADAPTERS[agent]
+        .parse(Payload({"hook_event_name": "PostToolUse", "tool_name": tool, **fields}, {}))
+        .call
+    )
+
+
+def after(command, **response):
+    response = {"stdout": PASSING, **response}
+    return shell.test_command(
+        call_of("claude", "Bash", tool_input={"command": command}, tool_response=response)
+    )
 
 
 @pytest.mark.parametrize(
@@ -32,8 +43,7 @@ def after(command, output=PASSING, **response):
     ],
 )
 def test_a_test_run_and_whether_its_exit_code_counts(command, exit_code):
-    run = after(command)
-    assert (run.summary.passed, run.exit_code) == (2, exit_code)
+    assert after(command).sets_exit_code == (exit_code == 0)
 
 
 @pytest.mark.parametrize(
@@ -56,8 +66,12 @@ def test_no_evidence(command):
     assert after(command) is None
 
 
-def test_other_output_and_interrupted_runs_are_no_evidence():
-    assert (after("make", "built\n"), after("pytest", interrupted=True)) == (None, None)
+def test_other_output_and_interrupted_runs_are_no_evidence(repo):
+    agent = Claude(repo)
+    agent.start()
+    for response in ({"stdout": "built\n"}, {"stdout": PASSING, "interrupted": True}):
+        agent.send("PostToolUse", tool_name="Bash", tool_input={"command": "make"}, tool_response=response)
+    assert repo.snaps.session().records(kind="test") == []
 
 
 @pytest.mark.parametrize(
@@ -65,13 +79,22 @@ def test_other_output_and_interrupted_runs_are_no_evidence():
     [
         ("claude", {"hook_event_name": "PostToolUseFailure", "error": f"Exit code 3\n{FAILING}"}),
         ("codex", {"tool_response": f"Chunk ID: 1\nProcess exited with code 3\nOutput:\n{FAILING}"}),
-        ("gemini", {"tool_response": {"llmContent": f"Output: {FAILING}\nExit Code: 3"}}),
-        ("claude", {"cursor_version": "2", "tool_output": json.dumps({"exitCode": 3, "stdout": FAILING})}),
+        (
+            "gemini",
+            {
+                "hook_event_name": "AfterTool",
+                "tool_response": {"llmContent": f"Output: {FAILING}\nExit Code: 3"},
+            },
+        ),
+        (
+            "cursor",
+            {"hook_event_name": "postToolUse", "tool_output": json.dumps({"exitCode": 3, "stdout": FAILING})},
+        ),
     ],
 )
 def test_each_agents_way_of_reporting_a_failure(agent, fields):
-    run = observed_run(Event(agent, {"tool_input": {"command": "pytest"}, **fields}))
-    assert (run.summary.failing, run.exit_code) == (("test_a.py::test_one",), 3)
+    call = call_of(agent, ADAPTERS[agent].shell_tools[0], tool_input={"command": "pytest"}, **fields)
+    assert (FAILING in call.output, call.exit_code) == (True, 3)
 
 
 # No slash, dot or tilde, so that no generated path leaves the test's folder.
@@ -98,14 +121,15 @@ tool_data = st.fixed_dictionaries(
 
 @st.composite
 def events(draw):
-    agent, protocol = draw(st.sampled_from([*PROTOCOLS.items(), ("claude", CURSOR)]))
+    protocol = draw(st.sampled_from(list(ADAPTERS.values())))
+    agent = protocol.name if protocol.installable else "claude"
     # The end forks, which a test runner's process must not do.
     name = draw(st.sampled_from([name for name, kind in protocol.events.items() if kind != END]))
     optional = dict.fromkeys(("session_id", "cwd", "prompt", "source", "error", "workspace_roots"), junk)
     required = {"tool_input": tool_data | junk, "tool_response": tool_data | junk}
     payload = draw(st.fixed_dictionaries(required, optional=optional))
-    tool = draw(st.sampled_from(protocol.tools.get(protocol.events[name], ("other",))))
-    cursor = {"cursor_version": "2"} if protocol is CURSOR else {}
+    tool = draw(st.sampled_from(protocol.tools(protocol.events[name]) or ("other",)))
+    cursor = {"cursor_version": "2"} if protocol.name == "cursor" else {}
     return agent, {**payload, **cursor, "hook_event_name": name, "tool_name": tool}
 
 

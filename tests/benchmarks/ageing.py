@@ -5,13 +5,13 @@ import shutil
 import time
 
 from gitsnap import Snapshots
-from gitsnap.capture.worktree import capture
+from gitsnap.capture.scanner import Scanner
+from gitsnap.repo.caller import Caller
 from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.opening import unwritten_session
 from gitsnap.sessions.snapshots import add_snapshot
 from gitsnap.sessions.turns import begin_turn, end_turn
 from gitsnap.store.lookup import current_session
-from gitsnap.store.workspace import Workspace, find_place
 from gitsnap.store.write import writing
 from tests.benchmarks.capturing import edit_hook_step
 from tests.benchmarks.timing import EMPTY_PYTHON, SNAP, Step, hook, medians, row, run
@@ -33,9 +33,9 @@ def _fill(tree, sessions):
     draft = snaps.session().draft(BRIEF)
     for number in range(sessions):
         tree.edit(2)
-        with Workspace(find_place(str(tree.path))) as workspace, workspace.tree_lock, workspace.lock:
-            state = capture(workspace)
-            with writing(unwritten_session(workspace, f"s{number}")) as write:
+        with tree.opened() as opened, opened.tree_lock, opened.lock:
+            state = Scanner(opened).capture()
+            with writing(unwritten_session(opened, Caller(opened.root), f"s{number}")) as write:
                 for step, kind in enumerate(("pre", *["checkpoint"] * 13, "post")):
                     add_snapshot(write, state, kind, message=f"step {step}")
                 write.update(ended=state.time)
@@ -84,14 +84,14 @@ def long_day(work, rounds):
     before = _megabytes(tree.path / ".git")
     run(hook(tree.path, "SessionStart", source="startup"))
     for turn in range(200):
-        with Workspace(find_place(str(tree.path))) as workspace:
-            session = current_session(workspace, None)
-            begin_turn(session, f"turn {turn}")
+        with tree.opened() as opened:
+            session = current_session(opened, Caller(opened.root))
+            begin_turn(session, Scanner(opened), f"turn {turn}")
             for name in rng.choices(rng.sample(tree.files, 4), k=10):
-                back_up(session, [name], automatic=True)
+                back_up(session, [str(tree.path / name)], automatic=True)
                 with open(tree.path / name, "a") as file:
                     file.write(source_text(rng, 1))
-            end_turn(session)
+            end_turn(session, Scanner(opened))
     ms = medians({"hook": edit_hook_step(tree), "python": Step(EMPTY_PYTHON, tree.path)}, 2 * rounds)
     row(
         "per-edit hook after 2,000 edits / empty Python",

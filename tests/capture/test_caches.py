@@ -7,8 +7,7 @@ import time
 
 import pytest
 
-from gitsnap.capture.worktree import capture
-from gitsnap.store.workspace import Workspace, find_place
+from gitsnap.capture.scanner import Scanner
 from tests.support import refusal
 
 DAMAGE = {"emptied": ": > $F", "cut": "truncate -s -3 $F", "deleted": "rm $F"}
@@ -83,13 +82,13 @@ def test_a_file_changed_within_a_clock_tick_of_the_scan_is_read_again(repo, sess
     path = str(repo.path / "new")
     first, real_lstat = os.lstat(path), os.lstat
     monkeypatch.setattr(time, "time_ns", lambda: first.st_ctime_ns + 1_000_000)
-    with Workspace(find_place(str(repo.path))) as workspace:
-        capture(workspace)
+    with repo.opened() as opened:
+        Scanner(opened).capture()
         repo.write("new", "2")
         monkeypatch.setattr(
             os, "lstat", lambda name, **how: first if name == path else real_lstat(name, **how)
         )
-        tree = capture(workspace).tree
+        tree = Scanner(opened).capture().tree
     assert repo.git("show", f"{tree}:new") == "2"
 
 
@@ -98,12 +97,12 @@ def test_a_key_file_or_folder_changed_within_a_clock_tick_is_looked_at_again(rep
     first = {str(repo.path / name): os.lstat(repo.path / name) for name in ("go.mod", "d")}
     real_stat, real_lstat = os.stat, os.lstat
     monkeypatch.setattr(time, "time_ns", lambda: min(info.st_ctime_ns for info in first.values()))
-    with Workspace(find_place(str(repo.path))) as workspace:
-        capture(workspace)
+    with repo.opened() as opened:
+        Scanner(opened).capture()
         repo.sh("printf 2 > go.mod; mkfifo d/pipe")
         monkeypatch.setattr(os, "stat", lambda name, **how: first.get(name) or real_stat(name, **how))
         monkeypatch.setattr(os, "lstat", lambda name, **how: first.get(name) or real_lstat(name, **how))
-        detail = capture(workspace).detail
+        detail = Scanner(opened).capture().detail
     assert detail.key_files[0].sha256 == hashlib.sha256(b"2").hexdigest()
     assert [skip.path for skip in detail.skipped] == ["d/pipe"]
 
@@ -132,5 +131,5 @@ def test_the_copy_of_the_index_is_as_racy_as_the_index(repo, session):
 def test_a_blob_is_checked_against_its_hash(repo):
     one, other = (repo.git("hash-object", "-w", "--stdin", stdin=text) for text in ("one", "other"))
     repo.sh(f"cd .git/objects; cp -f {other[:2]}/{other[2:]} {one[:2]}/{one[2:]}")
-    with Workspace(find_place(str(repo.path))) as workspace:
-        refusal("damaged", workspace.shared.objects.blob, one)
+    with repo.opened() as opened:
+        refusal("damaged", opened.shared.objects.blob, one)

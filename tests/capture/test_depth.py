@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from gitsnap.capture.context import matching_files
+from gitsnap.capture.key_files import matching_files
 from gitsnap.git.integrity import Reach
 from gitsnap.git.rules import checked_out, ignored_in_tree
 from gitsnap.git.trees import TreeView
-from gitsnap.store.workspace import Workspace, find_place
 
 DEEP = "e/" * 1100
 LIMIT = "e/" * 101
@@ -42,8 +41,8 @@ def test_a_deep_tree_can_be_read_checked_out_and_salvaged(repo, deep):
     repo.sh(f"echo g > {DEEP}.gitignore")
     repo.commit("deep")
     tree = repo.git("rev-parse", "HEAD^{tree}")
-    with Workspace(find_place(str(repo.path))) as workspace:
-        objects = workspace.shared.objects
+    with repo.opened() as opened:
+        objects = opened.shared.objects
         view = TreeView(objects, tree)
         with checked_out(objects.git, view, view, {f"{DEEP}f": view.file(f"{DEEP}f")}) as folder:
             assert Path(folder, f"{DEEP}f").read_text() == "deep\n"

@@ -2,11 +2,10 @@
 
 import pytest
 
-from gitsnap.capture.files import TEMPORARY_NAME
 from gitsnap.capture.ignoring import shareable
 from gitsnap.store.lookup import named_session
 from gitsnap.store.records import Detail
-from gitsnap.store.workspace import Workspace, find_place
+from gitsnap.system.reading import TEMPORARY_NAME
 from tests.support import Repo
 
 MARK = "marked-content"
@@ -17,13 +16,13 @@ def skipped(snapshot):
 
 
 def detail_of(repo, snapshot):
-    with Workspace(find_place(str(repo.path))) as workspace:
-        return named_session(workspace, snapshot.session).snapshot(snapshot.id).part(Detail)
+    with repo.opened() as opened:
+        return named_session(opened, snapshot.session).snapshot(snapshot.id).part(Detail)
 
 
 def shareable_of(repo, *paths):
-    with Workspace(find_place(str(repo.path))) as workspace:
-        return shareable(workspace, set(paths))
+    with repo.opened() as opened:
+        return shareable(opened, set(paths))
 
 
 def recorded(repo):

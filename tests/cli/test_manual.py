@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 import pytest
 
+from docs.reference.entries import REGENERATE, read_manual
+from docs.reference.markdown import markdown_page
+from docs.reference.roff import man_page
 from gitsnap.cli.main import TASKS, root
-from gitsnap.cli.reference.entries import REGENERATE, read_manual
-from gitsnap.cli.reference.markdown import markdown_page
-from gitsnap.cli.reference.roff import man_page
 from tests.cli.screen import Screen
 
 PROJECT = Path(__file__).parents[2]

@@ -6,13 +6,13 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from gitsnap.model.review import Churn, Event
-from gitsnap.queries.comparing import span_of
-from gitsnap.queries.review import gather_review
+from gitsnap.compare.spans import span_of
+from gitsnap.history.review import gather_review
+from gitsnap.model.review import Churn, TimelineEvent
 from gitsnap.render.html.brief import brief_html
 from gitsnap.render.html.chart import chart_of
 from gitsnap.render.html.timeline import shown_timeline
-from gitsnap.store.workspace import Workspace, find_place
+from gitsnap.repo.caller import Caller
 from tests.render.browser import CHROMIUM, started
 from tests.support import BRIEF
 
@@ -27,7 +27,7 @@ def words(page, section):
 
 def timeline(repo, name, *ends):
     start, end, *_ = (*ends, None, None)
-    with Workspace(find_place(str(repo.path))) as workspace, span_of(workspace, name, start, end) as span:
+    with repo.opened() as opened, span_of(opened, Caller(opened.root, name), start, end) as span:
         return gather_review(span).timeline
 
 
@@ -185,7 +185,7 @@ def test_more_checkpoints_start_no_more_processes(repo, session, tmp_path):
 def test_a_very_long_timeline_is_folded_and_cut_but_all_of_it_is_drawn():
     start = datetime(2026, 4, 22, tzinfo=timezone.utc)
     events = [
-        Event(
+        TimelineEvent(
             kind="checkpoint", name=str(n), session="S", time=start + timedelta(n), churn=Churn(1, 2, 1, ())
         )
         for n in range(3000)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.restore.restoring import by_tool, hook_backup, opened, rewind, undo
+from gitsnap.capture.scanner import Scanner
+from tests.restore.restoring import by_tool, hook_backup, rewind, undo
 
 NOTEBOOK = "code\nOUTPUT 42\n"
 
@@ -47,8 +48,8 @@ def test_a_turn_that_is_still_open_has_its_backups_too(repo, start):
     from gitsnap.sessions.turns import begin_turn
     from gitsnap.store.lookup import named_session
 
-    with opened(repo) as workspace:
-        begin_turn(named_session(workspace, "S"), "interrupted")
+    with repo.opened() as opened:
+        begin_turn(named_session(opened, "S"), Scanner(opened), "interrupted")
     edit_all(repo)
     undo(repo)
     assert repo.files() == start

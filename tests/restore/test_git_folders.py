@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitsnap.restore.work import Work
+from gitsnap.restore.restoration import Work
 from tests.restore.restoring import by_tool, not_covered, record_everything, rewind, undo
 from tests.support import Repo, refusal
 

@@ -3,14 +3,14 @@
 import pytest
 
 from gitsnap.store.lookup import named_session
-from gitsnap.store.records import Backup, Detail
+from gitsnap.store.records import BackupPart, Detail
 from gitsnap.store.write import writing
-from tests.restore.restoring import opened, rewind, undo
+from tests.restore.restoring import rewind, undo
 from tests.support import needs_permissions, refusal
 
 
 def change_record(repo, leaf, record_id, schema, **fields):
-    with opened(repo) as workspace, writing(named_session(workspace, "S")) as write:
+    with repo.opened() as opened, writing(named_session(opened, "S")) as write:
         record = write.session.get(leaf, record_id)
         write.add(leaf, record.stamp, record.part(schema)._replace(**fields))
 
@@ -33,7 +33,7 @@ def test_a_missing_staged_blob_stops_it_before_any_write(repo, snaps):
 @pytest.mark.parametrize("path", ["../outside", "{parent}/outside"])
 def test_a_shared_backup_cannot_name_a_file_outside(repo, session, path):
     backup = session.backup("a")
-    change_record(repo, "backups", backup.id, Backup, path=path.format(parent=repo.path.parent))
+    change_record(repo, "backups", backup.id, BackupPart, path=path.format(parent=repo.path.parent))
     refusal("unsafe-path", session.plan_rewind, backup.id)
 
 

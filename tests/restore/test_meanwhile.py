@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from gitsnap import SnapError
-from gitsnap.capture.files import TEMPORARY_NAME
 from gitsnap.restore import renames, replacing
+from gitsnap.system.reading import TEMPORARY_NAME
 from tests.restore.restoring import rewind, undo
 from tests.support import refusal
 from tests.survival.forking import Child

@@ -135,15 +135,14 @@ def test_a_folder_with_ignored_files_is_not_replaced(repo, session):
 @pytest.mark.parametrize("name", ["..", ".git", ".GiT", "/tmp"])
 def test_a_snapshot_with_a_hostile_path_is_refused(repo, session, name):
     from gitsnap.store.lookup import named_session
-    from gitsnap.store.records import Snapshot
-    from gitsnap.store.workspace import Workspace, find_place
+    from gitsnap.store.records import SnapshotPart
     from gitsnap.store.write import writing
 
-    with Workspace(find_place(str(repo.path))) as workspace, writing(named_session(workspace, "S")) as write:
-        objects, pre = workspace.shared.objects, write.session.snapshot(write.header.pre)
+    with repo.opened() as opened, writing(named_session(opened, "S")) as write:
+        objects, pre = opened.shared.objects, write.session.snapshot(write.header.pre)
         inner = objects.add_tree({b"planted": (0o100644, objects.add_blob(b"x").encode())})
         tree = objects.add_tree({name.encode(): (0o40000, inner.encode())})
-        write.add("log", pre.stamp, pre.part(Snapshot)._replace(tree=tree))
+        write.add("log", pre.stamp, pre.part(SnapshotPart)._replace(tree=tree))
     before = repo.files()
     refusal("unsafe-path", session.plan_rewind, "pre")
     assert repo.files() == before

@@ -1,8 +1,8 @@
 import pytest
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.sessions.turns import begin_turn
 from gitsnap.store.lookup import named_session
-from gitsnap.store.workspace import Workspace, find_place
 from tests.restore.restoring import by_tool, undo
 from tests.support import refusal
 
@@ -103,8 +103,8 @@ def test_a_turn_that_changed_the_ignore_rules_deletes_nothing(repo, session):
 def test_a_turn_that_never_ended_is_undone_up_to_now(repo, session):
     repo.sh("echo old > .env")
     before = repo.files()
-    with Workspace(find_place(str(repo.path))) as workspace:
-        begin_turn(named_session(workspace, "S"), "interrupted")
+    with repo.opened() as opened:
+        begin_turn(named_session(opened, "S"), Scanner(opened), "interrupted")
     by_tool(repo, ".env", "new")
     repo.sh("echo 1 > a; echo n > new")
     undo(repo)

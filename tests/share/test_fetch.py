@@ -184,14 +184,13 @@ def test_a_session_from_a_shallow_clone_whose_history_is_not_here(repo):
 
 def test_a_session_that_was_reopened_loses_its_post_everywhere(repo, snaps, session):
     from gitsnap.store.lookup import named_session
-    from gitsnap.store.workspace import Workspace, find_place
     from gitsnap.store.write import writing
 
     session.post()
     snaps.apply(session.plan_push())
     clone = repo.clone("reopened")
     clone.snaps.fetch()
-    with Workspace(find_place(str(repo.path))) as workspace, writing(named_session(workspace, "S")) as write:
+    with repo.opened() as opened, writing(named_session(opened, "S")) as write:
         write.update(ended=None, post=None)
         write.shelf("log")
     snaps.apply(session.plan_push())

@@ -5,14 +5,13 @@ import pytest
 
 from gitsnap.sessions.backups import back_up
 from gitsnap.store.lookup import named_session
-from gitsnap.store.workspace import Workspace, find_place
 from tests.share.sharing import everything_in, fetch, hook, notes, push, refs, save
 from tests.support import Repo, needs_lfs, refusal
 
 
 def hook_backup(repo, *paths):
-    with Workspace(find_place(str(repo.path))) as workspace:
-        back_up(named_session(workspace, "S"), paths, automatic=True)
+    with repo.opened() as opened:
+        back_up(named_session(opened, "S"), [str(repo.path / path) for path in paths], automatic=True)
 
 
 def test_the_plan_shows_what_would_leave_and_a_dry_run_sends_nothing(repo, session, origin):

@@ -42,9 +42,9 @@ def test_any_bytes_give_a_record_that_round_trips_or_a_snap_error(payload):
 @seeded
 @given(st.binary(min_size=1).filter(lambda name: b"\0" not in name))
 def test_any_file_name_round_trips(name):
-    backup = records.Backup(os.fsdecode(name), "tree")
+    backup = records.BackupPart(os.fsdecode(name), "tree")
     assert msgpack.unpackb(encode(backup))["path"] == name
-    assert decode(records.Backup, unpack(encode(backup))) == backup
+    assert decode(records.BackupPart, unpack(encode(backup))) == backup
 
 
 def test_the_limits_of_size_and_nesting():
@@ -52,7 +52,7 @@ def test_the_limits_of_size_and_nesting():
     refusal("damaged", unpack, with_value(b"\x91" * 1025 + b"\0"))
     refusal("damaged", unpack, with_value(msgpack.packb(bytes(MAX_RECORD_BYTES))))
     refusal("damaged", unpack, with_value(msgpack.packb([[0] * 1024] * (MAX_ITEMS // 1024))))
-    refusal("too-large", encode, records.Snapshot("", "", "", None, None, "x" * MAX_RECORD_BYTES))
+    refusal("too-large", encode, records.SnapshotPart("", "", "", None, None, "x" * MAX_RECORD_BYTES))
 
 
 def test_a_number_that_json_cannot_hold_is_refused():

@@ -2,10 +2,10 @@ import time
 
 import pytest
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.turns import begin_turn
 from gitsnap.store.lookup import named_session
-from gitsnap.store.workspace import Workspace, find_place
 from tests.support import BRIEF, refusal
 
 
@@ -118,10 +118,10 @@ def test_automatic_records_are_thinned_by_count(repo, session):
     repo.git("config", "snap.keepCount", "3")
     manual = session.backup("b").id
     made = checkpoints(repo, session, 6)
-    with Workspace(find_place(str(repo.path))) as workspace:
+    with repo.opened() as opened:
         for number in range(6):
             repo.write(".env", f"version {number}")
-            back_up(named_session(workspace, "S"), [".env"], automatic=True)
+            back_up(named_session(opened, "S"), [str(repo.path / ".env")], automatic=True)
     assert [record.id for record in session.records(kind="checkpoint")] == made[:-4:-1]
     backups = [record.id for record in session.records(kind="backup")]
     assert (len(backups), backups[-1], in_private_store(repo, "version 0")) == (4, manual, False)
@@ -219,11 +219,11 @@ def test_status_shows_the_disk_use(repo, snaps, session):
 
 
 def test_rotating_spares_the_first_backup_of_an_open_turn(repo, session):
-    with Workspace(find_place(str(repo.path))) as workspace:
-        begin_turn(named_session(workspace, "S"), "a prompt")
+    with repo.opened() as opened:
+        begin_turn(named_session(opened, "S"), Scanner(opened), "a prompt")
         for number in range(3):
             repo.write(".env", f"version {number}")
-            back_up(named_session(workspace, "S"), [".env"], automatic=True)
+            back_up(named_session(opened, "S"), [str(repo.path / ".env")], automatic=True)
     session.rotate(keep=1)
     assert [session.read(record.id) for record in session.records(kind="backup")] == [
         b"version 2",

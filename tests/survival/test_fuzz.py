@@ -13,14 +13,13 @@ from gitsnap.briefs.document import decode, parse_draft
 from gitsnap.results.coverage import read_coverage
 from gitsnap.results.files import read_results
 from gitsnap.results.logs import LogReader
-from gitsnap.sessions.views import record_view, snapshot_view
 from gitsnap.store.codec import unpack
+from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.lookup import named_session
 from gitsnap.store.names import SHELVES
-from gitsnap.store.session import SNAPSHOT_KINDS
-from gitsnap.store.shelf import Stored
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.verify import verify_record
-from gitsnap.store.workspace import Workspace, find_place
+from gitsnap.store.views import record_view, snapshot_view
 from tests.support import BRIEF
 from tests.survival.forking import Child, needs_linux
 
@@ -45,14 +44,14 @@ def test_a_mutated_record_is_refused_or_can_be_shown(repo, session):
     session.test(["sh", "-c", "printf '1..1\\nnot ok 1 - login\\n'"])
     session.save(session.draft(BRIEF), unattended=True)
     shown = refused = 0
-    with Workspace(find_place(str(repo.path))) as workspace:
-        stored = named_session(workspace, "S")
+    with repo.opened() as opened:
+        stored = named_session(opened, "S")
         newest = {r.kind: (leaf, r.id) for leaf in SHELVES for r in stored.records(leaf)}
         for leaf, record_id in newest.values():
             original = stored.get(leaf, record_id)
             for fields in variants(original.fields):
                 try:
-                    record = Stored(original.shelf, unpack(msgpack.packb(fields)))
+                    record = StoredRecord(original.shelf, unpack(msgpack.packb(fields)))
                     verify_record(record, leaf)
                     views = [record_view(stored, record)]
                     if record.kind in SNAPSHOT_KINDS:

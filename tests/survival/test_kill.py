@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from gitsnap.capture.files import TEMPORARY_NAME
+from gitsnap.system.reading import TEMPORARY_NAME
 from tests.survival.damage import codes
 from tests.survival.forking import EXHAUSTIVE, Child, needs_linux, run_until
 from tests.survival.scenes import SCENES, Stage

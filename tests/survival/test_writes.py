@@ -8,22 +8,17 @@ import pytest
 
 from gitsnap.git.refs import Move, move_refs
 from gitsnap.store.lookup import named_session
-from gitsnap.store.records import Annex, IndexEntry, Operation
+from gitsnap.store.records import Annex, IndexEntry, OperationPart
 from gitsnap.store.retention import compact_private
-from gitsnap.store.workspace import Workspace, find_place
 from gitsnap.store.write import writing
 from tests.support import BRIEF, git_version, refusal
 from tests.survival.damage import codes
 from tests.survival.forking import Child
 
 
-def opened(repo):
-    return Workspace(find_place(str(repo.path)))
-
-
 def test_a_reopened_session_loses_its_post_ref(repo, session):
     session.post()
-    with opened(repo) as workspace, writing(named_session(workspace, "S")) as write:
+    with repo.opened() as opened, writing(named_session(opened, "S")) as write:
         write.update(ended=None, post=None)
         write.shelf("log")
     assert repo.git("for-each-ref", "refs/snapshots/S/post") == ""
@@ -37,25 +32,23 @@ def test_no_ref_moves_if_another_program_moved_one(repo, session, change):
     stale = Move(
         "refs/snapshots/T/log", None if change == "create" else expected, None if change == "delete" else ours
     )
-    with opened(repo) as workspace, workspace.lock:
+    with repo.opened() as opened, opened.lock:
         moves = [Move("refs/snapshots/T/pre", None, ours), stale]
-        refusal(
-            "ref-moved", move_refs, workspace.git, workspace.git_dir, moves, lock=workspace.lock.descriptor
-        )
+        refusal("ref-moved", move_refs, opened.git, opened.git_dir, moves, lock=opened.lock.descriptor)
     assert repo.git("for-each-ref", "--format=%(objectname)", "refs/snapshots/T") == theirs
 
 
 def test_a_rewritten_annex_keeps_its_blobs(repo, session):
     stamp, oids = None, []
-    with opened(repo) as workspace:
+    with repo.opened() as opened:
         for content in (b"first", b"second"):
-            with writing(named_session(workspace, "S")) as write:
+            with writing(named_session(opened, "S")) as write:
                 stamp = stamp or write.stamp("turn")
-                write.add("log", stamp, Operation(write.header.pre))
+                write.add("log", stamp, OperationPart(write.header.pre))
                 oids.append(write.shelf("log", private=True).objects.add_blob(content))
                 write.annex(stamp, Annex(raw=(IndexEntry("a", 0o100644, oids[-1]),)))
-        compact_private(workspace)
-        assert [workspace.private.objects.blob(oid) for oid in oids] == [b"first", b"second"]
+        compact_private(opened)
+        assert [opened.private.objects.blob(oid) for oid in oids] == [b"first", b"second"]
 
 
 def test_a_kill_between_the_two_stores_does_not_close_the_session(repo, session):
@@ -103,8 +96,8 @@ def test_a_hook_that_is_set_in_config_does_not_run(repo, snaps):
 
 def test_a_reader_keeps_its_view_when_the_next_write_prunes_the_shelf(repo, session):
     first = session.backup("/private", content=b"one")
-    with opened(repo) as workspace:
-        reader = named_session(workspace, "S")
+    with repo.opened() as opened:
+        reader = named_session(opened, "S")
         assert reader.private_shelves
         session.backup("/private", content=b"two")
         assert [record.id for record in reader.records("backups")] == [first.id]
@@ -112,8 +105,8 @@ def test_a_reader_keeps_its_view_when_the_next_write_prunes_the_shelf(repo, sess
 
 def test_a_long_lived_reader_sees_a_ref_that_was_moved_and_packed(repo):
     commits = [repo.commit(message) for message in ("one", "two")]
-    with opened(repo) as workspace:
+    with repo.opened() as opened:
         for commit in commits * 5:
             # Packed twice, the file is likely to get its old inode back.
             repo.sh(f"git update-ref refs/snapshots/S/pre {commit}; git pack-refs --all; git pack-refs --all")
-            assert workspace.shared.objects.commit("refs/snapshots/S/pre").oid == commit
+            assert opened.shared.objects.commit("refs/snapshots/S/pre").oid == commit

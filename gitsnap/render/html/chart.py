@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsnap.model.records import TestRun
-from gitsnap.model.review import Event
+from gitsnap.model.review import TimelineEvent
 
 _MOST_COLUMNS = 100
 _FEWEST_SLOTS = 6
@@ -22,7 +22,7 @@ _HEIGHT = 130
 class Column(NamedTuple):
     """`run` is the last one of its `events`."""
 
-    events: Sequence[Event]
+    events: Sequence[TimelineEvent]
     insertions: int
     deletions: int
     run: TestRun | None
@@ -42,9 +42,9 @@ class Chart(NamedTuple):
     tick_every: int
 
 
-def _steps(events: Sequence[Event]) -> list[list[Event]]:
+def _steps(events: Sequence[TimelineEvent]) -> list[list[TimelineEvent]]:
     """Each change, with the test runs that followed it."""
-    steps: list[list[Event]] = []
+    steps: list[list[TimelineEvent]] = []
     alone = sum(event.kind == "iteration" for event in events) == 1
     for event in events:
         if event.kind == "iteration" and alone:
@@ -56,7 +56,7 @@ def _steps(events: Sequence[Event]) -> list[list[Event]]:
     return steps
 
 
-def _column(events: Sequence[Event]) -> Column:
+def _column(events: Sequence[TimelineEvent]) -> Column:
     return Column(
         events,
         insertions=sum(event.churn.insertions for event in events if event.churn),
@@ -66,7 +66,7 @@ def _column(events: Sequence[Event]) -> Column:
     )
 
 
-def chart_of(timeline: Sequence[Event]) -> Chart | None:
+def chart_of(timeline: Sequence[TimelineEvent]) -> Chart | None:
     """None where there is no course of events to draw."""
     steps = _steps(timeline)
     if len(steps) < 2:

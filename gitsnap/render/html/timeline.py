@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from gitsnap.model.review import Event
+from gitsnap.model.review import TimelineEvent
 from gitsnap.render.text import short_id
 
 _MOST_EVENTS = 2500
@@ -19,25 +19,25 @@ _TITLES = {"test": "Test run", "pre": "Start", "post": "End"}
 class Break(NamedTuple):
     """`mended` is the first event after `broken` whose tests passed."""
 
-    broken: Event
-    mended: Event | None
+    broken: TimelineEvent
+    mended: TimelineEvent | None
 
 
 class ShownTimeline(NamedTuple):
-    events: list[Event]
+    events: list[TimelineEvent]
     omitted: int
 
 
-def title(event: Event) -> str:
+def title(event: TimelineEvent) -> str:
     word = _TITLES.get(event.kind, event.kind.capitalize())
     return f"{word} {event.number}" if event.number else word
 
 
-def anchor(event: Event) -> str:
+def anchor(event: TimelineEvent) -> str:
     return f"{event.kind}-{event.number if event.kind == 'iteration' else event.name}"
 
 
-def commands(event: Event) -> list[str]:
+def commands(event: TimelineEvent) -> list[str]:
     """What a reader may want to type next about an iteration or an operation."""
     if event.kind == "iteration":
         name = shlex.quote(event.name)
@@ -47,7 +47,7 @@ def commands(event: Event) -> list[str]:
     return []
 
 
-def breaks(timeline: Sequence[Event]) -> list[Break]:
+def breaks(timeline: Sequence[TimelineEvent]) -> list[Break]:
     """Those that still stand, the original one first; then the mended ones, newest first."""
     found, mended = [], None
     for event in reversed(timeline):
@@ -58,7 +58,7 @@ def breaks(timeline: Sequence[Event]) -> list[Break]:
     return [b for b in reversed(found) if not b.mended] + [b for b in found if b.mended]
 
 
-def _folded(events: Sequence[Event]) -> list[Event]:
+def _folded(events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
     """A long run of unlabelled checkpoints becomes one event that holds them."""
     shown = []
     for plain, group in groupby(events, lambda event: event.kind == "checkpoint" and not event.message):
@@ -71,11 +71,11 @@ def _folded(events: Sequence[Event]) -> list[Event]:
     return shown
 
 
-def shown_timeline(timeline: Sequence[Event]) -> ShownTimeline:
+def shown_timeline(timeline: Sequence[TimelineEvent]) -> ShownTimeline:
     """The outer events come first in the queue for room, and the newest before the older."""
     room = _MOST_EVENTS
 
-    def fitted(events: Sequence[Event]) -> list[Event]:
+    def fitted(events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
         nonlocal room
         kept = events[max(0, len(events) - room) :]
         room -= len(kept)

@@ -1,0 +1,153 @@
+"""What an adapter says of its agent. The defaults are Claude Code's hook protocol, which most others copy."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+from gitsnap.agents.payload import Payload
+from gitsnap.recorder.events import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    COMPACT,
+    END,
+    PROMPT,
+    START,
+    TURN_END,
+    Event,
+    ToolCall,
+)
+
+_PATH_KEYS = ("file_path", "notebook_path", "path", "target_file")
+_PATCH_HEADER = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
+
+
+class Scope(NamedTuple):
+    """Whose settings are meant: those of the `project` with this top folder, or with None the user's."""
+
+    project: str | None
+    home: str
+    variables: Mapping[str, str]
+
+    @property
+    def top(self) -> str:
+        return self.project or self.home
+
+
+class Placement(NamedTuple):
+    """The file that takes one part (skill, hooks or mcp), and its `layout`, a key of `editors.EDITORS`."""
+
+    part: str
+    path: str
+    layout: str
+
+
+def skill_in(folder: str) -> Placement:
+    return Placement("skill", f"{folder}/skills/git-snap/SKILL.md", "skill")
+
+
+def patched_paths(patch: str) -> list[str]:
+    """Return the paths that a patch in OpenAI's `*** Begin Patch` format names."""
+    return [path.strip() for path in re.findall(_PATCH_HEADER, patch)]
+
+
+class Adapter:
+    """Translates between one agent and the recorder, and says where its settings are.
+
+    `events` maps the agent's names to the recorder's kinds. `context_bytes` leaves a margin below its limit
+    on context. One that is not `installable` only ever runs another agent's hooks.
+    """
+
+    name: ClassVar[str]
+    edit_tools: ClassVar[tuple[str, ...]]
+    shell_tools: ClassVar[tuple[str, ...]]
+    removing_tools: ClassVar[tuple[str, ...]] = ()
+    context_bytes = 8000
+    installable = True
+    after_installing_hooks = ""
+    events: ClassVar[Mapping[str, str]] = {
+        "SessionStart": START,
+        "UserPromptSubmit": PROMPT,
+        "PreToolUse": BEFORE_TOOL,
+        "PostToolUse": AFTER_TOOL,
+        "Stop": TURN_END,
+        "PreCompact": COMPACT,
+        "SessionEnd": END,
+    }
+
+    def sent(self, payload: Payload) -> bool:
+        """Return whether the payload is this agent's although it came through another agent's hook."""
+        return False
+
+    def tools(self, kind: str) -> tuple[str, ...]:
+        """Return the tools whose events of this kind are recorded; none if it is no tool event."""
+        return {BEFORE_TOOL: self.edit_tools, AFTER_TOOL: self.shell_tools}.get(kind, ())
+
+    def parse(self, payload: Payload) -> Event | None:
+        """Return the payload as an event, or None if it is not recorded."""
+        name = payload.text("hook_event_name")
+        kind = self.events.get(name)
+        if kind is None or ((tools := self.tools(kind)) and payload.text("tool_name") not in tools):
+            return None
+        launch_folder = self.launch_folder(payload)
+        folder = payload.text("cwd") or launch_folder or os.curdir
+        conversation = payload.text("conversation_id") or payload.text("session_id") or self.name
+        cause = payload.text("reason" if kind == END else "source")
+        call = self.tool_call(payload, kind, folder) if tools else ToolCall()
+        return Event(
+            kind, name, self.name, conversation, folder, launch_folder, cause, payload.text("prompt"), call
+        )
+
+    def launch_folder(self, payload: Payload) -> str:
+        """Return where the agent was started, if its `cwd` can wander or be empty."""
+        return ""
+
+    def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
+        if kind == AFTER_TOOL:
+            output = self.output(payload)
+            command, exit_code = payload.text("tool_input", "command"), self.exit_code(payload, output)
+            return ToolCall(command=command, folder=folder, output=output, exit_code=exit_code)
+        paths = (
+            os.path.join(folder, path) for path in self.edited_paths(payload) if path and "\0" not in path
+        )
+        return ToolCall(tuple(dict.fromkeys(paths)), payload.text("tool_name") in self.removing_tools)
+
+    def edited_paths(self, payload: Payload) -> list[str]:
+        return [payload.text("tool_input", key) for key in _PATH_KEYS]
+
+    def output(self, payload: Payload) -> str:
+        """Return what a shell command printed, or "" if it was cut short."""
+        if payload.get("is_interrupt") or payload.get("tool_response", "interrupted"):
+            return ""
+        streams = (payload.text("tool_response", name) for name in ("stdout", "stderr", "output"))
+        errors = payload.text("error"), payload.text("error_message")
+        return "\n".join(filter(None, (payload.text("tool_response"), *streams, *errors)))
+
+    def exit_code(self, payload: Payload, output: str) -> int | None:
+        code = payload.get("tool_response", "exitCode")
+        return code if type(code) is int and 0 <= code < 256 else None
+
+    def reply(self, payload: Payload, context: str, warning: str) -> dict[str, object]:
+        """Return the hook's answer, with `context` for the model and `warning` for the user."""
+        reply: dict[str, object] = {"systemMessage": warning} if warning else {}
+        if context:
+            event = payload.text("hook_event_name")
+            reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+        return reply
+
+    def settings_folder(self, scope: Scope) -> str:
+        return f"{scope.top}/.{self.name}"
+
+    def placements(self, scope: Scope) -> list[Placement]:
+        """Return the files that `install` edits."""
+        return []
+
+    def matcher(self, kind: str) -> str:
+        """Return the pattern that limits an installed hook to the events that are recorded, if any."""
+        return f"^({'|'.join(self.tools(kind))})$" if self.tools(kind) else ""
+
+    def timeout(self, kind: str) -> int:
+        """Return how long a hook may take, in the agent's own unit."""
+        return 60

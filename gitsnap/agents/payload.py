@@ -1,0 +1,46 @@
+"""The JSON object that an agent sends to a hook."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import IO, Any, NamedTuple
+
+from gitsnap.errors import SnapError
+
+MAX_PAYLOAD = 64 << 20
+
+
+class Payload(NamedTuple):
+    """An event's fields, and the environment variables that came with them."""
+
+    fields: Mapping[str, Any]
+    variables: Mapping[str, str]
+
+    def get(self, *keys: str) -> object:
+        """Return the field at a path of keys, or None."""
+        value: object = self.fields
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def text(self, *keys: str) -> str:
+        """Return the field at a path of keys, or "" if it is missing or no string."""
+        value = self.get(*keys)
+        return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+def read_fields(stream: IO[bytes]) -> dict[str, Any]:
+    """Read one JSON object, and always the stream to its end."""
+    data = stream.read(MAX_PAYLOAD + 1)
+    if len(data) > MAX_PAYLOAD:
+        while stream.read(1 << 20):  # an agent whose write fails may treat that as a refusal
+            pass
+        raise SnapError("bad-payload", f"the event is over {MAX_PAYLOAD >> 20} MiB")
+    try:
+        fields = json.loads(data.decode(errors="replace").lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise SnapError("bad-payload", "the event is not a JSON object", "see: git snap hook -h")
+    return fields

@@ -1,1 +1,0 @@
-"""install and uninstall: the only code that edits configuration."""

@@ -1,0 +1,92 @@
+"""What the command line and the MCP server need beyond the public API. None of this is public."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gitsnap.api.environment import read_environment
+from gitsnap.api.snapshots import Snapshots
+from gitsnap.repo import state_files
+from gitsnap.repo.finding import recorded_location
+
+if TYPE_CHECKING:
+    from gitsnap.model.sharing import PushPlan
+
+
+def is_recorded(folder: str) -> bool:
+    """Return whether a folder is in a repository, or `pre` was run there."""
+    return recorded_location(folder, read_environment()) is not None
+
+
+def record_kinds() -> tuple[str, ...]:
+    from gitsnap.store.kinds import LISTED_KINDS
+
+    return LISTED_KINDS
+
+
+def read_draft(path: str) -> str:
+    """Return the text of a brief's draft; `-` is standard input."""
+    from gitsnap.briefs.document import MAX_DRAFT_BYTES, decode
+
+    with open(0 if path == "-" else path, "rb", closefd=path != "-") as source:
+        return decode(source.read(MAX_DRAFT_BYTES + 1))
+
+
+def require_no_findings(plan: PushPlan) -> None:
+    from gitsnap.share.advice import refusal
+
+    if plan.findings:
+        raise refusal(plan)
+
+
+class CommandSnapshots(Snapshots):
+    """`Snapshots` for a process that runs one command."""
+
+    def scan_ahead(self) -> None:
+        """Have git scan now, for a command that is sure to look at the work tree."""
+        self._work_tree.scan_ahead()
+
+    def interrupted_restore(self) -> str | None:
+        """Return the kind and id of a rewind or undo that did not finish."""
+        with self._work_tree.request() as (repo, _):
+            if not repo.state(state_files.UNFINISHED_RESTORE).read():
+                return None
+            from gitsnap.store.unfinished import unfinished_operation
+
+            unfinished = unfinished_operation(repo)
+            return f"{unfinished[1].kind} {unfinished[1].id}" if unfinished else None
+
+    def max_backup_size(self) -> int:
+        with self._work_tree.request() as (repo, _):
+            return repo.settings.max_backup_size
+
+    def new_draft_file(self) -> str:
+        """Write the template of a brief to a new file, and return its path."""
+        with self._work_tree.request() as (repo, _):
+            repo.prepare_to_record()
+            draft = repo.state(state_files.BRIEF_DRAFT, os.urandom(4).hex())
+            draft.write(self.template())
+            return draft.path
+
+    def print_diff(
+        self,
+        session: str | None,
+        ends: Sequence[str],
+        options: Sequence[str],
+        paths: Sequence[str],
+        *,
+        watched: bool,
+    ) -> int | bytes:
+        """Have git print a patch, and return its exit code.
+
+        If a person is `watched` and the session was fetched, return the patch instead, to be made safe first.
+        """
+        from gitsnap.compare.patches import page_patch, patch
+        from gitsnap.compare.spans import span_of
+
+        with self._work_tree.request(session) as (repo, caller), span_of(repo, caller, *ends) as span:
+            if watched and not span.session.own:
+                return patch(span, caller, options, paths)
+            return page_patch(span, caller, options, paths, terminal=watched)

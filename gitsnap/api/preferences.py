@@ -1,0 +1,12 @@
+"""The user's choice of pager, editor and colour, as git has it. None of this is public."""
+
+from __future__ import annotations
+
+import os
+
+from gitsnap.git.config import Preferences
+from gitsnap.git.process import Git
+
+
+def preferences() -> Preferences:
+    return Preferences(Git.at(os.curdir, os.environ))

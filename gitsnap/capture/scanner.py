@@ -1,0 +1,79 @@
+"""The one way to look at a work tree."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from gitsnap.errors import SnapError
+from gitsnap.git.process import finish
+from gitsnap.git.scan import Scan, remove_copies, start_scan
+from gitsnap.repo import state_files
+from gitsnap.repo.repo import Repo
+
+if TYPE_CHECKING:
+    from gitsnap.capture.capture import Capture
+    from gitsnap.git.objects import Objects
+
+
+class Scanner:
+    """Captures one work tree. Leave it as a context manager to end a scan that was started and not used."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._state_folder = repo.state_folder(state_files.WORK_TREE)
+        self._started: tuple[Scan, contextlib.ExitStack] | None = None
+
+    def __enter__(self) -> Scanner:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._started:
+            (scan, held), self._started = self._started, None
+            with held:
+                finish(scan.status)
+
+    def start(self) -> None:
+        """Start the scan that the next capture will use, so that it runs beside other work."""
+        if self._started is None and self.repo.shared.exists:
+            self._started = self._scan()
+
+    def _scan(self) -> tuple[Scan, contextlib.ExitStack]:
+        """Return a running scan, and the work tree's lock. Where `.git` is read-only, it takes none."""
+        repo, writable = self.repo, os.access(self._state_folder, os.W_OK)
+        with contextlib.ExitStack() as held:
+            if writable:
+                held.enter_context(repo.tree_lock)
+            cache = repo.settings.enabled("core.untrackedCache", default=True)
+            copies = self._state_folder if writable else None
+            return start_scan(
+                repo.git, repo.git_dir, copies, untracked_cache=cache, tracked_only=repo.tracked_only
+            ), held.pop_all()
+
+    def capture(self, objects: Objects | None = None) -> Capture:
+        """Return the present state, with its content written to `objects` or else the shared store."""
+        (scan, held), self._started = self._started or self._scan(), None
+        with held, scan.status:
+            from gitsnap.capture.worktree import capture_scanned  # loads dulwich while git scans
+
+            objects = objects or self.repo.shared.objects
+            try:
+                return capture_scanned(self.repo, objects, scan)
+            except SnapError as error:
+                if not scan.locked or error.code not in ("git-failed", "damaged"):
+                    raise
+            # A crash can tear our copy of the index, or the objects that the cache names.
+            remove_copies(self._state_folder)
+            self.repo.state(state_files.FILES_CACHE).remove()
+            objects.writer.discard()
+            again, held_again = self._scan()
+            with held_again, again.status:
+                return capture_scanned(self.repo, objects, again)
+
+    @contextlib.contextmanager
+    def temporary_capture(self) -> Iterator[tuple[Objects, Capture]]:
+        """Yield the present state for reading only. Its objects vanish afterwards; `.git` may be read-only."""
+        with self.repo.shared.objects.scratch() as objects:
+            yield objects, self.capture(objects)

@@ -1,0 +1,28 @@
+"""Opening the current folder's sessions for a command."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from gitsnap.api.commands import CommandSnapshots
+from gitsnap.errors import SnapError
+
+_scanning: list[CommandSnapshots] = []
+
+
+def scan_ahead() -> None:
+    """Have git scan while click is imported, for a command that is sure to look at the work tree."""
+    with contextlib.suppress(SnapError, OSError):  # the command meets the same error, and reports it
+        snaps = CommandSnapshots(os.curdir)
+        snaps.scan_ahead()
+        _scanning.append(snaps)
+
+
+def open_snapshots(*, tell_interrupted: bool = True) -> CommandSnapshots:
+    snaps = _scanning.pop() if _scanning else CommandSnapshots(os.curdir)
+    if tell_interrupted and (restore := snaps.interrupted_restore()):
+        from gitsnap.cli.terminal import warn
+
+        warn(f"{restore} was interrupted; go back to before it with: git snap undo")
+    return snaps

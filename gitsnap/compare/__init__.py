@@ -1,0 +1,1 @@
+"""Two states of a work tree, compared: spans, patches, the report and its verdict."""

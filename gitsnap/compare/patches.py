@@ -1,0 +1,44 @@
+"""The patch of a span."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from gitsnap.compare.report import now_ignored
+from gitsnap.compare.spans import Span
+from gitsnap.git.patch import patch_bytes, show_patch
+from gitsnap.git.process import Git
+from gitsnap.git.trees import differences, patch_tree
+from gitsnap.repo.caller import Caller
+from gitsnap.sessions.states import SkippedPaths
+
+
+@contextlib.contextmanager
+def _captured_change(span: Span, folder: str) -> Iterator[tuple[Git, str]]:
+    """Git, and the later tree. What it merely lacks is put back, so as not to read as deleted or reverted."""
+    old, new = span.old, span.new
+    before = {change.path: change.old for change in differences(span.objects.git, old.tree, new.tree)}
+    skips = SkippedPaths(new.detail.skipped)
+    hidden = now_ignored(span, before)
+    lacking = {path: entry for path, entry in before.items() if path in hidden or skips.covering(path)}
+    if not lacking:
+        yield span.objects.git.within(folder), new.tree
+        return
+    with span.objects.scratch() as layer:
+        tree = patch_tree(layer, new.tree, lacking)
+        layer.flush()
+        yield layer.git.within(folder), tree
+
+
+def patch(span: Span, caller: Caller, options: Sequence[str], paths: Sequence[str]) -> bytes:
+    with _captured_change(span, caller.folder) as (git, new):
+        return patch_bytes(git, span.old.tree, new, options, paths)
+
+
+def page_patch(
+    span: Span, caller: Caller, options: Sequence[str], paths: Sequence[str], *, terminal: bool
+) -> int:
+    """Git writes straight to our output; returns its exit code."""
+    with _captured_change(span, caller.folder) as (git, new):
+        return show_patch(git, span.old.tree, new, options, paths, terminal=terminal)

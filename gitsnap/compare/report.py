@@ -1,0 +1,191 @@
+"""The report: two states of the work tree, compared."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from gitsnap.compare.spans import Span, session_span
+from gitsnap.compare.verdict import children_of, evidence, iterations, run_before, runs_of
+from gitsnap.git.history import log
+from gitsnap.git.rules import ignored_in_tree
+from gitsnap.git.trees import FileStat, TreeView, file_stats, patches
+from gitsnap.model.base import duration_text, moment
+from gitsnap.model.changes import FileChange, Rename
+from gitsnap.model.report import HeadMove, Report
+from gitsnap.policy import is_safe_path
+from gitsnap.sessions.states import SkippedPaths, changed_skips
+from gitsnap.store.catalog import Catalog, last_moment, read_catalog
+from gitsnap.store.records import Digest, Findings, Skip
+from gitsnap.store.session import StoredSession
+from gitsnap.store.views import UNKNOWN, branch_text, commit_text, skipped_view
+
+_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+_PATCH_BYTES_A_FILE = 64 << 10
+_PATCH_BYTES_IN_ALL = 4 << 20
+
+
+def session_report(session: StoredSession, *, with_patches: bool = False) -> Report:
+    with session_span(session) as span:
+        return build_report(span, with_patches=with_patches)
+
+
+def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange, ...]:
+    """A file that was not captured is absent from the tree, or stale in it. That is no change."""
+    git, old, new = span.objects.git, span.old, span.new
+    stats = file_stats(git, old.tree, new.tree)
+    texts: list[str] = []
+    if with_patches and stats:
+        room = _PATCH_BYTES_IN_ALL
+        for text in patches(git, old.tree, new.tree, most_per_file=_PATCH_BYTES_A_FILE):
+            texts.append(text)
+            if (room := room - len(text)) < 0:
+                break
+    old_skips, new_skips = SkippedPaths(old.detail.skipped), SkippedPaths(new.detail.skipped)
+    changes = []
+    for position, stat in enumerate(stats):
+        patch = texts[position] if position < len(texts) else None
+        if stat.old_path and new_skips.covering(stat.old_path):
+            stat, patch = FileStat("A", stat.path, None, None, None), None
+        if new_skips.covering(stat.path):
+            continue
+        if skip := old_skips.covering(stat.path):
+            if skip.path != stat.path:
+                continue
+            stat, patch = FileStat("D" if stat.status == "D" else "M", stat.path, None, None, None), None
+        changes.append(
+            FileChange(
+                path=stat.path,
+                status=_STATUS.get(stat.status, "modified"),
+                old_path=stat.old_path,
+                insertions=stat.insertions,
+                deletions=stat.deletions,
+                diff=patch,
+            )
+        )
+    return tuple(changes)
+
+
+def now_ignored(span: Span, changed: Collection[str]) -> set[str]:
+    """Untracked files that a new ignore rule took out of the snapshot. They need not be gone."""
+    if not any(path.rpartition("/")[2] == ".gitignore" for path in changed):
+        return set()
+    view = TreeView(span.objects, span.new.tree)
+    gone = {path for path in set(changed).intersection(span.old.detail.untracked) if not view.file(path)}
+    return ignored_in_tree(span.objects, view, set(filter(is_safe_path, gone)))
+
+
+def _digest_changes(old: tuple[Digest, ...], new: tuple[Digest, ...]) -> list[tuple[str, ...]]:
+    """Created, updated, deleted."""
+    before, after = ({file.path: file.sha256 or file[2:] for file in files} for files in (old, new))
+    updated = {path for path in before.keys() & after.keys() if before[path] != after[path]}
+    return [
+        tuple(sorted(paths))
+        for paths in (after.keys() - before.keys(), updated, before.keys() - after.keys())
+    ]
+
+
+def _head_move(span: Span) -> HeadMove | None:
+    old, new = span.old, span.new
+    if (old.head, old.branch) == (new.head, new.branch):
+        return None
+    by_own_commits = False
+    if old.branch == new.branch and new.head and span.commits:
+        own = {commit.oid for commit in span.commits}
+        sides = f"{old.head}...{new.head}" if old.head else new.head
+        by_own_commits = all(c.oid in own for c in log(span.objects.git, sides, most=len(own) + 1))
+    return HeadMove(
+        from_branch=branch_text(old.branch, old.head),
+        from_commit=old.head or UNKNOWN,
+        to_branch=branch_text(new.branch, new.head),
+        to_commit=new.head or UNKNOWN,
+        by_own_commits=by_own_commits,
+    )
+
+
+def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
+    own = span.session.header
+    parents = {header.uid: header.parent for header in catalog.headers.values()}
+
+    def lineage(uid: str | None) -> set[str]:
+        found: set[str] = set()
+        while uid and uid not in found:
+            found.add(uid)
+            uid = parents.get(uid)
+        return found
+
+    return tuple(
+        name
+        for name, other in reversed(catalog.headers.items())
+        if other.worktree == own.worktree
+        and other.created < span.new.time
+        and last_moment(other) > span.old.time
+        and other.uid not in lineage(own.uid)
+        and own.uid not in lineage(other.uid)
+    )
+
+
+def build_report(span: Span, *, with_patches: bool = False) -> Report:
+    session, old, new = span.session, span.old, span.new
+    catalog = read_catalog(session.repo.shared)
+    files = file_changes(span, with_patches=with_patches)
+    hidden = now_ignored(span, [file.path for file in files])
+    files = tuple(file for file in files if file.path not in hidden)
+    children = children_of(session, catalog) if span.whole else []
+    runs = runs_of(session, *children)
+    if not span.whole:
+        runs = [r for r in runs if old.time <= r.record.stamp.time <= new.time or r.result.snapshot == new.id]
+    earlier = run_before(session, catalog) if runs else None
+    tests = evidence(span.objects, runs, earlier, new.tree, new.detail.skipped) if runs else None
+    findings = session.snapshot(new.id).part(Findings) if new.id else Findings()
+    created, updated, deleted = _digest_changes(old.detail.artifacts, new.detail.artifacts)
+    key_files = _digest_changes(old.detail.key_files, new.detail.key_files)
+    skipped = {skip.path: skip for skip in (*old.detail.skipped, *new.detail.skipped)}
+    skipped.update((path, Skip(path, "now ignored")) for path in hidden)
+    elapsed = abs(new.time - old.time)
+
+    def paths(status: str) -> tuple[str, ...]:
+        return tuple(file.path for file in files if file.status == status)
+
+    return Report(
+        session=session.name,
+        message=session.header.message,
+        open=span.whole and session.header.post is None,
+        started_at=moment(old.time),
+        ended_at=moment(new.time),
+        duration=duration_text(elapsed),
+        duration_ms=elapsed,
+        files_added=paths("added"),
+        files_modified=paths("modified"),
+        files_deleted=paths("deleted"),
+        files_renamed=tuple(
+            Rename(old_path=file.old_path, path=file.path) for file in files if file.old_path
+        ),
+        files=files,
+        insertions=sum(file.insertions or 0 for file in files),
+        deletions=sum(file.deletions or 0 for file in files),
+        key_files_changed=tuple(sorted(path for group in key_files for path in group)),
+        skipped=tuple(skipped_view(skipped[path]) for path in sorted(skipped)),
+        skipped_changed=tuple(changed_skips(old.detail.skipped, new.detail.skipped)),
+        aiwg_artifacts_created=created,
+        aiwg_artifacts_updated=updated,
+        aiwg_artifacts_deleted=deleted,
+        commit_count=len(span.commits),
+        commits=tuple(commit_text(commit.oid, commit.subject) for commit in span.commits),
+        head_move=_head_move(span),
+        has_tests=tests is not None,
+        test_summary=tests.run.summary if tests else None,
+        test_evidence=tests,
+        coverage=findings.coverage,
+        iterations=iterations(children, runs, earlier),
+        overlapping_sessions=_overlapping(span, catalog),
+        warnings=tuple(
+            dict.fromkeys(
+                (
+                    *old.detail.warnings,
+                    *new.detail.warnings,
+                    *findings.result_warnings,
+                    *session.repo.take_warnings(),
+                )
+            )
+        ),
+    )

@@ -1,0 +1,99 @@
+"""The two states that `report A B` and `diff A B` mean."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitsnap.capture.scanner import Scanner
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import Objects
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.sessions.snapshots import present_history
+from gitsnap.sessions.states import State, present_state, stored_state
+from gitsnap.store.lookup import current_session, find_record, no_such_session
+from gitsnap.store.names import name_fault
+from gitsnap.store.records import History, OwnCommit
+from gitsnap.store.session import StoredSession
+
+
+class Span(NamedTuple):
+    """`whole` is a session from its pre to its end, rather than any two snapshots."""
+
+    objects: Objects
+    session: StoredSession
+    old: State
+    new: State
+    commits: tuple[OwnCommit, ...]
+    whole: bool
+
+
+def _commits_at(session: StoredSession, state: State) -> tuple[OwnCommit, ...]:
+    if state.id is None:
+        return present_history(session, state.head).commits
+    return session.snapshot(state.id).part(History).commits
+
+
+@contextlib.contextmanager
+def session_span(session: StoredSession) -> Iterator[Span]:
+    """Up to the post; else up to now; else, for a session open elsewhere, up to its latest snapshot."""
+    header, repo = session.header, session.repo
+    old = stored_state(session, header.pre)
+    if header.post is None and session.here:
+        with Scanner(repo).temporary_capture() as (objects, now):
+            new = present_state(now)
+            yield Span(objects, session, old, new, _commits_at(session, new), whole=True)
+    else:
+        new = stored_state(session, header.final)
+        yield Span(repo.shared.objects, session, old, new, _commits_at(session, new), whole=True)
+
+
+@contextlib.contextmanager
+def record_span(start: tuple[StoredSession, str], end: tuple[StoredSession, str] | None) -> Iterator[Span]:
+    """With no `end`, up to now."""
+    first, repo = start[0], start[0].repo
+    old = stored_state(*start)
+    earlier = set(_commits_at(first, old))
+    if end is None:
+        with Scanner(repo).temporary_capture() as (objects, now):
+            yield Span(objects, first, old, present_state(now), (), whole=False)
+        return
+    new = stored_state(*end)
+    commits = list(_commits_at(end[0], new))
+    if first.uid != end[0].uid:
+        commits += first.snapshot(first.header.snapshot).part(History).commits
+    between = tuple(c for c in dict.fromkeys(commits) if c not in earlier and new.time >= old.time)
+    yield Span(repo.shared.objects, end[0], old, new, between, whole=False)
+
+
+def _as_session(repo: Repo, spec: str) -> StoredSession | None:
+    return None if spec in ("pre", "post") or name_fault(spec) else StoredSession.load(repo, spec)
+
+
+def _snapshot(repo: Repo, caller: Caller, spec: str, *, start: bool) -> tuple[StoredSession, str]:
+    """A session's name stands for its pre at the start, and for its end at the end."""
+    if session := _as_session(repo, spec):
+        header = session.header
+        return session, session.snapshot(header.pre if start else header.final).id
+    if "/" not in spec and spec not in ("pre", "post") and spec[-4:].strip("0123456789abcdef"):
+        raise no_such_session(spec)
+    session, record = find_record(repo, caller, spec)
+    if record.kind == "backup":
+        raise SnapError(
+            "not-a-snapshot", f"{spec} is a backup of one file", f"try: git snap show {spec} --raw"
+        )
+    return session, record.snapshot_id()
+
+
+def span_of(
+    repo: Repo, caller: Caller, start: str | None = None, end: str | None = None
+) -> contextlib.AbstractContextManager[Span]:
+    """With neither, or a session alone, that session. With a snapshot alone, from there to now."""
+    if start is None and end is None:
+        return session_span(current_session(repo, caller))
+    if end is None and start and (session := _as_session(repo, start)):
+        return session_span(session)
+    first = _snapshot(repo, caller, start or "pre", start=True)
+    return record_span(first, None if end is None else _snapshot(repo, caller, end, start=False))

@@ -1,0 +1,53 @@
+"""Checking both stores, and mending them. Each step relies on the repairs of those before it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from gitsnap.errors import SnapError
+from gitsnap.fsck.audit import Audit
+from gitsnap.fsck.files import check_leftovers, check_private_setup, check_refs_and_objects
+from gitsnap.fsck.notes import check_notes
+from gitsnap.fsck.operations import check_operations
+from gitsnap.fsck.private import check_private
+from gitsnap.fsck.salvage import check_session
+from gitsnap.fsck.survey import Survey
+from gitsnap.model.status import FsckResult
+from gitsnap.repo import state_files
+from gitsnap.repo.cleanup import state_folders
+from gitsnap.repo.repo import Repo
+from gitsnap.system.locks import Lock
+
+
+def fsck(repo: Repo, *, repair: bool) -> FsckResult:
+    if not repo.shared.exists:
+        return FsckResult(ok=True, sessions_checked=0, problems=())
+    audit = Audit(repo, repair=repair)
+    with contextlib.ExitStack() as locks:
+        _keep_writers_out(audit, locks)
+        check_leftovers(audit)
+        shared = check_refs_and_objects(audit, repo.shared)
+        sessions = [Survey(shared, name) for name in shared.names]
+        for survey in sessions:
+            check_session(audit, survey)
+        if check_private_setup(audit):
+            check_private(audit, check_refs_and_objects(audit, repo.private), sessions)
+        check_notes(audit, shared, sessions)
+        check_operations(audit, sessions)
+    problems = tuple(audit.problems)
+    return FsckResult(ok=all(p.repaired for p in problems), sessions_checked=len(sessions), problems=problems)
+
+
+def _keep_writers_out(audit: Audit, locks: contextlib.ExitStack) -> None:
+    """In every work tree, and always in one order, so that two checks cannot wait for each other."""
+    repo = audit.repo
+    if not audit.repair and not os.path.isdir(repo.state_folder(state_files.CLONE)):
+        return
+    try:
+        for folder in state_folders(repo):
+            locks.enter_context(Lock(f"{folder}/{state_files.TREE_LOCK.pattern}"))
+        locks.enter_context(repo.lock)
+    except SnapError:
+        if audit.repair:  # a read-only store can still be checked
+            raise

@@ -1,0 +1,62 @@
+"""Notes against the records that they are derived from."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+
+from gitsnap.errors import SnapError
+from gitsnap.fsck.audit import Audit
+from gitsnap.fsck.survey import CheckedStore, Survey
+from gitsnap.git.integrity import forget_reflog
+from gitsnap.git.refs import Move, list_refs
+from gitsnap.store.names import NOTES_REF
+from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, is_ours, session_line, uid_of
+from gitsnap.store.session import StoredSession
+
+
+def check_notes(audit: Audit, checked: CheckedStore, sessions: list[Survey]) -> None:
+    objects = checked.store.objects
+    tip = list_refs(checked.store.git, NOTES_REF).get(NOTES_REF)
+    whole = tip is None or (objects.commit(tip) is not None and checked.reach.is_whole(tip))
+    if not whole and not checked.reach.users_history_is_whole:
+        message = "they cannot be judged while the repository's own history is damaged; see: git fsck"
+        audit.report("damaged-repository", NOTES_REF, message, mendable=False)
+        return
+    present: Lines = {}
+    with contextlib.suppress(SnapError):
+        present = Notes(objects, tip).all()
+    edits = _corrections(audit, present, sessions)
+    if whole and not edits:
+        return
+    message = f"the notes on {len(edits)} of the commits differ from the records"
+    if audit.report("wrong-notes", NOTES_REF, message if whole else "the notes cannot be read"):
+        audit.set_aside(checked.store, "notes.json", json.dumps(present, indent=1))
+        if not whole:
+            edits = {
+                commit: {**present.get(commit, {}), **edits.get(commit, {})} for commit in {*present, *edits}
+            }
+        audit.move(
+            checked.store, [Move(NOTES_REF, tip, Notes(objects, tip if whole else None).edited(edits))]
+        )
+        forget_reflog(checked.store.git, NOTES_REF)
+
+
+def _corrections(audit: Audit, present: Lines, sessions: list[Survey]) -> Edits:
+    """A line of ours may be on any commit, since git copies notes on amend and rebase."""
+    wanted: Lines = {}
+    texts: dict[str, str] = {}
+    for survey in sessions:
+        if survey.usable and (session := StoredSession.load(audit.repo, survey.name)):
+            texts.update([session_line(session.name, session.header)])
+            for commit, lines in derived_lines(session).items():
+                wanted.setdefault(commit, {}).update(lines)
+                texts.update(lines)
+    all_known = all(survey.usable for survey in sessions)
+    edits: dict[str, dict[str, str | None]] = {}
+    for commit in {*present, *wanted}:
+        lines = present.get(commit, {})
+        for key in filter(is_ours, {*lines, *wanted.get(commit, {})}):
+            if lines.get(key) != texts.get(key) and (all_known or uid_of(key) in texts):
+                edits.setdefault(commit, {})[key] = texts.get(key)
+    return edits

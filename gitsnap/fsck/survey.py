@@ -1,0 +1,253 @@
+"""Reading a session that may be damaged: what is sound, and what is not. Nothing here writes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gitsnap.errors import SnapError
+from gitsnap.fsck.audit import Audit, Code
+from gitsnap.git.integrity import Reachability
+from gitsnap.git.objects import TREE, CommitLinks
+from gitsnap.repo import state_files
+from gitsnap.repo.cleanup import state_folders
+from gitsnap.repo.repo import Store
+from gitsnap.repo.state import StateFile
+from gitsnap.store.codec import MAX_RECORD_BYTES, decode
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.names import SHELVES
+from gitsnap.store.records import Header, SnapshotPart, Stamp
+from gitsnap.store.session import ABOUT_THE_LOG, is_own, owner_token, without_detail
+from gitsnap.store.shelf import HEADER_NAME, Shelf, StoredRecord, unpack_found
+from gitsnap.store.verify import verify_record
+
+_NAMED_IN_HEADER = {"log": ABOUT_THE_LOG, "briefs": ("brief",)}
+_NOBODY = "0" * 32
+
+
+@dataclass
+class CheckedStore:
+    """One store, as the checks of its files left it. `broken` holds each session's broken leaves."""
+
+    audit: Audit
+    store: Store
+    reach: Reachability
+    refs: dict[str, dict[str, str]]
+    broken: dict[str, set[str]]
+    loose_commits: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({*self.refs, *self.broken})
+
+    @property
+    def is_private(self) -> bool:
+        return self.store is self.audit.repo.private
+
+    @cached_property
+    def strays(self) -> dict[str, list[Shelf]]:
+        """The shelves among the loose objects, where the one that a lost ref named is likely to be."""
+        objects = self.store.objects
+        found: dict[str, list[Shelf]] = {leaf: [] for leaf in SHELVES}
+        for oid, commit in zip(self.loose_commits, objects.reader.read(self.loose_commits), strict=True):
+            leaf = commit.data.rpartition(b"\n\ngit snap: ")[2].strip().decode("latin-1") if commit else ""
+            with contextlib.suppress(SnapError):
+                if leaf in found and (shelf := Shelf.open(objects, oid)):
+                    found[leaf].append(shelf)
+        return found
+
+
+@dataclass
+class SurveyedShelf:
+    """One shelf. `bad_ids` are records, and `bad_objects` other entries and parents, that have to go."""
+
+    shelf: Shelf
+    sound: list[StoredRecord] = field(default_factory=list)
+    bad_ids: set[str] = field(default_factory=set)
+    bad_objects: set[str] = field(default_factory=set)
+
+
+class Survey:
+    """`newer` is the reason why this release must leave the session alone."""
+
+    def __init__(self, checked: CheckedStore, name: str) -> None:
+        self.checked = checked
+        self.name = name
+        self.refs = checked.refs.get(name, {})
+        self.faults: list[tuple[Code, str]] = []
+        self.shelves: dict[str, SurveyedShelf] = {}
+        self.lost: set[str] = set()
+        self.uid: str | None = name if checked.is_private else None
+        self.newer: str | None = None
+        self.usable = False
+        self._objects = checked.store.objects
+        try:
+            self._open_shelves()
+            for leaf, surveyed in self.shelves.items():
+                self._read_records(leaf, surveyed)
+                self._walk(leaf, surveyed)
+            self._look_for_named_records()
+        except SnapError as error:
+            if error.code != "newer-format":
+                raise
+            self.newer = error.message
+
+    @property
+    def header(self) -> Header:
+        return max((surveyed.shelf.header for surveyed in self.shelves.values()), key=lambda h: h.seq)
+
+    @property
+    def own(self) -> bool:
+        return bool(self.shelves) and is_own(self.checked.audit.repo, self.header)
+
+    @property
+    def records(self) -> list[StoredRecord]:
+        """Oldest first, without snapshots' details."""
+        return sorted((r for found in self.shelves.values() for r in found.sound), key=lambda r: r.stamp.seq)
+
+    def _fault(self, code: Code, error: SnapError) -> None:
+        if error.code == "newer-format":
+            raise error
+        self.faults.append((code, error.message))
+
+    def _open_shelves(self) -> None:
+        opened, headless = self._follow_refs()
+        stamps = [stamp for links in headless.values() for stamp in self._stamps(links)]
+        uids = [shelf.header.uid for shelf in opened.values()]
+        uids += [uid for uid, _ in Counter(stamp.uid for stamp in stamps).most_common(1)]
+        self.uid = self.uid or next(iter(uids), None) or self._uid_from_elsewhere()
+        self.lost.update(leaf for leaf, shelf in opened.items() if shelf.header.uid != self.uid)
+        opened = {leaf: shelf for leaf, shelf in opened.items() if shelf.header.uid == self.uid}
+        self.lost.update(self._absent_leaves([shelf.header for shelf in opened.values()]))
+        for leaf in sorted(self.lost):
+            # Removing a broken ref file may have laid bare an older, packed value.
+            copies = [*self._strays(leaf), *([opened[leaf]] if leaf in opened else [])]
+            if copies:
+                opened[leaf] = max(copies, key=lambda shelf: (shelf.header.seq, shelf.header.writes))
+            outcome = "the newest copy that is left takes its place" if copies else "no copy is left"
+            self.faults.append(("missing-record", f"its {leaf} cannot be read; {outcome}"))
+        for leaf, links in headless.items():
+            if leaf not in opened and self.uid:
+                opened[leaf] = Shelf(self._objects, links, self._stand_in(leaf, opened, stamps))
+        self.shelves = {leaf: SurveyedShelf(opened[leaf]) for leaf in SHELVES if leaf in opened}
+
+    def _follow_refs(self) -> tuple[dict[str, Shelf], dict[str, CommitLinks]]:
+        """The shelves that open, and those that lack only their header."""
+        opened, headless = {}, {}
+        for leaf in filter(self.refs.__contains__, SHELVES):
+            links = self._objects.commit(self.refs[leaf])
+            if links is None or links.oid != self.refs[leaf] or not self._can_list(links.tree):
+                self.lost.add(leaf)
+                continue
+            try:
+                opened[leaf] = Shelf(self._objects, links)
+            except SnapError as error:
+                self._fault("damaged-record", SnapError(error.code, f"its {leaf}: {error}"))
+                headless[leaf] = links
+        return opened, headless
+
+    def _absent_leaves(self, headers: list[Header]) -> set[str]:
+        broken = self.checked.broken.get(self.name, set())
+        wanted = {"log"} if {"pre", "post"} & {*self.refs, *broken} else set()
+        own_briefs = any(header.brief and is_own(self.checked.audit.repo, header) for header in headers)
+        if own_briefs and not self.checked.is_private:
+            wanted.add("briefs")
+        return wanted.difference(self.refs) | broken.intersection(SHELVES)
+
+    def _can_list(self, tree: str) -> bool:
+        try:
+            self._objects.listing(tree)
+        except SnapError:
+            return False
+        return self.checked.reach.is_readable(tree)
+
+    def _strays(self, leaf: str) -> list[Shelf]:
+        return [shelf for shelf in self.checked.strays[leaf] if shelf.header.uid == self.uid]
+
+    def _stamps(self, links: CommitLinks) -> list[Stamp]:
+        entries = self._objects.listing(links.tree).items()
+        oids = [oid.decode() for name, (_, oid) in entries if name.endswith(b".msgpack")]
+        stamps = []
+        for found in self._objects.reader.read(oids, MAX_RECORD_BYTES):
+            with contextlib.suppress(SnapError):
+                stamps.append(decode(Stamp, unpack_found(found, "a record")))
+        return stamps
+
+    def _pointed_to(self) -> tuple[str, str] | None:
+        """Its uid and work tree, if it is a work tree's latest session."""
+        for folder in state_folders(self.checked.audit.repo):
+            name, _, uid = StateFile(folder, state_files.LATEST_SESSION.pattern).text().partition(" ")
+            if name == self.name and (token := StateFile(folder, state_files.TREE_TOKEN.pattern).token()):
+                return uid, token
+        return None
+
+    def _uid_from_elsewhere(self) -> str | None:
+        snapshots = {self.refs.get("pre"), self.refs.get("post")}
+        logs = (shelf for shelf in self.checked.strays["log"] if snapshots.intersection(shelf.parents))
+        pointer = self._pointed_to()
+        return next((shelf.header.uid for shelf in logs), pointer[0] if pointer else None)
+
+    def _stand_in(self, leaf: str, opened: dict[str, Shelf], stamps: list[Stamp]) -> Header:
+        """The newest header that is left, brought up to date from the records."""
+        uid = self.uid or _NOBODY
+        stamps = sorted((stamp for stamp in stamps if stamp.uid == uid), key=lambda stamp: stamp.seq)
+        earlier = sorted(self._strays(leaf), key=lambda shelf: shelf.header.writes)
+        headers = [shelf.header for shelf in (*opened.values(), *earlier)]
+        header = max(headers, key=lambda header: header.seq) if headers else self._blank_header(uid, stamps)
+        for stamp in (stamp for stamp in stamps if stamp.seq > header.seq):
+            header = header._replace(seq=stamp.seq, updated=stamp.time)
+            if stamp.kind == "pre":
+                header = header._replace(pre=stamp.id)
+            elif stamp.kind == "post":
+                header = header._replace(post=stamp.id, ended=stamp.time)
+        last = earlier[-1].header if earlier else header._replace(writes=0, trail=b"")
+        return header._replace(writes=last.writes, trail=last.trail)
+
+    def _blank_header(self, uid: str, stamps: list[Stamp]) -> Header:
+        """With no proof that the session is ours, it comes back read-only."""
+        created = stamps[0].time if stamps else 0
+        pointed_uid, worktree = self._pointed_to() or (None, _NOBODY)
+        secret = self.checked.audit.repo.token(state_files.CLONE_TOKEN)
+        ours = pointed_uid == uid or self.checked.is_private
+        return Header(uid, owner_token(secret, uid) if ours else _NOBODY, worktree, created, created)
+
+    def _read_records(self, leaf: str, surveyed: SurveyedShelf) -> None:
+        for record_id in surveyed.shelf.ids():
+            try:
+                record = next(surveyed.shelf.read([record_id]))
+                verify_record(record, leaf)
+            except SnapError as error:
+                about = "" if record_id in error.message else f"record {record_id}: "
+                self._fault("damaged-record", SnapError(error.code, about + error.message))
+                surveyed.bad_ids.add(record_id)
+                continue
+            surveyed.sound.append(without_detail(record))
+
+    def _walk(self, leaf: str, surveyed: SurveyedShelf) -> None:
+        shelf, reach = surveyed.shelf, self.checked.reach
+        if reach.is_whole(shelf.commit):
+            return
+        owners = {r.part(SnapshotPart).commit: r.id for r in surveyed.sound if r.kind in SNAPSHOT_KINDS}
+        holes = [(commit, owners.get(commit, "")) for commit in shelf.parents if not reach.is_whole(commit)]
+        for name, (mode, oid) in shelf.listing.items():
+            is_sound = reach.is_whole if mode == TREE else reach.is_readable
+            if name != HEADER_NAME.encode() and not is_sound(oid.decode()):
+                holes.append((oid.decode(), name.decode(errors="replace").partition(".")[0]))
+        for hole, owner in holes:
+            surveyed.bad_objects.add(hole)
+            if owner not in surveyed.bad_ids:
+                what = f"record {owner}" if owner in shelf else f"its {leaf}"
+                self.faults.append(("missing-object", f"{what} needs an object that is missing or corrupt"))
+                surveyed.bad_ids.update([owner] if owner in shelf else [])
+        surveyed.sound = [record for record in surveyed.sound if record.id not in surveyed.bad_ids]
+
+    def _look_for_named_records(self) -> None:
+        for leaf, fields in () if self.checked.is_private else _NAMED_IN_HEADER.items():
+            if surveyed := self.shelves.get(leaf):
+                # A copy from elsewhere may have shelves of different ages.
+                headers = [surveyed.shelf.header, *([self.header] if self.own else [])]
+                named = {getattr(header, name) for header in headers for name in fields} - {None}
+                for record_id in sorted(named.difference(surveyed.shelf.ids())):
+                    self.faults.append(("missing-record", f"record {record_id} is missing"))

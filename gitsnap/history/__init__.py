@@ -1,0 +1,1 @@
+"""Questions about what was recorded: lists, single records, the timeline, `why` and the status."""

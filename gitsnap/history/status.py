@@ -1,0 +1,46 @@
+"""Where things stand."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from gitsnap.errors import SnapError
+from gitsnap.git.history import disk_usage
+from gitsnap.history.listing import session_infos
+from gitsnap.model.status import Status
+from gitsnap.repo import state_files
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.store.lookup import current_session
+from gitsnap.store.names import REF_PREFIX
+from gitsnap.store.unfinished import unfinished_operation
+
+
+def _folder_bytes(folder: str) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                total += os.lstat(f"{parent}/{name}").st_size
+    return total
+
+
+def status(repo: Repo, caller: Caller) -> Status:
+    infos = session_infos(repo)
+    current = None
+    with contextlib.suppress(SnapError):  # none, or one that is listed as unreadable
+        current = current_session(repo, caller).name
+    unfinished = unfinished_operation(repo)
+    return Status(
+        work_tree=repo.root,
+        in_repository=repo.in_repository,
+        session=next((info for info in infos if info.name == current), None),
+        session_count=len(infos),
+        open_sessions=tuple(info.name for info in infos if info.state == "open" and info.origin == "here"),
+        unreadable_sessions=tuple(info.name for info in infos if info.state == "unreadable"),
+        interrupted=f"{unfinished[0].name}/{unfinished[1].id}" if unfinished else None,
+        last_hook_error=repo.state(state_files.HOOK_ERROR).text() or None,
+        shared_bytes=disk_usage(repo.git, REF_PREFIX) if infos else 0,
+        private_bytes=_folder_bytes(repo.private.path),
+    )

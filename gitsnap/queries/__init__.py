@@ -1,1 +1,0 @@
-"""Questions that span the store: list, show, diff, why, status and fsck."""

@@ -1,0 +1,1 @@
+"""What an agent's events record, whichever agent sent them: plain events in, plain replies out."""

@@ -1,0 +1,119 @@
+"""Which session an agent's conversation records in."""
+
+from __future__ import annotations
+
+from gitsnap.capture.scanner import Scanner
+from gitsnap.repo import state_files
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.state import StateFile
+from gitsnap.sessions.opening import open_session, reopen_session
+from gitsnap.store.lookup import conversation_key, default_session, follow, pointer_to
+from gitsnap.store.names import checked_name
+from gitsnap.store.session import StoredSession
+
+
+def _if_open(session: StoredSession | None) -> StoredSession | None:
+    return session if session and session.header.ended is None else None
+
+
+class Conversation:
+    """One conversation's sessions in one work tree.
+
+    Its `own` session is the one that hooks opened and will post. It records there, unless a `pre` or
+    `resume` in the agent's shell has made another its `current` one.
+    """
+
+    def __init__(self, scanner: Scanner, caller: Caller, conversation_id: str) -> None:
+        self._scanner = scanner
+        self._repo = repo = scanner.repo
+        self._caller = caller
+        self._key = conversation_key(conversation_id)
+        self._current = repo.state(state_files.CONVERSATION_SESSION, self._key)
+        self._own = repo.state(state_files.CONVERSATION_OWN_SESSION, self._key)
+        self._last_active = repo.state(state_files.LAST_CONVERSATION, caller.agent or "")
+        self._left_open = repo.state(state_files.SESSION_LEFT_OPEN, caller.agent or "")
+        self.compacted = repo.state(state_files.CONVERSATION_COMPACTED, self._key)
+
+    def _follow(self, pointer: StateFile) -> StoredSession | None:
+        session = follow(self._repo, pointer.text())
+        return session if session and session.here else None
+
+    def own(self) -> StoredSession | None:
+        return self._follow(self._own)
+
+    def current(self) -> StoredSession | None:
+        """Return the open session that it records in, if it has one."""
+        if self._caller.session:
+            return _if_open(StoredSession.load(self._repo, checked_name(self._caller.session)))
+        if not self._repo.in_repository:
+            return _if_open(default_session(self._repo, self._caller))
+        return _if_open(self._follow(self._current))
+
+    def session(self, predecessor: StoredSession | None = None) -> StoredSession | None:
+        """Return its current session, opened or reopened if need be. In a plain folder only `pre` opens one."""
+        if (session := self.current()) or not self._repo.in_repository:
+            return session
+        self._repo.prepare_to_record()
+        with self._repo.tree_lock:  # of several parallel hooks, one opens it and the others find it
+            return self.current() or self._open(predecessor)
+
+    def _open(self, predecessor: StoredSession | None) -> StoredSession:
+        name = self._caller.session
+        session = StoredSession.load(self._repo, name) if name else self.own() or predecessor
+        if session is None:
+            session = open_session(self._scanner, self._caller)
+        elif session.header.ended is not None:
+            session = reopen_session(session, self._caller)
+        if session.header.agent:
+            self._own.write(pointer_to(session))
+        self._current.write(pointer_to(session))
+        return session
+
+    def start(self, cause: str) -> tuple[StoredSession | None, StoredSession | None]:
+        """Return its session, and the one that the user left to come here, if that one is now over."""
+        left = _if_open(self._follow(self._left_open)) if cause in ("clear", "resume") else None
+        # A clear changes the conversation's id. Codex does not announce it, so the last active one is meant.
+        last_key = self._last_active.text().removeprefix("agents/") if cause in ("clear", "compact") else ""
+        last_own, last_current = (
+            _if_open(self._follow(self._repo.state(pointer, last_key))) if last_key else None
+            for pointer in (state_files.CONVERSATION_OWN_SESSION, state_files.CONVERSATION_SESSION)
+        )
+        predecessor = left or last_own
+        session = self.session(predecessor)
+        if predecessor and not self.own():  # GIT_SNAP_SESSION named it, so nothing had to be opened
+            self._own.write(pointer_to(predecessor))
+        if left:
+            self._left_open.remove()
+        if last_current and last_current.header.agent is None:  # opened by hand, so it carries over too
+            self._current.write(pointer_to(last_current))
+            return last_current, None
+        own = self.own()
+        return session, left if left and own and left.uid != own.uid else None
+
+    def mark_active(self) -> None:
+        """Note that this is the agent's latest conversation, and the one that will post its own session."""
+        uid = self._own.text().partition(" ")[2]
+        holder = [self._repo.state(state_files.SESSION_HOLDER, uid)] if uid.isalnum() else []
+        for state in (self._last_active, *holder):
+            if state.text() != self._current.name:
+                state.write(self._current.name)
+
+    def hand_over(self) -> None:
+        """Leave its own session open for the conversation that starts next."""
+        if session := self.own():
+            self._left_open.write(pointer_to(session))
+            self._last_active.write(self._current.name)
+
+    def session_to_post(self) -> StoredSession | None:
+        """Return the open session that this conversation must close, unless a later one took it over."""
+        session = _if_open(self.own())
+        holder = self._repo.state(state_files.SESSION_HOLDER, session.uid).text() if session else ""
+        return session if holder in ("", self._current.name) else None
+
+    def unheard(self, warnings: list[str]) -> list[str]:
+        """Return those warnings that this conversation's user has not heard, and note that now they have."""
+        told = self._repo.state(state_files.CONVERSATION_WARNINGS, self._key)
+        heard = told.text().split("\0")[1:]
+        if new := [warning for warning in warnings if warning not in heard]:
+            told.write("\0".join([self._current.text(), *heard, *new]))
+        return new

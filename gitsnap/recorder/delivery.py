@@ -1,0 +1,60 @@
+"""Taking an event to the recorders of its work trees. A failure becomes a warning, never an exception."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+
+from gitsnap.errors import SnapError, from_os_error
+from gitsnap.git.discover import Location
+from gitsnap.recorder.events import END, UNREADABLE_EVENT, Event, Reply
+from gitsnap.recorder.recorder import Recorder
+from gitsnap.recorder.work_trees import locations_for
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.finding import recorded_location
+from gitsnap.repo.repo import Repo
+from gitsnap.repo.state_files import HOOK_ERROR
+from gitsnap.system.detaching import run_detached
+from gitsnap.system.environment import Environment
+
+_MOST_CAUSE = 1000
+
+
+def deliver(event: Event, environment: Environment) -> Reply:
+    """Record an event, and return what the agent and the user should be told."""
+    if event.kind == END:  # an agent that exits may kill its hooks
+        return Reply(warning=run_detached(lambda: _record(event, environment).warning))
+    return _record(event, environment)
+
+
+def _record(event: Event, environment: Environment) -> Reply:
+    reply, location = Reply(), None
+    try:
+        for location in locations_for(event, environment):
+            repo = Repo(location, environment)
+            caller = Caller.from_variables(os.path.realpath(event.folder), environment.variables, event.agent)
+            reply = Recorder(repo).handle(caller, event)
+            failure = repo.state(HOOK_ERROR)
+            if failure.text().partition(": ")[0].rpartition(" ")[2] in (event.name, UNREADABLE_EVENT):
+                failure.remove()
+    except Exception as error:  # noqa: BLE001 - a crash must not stop the agent either
+        return reply._replace(warning=keep_failure(event, error, environment, location))
+    return reply
+
+
+def keep_failure(
+    event: Event, error: Exception, environment: Environment, location: Location | None = None
+) -> str:
+    """Keep a failure for `status`, and return it in words for the user."""
+    if isinstance(error, OSError):
+        error = from_os_error(error)
+    if isinstance(error, SnapError):
+        cause = "; ".join(filter(None, (error.message, error.hint)))[:_MOST_CAUSE]
+    else:
+        cause = f"a bug in gitsnap: {error!r}"[:_MOST_CAUSE]
+    with contextlib.suppress(SnapError, OSError):  # the failure may be that nothing can be written
+        if location := location or recorded_location(event.folder, environment):
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            Repo(location, environment).state(HOOK_ERROR).write(f"{now} {event.agent} {event.name}: {cause}")
+    return f"git snap could not record {event.name}: {cause}"

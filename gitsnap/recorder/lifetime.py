@@ -1,0 +1,39 @@
+"""What is recorded when a conversation starts and ends."""
+
+from __future__ import annotations
+
+from gitsnap.briefs.drift import brief_for_agent
+from gitsnap.capture.scanner import Scanner
+from gitsnap.recorder.conversation import Conversation
+from gitsnap.recorder.events import Event, Reply
+from gitsnap.repo.caller import Caller
+from gitsnap.sessions.closing import post
+from gitsnap.sessions.turns import end_turn, open_turn
+
+
+def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
+    """Open or continue the conversation's session, and hand the model the newest brief."""
+    conversation = Conversation(scanner, caller, event.conversation)
+    session, left = conversation.start(event.cause)
+    if session is None:
+        return Reply()
+    conversation.mark_active()
+    if left:
+        post(left, scanner)
+    return Reply(brief=brief_for_agent(scanner), compacted=event.cause == "compact")
+
+
+def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
+    """Post the conversation's own session, unless another conversation is about to continue it."""
+    conversation = Conversation(scanner, caller, event.conversation)
+    if event.cause in ("clear", "resume"):
+        conversation.hand_over()
+        return Reply()
+    session = conversation.current()
+    if session and session.header.agent is None and open_turn(session):
+        end_turn(session, scanner)  # whoever ran `pre` takes its post
+    if conversation.session_to_post():
+        with scanner.repo.tree_lock:  # the event may come twice
+            if session := conversation.session_to_post():
+                post(session, scanner)
+    return Reply()

@@ -1,0 +1,54 @@
+"""The recorder of one work tree."""
+
+from __future__ import annotations
+
+from gitsnap.capture.scanner import Scanner
+from gitsnap.recorder.events import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    COMPACT,
+    END,
+    PROMPT,
+    START,
+    TURN_END,
+    Event,
+    Reply,
+)
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+
+
+class Recorder:
+    """Records events from any number of callers, one at a time, and keeps nothing of one for the next."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._scanner = Scanner(repo)
+
+    def handle(self, caller: Caller, event: Event) -> Reply:
+        """Record one event, and return what the model should be told."""
+        with self._repo.request(), self._scanner as scanner:
+            if event.kind in (PROMPT, TURN_END, COMPACT):
+                scanner.start()  # git works while the handler is imported
+            # An agent waits for each of these, so an event loads only its own handler.
+            if event.kind == BEFORE_TOOL:
+                from gitsnap.recorder.edits import on_edit as handler
+            elif event.kind == AFTER_TOOL:
+                from gitsnap.recorder.commands import on_command as handler
+            elif event.kind == PROMPT:
+                from gitsnap.recorder.turns import on_prompt as handler
+            elif event.kind == TURN_END:
+                from gitsnap.recorder.turns import on_turn_end as handler
+            elif event.kind == COMPACT:
+                from gitsnap.recorder.turns import on_compaction as handler
+            elif event.kind == START:
+                from gitsnap.recorder.lifetime import on_start as handler
+            else:
+                assert event.kind == END
+                from gitsnap.recorder.lifetime import on_end as handler
+            reply = handler(scanner, caller, event)
+            if warnings := self._repo.take_warnings():
+                from gitsnap.recorder.conversation import Conversation
+
+                warnings = Conversation(scanner, caller, event.conversation).unheard(warnings)
+            return reply._replace(warning="; ".join(f"git snap: {warning}" for warning in warnings))

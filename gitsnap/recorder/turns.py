@@ -1,0 +1,59 @@
+"""What is recorded at a prompt, at a turn's end and before a compaction."""
+
+from __future__ import annotations
+
+from gitsnap.briefs.drift import brief_for_agent
+from gitsnap.capture.scanner import Scanner
+from gitsnap.recorder.conversation import Conversation
+from gitsnap.recorder.events import Event, PutBack, Reply
+from gitsnap.repo.caller import Caller
+from gitsnap.sessions.snapshots import checkpoint
+from gitsnap.sessions.turns import begin_turn, end_turn, open_turn
+from gitsnap.store.lookup import pointer_to
+from gitsnap.store.records import OperationPart
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.views import operation_view, record_view
+
+
+def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
+    """Begin a turn, and tell the model what was put back since the last one."""
+    conversation = Conversation(scanner, caller, event.conversation)
+    session = conversation.session()
+    if session is None:
+        return Reply()
+    conversation.mark_active()
+    restores = begin_turn(session, scanner, event.prompt)
+    latest = session.reloaded() if restores else session
+    reply = Reply(put_back=tuple(_put_back(latest, restore) for restore in restores))
+    if not conversation.compacted.read():
+        return reply
+    conversation.compacted.remove()
+    return reply._replace(brief=brief_for_agent(scanner), compacted=True)
+
+
+def _put_back(session: StoredSession, restore: StoredRecord) -> PutBack:
+    undone = session.get("log", restore.part(OperationPart).undoes)
+    return PutBack(operation_view(session, restore), record_view(session, undone) if undone else None)
+
+
+def on_turn_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
+    """Close the conversation's open turn."""
+    conversation = Conversation(scanner, caller, event.conversation)
+    session, own = conversation.current(), conversation.own()
+    if session:
+        end_turn(session, scanner)
+    # The turn began in its own session, and the agent opened another on the way.
+    if own and (session is None or own.uid != session.uid) and open_turn(own):
+        end_turn(own, scanner)
+    return Reply()
+
+
+def on_compaction(scanner: Scanner, caller: Caller, event: Event) -> Reply:
+    """Take a checkpoint. If no event will follow, have the next prompt bring the brief."""
+    conversation = Conversation(scanner, caller, event.conversation)
+    if session := conversation.session():
+        checkpoint(session, scanner)
+        if event.unannounced:
+            conversation.compacted.write(pointer_to(session))
+    return Reply()

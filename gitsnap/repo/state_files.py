@@ -1,0 +1,75 @@
+"""Every file that gitsnap keeps outside git's objects and refs: where it lies, and what removes it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+# Scopes: the folder that a file lies in.
+CLONE = "gitsnap/ in the common git folder"
+WORK_TREE = "gitsnap/ in each work tree's git folder"
+USER = "the user's data folder"
+
+# Clean-ups.
+NEVER = "it stays"
+BY_ITS_WRITER = "whoever wrote it removes it once it has served"
+WITH_ITS_SESSION = "purge removes it with the session whose uid is in its name or text"
+AS_A_CACHE = "purge and repair remove it, which costs one slower snapshot"
+AS_A_LEFTOVER = "only a crash leaves it, and repair removes it"
+
+
+class StateKind(NamedTuple):
+    """One kind of state file. A `*` in its `pattern` stands for a key."""
+
+    pattern: str
+    scope: str
+    cleanup: str
+
+    def name(self, key: str = "") -> str:
+        return self.pattern.replace("*", key)
+
+
+PRIVATE_STORE = StateKind("private.git", CLONE, NEVER)
+STORE_LOCK = StateKind("store.flock", CLONE, NEVER)
+CLONE_TOKEN = StateKind("clone", CLONE, NEVER)  # proves which sessions are this clone's own
+DISOWNED = StateKind("disowned", CLONE, NEVER)  # uids of own sessions that a copy of the clone went on with
+PURGED = StateKind("purged/*", CLONE, NEVER)  # by uid, so that a fetch does not bring the session back
+PURGING = StateKind("purging", CLONE, BY_ITS_WRITER)  # purged data may still lie in the private store
+LAST_SWEEP = StateKind("swept", CLONE, NEVER)
+CLOCK_READINGS = StateKind("clock", CLONE, NEVER)  # so that thinning need not believe one reading
+LAST_BRIEF_NUMBER = StateKind("last-brief", CLONE, NEVER)
+OUTER_IGNORE_RULES = StateKind("rules/*", CLONE, NEVER)  # by hash: copies of rules that no tree holds
+INSTALLED_CONFIG = StateKind("installed-config", CLONE, BY_ITS_WRITER)  # the keys that `install git` added
+SET_ASIDE = StateKind("damaged/*", CLONE, NEVER)  # what a repair took out, for the user to look through
+
+TREE_LOCK = StateKind("worktree.flock", WORK_TREE, NEVER)
+TREE_TOKEN = StateKind("worktree", WORK_TREE, NEVER)  # proves which sessions were recorded in this work tree
+LATEST_SESSION = StateKind("latest", WORK_TREE, WITH_ITS_SESSION)
+ADOPTED_BRIEF = StateKind("adopted-brief", WORK_TREE, NEVER)  # the one that the last `resume` brought
+UNFINISHED_RESTORE = StateKind("unfinished", WORK_TREE, BY_ITS_WRITER)
+FORMERLY_IGNORED = StateKind("sheltered", WORK_TREE, NEVER)  # paths whose ignore rule a restore took away
+OPERATION_ORDER = StateKind("operations", WORK_TREE, NEVER)  # the newest ids, across sessions
+HOOK_ERROR = StateKind("hook-error", WORK_TREE, BY_ITS_WRITER)
+BRIEF_DRAFT = StateKind("BRIEF-*.md", WORK_TREE, BY_ITS_WRITER)  # it stays until it is stored
+
+# By conversation: where it records, the session that it will post, and that it has been compacted.
+CONVERSATION_SESSION = StateKind("agents/*", WORK_TREE, WITH_ITS_SESSION)
+CONVERSATION_OWN_SESSION = StateKind("agents/*-own", WORK_TREE, WITH_ITS_SESSION)
+CONVERSATION_COMPACTED = StateKind("agents/*-compacted", WORK_TREE, WITH_ITS_SESSION)
+CONVERSATION_WARNINGS = StateKind("agents/*-told", WORK_TREE, WITH_ITS_SESSION)  # what its user has heard
+SESSION_HOLDER = StateKind("agents/holder-*", WORK_TREE, WITH_ITS_SESSION)  # the conversation to post it
+LAST_CONVERSATION = StateKind("agents/*-active", WORK_TREE, NEVER)  # by agent
+SESSION_LEFT_OPEN = StateKind("agents/*-left", WORK_TREE, WITH_ITS_SESSION)  # by agent, across a clear
+
+INDEX_COPY = StateKind("index-*", WORK_TREE, BY_ITS_WRITER)
+FILES_CACHE = StateKind("files.cache", WORK_TREE, AS_A_CACHE)
+CONTEXT_CACHE = StateKind("context.cache", WORK_TREE, AS_A_CACHE)
+FOLDERS_CACHE = StateKind("folders.cache", WORK_TREE, AS_A_CACHE)
+DRAFT = StateKind("tmp-*", WORK_TREE, AS_A_LEFTOVER)
+INDEX_DRAFT = StateKind("index-new", WORK_TREE, AS_A_LEFTOVER)
+INDEX_COPY_LOCK = StateKind("index-*.lock", WORK_TREE, AS_A_LEFTOVER)
+
+FOLDER_STORE = StateKind("*.git", USER, NEVER)  # the repository of a folder that has none, by its path's hash
+INSTALL_RECEIPT = StateKind("install/*/receipt.json", USER, BY_ITS_WRITER)
+INSTALL_BACKUP = StateKind("install/*", USER, NEVER)  # an agent's settings file as it was
+
+ALL = [value for value in globals().values() if isinstance(value, StateKind)]

@@ -1,0 +1,258 @@
+"""The work of a restore: which files change, and which cannot."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.folders import GIT_FOLDER, GitFolders
+from gitsnap.git.index import INTENT_TO_ADD
+from gitsnap.git.objects import FILE
+from gitsnap.git.rules import ancestors, conversions, merge_text
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.restore.contents import FileContent, RestoreContext
+from gitsnap.restore.git_folders import git_folders
+from gitsnap.sessions.states import State
+from gitsnap.store.records import IndexEntry, Replacement, Version
+from gitsnap.system.disk import first_non_folder
+from gitsnap.system.reading import TEMPORARY_NAME, NotReadable
+from gitsnap.system.temporary import contents_of
+
+CONFLICT = "conflicts with a later edit"
+_READ_ONLY = "its folder is read-only"
+_UNTRACKED = "untracked, and only tracked files are recorded here"
+_WITHHELD = "skipped, so its index entry was not recorded"
+PathFilter = Callable[[str], bool]
+
+
+class FileSwap(NamedTuple):
+    old: Version | None
+    new: FileContent | None
+
+
+def path_filter(repo: Repo, caller: Caller, typed: Sequence[str]) -> tuple[list[str], PathFilter]:
+    """Paths are literal: a file, or a folder with all below it."""
+    paths = []
+    for path in typed:
+        try:
+            paths.append(caller.tree_path(repo, path))
+        except SnapError:
+            paths.append(caller.absolute(path))
+    wanted = set(paths)
+    if not wanted or "" in wanted:
+        return paths, lambda path: True
+    return paths, lambda path: path.rstrip("/") in wanted or not wanted.isdisjoint(ancestors(path))
+
+
+def first_and_count(paths: Sequence[str]) -> str:
+    """Return the first path and the number of others, for a warning."""
+    return paths[0] + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
+
+
+def _same_content(one: Version | FileContent | None, other: Version | FileContent | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one.oid == other.oid and stat.S_IFMT(one.mode) == stat.S_IFMT(other.mode)
+
+
+def _same_mode(present: int, file: FileContent) -> bool:
+    return present == file.mode if file.exact else not (present ^ file.mode) & 0o100
+
+
+def index_entries(
+    context: RestoreContext, state: State, paths: Iterable[str]
+) -> dict[str, tuple[IndexEntry, ...]]:
+    staged, intended = context.view_of(state.staged_tree), set(state.detail.intent_to_add)
+    conflicts: dict[str, tuple[IndexEntry, ...]] = {}
+    for stage in state.detail.conflicts:
+        conflicts[stage.path] = (*conflicts.get(stage.path, ()), stage)
+
+    def entries(path: str) -> tuple[IndexEntry, ...]:
+        if path in intended:
+            return (IndexEntry(path, FILE, context.objects.blob_id(b""), INTENT_TO_ADD),)
+        entry = staged.file(path)
+        return conflicts.get(path) or ((IndexEntry(path, *entry),) if entry else ())
+
+    return {path: entries(path) for path in paths}
+
+
+class Restoration:
+    """Filled in by a planner. `refusals` stop the whole restore; `not_covered` only tell."""
+
+    def __init__(self, context: RestoreContext, kind: str, target: str, message: str = "") -> None:
+        self.context = context
+        self.kind = kind
+        self.target = target
+        self.message = message
+        self.changes: dict[str, FileSwap] = {}
+        self.index: dict[str, tuple[IndexEntry, ...]] = {}
+        self.not_covered: dict[str, str] = {}
+        self.refusals: dict[str, str] = {}
+        self.merged: set[str] = set()
+        self.not_by_tools: set[str] = set()
+        self.warnings: list[str] = []
+        self.interrupted: Sequence[Replacement] = ()
+        self.target_tree: str | None = None
+        self.head_moved = False
+        self.undoes: str | None = None
+        self.partial = False
+        self._right_already: dict[str, FileSwap] = {}
+        self._git_folders = [git_folders(context.repo, {})]
+        self._withheld = set(context.now.detail.withheld)
+
+    def draw_on(self, *states: State) -> None:
+        """Keep out of the git folders that these states hold, and of the index entries that they lack."""
+        for state in states:
+            self._git_folders.append(
+                GitFolders.in_tree(self.context.objects, self.context.view_of(state.tree))
+            )
+            self._withheld.update(state.detail.withheld)
+
+    def in_git_folder(self, path: str) -> bool:
+        """Return whether the path is or lies in a git folder, and list that as not covered."""
+        on_disk, *in_trees = self._git_folders
+        folder = on_disk.holding(f"{path}/")
+        for folders in () if path.startswith("/") else in_trees:
+            folder = folder or folders.holding(path)
+        if folder:
+            self.not_covered[f"{folder}/"] = GIT_FOLDER
+        return folder is not None
+
+    def may_stage(self, path: str) -> bool:
+        """Return whether the path's index entries may change. If not, list it as not covered."""
+        if path in self._withheld:
+            self.not_covered.setdefault(path, _WITHHELD)
+            return False
+        return not self.in_git_folder(path)
+
+    def spare_untracked(
+        self, then: State, files: dict[str, FileContent | None], named: Collection[str] = ()
+    ) -> None:
+        """Drop those of `then`'s files that a snapshot of tracked files only cannot speak for."""
+        context = self.context
+        for path, file in list(files.items()):
+            unseen_then = then.detail.tracked_only and not context.view_of(then.staged_tree).file(path)
+            unseen_now = context.now.detail.tracked_only and not context.view.file(path)
+            at_risk = (unseen_then or unseen_now) if file is None else (unseen_now and path not in named)
+            if at_risk and os.path.lexists(f"{context.repo.root}/{path}"):
+                self.not_covered[path] = _UNTRACKED
+                del files[path]
+
+    def converted(self) -> dict[str, set[str]]:
+        """Return the files to be written from git's converted version, with the attributes at work."""
+        inexact = {path: new for path, (_, new) in self.changes.items() if new and not new.exact}
+        found = conversions(self.context.objects.git, inexact)
+        everywhere = self.context.repo.settings.enabled("core.autocrlf", default=False)
+        return {
+            path: found.get(path, set())
+            for path, file in inexact.items()
+            if everywhere or path in found or file.differs_from_blob
+        }
+
+    def summary(self) -> object:
+        """Equal for two plans that do the same thing to the same bytes."""
+        return {path: (old, new and new.version) for path, (old, new) in self.changes.items()}, self.index
+
+    def put(self, path: str, wanted: FileContent | None) -> None:
+        """Make the path as `wanted`, whatever it holds now."""
+        if self.in_git_folder(path):
+            return
+        try:
+            present = self.context.read(path)
+        except NotReadable as error:
+            self.not_covered[path] = f"{error.reason} now"
+            return
+        self._change(path, present[0] if present else None, wanted)
+
+    def merge(self, path: str, base: FileContent | None, wanted: FileContent | None) -> None:
+        """Make the change from `base` to `wanted`, and keep whatever else has happened to the path."""
+        if self.in_git_folder(path):
+            return None
+        try:
+            present, data = self.context.read(path) or (None, b"")
+        except NotReadable as error:
+            self.refusals[path] = f"{error.reason} now"
+            return None
+        if present and base and wanted and not _same_mode(present.mode, base) and stat.S_ISREG(wanted.mode):
+            wanted = wanted._replace(mode=present.mode, exact=True) if stat.S_ISREG(present.mode) else wanted
+        if _same_content(present, base) or _same_content(present, wanted):
+            return self._change(path, present, wanted)
+        regular = present and base and stat.S_ISREG(present.mode) and stat.S_ISREG(base.mode)
+        # A clean file's own line endings were never recorded.
+        if regular and base and not base.exact and _unix(data) == _unix(base.load()):
+            return self._change(path, present, wanted)
+        if regular and base and wanted and stat.S_ISREG(wanted.mode):
+            git = self.context.objects.git
+            text = data if base.oid == wanted.oid else merge_text(git, data, base.load(), wanted.load())
+            if text is not None:
+                self.merged.add(path)
+                return self._change(
+                    path, present, self.context.from_bytes(wanted.mode, text)._replace(exact=wanted.exact)
+                )
+        self.refusals[path] = CONFLICT
+        return None
+
+    def _change(self, path: str, present: Version | None, wanted: FileContent | None) -> None:
+        if present and wanted and not wanted.exact and stat.S_ISREG(present.mode):
+            mode = present.mode
+            if not _same_mode(mode, wanted) and self.context.repo.settings.enabled(
+                "core.fileMode", default=True
+            ):
+                mode = mode | (mode & 0o444) >> 2 if wanted.mode & 0o100 else mode & ~0o111
+            wanted = wanted._replace(mode=mode)
+        if present != (wanted and wanted.version):
+            self.changes[path] = FileSwap(present, wanted)
+        elif wanted:
+            self._right_already[path] = FileSwap(present, wanted)
+
+    def clear_the_way(self, blocked: dict[str, str]) -> None:
+        """Move into `blocked` each change that something not being deleted stands in the way of."""
+        written = {path: change.new.load for path, change in self.changes.items() if change.new}
+        self._git_folders[0] = git_folders(self.context.repo, written)
+        self.changes = {path: change for path, change in self.changes.items() if not self.in_git_folder(path)}
+        deleted = set()
+        for path in [path for path, change in self.changes.items() if change.new is None]:
+            if os.access(os.path.dirname(os.path.join(self.context.repo.root, path)), os.W_OK):
+                deleted.add(path)
+            else:
+                blocked[path] = _READ_ONLY
+                del self.changes[path]
+        if self.context.repo.settings.enabled("core.ignoreCase", default=False):
+            # There `a` only looked right because `A` is the same file, and that is about to go.
+            folded = {path.casefold() for path in deleted}
+            self.changes.update(item for item in self._right_already.items() if item[0].casefold() in folded)
+        for path in self.changes.keys() - deleted:
+            if reason := self._obstacle(path, deleted):
+                blocked[path] = reason
+                del self.changes[path]
+
+    def _obstacle(self, path: str, deleted: set[str]) -> str | None:
+        root = self.context.repo.root
+        for folder in ancestors(path):
+            if folder in self.changes and folder not in deleted:
+                return f"{folder} is in the way"
+        end = first_non_folder(root, path)
+        full = os.path.join(root, end or path)
+        if end and os.path.lexists(full) and end not in deleted:
+            return f"{end} is in the way"
+        inside = (path + file.removeprefix(full) for file in contents_of(full)[1])
+        if any(file not in deleted and not file.endswith(TEMPORARY_NAME) for file in inside):
+            return "a folder with other files is in the way"
+        return None if os.access(os.path.dirname(full), os.W_OK) else _READ_ONLY
+
+    def raise_refusals(self, what: str, hint: str) -> None:
+        if self.refusals:
+            shown = [f"\n  {path}: {reason}" for path, reason in sorted(self.refusals.items())[:20]]
+            more = f"\n  and {len(self.refusals) - 20} more" if len(self.refusals) > 20 else ""
+            message = f"cannot {what}; nothing was changed:{''.join(shown)}{more}"
+            if CONFLICT in self.refusals.values():
+                raise SnapError("conflict", message, hint)
+            raise SnapError("not-captured", message, hint)
+
+
+def _unix(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n")

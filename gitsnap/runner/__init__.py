@@ -1,0 +1,1 @@
+"""`test` and `run`, which run a command of the user's."""

@@ -1,0 +1,102 @@
+"""`git snap run`: pre, the command with timed checkpoints, post. Recording never stops the command."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.report import session_report
+from gitsnap.errors import SnapError
+from gitsnap.model.report import Report, RunResult
+from gitsnap.repo.caller import PARENT_VARIABLE, SESSION_VARIABLE, Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.sessions.closing import post
+from gitsnap.sessions.opening import make_latest, open_session
+from gitsnap.sessions.snapshots import checkpoint
+from gitsnap.store.catalog import read_catalog
+from gitsnap.store.lookup import named_session, pointer_to
+from gitsnap.store.purge import purge_sessions
+from gitsnap.store.session import is_here
+from gitsnap.system.child import Child
+
+_USAGE_FAULTS = ("bad-name", "session-exists", "message-too-long")
+
+
+class Loop:
+    def __init__(
+        self, repo: Repo, caller: Caller, message: str | None, warn: Callable[[str], None] | None
+    ) -> None:
+        self._repo = repo
+        self._scanner = Scanner(repo)
+        self._caller = caller
+        self._name = caller.session
+        self._message = message
+        self._warn = warn
+        self._pointer: str | None = None
+        self._report: Report | None = None
+        self._warnings: list[str] = []
+
+    def run(self, command: list[str], every: float) -> RunResult:
+        self._attempt("pre", self._open, fatal=_USAGE_FAULTS)
+        env = {
+            name: value
+            for name, value in self._repo.environment.variables.items()
+            if name != SESSION_VARIABLE
+        }
+        if self._pointer:
+            env[PARENT_VARIABLE] = self._pointer
+        child = Child()
+        with child.taking_signals():
+            try:
+                child.start(command, self._caller.folder, env=env, piped=False)
+            except SnapError:
+                if self._pointer:  # a mistyped command must not use the name up
+                    self._attempt("clean-up", lambda repo: purge_sessions(repo, [self._name or ""]))
+                raise
+            while (code := child.wait(every or None)) is None:
+                self._attempt("checkpoint", self._checkpoint if self._pointer else self._open)
+            if self._pointer:
+                self._attempt("last iteration's post", self._close_iteration)
+            # An impatient second Ctrl-C reaches our own git too, so the post gets another try.
+            if self._pointer and not self._attempt("post", self._close):
+                self._attempt("post", self._close)
+        return RunResult(exit_code=code, report=self._report, warnings=tuple(self._warnings))
+
+    def _attempt(self, what: str, step: Callable[[Repo], None], fatal: tuple[str, ...] = ()) -> bool:
+        try:
+            with self._repo.request() as repo:
+                step(repo)
+                self._tell(*repo.take_warnings())
+        except SnapError as error:
+            if error.code in fatal:
+                raise
+            self._tell(f"the {what} failed: {error.message}")
+            return False
+        return True
+
+    def _tell(self, *warnings: str) -> None:
+        for warning in warnings:
+            if warning not in self._warnings:
+                self._warnings.append(warning)
+                if self._warn:
+                    self._warn(warning)
+
+    def _open(self, repo: Repo) -> None:
+        session = open_session(self._scanner, self._caller, message=self._message)
+        self._name, self._pointer = session.name, pointer_to(session)
+
+    def _checkpoint(self, repo: Repo) -> None:
+        checkpoint(named_session(repo, self._name or ""), self._scanner)
+
+    def _close_iteration(self, repo: Repo) -> None:
+        """One that was cut short would show no work, and later be credited with the next day's."""
+        uid = named_session(repo, self._name or "").uid
+        headers = read_catalog(repo.shared).headers
+        last = next((name for name, h in headers.items() if h.parent == uid and is_here(repo, h)), None)
+        if last and headers[last].ended is None:
+            post(named_session(repo, last), self._scanner)
+
+    def _close(self, repo: Repo) -> None:
+        session = post(named_session(repo, self._name or ""), self._scanner)
+        make_latest(session, self._caller)
+        self._report = session_report(session)

@@ -1,0 +1,181 @@
+"""Working out what a push would send, against the other side as it is now."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.history import existing
+from gitsnap.git.objects import Objects
+from gitsnap.git.process import Git
+from gitsnap.git.refs import Move, list_refs
+from gitsnap.git.transport import Progress, Remote, cause_of, download, remote_refs
+from gitsnap.model.sharing import Transfer
+from gitsnap.share.cleaning import clean_copy
+from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
+from gitsnap.share.gate import shown
+from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
+from gitsnap.store.notes import Edits, Notes, derived_lines, placed_like, removal_of
+from gitsnap.store.session import StoredSession, newest_header
+from gitsnap.store.shelf import Shelf
+
+_ATTEMPTS = 20
+_MOST_NAMED = 8
+_DETAILS = {"absent": "it has no brief", "behind": "the copy there is newer"}
+
+
+class PushSet:
+    """`known` holds commits and trees that the other side has. `grafts` is for `transport.push`."""
+
+    def __init__(self) -> None:
+        self.transfers: list[Transfer] = []
+        self.moves: list[Move] = []
+        self.shelves: list[tuple[StoredSession, str]] = []
+        self.known: set[str] = set()
+        self.grafts: dict[str, tuple[str, ...]] = {}
+        self.notes: dict[str, dict[str, str | None]] = {}
+
+    def note(self, edits: Edits) -> None:
+        for commit, lines in edits.items():
+            self.notes.setdefault(commit, {}).update(lines)
+
+
+class Destination(NamedTuple):
+    """`commits` are those of its refs that we can read, some only in the throwaway layer."""
+
+    sessions: dict[str, dict[str, str]]
+    notes: str | None
+    commits: set[str]
+
+
+def names_for(session: StoredSession) -> list[str]:
+    """What the other side may call it: a name that is taken there gains the start of the uid."""
+    plain = session.name.removesuffix(f"-{session.uid[:6]}")
+    return list(dict.fromkeys((session.name, plain, with_uid(plain, session.uid))))
+
+
+def _branch_names(git: Git) -> set[str]:
+    """What the other side would call the branches that we have or follow."""
+    refs = list_refs(git, "refs/heads", "refs/remotes")
+    return {ref if ref.startswith("refs/heads/") else "refs/heads/" + ref.split("/", 3)[-1] for ref in refs}
+
+
+def survey(
+    scratch: Objects, remote: Remote, names: Collection[str], progress: Progress, *, with_branches: bool
+) -> Destination:
+    """`with_branches` downloads its newer branches, without which published history would count as new."""
+    git = scratch.git
+    ours = _branch_names(git)
+    shelves = {session_ref(name, leaf) for name in names for leaf in SHELVES}
+    for _ in range(_ATTEMPTS):
+        refs = remote_refs(git, remote, "HEAD", "refs/heads/*", "refs/tags/*", f"{REF_PREFIX}*", NOTES_REF)
+        theirs = by_session(refs)
+        needed = refs.keys() & {NOTES_REF, *shelves}
+        branches = (refs.keys() & ours or refs.keys() & {"HEAD"}) if with_branches else set()
+        here = existing(git, refs.values())
+        missing = [ref for ref in needed | branches if refs[ref] not in here]
+        result = download(scratch, remote, missing, progress)
+        here = existing(git, refs.values()) if missing else here
+        if result.code and "couldn't find remote ref" not in result.err and "not our ref" not in result.err:
+            break
+        if all(refs[ref] in here for ref in missing):  # else someone pushed meanwhile
+            return Destination(theirs, refs.get(NOTES_REF), here)
+    raise SnapError(
+        "remote-failed",
+        f"cannot read {remote.label}: {cause_of(result) or 'its refs keep moving'}",
+        "try again",
+    )
+
+
+def _place(
+    scratch: Objects, session: StoredSession, theirs: Destination
+) -> tuple[str | None, dict[str, Shelf]]:
+    """Its name on the other side, and the copy that is there."""
+    names = names_for(session)
+    for name in names:
+        if name in theirs.sessions:
+            try:
+                copy = open_copy(scratch, theirs.sessions[name])
+                if newest_header(copy).uid == session.uid:
+                    return name, copy
+            except SnapError:
+                continue  # unreadable, so never overwritten
+    taken = {name.casefold() for name in theirs.sessions}
+    return next((name for name in names if name.casefold() not in taken), None), {}
+
+
+def _grafted_parents(new: Shelf, old: Shelf) -> tuple[str, ...]:
+    """A push makes deltas against ten commits at most, so of the old snapshots only the last is named."""
+    there = set(old.parents)
+    return (old.commit, *old.parents[-1:], *(parent for parent in new.parents if parent not in there))
+
+
+def _without(paths: set[str]) -> str | None:
+    if not paths:
+        return None
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return f"without what is private or skipped: {', '.join(map(shown, sorted(paths)[:_MOST_NAMED]))}{more}"
+
+
+def pack_sessions(
+    scratch: Objects, sessions: Sequence[StoredSession], leaves: Sequence[str], theirs: Destination
+) -> PushSet:
+    push_set = PushSet()
+    push_set.known.update(theirs.commits)
+    local_notes, replaced_briefs = Notes(scratch).all(), {}
+    for session in sessions:
+        name, copy = _place(scratch, session, theirs)
+        offered = {leaf: shelf for leaf, shelf in session.shelves.items() if leaf in leaves}
+        status, newer = compare(offered, copy) if name else ("diverged", [])
+        if session.own and have_parted(session.shelves, copy):
+            status, newer = "diverged", []
+        name, status = name or session.name, status if offered else "absent"
+        withheld: dict[str, set[str]] = {}
+        if newer:
+            cleaned, withheld = clean_copy(scratch, session, newer, copy)
+            offered.update(cleaned)
+        sent = StoredSession(session.repo, session.name, session.header, offered)
+        detail = _DETAILS.get(status) or _without({path for leaf in newer for path in withheld[leaf]})
+        push_set.transfers.append(
+            Transfer(session=session.name, remote_name=name, status=status, detail=detail)
+        )
+        held = theirs.sessions.setdefault(name, {}) if newer else {}
+        push_set.moves += ref_moves(name, {leaf: offered[leaf] for leaf in newer}, held)
+        for leaf in newer:
+            push_set.shelves.append((sent, leaf))
+            if leaf in copy:
+                push_set.known.add(copy[leaf].tree)
+                push_set.grafts[offered[leaf].commit] = _grafted_parents(offered[leaf], copy[leaf])
+        if "briefs" in newer and "briefs" in copy:
+            replaced_briefs[session.uid] = offered["briefs"]
+        if status in ("new", "updated", "up-to-date"):
+            as_named_there = StoredSession(session.repo, name, session.header, offered)
+            push_set.note(placed_like(derived_lines(as_named_there), local_notes))
+    if replaced_briefs:
+        push_set.note(dropped_briefs(Notes(scratch, theirs.notes).all(), replaced_briefs))
+    return push_set
+
+
+def pack_deletions(
+    scratch: Objects, names: Sequence[str], local: dict[str, StoredSession], theirs: Destination
+) -> PushSet:
+    """A session that is here is matched by its uid, so that a namesake is never deleted in its place."""
+    push_set, uids = PushSet(), set()
+    for name in names:
+        target: str | None = name
+        if name in local:
+            target, copy = _place(scratch, local[name], theirs)
+            target = target if copy else None
+            uids.add(local[name].uid)
+        elif name in theirs.sessions:
+            with contextlib.suppress(SnapError):
+                uids.add(newest_header(open_copy(scratch, theirs.sessions[name])).uid)
+        leaves = theirs.sessions.get(target or "", {})
+        push_set.moves += [Move(session_ref(target or name, leaf), tip, None) for leaf, tip in leaves.items()]
+        push_set.transfers.append(
+            Transfer(session=name, remote_name=target or name, status="deleted" if leaves else "absent")
+        )
+    push_set.note(removal_of(scratch, uids, theirs.notes))
+    return push_set

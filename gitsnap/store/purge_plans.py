@@ -1,0 +1,65 @@
+"""Planning a purge of whole sessions or single records."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gitsnap.errors import SnapError
+from gitsnap.model.plans import Purged, PurgePlan
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.store.catalog import read_catalog, session_refs
+from gitsnap.store.lookup import current_session, find_record, named_session, no_such_session
+from gitsnap.store.names import checked_name, now_ms
+from gitsnap.store.purge import purge_sessions
+from gitsnap.store.retention import drop_records, require_droppable
+
+
+def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | None) -> PurgePlan:
+    """By name, also a damaged session; by age, those with no record in that many seconds."""
+    refs = session_refs(repo.shared)
+    for name in names:
+        if name not in refs:
+            raise no_such_session(checked_name(name))
+    chosen = list(dict.fromkeys(names))
+    if older_than is not None:
+        limit = now_ms() - older_than * 1000
+        old = [name for name, header in read_catalog(repo.shared).headers.items() if header.updated < limit]
+        chosen = [name for name in old if (not names or name in names) and _last_record(repo, name) < limit]
+
+    def apply(fresh: Repo) -> Purged:
+        if chosen:
+            with fresh.tree_lock, fresh.lock:
+                present = session_refs(fresh.shared)
+                if any(present.get(name) != refs[name] for name in chosen):
+                    raise SnapError("stale-plan", "a session changed after the plan was made", "plan again")
+                purge_sessions(fresh, chosen)
+        return Purged(sessions=tuple(chosen), records=())
+
+    return PurgePlan(sessions=tuple(chosen), records=(), _location=repo.location, _apply=apply)
+
+
+def _last_record(repo: Repo, name: str) -> int:
+    session = named_session(repo, name)
+    return max(
+        [session.header.updated, *(shelf.header.updated for shelf in session.private_shelves.values())]
+    )
+
+
+def plan_record_purge(repo: Repo, caller: Caller, specs: Sequence[str]) -> PurgePlan:
+    session = current_session(repo, caller)
+    found = [find_record(repo, caller.naming(session.name), spec) for spec in specs]
+    if any(owner.uid != session.uid for owner, _ in found):
+        raise SnapError(
+            "bad-usage", f"a record is not in session {session.name!r}", "purge one session's at a time"
+        )
+    ids, owner = list(dict.fromkeys(record.id for _, record in found)), session.name
+    require_droppable(session, ids)
+    records = tuple(f"{owner}/{record_id}" for record_id in ids)
+
+    def apply(fresh: Repo) -> Purged:
+        if ids:
+            drop_records(named_session(fresh, owner), ids)
+        return Purged(sessions=(), records=records)
+
+    return PurgePlan(sessions=(), records=records, _location=repo.location, _apply=apply)

@@ -1,0 +1,1 @@
+"""All that is particular to an operating system: locks, signals, detaching, and safe reads and writes."""

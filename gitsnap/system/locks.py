@@ -1,0 +1,61 @@
+"""A lock that dies with its process."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+from threading import get_ident
+
+from gitsnap.errors import SnapError
+
+# For each file and thread: the locked descriptor, and how many times it was taken.
+_held: dict[tuple[str, int], tuple[int, int]] = {}
+
+
+class Lock:
+    """An exclusive lock on a file that is never removed, and so is never stale.
+
+    A thread that holds it may take it again, through any object: nobody can wait for themselves.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    @property
+    def descriptor(self) -> int:
+        """The locked descriptor, for a child process that must keep the lock after our death."""
+        return _held[self._path, get_ident()][0]
+
+    def __enter__(self) -> None:
+        key = self._path, get_ident()
+        descriptor, depth = _held.get(key) or (self._lock(), 0)
+        _held[key] = descriptor, depth + 1
+
+    def __exit__(self, *_: object) -> None:
+        key = self._path, get_ident()
+        descriptor, depth = _held.pop(key)
+        if depth > 1:
+            _held[key] = descriptor, depth - 1
+        else:
+            os.close(descriptor)
+
+    def _lock(self) -> int:
+        folder = os.path.dirname(self._path)
+        try:
+            os.makedirs(folder, exist_ok=True)
+            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise
+            raise SnapError(
+                "read-only",
+                f"cannot record: {os.path.dirname(folder)} is read-only",
+                "allow writing there; from an agent's sandbox, use the hooks or the MCP server",
+            ) from None
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        return descriptor

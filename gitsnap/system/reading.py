@@ -1,0 +1,62 @@
+"""Reading a file of the user's without following a link or blocking on a FIFO."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import NamedTuple
+
+TOO_LARGE = "too large"
+SPECIAL = "special file"
+UNREADABLE = "unreadable"
+FOLDER = "folder"
+
+# The name under which a restore writes a file before renaming it.
+TEMPORARY_NAME = ".git-snap-restoring"
+# File times lag the clock by up to this.
+CLOCK_TICK_MS = 25
+
+
+class NotReadable(Exception):
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+class Content(NamedTuple):
+    info: os.stat_result
+    data: bytes
+
+
+def read_file(path: str, limit: int) -> Content | None:
+    """None if it does not exist. A symlink's content is its target's name."""
+    try:
+        info = os.lstat(path)
+        if stat.S_ISLNK(info.st_mode):
+            return Content(info, os.fsencode(os.readlink(path)))
+        _require_small_file(info, limit)
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
+            info = os.fstat(file.fileno())
+            _require_small_file(info, limit)
+            return Content(info, file.readall())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        raise NotReadable(UNREADABLE) from None
+
+
+def _require_small_file(info: os.stat_result, limit: int) -> None:
+    if not stat.S_ISREG(info.st_mode):
+        raise NotReadable(FOLDER if stat.S_ISDIR(info.st_mode) else SPECIAL)
+    if info.st_size > limit:
+        raise NotReadable(TOO_LARGE)
+
+
+def signature(info: os.stat_result) -> tuple[int, ...]:
+    return info.st_ino, info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns
+
+
+def is_settled(info: os.stat_result, started_ns: int) -> bool:
+    """Whether any later write must change its signature, given how coarse file times are."""
+    tick = 2_100_000_000 if info.st_ctime_ns % 1_000_000_000 == 0 else CLOCK_TICK_MS * 1_000_000
+    return info.st_ctime_ns + tick < started_ns

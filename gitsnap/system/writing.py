@@ -1,0 +1,42 @@
+"""Writing files so that a crash leaves the old content or the new, and flushing them to the disk."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+
+
+def flush(descriptor: int) -> None:
+    """Wait until a file's content would survive a power failure."""
+    os.fsync(descriptor)
+
+
+def start_flush(descriptor: int) -> None:
+    """Start writing a file out, so that several later calls of `flush` share one journal commit."""
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def free_bytes(folder: str) -> int:
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize
+
+
+def replace_file(path: str, content: bytes, draft_prefix: str, *, durable: bool) -> None:
+    """Replace or create a file in one step, keeping its permissions, by way of a draft with this prefix."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    draft = draft_prefix + os.urandom(6).hex()
+    try:
+        with open(draft, "xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+            file.write(content)
+            file.flush()
+            if durable:
+                flush(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
