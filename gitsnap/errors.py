@@ -1,7 +1,5 @@
 """The one exception that gitsnap raises on purpose."""
 
-from __future__ import annotations
-
 import errno
 
 

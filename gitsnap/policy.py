@@ -1,7 +1,5 @@
 """Settings, secret-like names and path safety."""
 
-from __future__ import annotations
-
 import fnmatch
 import re
 from collections.abc import Callable, Mapping, Sequence

@@ -44,7 +44,8 @@ def _python_names():
 
 def _commands():
     context = click.Context(root, **root.context_settings)
-    yield from (f"command {flag}" for option in root.get_params(context) for flag in option.opts)
+    yield from (f"command {flag}" for option in root.params for flag in option.opts)
+    yield from (f"command {flag}" for flag in context.help_option_names)
     for name in root.list_commands(context):
         yield f"command {name}"
         for parameter in root.get_command(context, name).params:

@@ -1,7 +1,5 @@
 """What an adapter says of its agent. The defaults are Claude Code's hook protocol, which most others copy."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

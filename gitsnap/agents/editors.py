@@ -4,8 +4,6 @@ With `program` they add or update what is ours, and with None they remove it. A 
 change raises ValueError.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

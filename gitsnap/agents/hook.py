@@ -1,7 +1,5 @@
 """`git snap hook AGENT`: whatever happens, one JSON object and exit code 0."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -12,7 +10,7 @@ from gitsnap.agents.payload import Payload, read_fields
 from gitsnap.api.environment import read_environment
 from gitsnap.errors import SnapError
 from gitsnap.recorder.events import AFTER_TOOL, UNREADABLE_EVENT, Event, Reply
-from gitsnap.recorder.shell import test_command
+from gitsnap.recorder.shell import summary_of
 from gitsnap.render.text import safe
 
 
@@ -34,7 +32,7 @@ def _answer(args: list[str]) -> dict[str, object]:
         payload = payload._replace(fields=read_fields(sys.stdin.buffer))
         adapter = next((other for other in ADAPTERS.values() if other.sent(payload)), adapter)
         event = adapter.parse(payload)
-        if event is None or (event.kind == AFTER_TOOL and test_command(event.call) is None):
+        if event is None or (event.kind == AFTER_TOOL and summary_of(event.call) is None):
             return adapter.reply(payload, "", "")
         from gitsnap.recorder.delivery import deliver
 

@@ -1,7 +1,5 @@
 """install and uninstall: which parts go into which of the agents' files."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """Changing one member of a JSON settings file, so that the rest keeps its bytes."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The JSON object that an agent sends to a hook."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from typing import IO, Any, NamedTuple

@@ -1,7 +1,5 @@
 """The edge at which this process's environment becomes a value. Nothing below the API reads it."""
 
-from __future__ import annotations
-
 import os
 
 from gitsnap.system.environment import Environment

@@ -1,7 +1,5 @@
 """The user's choice of pager, editor and colour, as git has it. None of this is public."""
 
-from __future__ import annotations
-
 import os
 
 from gitsnap.git.config import Preferences

@@ -1,7 +1,5 @@
 """Changing settings for `install` and `uninstall`. None of this is public."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What the API's objects share. Between calls it holds no process, lock or stale view."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """All briefs together: what was ever rejected, and copies as files."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 

@@ -1,7 +1,5 @@
 """Markdown's block structure, with the few departures from CommonMark that drafts need."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from functools import cache

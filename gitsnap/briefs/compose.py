@@ -1,7 +1,5 @@
 """Write a brief: the stored text, a template for the next draft, and a shortened copy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from gitsnap.briefs.document import Document, parse

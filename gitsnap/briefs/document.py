@@ -1,7 +1,5 @@
 """Read a draft or a stored brief into the things that it says."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from dataclasses import dataclass

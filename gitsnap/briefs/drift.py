@@ -1,7 +1,5 @@
 """How the code has moved since a brief was written."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.briefs.finding import FoundBrief, brief_catalog, newest_brief

@@ -1,7 +1,5 @@
 """Finding briefs across sessions."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError

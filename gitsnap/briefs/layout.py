@@ -1,7 +1,5 @@
 """The sections of a brief, and the names they go by."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from enum import Enum

@@ -1,7 +1,5 @@
 """Which files a stored brief speaks of."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Cut a draft into its sections, leaving out what gitsnap generated."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Say back what a draft was read to mean, and what it seems to have forgotten."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Tell a statement that was lightly reworded from one that was dropped or changed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The pause before a brief is stored, and storing it."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

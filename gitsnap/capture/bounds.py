@@ -1,7 +1,5 @@
 """The folders that a capture never enters: git folders, and those nested too deep."""
 
-from __future__ import annotations
-
 import os
 
 from gitsnap.git.folders import GIT_FOLDER, GitFolders, is_git_folder

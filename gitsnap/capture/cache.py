@@ -1,7 +1,5 @@
 """What the last capture learned. Losing it costs time, never correctness."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 import zlib

@@ -1,7 +1,5 @@
 """What one look at the work tree found."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Turning the paths that a scan found into tree entries, as `git add` would."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """What stays out of the repository, and what git ignored until a rule went."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

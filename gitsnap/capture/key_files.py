@@ -1,7 +1,5 @@
 """Key files, artifact folders and the loop state. A fault in any of them is only a warning."""
 
-from __future__ import annotations
-
 import glob
 import hashlib
 import os

@@ -74,6 +74,6 @@ class Scanner:
 
     @contextlib.contextmanager
     def temporary_capture(self) -> Iterator[tuple[Objects, Capture]]:
-        """Yield the present state for reading only. Its objects vanish afterwards; `.git` may be read-only."""
+        """Yield the present state, whose objects vanish afterwards. It works on a read-only `.git`."""
         with self.repo.shared.objects.scratch() as objects:
             yield objects, self.capture(objects)

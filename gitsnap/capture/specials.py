@@ -1,7 +1,5 @@
 """What `git status` passes over in silence: FIFOs, sockets, devices and folders that it cannot open."""
 
-from __future__ import annotations
-
 import os
 
 from gitsnap.capture.bounds import Bounds

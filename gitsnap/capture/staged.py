@@ -1,7 +1,5 @@
 """The index as a tree, and which of its entries a snapshot must not hold."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from gitsnap.capture.untracked import EXCLUDED, SECRET

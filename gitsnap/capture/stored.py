@@ -1,7 +1,5 @@
 """Whether the objects that the last capture stored are still there and whole."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Which untracked paths a snapshot takes."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 

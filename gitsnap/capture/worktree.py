@@ -1,7 +1,5 @@
 """A capture: one scan, then work in proportion to what changed."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from typing import Any

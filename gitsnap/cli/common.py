@@ -1,7 +1,5 @@
 """What the commands share: options, and the examples under each help text."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

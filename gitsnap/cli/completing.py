@@ -1,7 +1,5 @@
 """The answer to `git snap __complete WORD...`, which the scripts in shell/ call."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import click

@@ -1,7 +1,5 @@
 """The one place where an error becomes text and an exit code."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import os

@@ -1,7 +1,5 @@
 """The root command."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 import click

@@ -1,7 +1,5 @@
 """help and completion."""
 
-from __future__ import annotations
-
 import click
 
 from gitsnap.cli.common import command

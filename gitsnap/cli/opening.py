@@ -1,7 +1,5 @@
 """Opening the current folder's sessions for a command."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

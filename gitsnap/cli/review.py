@@ -1,7 +1,5 @@
 """report, diff, list, show and status."""
 
-from __future__ import annotations
-
 import sys
 
 import click

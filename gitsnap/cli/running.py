@@ -1,7 +1,5 @@
 """test and run: the commands that run one of the user's."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys

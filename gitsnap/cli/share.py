@@ -1,7 +1,5 @@
 """push, fetch and resume."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 

@@ -1,7 +1,5 @@
 """Printing, paging and asking, the way git does."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal

@@ -1,7 +1,5 @@
 """rotate, purge and fsck."""
 
-from __future__ import annotations
-
 import click
 
 from gitsnap.cli.common import (

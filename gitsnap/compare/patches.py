@@ -1,7 +1,5 @@
 """The patch of a span."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 

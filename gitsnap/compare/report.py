@@ -1,7 +1,5 @@
 """The report: two states of the work tree, compared."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from gitsnap.compare.spans import Span, session_span

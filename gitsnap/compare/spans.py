@@ -1,7 +1,5 @@
 """The two states that `report A B` and `diff A B` mean."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple

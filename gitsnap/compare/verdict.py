@@ -1,7 +1,5 @@
 """What the recorded test runs say of a session and of the iterations beneath it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError

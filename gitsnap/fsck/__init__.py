@@ -1,7 +1,5 @@
 """Checking both stores, and mending them. Each step relies on the repairs of those before it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

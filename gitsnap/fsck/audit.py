@@ -1,7 +1,5 @@
 """One run of fsck: its findings, and the folder where it sets damaged data aside."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from functools import cached_property

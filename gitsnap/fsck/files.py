@@ -1,7 +1,5 @@
 """Damage that shows in single files: leftovers of a crash, broken refs and corrupt objects."""
 
-from __future__ import annotations
-
 import contextlib
 import glob
 import os

@@ -1,7 +1,5 @@
 """Notes against the records that they are derived from."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 

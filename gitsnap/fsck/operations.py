@@ -1,7 +1,5 @@
 """Rewinds and undos that were cut short. Repair closes their records and overwrites no file of the user's."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shlex

@@ -1,7 +1,5 @@
 """The private store: its shelves, and data in it that no session accounts for."""
 
-from __future__ import annotations
-
 from gitsnap.fsck.audit import Audit
 from gitsnap.fsck.salvage import check_session, discard, rebuild
 from gitsnap.fsck.survey import CheckedStore, Survey

@@ -1,7 +1,5 @@
 """Rebuilding a damaged session from its sound records, after setting the rest aside."""
 
-from __future__ import annotations
-
 import re
 import shutil
 from collections.abc import Collection

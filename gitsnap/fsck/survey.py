@@ -1,7 +1,5 @@
 """Reading a session that may be damaged: what is sound, and what is not. Nothing here writes."""
 
-from __future__ import annotations
-
 import contextlib
 from collections import Counter
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Line counts between many pairs of trees, from one git process."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """Reading git's configuration, and changing the repository's own."""
 
-from __future__ import annotations
-
 import os
 
 from gitsnap.git.process import Git, nul_split

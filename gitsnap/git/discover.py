@@ -1,7 +1,5 @@
 """Finding a repository as git does, and making a bare one."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Questions about commits: logs, the reflog, ancestry and blame."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Changing the user's own index. Only restores that were asked to do so come here."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Sequence
 

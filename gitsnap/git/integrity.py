@@ -1,7 +1,5 @@
 """Finding the damage that a power failure or a bad disk leaves: broken refs, corrupt and missing objects."""
 
-from __future__ import annotations
-
 import glob
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Checking a loose object's file against its id, which git does not do before it reuses one."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The objects that some commits need and others lack."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """`git diff` between two trees, for programs and for people."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gitsnap.errors import SnapError

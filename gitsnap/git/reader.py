@@ -1,7 +1,5 @@
 """Reading objects through one long-lived `git cat-file`, which finds whatever the user's git finds."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """Listing refs, and moving several in one compare-and-swap transaction."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -1,7 +1,5 @@
 """Git's own verdicts on paths: ignore rules, attributes, conversions, and what fsck accepts."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping

@@ -3,8 +3,6 @@
 This module is light on purpose: the scan runs while the rest of the program is imported.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """One scan of the work tree by `git status`, and what the index hides from it."""
 
-from __future__ import annotations
-
 import os
 import re
 import subprocess

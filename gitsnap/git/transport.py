@@ -1,7 +1,5 @@
 """Talking to remotes through the user's own git, with its credentials and hooks."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

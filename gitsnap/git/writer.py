@@ -4,8 +4,6 @@ dulwich encodes them. Its DiskObjectStore is not used: importing it costs more t
 and it trusts an existing empty file.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import threading

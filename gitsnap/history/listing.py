@@ -1,7 +1,5 @@
 """Sessions, timelines and single records."""
 
-from __future__ import annotations
-
 from gitsnap.errors import SnapError
 from gitsnap.model.base import moment
 from gitsnap.model.snapshot import Record

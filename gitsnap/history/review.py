@@ -1,7 +1,5 @@
 """Everything that the HTML page shows of a span: its report, timeline and brief."""
 
-from __future__ import annotations
-
 import heapq
 from itertools import groupby
 

@@ -1,7 +1,5 @@
 """One record in full, or its bytes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from gitsnap.compare.report import session_report

@@ -1,7 +1,5 @@
 """Where things stand."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

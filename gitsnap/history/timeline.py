@@ -1,7 +1,5 @@
 """Records as a nested timeline: iterations hold turns, which hold checkpoints, commits and test runs."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """From a commit or a line to the session that made it, and its reasoning."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

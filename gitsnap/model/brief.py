@@ -1,7 +1,5 @@
 """Briefs, their drafts and their drift."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gitsnap.model.base import Result

@@ -1,7 +1,5 @@
 """What lies between two snapshots."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """An option that was taken or turned down."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gitsnap.model.base import Result

@@ -1,7 +1,5 @@
 """Plans: what would be overwritten, deleted or published. `Snapshots.apply` carries one out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar

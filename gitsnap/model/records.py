@@ -1,7 +1,5 @@
 """The records of a timeline, snapshots aside."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 

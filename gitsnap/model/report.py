@@ -1,7 +1,5 @@
 """A session's report."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 

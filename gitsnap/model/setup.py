@@ -1,7 +1,5 @@
 """What install and uninstall report."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gitsnap.model.base import Result

@@ -1,7 +1,5 @@
 """Pushing and fetching."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gitsnap.model.base import Result

@@ -1,7 +1,5 @@
 """Sessions at a glance, and the state of the store."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 

@@ -1,7 +1,5 @@
 """What a test run showed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gitsnap.model.base import Result

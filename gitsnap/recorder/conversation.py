@@ -1,7 +1,5 @@
 """Which session an agent's conversation records in."""
 
-from __future__ import annotations
-
 from gitsnap.capture.scanner import Scanner
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
@@ -50,7 +48,7 @@ class Conversation:
         return _if_open(self._follow(self._current))
 
     def session(self, predecessor: StoredSession | None = None) -> StoredSession | None:
-        """Return its current session, opened or reopened if need be. In a plain folder only `pre` opens one."""
+        """Return its current session, opened if need be. In a plain folder only `pre` opens one."""
         if (session := self.current()) or not self._repo.in_repository:
             return session
         self._repo.prepare_to_record()

@@ -1,7 +1,5 @@
 """Taking an event to the recorders of its work trees. A failure becomes a warning, never an exception."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

@@ -1,7 +1,5 @@
 """What is recorded before an edit tool writes."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

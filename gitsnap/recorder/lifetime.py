@@ -1,7 +1,5 @@
 """What is recorded when a conversation starts and ends."""
 
-from __future__ import annotations
-
 from gitsnap.briefs.drift import brief_for_agent
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.conversation import Conversation

@@ -1,7 +1,5 @@
 """The recorder of one work tree."""
 
-from __future__ import annotations
-
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.events import (
     AFTER_TOOL,

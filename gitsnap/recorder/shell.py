@@ -6,11 +6,15 @@ import contextlib
 import os
 import re
 import shlex
+from functools import lru_cache
 from itertools import pairwise, takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitsnap.recorder.events import ToolCall
 from gitsnap.system.environment import Environment
+
+if TYPE_CHECKING:
+    from gitsnap.model.testing import TestSummary
 
 _MAX_COMMAND = 20_000
 _OPERATORS = "();|&\n"
@@ -110,3 +114,15 @@ def _changes_files(step: list[str]) -> bool:
     if step[0] == "git":
         return not _MOVES_FILES.isdisjoint(step[1:2])
     return step[0] == "sed" and any(word.startswith(("-i", "--in-place")) for word in step)
+
+
+@lru_cache(maxsize=1)
+def summary_of(call: ToolCall) -> TestSummary | None:
+    """Return the counts in a call's output, if it ran tests. The hook asks before the recorder does."""
+    if test_command(call) is None:
+        return None
+    from gitsnap.results.logs import LogReader  # loads every parser
+
+    reader = LogReader()
+    reader.feed(call.output.encode())
+    return reader.finish()

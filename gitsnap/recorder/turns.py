@@ -1,7 +1,5 @@
 """What is recorded at a prompt, at a turn's end and before a compaction."""
 
-from __future__ import annotations
-
 from gitsnap.briefs.drift import brief_for_agent
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.conversation import Conversation

@@ -1,7 +1,5 @@
 """Which work trees an event is recorded in."""
 
-from __future__ import annotations
-
 import os
 
 from gitsnap.git.discover import Location
@@ -11,7 +9,7 @@ from gitsnap.system.environment import Environment
 
 
 def locations_for(event: Event, environment: Environment) -> list[Location]:
-    """Return the agent's own work tree, so that a `cd` into a submodule or /tmp does not split its session."""
+    """Return the agent's own work tree, so that a `cd` into a submodule does not split its session."""
     current = launch = recorded_location(event.folder, environment)
     if event.launch_folder not in ("", event.folder):
         launch = recorded_location(event.launch_folder, environment)

@@ -1,7 +1,5 @@
 """Briefs, their drift and the answer to `why` as text."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Sequence

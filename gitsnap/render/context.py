@@ -1,7 +1,5 @@
 """What the model is told. It is worded as information, since orders from a hook read as an injection."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gitsnap.model.brief import Brief

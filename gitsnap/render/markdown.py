@@ -1,7 +1,5 @@
 """The report as Markdown, complete, for a pull request or a ticket."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Plans and their outcomes as text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gitsnap.model.plans import PurgePlan, Restored, RestorePlan

@@ -1,7 +1,5 @@
 """Timelines and single records as text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gitsnap.model.base import duration_text

@@ -1,7 +1,5 @@
 """The report as terminal text. It fits one screen whatever the session did."""
 
-from __future__ import annotations
-
 import shlex
 
 from gitsnap.model.changes import FileChange

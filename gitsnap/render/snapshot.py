@@ -1,7 +1,5 @@
 """A snapshot as text."""
 
-from __future__ import annotations
-
 from gitsnap.model.snapshot import Snapshot
 from gitsnap.render.text import paint, position, safe, short_id, size, some
 

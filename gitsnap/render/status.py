@@ -1,7 +1,5 @@
 """The list of sessions, the status and the findings of fsck as text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gitsnap.model.status import FsckResult, SessionInfo, Status

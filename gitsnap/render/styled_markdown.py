@@ -1,7 +1,5 @@
 """Markdown with terminal styles. The words and line breaks stay the author's."""
 
-from __future__ import annotations
-
 import re
 
 from markdown_it import MarkdownIt

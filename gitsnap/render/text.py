@@ -1,7 +1,5 @@
 """The small pieces of terminal text. Whatever came from a user passes through `safe` or `safe_block`."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Removing state files, as `state_files` declares."""
 
-from __future__ import annotations
-
 import glob
 import re
 from collections.abc import Collection

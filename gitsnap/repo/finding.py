@@ -1,7 +1,5 @@
 """Finding the work tree that a folder belongs to, with or without a repository."""
 
-from __future__ import annotations
-
 import os
 
 from gitsnap.errors import SnapError

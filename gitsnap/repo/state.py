@@ -1,7 +1,5 @@
 """Reading and writing one small local file beside the stores."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

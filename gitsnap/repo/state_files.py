@@ -1,7 +1,5 @@
 """Every file that gitsnap keeps outside git's objects and refs: where it lies, and what removes it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 # Scopes: the folder that a file lies in.

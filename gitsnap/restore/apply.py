@@ -1,7 +1,5 @@
 """Carrying a restore out: check everything, save the present, then replace each file."""
 
-from __future__ import annotations
-
 import contextlib
 import shlex
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Which session, and which operation, a bare `rewind` or `undo` means."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from gitsnap.errors import SnapError

@@ -1,7 +1,5 @@
 """The exact bytes and permissions that a snapshot, a backup or the disk has for a path."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import stat

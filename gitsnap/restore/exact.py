@@ -1,7 +1,5 @@
 """The exact bytes and permissions of files that a snapshot knows only as git stores them."""
 
-from __future__ import annotations
-
 import contextlib
 import stat
 from collections.abc import Callable, Iterator

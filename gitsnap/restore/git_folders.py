@@ -1,7 +1,5 @@
 """The git folders that a restore must keep out of: those that exist, and those that it would make."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable, Mapping

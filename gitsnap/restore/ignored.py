@@ -1,7 +1,5 @@
 """Restores and ignored files: "not captured" never means "did not exist"."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import tempfile

@@ -4,8 +4,6 @@ Comparing a file and then renaming over it would lose a write that lands in betw
 temporary name first and compared there. It is deleted only if a store holds those very bytes.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

@@ -1,7 +1,5 @@
 """The work of a restore: which files change, and which cannot."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Callable, Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Planning a rewind: files as a snapshot, a backup or the start of an operation has them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gitsnap.capture.changes import SUBMODULE
@@ -59,9 +57,10 @@ def plan_rewind(
                 "record-not-found", f"session {source.name!r} has no backups", "see: git snap list"
             )
     if not source.here and not other_worktree:
+        place = "work tree" if source.own else "clone"
         raise SnapError(
             "other-worktree",
-            f"session {source.name!r} was recorded in another {'restoration tree' if source.own else 'clone'}",
+            f"session {source.name!r} was recorded in another {place}",
             "add --other-worktree to overwrite the files here, or merge with: git snap resume",
         )
     source_name, source_is_here = source.name, source.here

@@ -1,7 +1,5 @@
 """Planning an undo: one operation reversed, with the edits made since left in place."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The output of `cargo test`, which has one result line for each target."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 

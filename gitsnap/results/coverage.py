@@ -1,7 +1,5 @@
 """Line coverage from Istanbul's summary, coverage.py's JSON, Cobertura and lcov."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, BinaryIO
 

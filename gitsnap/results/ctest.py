@@ -1,7 +1,5 @@
 """CTest's text output, where the names come after the counts."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import COUNT, LineParser

@@ -1,7 +1,5 @@
 """Opens a results file, and loads it within limits if it is a JSON or XML document."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Reads a results file of any format, judged by its content."""
 
-from __future__ import annotations
-
 from typing import BinaryIO
 
 from gitsnap.errors import SnapError

@@ -1,7 +1,5 @@
 """The text and JSON output of `go test`."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import LineParser

@@ -1,7 +1,5 @@
 """Jest's text output."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import COUNT, LineParser, counts_by_word

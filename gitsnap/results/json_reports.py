@@ -1,7 +1,5 @@
 """Decoded JSON reports: Jest's, Vitest's, Mocha's, and plain counts."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from gitsnap.errors import SnapError

@@ -1,7 +1,5 @@
 """JUnit XML."""
 
-from __future__ import annotations
-
 import re
 from xml.etree.ElementTree import Element
 

@@ -1,7 +1,5 @@
 """Finds the last test run in a stream of output, in bounded memory and linear time."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.model.testing import TestSummary

@@ -1,7 +1,5 @@
 """Mocha's text output, where the failures come after the counts."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import COUNT, LineParser

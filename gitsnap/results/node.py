@@ -1,7 +1,5 @@
 """The TAP and spec reporters of `node --test`."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import COUNT, LineParser

@@ -1,7 +1,5 @@
 """What the log reader asks of each format."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.tally import Tally

@@ -1,9 +1,5 @@
 """JSON reports that Jest, Vitest and Mocha print among other output."""
 
-from __future__ import annotations
-
-import json
-
 from gitsnap.errors import SnapError
 from gitsnap.results.parser import LineParser
 from gitsnap.results.tally import Tally
@@ -49,6 +45,8 @@ class PrintedJson(LineParser):
 
 
 def _parse(text: str) -> Tally | None:
+    import json  # loads a C extension that most logs never need
+
     from gitsnap.results.json_reports import runner_report  # loads the readers of whole files
 
     if text.count("{") + text.count("[") > MAX_CONTAINERS:

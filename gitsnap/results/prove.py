@@ -1,7 +1,5 @@
 """The summary of Perl's `prove`, which names failing files, not tests."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import COUNT, LineParser

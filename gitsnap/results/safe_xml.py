@@ -1,7 +1,5 @@
 """Loads XML without entities, deep nesting or text."""
 
-from __future__ import annotations
-
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 

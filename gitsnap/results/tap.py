@@ -1,7 +1,5 @@
 """The Test Anything Protocol. Of nested tests, the innermost are counted."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import COUNT, LineParser

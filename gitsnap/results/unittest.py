@@ -1,7 +1,5 @@
 """The text output of Python's unittest."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.parser import COUNT, LineParser

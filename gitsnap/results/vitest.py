@@ -1,7 +1,5 @@
 """Vitest's text output."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.results.jest import file_name

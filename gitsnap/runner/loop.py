@@ -1,7 +1,5 @@
 """`git snap run`: pre, the command with timed checkpoints, post. Recording never stops the command."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from gitsnap.capture.scanner import Scanner

@@ -1,7 +1,5 @@
 """`git snap test`: run the tests, and record the result against the tree as it was when they began."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from typing import IO

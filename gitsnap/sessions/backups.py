@@ -1,7 +1,5 @@
 """Copies of single files, taken before a write."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Taking the post."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Sequence

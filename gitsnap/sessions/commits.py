@@ -3,8 +3,6 @@
 HEAD's reflog tells them apart. It stays in this clone, so each snapshot records the answer.
 """
 
-from __future__ import annotations
-
 import hashlib
 import re
 

@@ -1,7 +1,5 @@
 """Finding test results and coverage in files that the session wrote."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar

@@ -1,7 +1,5 @@
 """Moving the backups that hooks took from the private store into the repository."""
 
-from __future__ import annotations
-
 from bisect import bisect
 from collections.abc import Iterator
 

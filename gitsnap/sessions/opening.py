@@ -1,7 +1,5 @@
 """Opening a session, on request or because something needs recording."""
 
-from __future__ import annotations
-
 import os
 import time
 

@@ -1,7 +1,5 @@
 """What may be shared of a test command and of a test's name."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

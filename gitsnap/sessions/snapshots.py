@@ -1,7 +1,5 @@
 """Writing a capture into a session."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """An agent's turns: from a prompt to the end of its answer."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 

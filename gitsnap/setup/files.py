@@ -1,7 +1,5 @@
 """Editing one of an agent's files: backed up first, replaced whole, and put back as it was on uninstall."""
 
-from __future__ import annotations
-
 import contextlib
 import difflib
 import hashlib

@@ -1,7 +1,5 @@
 """`install git`: show the notes in `git log`, and carry them through amend and rebase."""
 
-from __future__ import annotations
-
 from gitsnap.errors import SnapError
 from gitsnap.git.config import add_value, local_values, remove_value
 from gitsnap.model.setup import Change
@@ -13,7 +11,7 @@ _KEYS = ("notes.rewriteRef", "notes.displayRef")
 
 
 class NotesEdit:
-    """A planned change of git's config. Install lists the keys it adds, so that uninstall spares the user's."""
+    """A planned change of git's config. Install lists the keys it adds, and only those are removed."""
 
     def __init__(self, repo: Repo, *, installing: bool) -> None:
         if not repo.in_repository:

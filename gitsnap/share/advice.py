@@ -1,7 +1,5 @@
 """What to do about the gate's findings: steps that, taken in order, get the push through."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator, Sequence
 

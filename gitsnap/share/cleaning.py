@@ -4,8 +4,6 @@ The copy lives in a throwaway layer, so the session here stays whole. A shelf wi
 its own copy.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from bisect import bisect

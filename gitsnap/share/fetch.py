@@ -1,7 +1,5 @@
 """Fetching sessions: into a throwaway layer, checked there, and only then adopted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 

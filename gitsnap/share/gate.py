@@ -1,7 +1,5 @@
 """The secret gate: it reads every object that the other side lacks."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Tell a password from what stands in for one."""
 
-from __future__ import annotations
-
 import re
 from urllib.parse import unquote_to_bytes
 

@@ -1,7 +1,5 @@
 """Planning a push, and sending it."""
 
-from __future__ import annotations
-
 import os
 import random
 import shlex

@@ -1,7 +1,5 @@
 """Working out what a push would send, against the other side as it is now."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Continuing a session here: its uncommitted work, merged into this work tree, in a new session."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Collection
 from dataclasses import replace

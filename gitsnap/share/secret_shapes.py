@@ -1,7 +1,5 @@
 """What private keys, vendors' tokens and other credentials look like."""
 
-from __future__ import annotations
-
 import base64
 import re
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Find private keys, tokens and passwords in the content of one blob."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 A snapshot is judged by today's rules, whichever release took it. What HEAD has is never withheld.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import posixpath

@@ -1,7 +1,5 @@
 """All sessions at a glance, from their headers alone."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError

@@ -1,7 +1,5 @@
 """The kinds of record. A new kind is a row here, a function that writes it, and a view of it."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from gitsnap.store.records import (

@@ -1,7 +1,5 @@
 """Which session, and which record, a command means."""
 
-from __future__ import annotations
-
 import hashlib
 
 from gitsnap.errors import SnapError
@@ -60,7 +58,7 @@ def agent_session(repo: Repo, caller: Caller) -> StoredSession | None:
 
 
 def default_session(repo: Repo, caller: Caller) -> StoredSession | None:
-    """Return the calling agent's session, else this work tree's latest own one, whichever the caller named."""
+    """Return the calling agent's session, else this work tree's latest own one. No name counts."""
     if session := agent_session(repo, caller):
         return session
     latest = _latest(repo)

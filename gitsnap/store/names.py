@@ -1,7 +1,5 @@
 """Session names, ref names, and the ids of records."""
 
-from __future__ import annotations
-
 import os
 import re
 import time

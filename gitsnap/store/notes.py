@@ -3,8 +3,6 @@
 A line's key, in brackets, is the session's uid or `uid/brief id`. Lines are derived from records.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 

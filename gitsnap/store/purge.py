@@ -1,7 +1,5 @@
 """Removing whole sessions, with their notes and private data."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Sequence

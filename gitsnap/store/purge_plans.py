@@ -1,7 +1,5 @@
 """Planning a purge of whole sessions or single records."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from gitsnap.errors import SnapError

@@ -1,7 +1,5 @@
 """What a turn's records mean, for those who close it, undo it, or thin around it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from gitsnap.repo import state_files

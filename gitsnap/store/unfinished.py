@@ -1,7 +1,5 @@
 """A marker for a restore under way, so that any later command can cheaply tell that one was cut short."""
 
-from __future__ import annotations
-
 import contextlib
 
 from gitsnap.errors import SnapError

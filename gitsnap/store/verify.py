@@ -1,7 +1,5 @@
 """Checking that a session is whole and consistent: for what is fetched or read back, and for fsck."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 

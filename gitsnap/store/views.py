@@ -1,7 +1,5 @@
 """Stored records as the results that callers see."""
 
-from __future__ import annotations
-
 import shlex
 from typing import Any
 

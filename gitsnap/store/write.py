@@ -1,7 +1,5 @@
 """Changing a session: under the store's lock, with all its refs moved in one transaction."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Running the user's own command, and outliving the signals meant for it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import selectors

@@ -1,7 +1,5 @@
 """Work that must finish even if the process that asked for it is killed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Walking and writing the work tree: never through a symlink, and one step for each level of depth."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os

@@ -1,7 +1,5 @@
 """A process's surroundings as a value, which a front end reads once and passes down."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A lock that dies with its process."""
 
-from __future__ import annotations
-
 import errno
 import fcntl
 import os

@@ -1,7 +1,5 @@
 """Reading a file of the user's without following a link or blocking on a FIFO."""
 
-from __future__ import annotations
-
 import os
 import stat
 from typing import NamedTuple

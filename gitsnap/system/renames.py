@@ -1,7 +1,5 @@
 """Renames within one folder that never destroy what they meet."""
 
-from __future__ import annotations
-
 import ctypes
 import errno
 import os

@@ -1,7 +1,5 @@
 """Temporary folders for a tree's files, which may lie deeper than `shutil` and `os.makedirs` can recurse."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Writing files so that a crash leaves the old content or the new, and flushing them to the disk."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import stat

@@ -7,6 +7,8 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+from tests.support import Repo
+
 
 def sh(script, cwd):
     return subprocess.run(["sh", "-ec", script], cwd=cwd, check=True, capture_output=True, text=True).stdout
@@ -39,6 +41,8 @@ def unpack(folder, archive):
 
 class Tree:
     """A committed, packed repository, and a twin of its files for jj."""
+
+    opened = Repo.opened
 
     def __init__(self, work, name, source, *, with_jj=False, keep_sessions=False):
         self.name, self.path = name, Path(work, name)

@@ -69,9 +69,9 @@ def test_caches_survive_another_locale(repo, other_locale):
 
 
 def test_a_state_file_keeps_a_names_bytes_under_another_locale(repo, other_locale):
-    script = "import os; from gitsnap.store.state import StateDir; state = StateDir('..')\n"
-    script += "state.write('pointer', os.fsdecode(b'\\xc3\\xa9')); state.write('message', '\\u2026')\n"
-    script += "assert os.fsencode(state.text('pointer')) == b'\\xc3\\xa9'"
+    script = "import os; from gitsnap.repo.state import StateFile; pointer = StateFile('..', 'pointer')\n"
+    script += "pointer.write(os.fsdecode(b'\\xc3\\xa9')); StateFile('..', 'message').write('\\u2026')\n"
+    script += "assert os.fsencode(pointer.text()) == b'\\xc3\\xa9'"
     assert repo.python(script, env=other_locale).err == ""
     assert repo.read("../pointer") == "é"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gitsnap.capture.key_files import matching_files
-from gitsnap.git.integrity import Reach
+from gitsnap.git.integrity import Reachability
 from gitsnap.git.rules import checked_out, ignored_in_tree
 from gitsnap.git.trees import TreeView
 
@@ -48,7 +48,7 @@ def test_a_deep_tree_can_be_read_checked_out_and_salvaged(repo, deep):
             assert Path(folder, f"{DEEP}f").read_text() == "deep\n"
         assert not Path(folder).parent.exists()
         assert ignored_in_tree(objects, view, [f"{DEEP}f", f"{DEEP}g"]) == {f"{DEEP}g"}
-        pack = Reach(objects, ()).remains_of(tree)
+        pack = Reachability(objects, ()).pack_readable(tree)
     assert int.from_bytes(pack[8:12], "big") > 1100
 
 

@@ -1,5 +1,7 @@
 """Steps that the tests of restores share."""
 
+import os
+
 from gitsnap.sessions.backups import back_up
 from gitsnap.store.lookup import named_session
 from gitsnap.store.records import Detail, SnapshotPart
@@ -24,7 +26,7 @@ def not_covered(plan):
 
 def hook_backup(repo, name):
     with repo.opened() as opened:
-        back_up(named_session(opened, "S"), [str(repo.path / name)], automatic=True)
+        back_up(named_session(opened, "S"), [os.path.normpath(repo.path / name)], automatic=True)
 
 
 def by_tool(repo, name, content):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitsnap.restore.restoration import Work
+from gitsnap.restore.restoration import Restoration
 from tests.restore.restoring import by_tool, not_covered, record_everything, rewind, undo
 from tests.support import Repo, refusal
 
@@ -87,6 +87,6 @@ def test_a_link_to_a_git_folder_is_only_a_link(repo, session):
 def test_a_planner_cannot_get_round_the_guard(repo, session, monkeypatch):
     backup = session.backup(".git/config")
     repo.git("config", "later.key", "kept")
-    monkeypatch.setattr(Work, "in_git_folder", lambda work, path: False)
+    monkeypatch.setattr(Restoration, "in_git_folder", lambda work, path: False)
     assert "is a git folder" in refusal("interrupted", rewind, repo, backup.id).message
     assert repo.git("config", "later.key") == "kept"

@@ -8,7 +8,8 @@ import threading
 import pytest
 
 from gitsnap import SnapError
-from gitsnap.restore import renames, replacing
+from gitsnap.restore import replacing
+from gitsnap.system import renames
 from gitsnap.system.reading import TEMPORARY_NAME
 from tests.restore.restoring import rewind, undo
 from tests.support import refusal

@@ -91,9 +91,10 @@ def test_tracked_settings_are_judged_by_their_content(repo, session, origin, val
     assert [finding.rule for finding in repo.snaps.plan_push().findings] == rules
 
 
-def test_settings_that_an_older_version_took_while_untracked_are_refused(repo, session, origin, monkeypatch):
+def test_settings_that_an_older_version_took_while_untracked_stay_here(repo, session, origin, monkeypatch):
     repo.write(".envrc", "export LOGIN=marmalade\n")
     with monkeypatch.context() as older:
         older.setattr("gitsnap.capture.untracked.is_secret_name", lambda path: False)
         session.checkpoint()
-    assert [finding.path for finding in repo.snaps.plan_push().findings] == [".envrc"]
+    repo.snap("push", "--yes")
+    assert "marmalade" not in repo.git("-C", "../origin.git", "cat-file", "--batch-all-objects", "--batch")

@@ -1,7 +1,5 @@
 """Codex."""
 
-from __future__ import annotations
-
 import re
 
 from gitsnap.agents.adapter import Adapter, Placement, Scope, patched_paths, skill_in

@@ -1,7 +1,5 @@
 """Cursor, which runs the hooks in Claude Code's settings and sends them payloads of its own."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import sys

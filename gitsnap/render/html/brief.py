@@ -1,7 +1,5 @@
 """A brief's Markdown as HTML. It may come from another clone, so it can load and run nothing."""
 
-from __future__ import annotations
-
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 

@@ -4,8 +4,6 @@ Columns are steps in their order, not minutes: one idle night would squeeze a da
 Across is in percent, so that the picture fits any width and its text keeps its size.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which files and lines of the patch the page has room for."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Sequence
 from typing import NamedTuple

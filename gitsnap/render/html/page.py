@@ -1,7 +1,5 @@
 """Filling in the templates. Every value is escaped, and its control characters are spelled out."""
 
-from __future__ import annotations
-
 import shlex
 from datetime import datetime
 

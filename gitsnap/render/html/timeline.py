@@ -1,7 +1,5 @@
 """The timeline's wording, and which of its events the page has room for."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
