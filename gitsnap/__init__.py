@@ -29,51 +29,13 @@ if TYPE_CHECKING:
     from gitsnap.model.testing import TestSummary
 
 __all__ = [
-    "Artifacts",
-    "Backup",
-    "Brief",
-    "BriefRecord",
-    "Choice",
-    "Draft",
-    "Drift",
-    "FileChange",
-    "FileDigest",
-    "Finding",
-    "FsckResult",
-    "GitState",
-    "HeadMove",
-    "Iteration",
-    "NotCovered",
-    "Operation",
-    "Plan",
-    "Problem",
-    "PurgePlan",
-    "Purged",
-    "PushPlan",
-    "Record",
-    "Rejection",
-    "Rename",
-    "Report",
-    "RestorePlan",
-    "Restored",
-    "RunResult",
-    "SaveResult",
-    "Session",
-    "SessionInfo",
-    "Skipped",
-    "SnapError",
-    "Snapshot",
-    "SnapshotRecord",
-    "Snapshots",
-    "Status",
-    "TestEvidence",
-    "TestRun",
-    "TestSummary",
-    "TestsFound",
-    "Transfer",
-    "Transferred",
-    "Why",
-]
+    "Artifacts", "Backup", "Brief", "BriefRecord", "Choice", "Draft", "Drift", "FileChange", "FileDigest",
+    "Finding", "FsckResult", "GitState", "HeadMove", "Iteration", "NotCovered", "Operation", "Plan",
+    "Problem", "PurgePlan", "Purged", "PushPlan", "Record", "Rejection", "Rename", "Report", "RestorePlan",
+    "Restored", "RunResult", "SaveResult", "Session", "SessionInfo", "Skipped", "SnapError", "Snapshot",
+    "SnapshotRecord", "Snapshots", "Status", "TestEvidence", "TestRun", "TestSummary", "TestsFound",
+    "Transfer", "Transferred", "Why",
+]  # fmt: skip
 
 _HOMES = (
     *("errors", "api.snapshots", "api.session", "model.snapshot", "model.testing", "model.changes"),
@@ -83,7 +45,7 @@ _HOMES = (
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Names load on first use, so that a command pays only for what it needs."""
+        """Load a public name on first use, so that a command pays only for what it needs."""
         for home in _HOMES if name in __all__ else ():
             if value := getattr(import_module(f"gitsnap.{home}"), name, None):
                 return value

@@ -29,7 +29,7 @@ def _dispatch(args: list[str]) -> int:
 
 
 def main() -> None:
-    """Collecting garbage during imports, and tearing the interpreter down, would add a fifth to a hook."""
+    """Run the command and exit at once: garbage collection and teardown would add a fifth to a hook."""
     gc.set_threshold(100_000)
     code = _dispatch(sys.argv[1:])
     try:

@@ -28,15 +28,15 @@ def texts(paths: Sequence[StrPath]) -> list[str]:
     return [os.fspath(path) for path in paths]
 
 
-def _narrowing(paths: Sequence[StrPath] | None) -> list[str]:
-    """A filter that matched nothing must not come to mean everything."""
+def _restore_paths(paths: Sequence[StrPath] | None) -> list[str]:
+    """Return the paths to restore. Refuse an empty list, which must not come to mean everything."""
     if paths is not None and not paths:
         raise SnapError("bad-usage", "the list of paths is empty", "leave it out to restore every file")
     return texts(paths or ())
 
 
 class Session:
-    """Get one from `Snapshots.pre` or `Snapshots.session`. Paths are relative to that object's folder."""
+    """A session, from `Snapshots.pre` or `Snapshots.session`. Paths are relative to that one's folder."""
 
     def __init__(self, work_tree: WorkTree, name: str | None) -> None:
         self._work_tree = work_tree
@@ -53,7 +53,7 @@ class Session:
             return caller.session or current_session(repo, caller).name
 
     def checkpoint(self, *, message: str | None = None) -> Snapshot:
-        """With no message and nothing changed, it returns the latest snapshot, with `created` false."""
+        """Take a snapshot. With no message and no change, return the latest one, with `created` false."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.sessions.opening import checked_message, open_to_record, session_to_record_in
             from gitsnap.sessions.snapshots import checkpoint
@@ -74,7 +74,7 @@ class Session:
             return session_report(post(session_to_close(scanner.repo, caller), scanner, files))
 
     def report(self, start: str | None = None, end: str | None = None, *, patches: bool = False) -> Report:
-        """From pre to post, or to now while open; or between records. `patches` fills in `files[].diff`."""
+        """Compare pre with post (or now, while open), or two records. `patches` fills in `files[].diff`."""
         from gitsnap.compare.report import build_report
         from gitsnap.compare.spans import span_of
 
@@ -82,7 +82,7 @@ class Session:
             return build_report(span, with_patches=patches)
 
     def report_html(self, start: str | None = None, end: str | None = None) -> str:
-        """The same span as `report`, as one self-contained page with the timeline and diffs."""
+        """Return the same span as `report`, as one self-contained page with the timeline and diffs."""
         from gitsnap.compare.spans import span_of
         from gitsnap.history.review import gather_review
         from gitsnap.render.html import review_page
@@ -98,7 +98,7 @@ class Session:
         options: Sequence[str] = (),
         paths: Sequence[StrPath] = (),
     ) -> bytes:
-        """The patch for the same span as `report`. `options` go to `git diff`."""
+        """Return the patch for the same span as `report`. `options` go to `git diff`."""
         from gitsnap.compare.patches import patch
         from gitsnap.compare.spans import span_of
 
@@ -106,21 +106,21 @@ class Session:
             return patch(span, caller, texts(options), texts(paths))
 
     def records(self, *, kind: str | None = None, path: StrPath | None = None) -> list[Record]:
-        """Newest first; empty for an unknown session. With `path`, the backups of that file."""
+        """List the records, newest first, or only the backups of `path`. An unknown session has none."""
         from gitsnap.history.listing import timeline
 
         with self._work_tree.request(self._name) as (repo, caller):
             return timeline(repo, caller, kind, None if path is None else os.fspath(path))
 
     def show(self, record: str) -> Record:
-        """`record` is `pre`, `post`, an id or its ending."""
+        """Return one record, named by `pre`, `post`, an id or its ending."""
         from gitsnap.history.showing import show_record
 
         with self._work_tree.request(self._name) as (repo, caller):
             return show_record(repo, caller, record)
 
     def read(self, record: str) -> bytes:
-        """A backup's bytes, or a brief's, after checking their hash."""
+        """Return a backup's bytes, or a brief's, after checking their hash."""
         from gitsnap.history.showing import read_record
 
         with self._work_tree.request(self._name) as (repo, caller):
@@ -154,7 +154,7 @@ class Session:
             return backup_view(session, records[0])
 
     def backup_all(self, paths: Sequence[StrPath]) -> list[Backup]:
-        """Several files in one write: all of them, or none."""
+        """Back up several files in one write: all of them, or none."""
         from gitsnap.sessions.backups import back_up
         from gitsnap.sessions.opening import recording_session
         from gitsnap.store.views import backup_view
@@ -198,31 +198,26 @@ class Session:
         index: bool = False,
         other_worktree: bool = False,
     ) -> RestorePlan:
-        """Files as `record` has them, or as the `last` so many backups do. `index` restores staging too."""
+        """Plan to put files back as `record` or the `last` N backups have them; with `index`, staging too."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.restore.rewind import plan_rewind
 
+            only = _restore_paths(paths)
             return plan_rewind(
-                scanner,
-                caller,
-                record,
-                last=last,
-                paths=_narrowing(paths),
-                index=index,
-                other_worktree=other_worktree,
+                scanner, caller, record, last=last, paths=only, index=index, other_worktree=other_worktree
             )
 
     def plan_undo(
         self, operation: str | None = None, *, paths: Sequence[StrPath] | None = None
     ) -> RestorePlan:
-        """Reverse `operation`, or the newest turn or rewind that is not undone yet."""
+        """Plan to reverse `operation`, or the newest turn or rewind that is not undone yet."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.restore.undo import plan_undo
 
-            return plan_undo(scanner, caller, operation, _narrowing(paths))
+            return plan_undo(scanner, caller, operation, _restore_paths(paths))
 
     def plan_resume(self, *, name: str | None = None) -> RestorePlan:
-        """Apply this session's uncommitted work here, and go on in a new session called `name`."""
+        """Plan to apply this session's uncommitted work here, and go on in a new session called `name`."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.share.resume import plan_resume
 
@@ -238,14 +233,13 @@ class Session:
         delete: bool = False,
         allow: Sequence[str] = (),
     ) -> PushPlan:
-        """What sharing this session would send. See `Snapshots.plan_push`."""
+        """Plan to share this session. See `Snapshots.plan_push`."""
         from gitsnap.share.push import Request, plan_push
 
         file = None if bundle is None else os.fspath(bundle)
+        request = Request(remote, file, briefs_only, backups, delete, texts(allow))
         with self._work_tree.request() as (repo, caller):
-            return plan_push(
-                repo, caller, [self.name], Request(remote, file, briefs_only, backups, delete, texts(allow))
-            )
+            return plan_push(repo, caller, [self.name], request)
 
     def rotate(self, *, keep: int = 100) -> int:
         """Keep the newest `keep` backups and automatic records of each kind. Returns how many went."""
@@ -257,7 +251,7 @@ class Session:
             return rotate(session, keep) if session else 0
 
     def plan_purge(self, *, records: Sequence[str] | None = None) -> PurgePlan:
-        """Remove the session, or only some of its `records`."""
+        """Plan to remove the session, or only some of its `records`."""
         from gitsnap.store.purge_plans import plan_record_purge, plan_session_purge
 
         with self._work_tree.request(self._name) as (repo, caller):

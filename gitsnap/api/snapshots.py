@@ -45,11 +45,11 @@ class Snapshots:
             return Session(self._work_tree, open_session(scanner, caller, message=message).name)
 
     def session(self, name: str | None = None) -> Session:
-        """It need not exist yet. With no name, each call acts on the current session, as commands do."""
+        """Return a session, which need not exist yet. With no name, each call acts on the current one."""
         return Session(self._work_tree, name)
 
     def sessions(self) -> list[SessionInfo]:
-        """Newest first."""
+        """List the sessions, newest first."""
         from gitsnap.history.listing import session_infos
 
         with self._work_tree.request() as (repo, _):
@@ -64,7 +64,7 @@ class Snapshots:
         every: str | timedelta = "5m",
         on_warning: Callable[[str], None] | None = None,
     ) -> RunResult:
-        """Pre, the command with timed checkpoints, post. The command keeps this process's streams."""
+        """Run a command between a pre and a post, with timed checkpoints. It keeps this process's streams."""
         from gitsnap.runner.loop import Loop
         from gitsnap.system.child import checked_command
 
@@ -72,7 +72,7 @@ class Snapshots:
             return Loop(repo, caller, message, on_warning).run(checked_command(command), _seconds(every))
 
     def brief(self, which: int | str | None = None, *, fetched: bool = True) -> Brief | None:
-        """The newest brief, or None; or one by number or id. `fetched=False` needs them resumed first."""
+        """Return the newest brief, if any, or one by number or id. `fetched=False` skips unresumed ones."""
         with self._work_tree.scanning() as (scanner, _):
             from gitsnap.briefs.drift import with_drift
             from gitsnap.briefs.finding import brief_catalog, find_brief, newest_brief
@@ -84,7 +84,7 @@ class Snapshots:
             return with_drift(found, scanner) if found else None
 
     def briefs(self) -> list[BriefRecord]:
-        """Newest first."""
+        """List the briefs, newest first."""
         from gitsnap.briefs.finding import all_briefs
         from gitsnap.store.views import brief_view
 
@@ -92,14 +92,14 @@ class Snapshots:
             return [brief_view(*found) for found in reversed(all_briefs(repo))]
 
     def template(self) -> str:
-        """A draft of a brief, filled in from the previous one."""
+        """Return a draft of a brief, filled in from the previous one."""
         from gitsnap.briefs.saving import draft_template
 
         with self._work_tree.request() as (repo, _):
             return draft_template(repo)
 
     def rejected(self) -> list[Rejection]:
-        """Every option that any brief rejected, oldest first."""
+        """List every option that any brief rejected, oldest first."""
         from gitsnap.briefs.archive import rejections
 
         with self._work_tree.request() as (repo, _):
@@ -113,7 +113,7 @@ class Snapshots:
             return export_briefs(repo, caller, os.fspath(folder))
 
     def why(self, target: StrPath) -> Why:
-        """The session and reasoning behind a commit, a `PATH` or a `PATH:LINE`."""
+        """Find the session and reasoning behind a commit, a `PATH` or a `PATH:LINE`."""
         from gitsnap.history.why import why
 
         with self._work_tree.request() as (repo, caller):
@@ -122,13 +122,12 @@ class Snapshots:
     def plan_purge(
         self, sessions: Sequence[str] = (), *, older_than: str | timedelta | None = None
     ) -> PurgePlan:
-        """Remove the named sessions, or those whose last record is older than, say, "30d"."""
+        """Plan to remove the named sessions, or those whose last record is older than, say, "30d"."""
         from gitsnap.store.purge_plans import plan_session_purge
 
         with self._work_tree.request() as (repo, _):
-            return plan_session_purge(
-                repo, texts(sessions), None if older_than is None else _seconds(older_than)
-            )
+            age = None if older_than is None else _seconds(older_than)
+            return plan_session_purge(repo, texts(sessions), age)
 
     def plan_push(
         self,
@@ -143,7 +142,7 @@ class Snapshots:
         allow: Sequence[str] = (),
         on_progress: Callable[[str], None] | None = None,
     ) -> PushPlan:
-        """What would leave. It takes a checkpoint of an open session, and sends nothing.
+        """Plan what would leave. It takes a checkpoint of an open session, and sends nothing.
 
         `allow` holds the ids or path patterns of findings that are no secrets.
         """

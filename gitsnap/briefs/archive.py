@@ -12,7 +12,7 @@ from gitsnap.repo.repo import Repo
 
 
 def rejections(repo: Repo) -> list[Rejection]:
-    """One that later briefs carry over word for word is listed once."""
+    """List the rejected options. One that later briefs carry over word for word is listed once."""
     found: dict[tuple[str, str | None], Rejection] = {}
     for item in all_briefs(repo):
         for choice in parse(item.markdown).rejected:
@@ -24,7 +24,7 @@ def rejections(repo: Repo) -> list[Rejection]:
 
 
 def export_briefs(repo: Repo, caller: Caller, folder: str) -> list[str]:
-    """It overwrites nothing: a file of that name with other content stops the whole export."""
+    """Write each brief to a file. An existing file with other content stops the whole export."""
     briefs, target = all_briefs(repo), caller.absolute(folder)
     uses = Counter(item.brief.number for item in briefs)
     files = {}

@@ -76,7 +76,7 @@ def _overflow(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """An HTML comment or a generated part. Unlike in CommonMark, an unclosed one is only text."""
+    """Match an HTML comment or a generated part. Unlike in CommonMark, an unclosed one is only text."""
     ahead: _Lookahead = state.env["ahead"]
     line = ahead.lines[start].strip()
     if state.is_code_block(start) or "<!--" not in line:
@@ -103,7 +103,7 @@ def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A fence that is never closed ends at the next section instead of swallowing the draft."""
+    """Match a code fence. An unclosed one ends at the next section instead of swallowing the draft."""
     if not fence(state, start, end, True):
         return False
     if silent:
@@ -121,7 +121,7 @@ def _list(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _setext(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Only one short line is a title; dashes under a sentence or a label were meant as a rule."""
+    """Match one short underlined line as a title. Dashes under a sentence or a label are a rule."""
     line = state.env["ahead"].lines[start].strip()
     if len(line) > 80 or line.endswith(".") or ": " in line or ":** " in line:
         return False
@@ -150,5 +150,5 @@ def _parser() -> MarkdownIt:
 
 
 def block_tokens(lines: list[str]) -> list[Token]:
-    """markdown-it's tokens, plus `comment`, `generated`, `unclosed_fence` and `overflow`."""
+    """Return markdown-it's tokens, plus `comment`, `generated`, `unclosed_fence` and `overflow`."""
     return _parser().parse("\n".join(lines), {"ahead": _Lookahead(lines)})

@@ -39,7 +39,7 @@ def compose(
     git_state: Sequence[str],
     tests: str | None,
 ) -> str:
-    """The brief as it is stored: the author's words, and gitsnap's facts between markers."""
+    """Build the brief as it is stored: the author's words, and gitsnap's facts between markers."""
     header = [
         f"# Brief {number} · {_one_line(project)} · {time} {GENERATED_LINE}",
         f"Supersedes {_one_line(supersedes or 'nothing')} · `{branch} @ {commit}` {GENERATED_LINE}",
@@ -54,7 +54,7 @@ def compose(
 
 
 def template(previous: Document | None) -> str:
-    """A draft to fill in, holding what the previous brief said."""
+    """Return a draft to fill in, holding what the previous brief said."""
     guidance = {topic: f"{GUIDANCE_PREFIX} {text} -->" for topic, text in _GUIDANCE.items()}
     if previous is None:
         return _joined(_laid_out((), before=guidance)) + "\n"
@@ -64,7 +64,7 @@ def template(previous: Document | None) -> str:
 
 
 def abridge(markdown: str, *, max_chars: int, pointer: str, essentials_only: bool = False) -> str:
-    """The brief if it fits, else what matters most and then `pointer`, in at most `max_chars`."""
+    """Return the brief if it fits `max_chars`, else what matters most and then `pointer`."""
     if len(markdown) <= max_chars:
         return markdown
     room = max_chars - len(pointer)
@@ -84,10 +84,7 @@ def abridge(markdown: str, *, max_chars: int, pointer: str, essentials_only: boo
 
 
 def _laid_out(
-    sections: Sequence[Section],
-    *,
-    before: Mapping[Topic, str] = {},
-    after: Mapping[Topic, str] = {},
+    sections: Sequence[Section], *, before: Mapping[Topic, str] = {}, after: Mapping[Topic, str] = {}
 ) -> list[str]:
     blocks: list[str] = []
     for topic in Topic:

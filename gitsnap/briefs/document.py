@@ -61,7 +61,7 @@ class Document:
         return tuple(items.statements(self.markdown(Topic.QUESTIONS)))
 
     def markdown(self, topic: Topic) -> str:
-        """All that the author wrote on one topic."""
+        """Return all that the author wrote on one topic."""
         return "\n\n".join(section.body for section in self.sections if section.topic is topic)
 
     def _prose(self, topic: Topic) -> str:
@@ -70,7 +70,7 @@ class Document:
 
 
 def decode(data: bytes) -> str:
-    """The text of a draft file."""
+    """Return the text of a draft file, refusing one that is too large or not UTF-8."""
     _require_size(len(data))
     try:
         return _normalised(data.decode("utf-8"))

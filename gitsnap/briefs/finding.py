@@ -30,7 +30,7 @@ def brief_catalog(repo: Repo) -> Catalog:
 
 
 def highest_number(repo: Repo, catalog: Catalog) -> int:
-    """The numbers of purged briefs are not given out again. A fetched one cannot exhaust them."""
+    """Return the highest brief number used, even if purged. A fetched brief cannot exhaust the numbers."""
     last = repo.state(state_files.LAST_BRIEF_NUMBER).text()
     numbers = [header.brief_number for header in catalog.headers.values() if header.brief_number < 10**9]
     return max([int(last) if last.isdigit() else 0, *numbers])
@@ -41,7 +41,7 @@ def remember_number(repo: Repo, number: int) -> None:
 
 
 def adopt_brief(session: StoredSession) -> None:
-    """After `resume`, its present brief counts as this work tree's newest. One fetched later does not."""
+    """Make a resumed session's present brief this work tree's newest. One fetched later does not count."""
     repo, shelf = session.repo, session.shelves.get("briefs")
     if shelf and shelf.header.brief and (record := shelf.get(shelf.header.brief)):
         rank = highest_number(repo, brief_catalog(repo))
@@ -61,7 +61,7 @@ def _load(repo: Repo, name: str, record_id: str | None) -> FoundBrief | None:
 
 
 def newest_brief(repo: Repo, catalog: Catalog, *, fetched: bool = True) -> FoundBrief | None:
-    """This work tree's, else this branch's, else any. Numbers order them, since clocks can be wrong."""
+    """Return this work tree's newest brief, else this branch's, else any. Go by number: clocks can err."""
     headers = {name: header for name, header in catalog.headers.items() if header.brief}
     if not headers:
         return None
@@ -89,7 +89,7 @@ def newest_brief(repo: Repo, catalog: Catalog, *, fetched: bool = True) -> Found
 
 
 def all_briefs(repo: Repo) -> list[FoundBrief]:
-    """Oldest first."""
+    """List the briefs of every readable session, oldest first."""
     sessions = filter(None, (load_readable(repo, name) for name in brief_catalog(repo).headers))
     found = [
         FoundBrief(session, record) for session in sessions for record in session.records("briefs", "brief")
@@ -98,7 +98,7 @@ def all_briefs(repo: Repo) -> list[FoundBrief]:
 
 
 def find_brief(repo: Repo, wanted: str) -> FoundBrief:
-    """By number, or by id or its ending."""
+    """Find a brief by its number, its id or the id's ending."""
     briefs = all_briefs(repo)
     ending = wanted.rpartition("/")[2]
     matches = [item for item in briefs if str(item.brief.number) == wanted.lstrip("#")]

@@ -59,7 +59,7 @@ def without_comments(markdown: str) -> str:
 
 
 def says_nothing(text: str) -> bool:
-    """Whether `text` is blank or a placeholder such as "None" or "n/a"."""
+    """Return whether `text` is blank or a placeholder such as "None" or "n/a"."""
     return _NOTHING.fullmatch(text.strip(" \t\n.*_-()[]`\u2026\u2013\u2014")) is not None
 
 
@@ -72,7 +72,7 @@ def choices(markdown: str) -> list[Choice]:
 
 
 def _ungrouped(item: _Item) -> list[_Item]:
-    """A bullet such as "Storage:" over bullets that argue for themselves is only a group's name."""
+    """Replace a group's name, such as "Storage:", with its bullets if each gives its own reason."""
     is_group = item.text.endswith(":") and all(
         not _REASON_START.match(detail.text) and _choice(detail).reason for detail in item.details
     )
@@ -141,7 +141,7 @@ def _is_bold(text: str) -> bool:
 
 
 def _paragraph_items(paragraph: str) -> list[_Item]:
-    """Lines under one that is all bold explain it."""
+    """Split a paragraph into items. Lines under one that is all bold are its details."""
     items: list[_Item] = []
     under_title = False
     for text in _unbulleted(paragraph):
@@ -191,7 +191,7 @@ def _table_items(table: SyntaxTreeNode) -> Iterator[_Item]:
 
 
 def _unbulleted(paragraph: str) -> list[str]:
-    """One text per statement, for lists typed without bullets; wrapped prose stays together."""
+    """Split a list typed without bullets into statements. Wrapped prose stays together."""
     texts: list[list[str]] = []
     for line in (line.strip() for line in paragraph.split("\n")):
         previous = texts[-1][-1] if texts else ""

@@ -78,7 +78,7 @@ _LONGEST_LABEL = 100
 
 
 def read_label(text: str) -> Label | None:
-    """The section that `text` names, whatever its case, numbering, emphasis or emoji."""
+    """Return the section that `text` names, whatever its case, numbering, emphasis or emoji."""
     text = _SHORTCODE.sub("", text)
     end = _LABEL_END.search(text, 0, _LONGEST_LABEL)
     name, rest = (text[: end.start()], text[end.end() :]) if end else (text, "")

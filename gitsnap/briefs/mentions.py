@@ -9,14 +9,14 @@ _PATH_WORD = re.compile(r"[\w.+@~/-]+")
 
 
 def _authors_words(markdown: str) -> str:
-    """By the marks alone: importing the Markdown parser would cost half a checkpoint."""
+    """Strip the generated parts by their marks: the Markdown parser would cost half a checkpoint."""
     first, *parts = markdown.split(GENERATED_BEGIN)
     text = "\n".join([first, *(part.split(GENERATED_END, 1)[-1] for part in parts)])
     return "\n".join(line for line in text.split("\n") if not line.endswith(GENERATED_LINE))
 
 
 def mentions(markdown: str, paths: Iterable[str]) -> list[str]:
-    """Those of `paths` that the author names, in full or by base name, in the order given."""
+    """Return those of `paths` that the author names, in full or by base name, in the order given."""
     text = _authors_words(markdown).replace("\\_", "_")
     words = {word.rstrip(".") for word in _PATH_WORD.findall(text)}
     words |= {word.strip("_") for word in words}

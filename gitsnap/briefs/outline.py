@@ -50,7 +50,7 @@ class _OpenSection:
 
 
 def outline(text: str) -> tuple[str, tuple[Section, ...]]:
-    """The text before the first known section, and the sections that have words, as they were ordered."""
+    """Split a draft into the text before the first known section, and the non-empty sections in order."""
     lines = text.split("\n")
     preamble, sections = _cut(lines)
     if not _has_goal(sections) and (inner := _unwrapped(lines)):
@@ -65,7 +65,7 @@ def _has_goal(sections: tuple[Section, ...]) -> bool:
 
 
 def _unwrapped(lines: list[str]) -> list[str] | None:
-    """The lines without the fence that a chat reply puts around a whole draft."""
+    """Return the lines inside the fence that a chat reply puts around a whole draft, if there is one."""
     fences = [(number, match) for number, line in enumerate(lines) if (match := FENCE.match(line))]
     if not fences:
         return None
@@ -134,7 +134,7 @@ def _opens_section(
 
 
 def _authors_lines(lines: list[str], tokens: list[Token]) -> list[str]:
-    """Each line with its newline, or "" where gitsnap wrote it."""
+    """Return each line with its newline, or "" where gitsnap wrote it."""
     kept = [line + "\n" for line in lines]
     for token in tokens:
         if token.map and token.type == "generated":
@@ -179,7 +179,7 @@ def _label_line(line: str, number: int) -> _Heading | None:
 
 
 def _labels_that_count(labels: list[_Heading], headings: list[_Heading]) -> list[_Heading]:
-    """The way the goal is introduced shows which labels are structure and which are prose."""
+    """Return the labels that are structure and not prose, judged by how the goal is introduced."""
     headed = {heading.label.topic for heading in headings if heading.label}
     run_on = {heading.label.topic for heading in labels if heading.label and heading.label.runs_on}
     if Topic.GOAL not in run_on - headed:

@@ -15,15 +15,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @dataclass(frozen=True, kw_only=True)
 class ReadBack:
-    """`text` is ready to print and ends with the `warnings`."""
+    """A draft's summary to confirm. `text` is ready to print and ends with the `warnings`."""
 
     text: str
     warnings: tuple[str, ...]
 
 
 def read_back(document: Document, previous: Document | None) -> ReadBack:
-    """The six things to confirm before `document` supersedes `previous`."""
-    warnings = (*_gaps(document), *(_dropped(document, previous) if previous else ()))
+    """Return the six things to confirm before `document` supersedes `previous`."""
+    warnings = (*_omissions(document), *(_dropped(document, previous) if previous else ()))
     next_step = f"Next step: {document.next_step or '(none)'}"
     parts = {
         "Goal": document.goal,
@@ -39,7 +39,7 @@ def read_back(document: Document, previous: Document | None) -> ReadBack:
     return ReadBack(text=_CONTROL.sub("\ufffd", text), warnings=warnings)
 
 
-def _gaps(document: Document) -> Iterator[str]:
+def _omissions(document: Document) -> Iterator[str]:
     for kind, choices in (("decision", document.decided), ("rejection", document.rejected)):
         yield from (f"{kind} with no reason: {choice.what}" for choice in choices if choice.reason is None)
     if not document.next_step:

@@ -51,7 +51,7 @@ class Restatements:
                 self._by_word.setdefault((word, gist.numbers, gist.is_negative), []).append(gist)
 
     def include(self, statement: str) -> bool:
-        """Whether one has the same numbers, polarity and names, and two thirds of the other words."""
+        """Return whether one has the same numbers, polarity and names, and two thirds of the other words."""
         if statement in self._verbatim:
             return True
         old = _gist(statement)

@@ -68,7 +68,7 @@ def require_confirmed(draft: Draft, code: str) -> None:
 
 
 def _quoted(text: str) -> str:
-    """A code span, whatever the text holds."""
+    """Return the text as one code span, whatever it holds."""
     line = one_line(text, 300)
     return f"`{line}`" if "`" not in line else f"`` {line.replace('``', '` `')} ``"
 

@@ -56,9 +56,8 @@ def brief(
 
         if as_json:
             return say_json(snaps.briefs() if list_all else snaps.rejected())
-        return page(
-            (briefs_text(snaps.briefs()) if list_all else rejections_text(snaps.rejected())) or "None yet."
-        )
+        text = briefs_text(snaps.briefs()) if list_all else rejections_text(snaps.rejected())
+        return page(text or "None yet.")
     found = snaps.brief(which)
     if as_json:
         return say_json(found)
@@ -73,16 +72,8 @@ def show_brief(found: Brief, max_chars: int | None = None) -> None:
     from gitsnap.render.styled_markdown import styled
 
     verdict, *details = drift_lines(found)
-    return page(
-        "\n".join(
-            [
-                paint(verdict, "bold", "yellow" if found.stale else "green"),
-                *details,
-                "",
-                styled(brief_body(found)),
-            ]
-        )
-    )
+    headline = paint(verdict, "bold", "yellow" if found.stale else "green")
+    return page("\n".join([headline, *details, "", styled(brief_body(found))]))
 
 
 def _no_brief(snaps: Snapshots) -> str:

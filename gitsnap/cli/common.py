@@ -36,7 +36,7 @@ RUNS_A_COMMAND: dict[str, Any] = {"allow_interspersed_args": False}
 
 
 class Command(click.Command):
-    """One with examples. If it `takes_paths`, what follows `--` arrives as the parameter `paths`."""
+    """A command with examples. If it `takes_paths`, what follows `--` arrives as the parameter `paths`."""
 
     def __init__(
         self, *args: Any, examples: tuple[str, ...], takes_paths: bool = False, **kwargs: Any

@@ -9,7 +9,7 @@ from gitsnap.render.text import safe
 
 
 def candidates(root: click.Group, words: Sequence[str]) -> str:
-    """For the last word: a value, a tab and its help on each line. With none, the shell offers files."""
+    """Return the last word's completions as `value<tab>help` lines. With none, the shell offers files."""
     *before, start = words or [""]
     if "--" in before:
         return ""

@@ -8,34 +8,19 @@ from gitsnap.cli.exit import exit_code_of
 from gitsnap.cli.terminal import say
 from gitsnap.errors import SnapError
 
-# Each task's commands, and the module that defines each. Only the one that runs is imported.
+# Each task's commands, by the module that defines them. Only the one that runs is imported.
+_TASK_MODULES: dict[str, dict[str, tuple[str, ...]]] = {
+    "Record a session": {"record": ("pre", "checkpoint", "post"), "running": ("test", "run")},
+    "See what happened": {"review": ("report", "diff", "list", "show", "status")},
+    "Hand over the reasoning": {"saving": ("save",), "briefs": ("brief", "why")},
+    "Get files back": {"restore": ("backup", "rewind", "undo")},
+    "Share": {"share": ("push", "fetch", "resume")},
+    "Look after the store": {"upkeep": ("rotate", "purge", "fsck")},
+    "Set up": {"agents": ("install", "uninstall", "hook", "mcp"), "manual": ("completion", "help")},
+}
 TASKS = {
-    "Record a session": {
-        "pre": "record",
-        "checkpoint": "record",
-        "post": "record",
-        "test": "running",
-        "run": "running",
-    },
-    "See what happened": {
-        "report": "review",
-        "diff": "review",
-        "list": "review",
-        "show": "review",
-        "status": "review",
-    },
-    "Hand over the reasoning": {"save": "saving", "brief": "briefs", "why": "briefs"},
-    "Get files back": {"backup": "restore", "rewind": "restore", "undo": "restore"},
-    "Share": {"push": "share", "fetch": "share", "resume": "share"},
-    "Look after the store": {"rotate": "upkeep", "purge": "upkeep", "fsck": "upkeep"},
-    "Set up": {
-        "install": "agents",
-        "uninstall": "agents",
-        "hook": "agents",
-        "mcp": "agents",
-        "completion": "manual",
-        "help": "manual",
-    },
+    task: {name: module for module, names in modules.items() for name in names}
+    for task, modules in _TASK_MODULES.items()
 }
 _MODULES = {name: module for commands in TASKS.values() for name, module in commands.items()}
 
@@ -48,9 +33,7 @@ class _Root(click.Group):
         if cmd_name not in _MODULES:
             return None
         members = vars(import_module(f"gitsnap.cli.{_MODULES[cmd_name]}")).values()
-        found = next(
-            member for member in members if isinstance(member, click.Command) and member.name == cmd_name
-        )
+        found = next(item for item in members if isinstance(item, click.Command) and item.name == cmd_name)
         found.short_help = (found.help or "").partition("\n")[0]  # click would cut it short
         return found
 
@@ -67,11 +50,9 @@ class _Root(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for task, names in TASKS.items():
-            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            commands = [command for name in names if (command := self.get_command(ctx, name))]
             with formatter.section(task):
-                formatter.write_dl(
-                    [(f"{name:<10}", command.get_short_help_str()) for name, command in commands.items()]
-                )
+                formatter.write_dl([(f"{item.name:<10}", item.get_short_help_str()) for item in commands])
 
 
 @click.group(

@@ -57,9 +57,8 @@ def carry_out(
         say_json(plan) if as_json else page(restore_plan_text(plan, full=True))
         return None
     say(restore_plan_text(plan, full=False), err=as_json)
-    require_consent(
-        "Go ahead?", yes=yes or not (plan.written or plan.deleted or plan.staged or plan.kind == "resume")
-    )
+    changes_something = plan.written or plan.deleted or plan.staged or plan.kind == "resume"
+    require_consent("Go ahead?", yes=yes or not changes_something)
     with working("Restoring"):
         restored = snaps.apply(plan)
     say_json(restored) if as_json else say(restored_text(restored))

@@ -62,18 +62,11 @@ def report(
         page(report_text(result, full=full))
 
 
+_DIFF_EXIT_CODES = {0: 0, 129: 2}  # git's 129 means bad usage
 # These options of `git diff` may take their value as the next word, which is then no record.
 _TAKE_A_VALUE = (
-    "-S",
-    "-G",
-    "-O",
-    "-l",
-    "-I",
-    "--diff-filter",
-    "--output",
-    "--diff-algorithm",
-    "--word-diff-regex",
-)
+    "-S", "-G", "-O", "-l", "-I", "--diff-filter", "--output", "--diff-algorithm", "--word-diff-regex",
+)  # fmt: skip
 
 
 @command(
@@ -93,16 +86,16 @@ def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> No
     With no A, or a session's name, it is the report's patch. With a snapshot A alone, it runs to now.
     -s SESSION chooses the session; every other option goes to git diff.
     """
-    session, ends, options = _diff_words(words)
+    session, ends, options = _parse_diff_words(words)
     printed = open_snapshots().print_diff(session, ends, options, paths, watched=is_watched())
     if isinstance(printed, bytes):  # fetched text never reaches a terminal as it is
         page(safe_block(printed.decode(errors="surrogateescape")).rstrip("\n"))
     else:
-        context.exit(2 if printed == 129 else 141 if printed < 0 else min(printed, 1))
+        context.exit(141 if printed < 0 else _DIFF_EXIT_CODES.get(printed, 1))  # negative: its pipe closed
 
 
-def _diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], list[str]]:
-    """Parsed by hand: click would take the `s` out of git's own `-Sneedles`."""
+def _parse_diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], list[str]]:
+    """Split words into session, snapshots and git's options. Click would take the `s` out of `-Sneedles`."""
     session, specs, options = None, [], []
     rest = iter(words)
     for word in rest:

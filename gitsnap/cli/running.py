@@ -7,13 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from gitsnap.cli.common import (
-    RUNS_A_COMMAND,
-    command,
-    json_option,
-    message_option,
-    session_option,
-)
+from gitsnap.cli.common import RUNS_A_COMMAND, command, json_option, message_option, session_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import say, say_json, warn
 from gitsnap.render.records import recorded_run_text
@@ -42,7 +36,7 @@ def test(context: click.Context, session: str | None, as_json: bool, words: tupl
 
 @contextlib.contextmanager
 def _stdout_on_stderr() -> Iterator[None]:
-    """At the level of descriptors, which a child inherits."""
+    """Point the descriptor of stdout at stderr, so that a child inherits the change."""
     stdout = os.dup(1)
     os.dup2(2, 1)
     try:

@@ -42,13 +42,10 @@ def save(
     snaps = open_snapshots()
     chosen = snaps.session(session)
     if template:
-        return (
-            say_json({"markdown": snaps.template()})
-            if as_json
-            else say(safe_block(snaps.template()).rstrip("\n"))
-        )
+        text = snaps.template()
+        return say_json({"markdown": text}) if as_json else say(safe_block(text).rstrip("\n"))
     if is_interactive() and file != "-" and confirm is None and not yes and not as_json:
-        result = _converse(snaps, chosen, file)
+        result = _save_interactively(snaps, chosen, file)
     elif file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("name the draft's file, or - to read it from standard input")
     else:
@@ -71,15 +68,15 @@ def save(
 def _edit(path: str) -> None:
     editor = preferences().program("GIT_EDITOR")
     if not editor or subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], check=False).returncode:
-        raise SnapError("editor-failed", "the editor failed, so nothing was stored", _kept(path))
+        raise SnapError("editor-failed", "the editor failed, so nothing was stored", _draft_kept_hint(path))
 
 
-def _kept(path: str) -> str:
+def _draft_kept_hint(path: str) -> str:
     return f"the draft is kept; go on with: git snap save {shlex.quote(path)}"
 
 
-def _converse(snaps: CommandSnapshots, session: Session, file: str | None) -> SaveResult:
-    """A draft of our own making is removed only once it is stored."""
+def _save_interactively(snaps: CommandSnapshots, session: Session, file: str | None) -> SaveResult:
+    """Read back and edit until the draft is accepted. One that we made is removed only once stored."""
     path = snaps.new_draft_file() if file is None else file
     if file is None:
         _edit(path)
@@ -97,13 +94,12 @@ def _converse(snaps: CommandSnapshots, session: Session, file: str | None) -> Sa
                 result = session.save(draft, confirm=draft.code)
                 break
         except SnapError as error:
-            raise SnapError(
-                error.code, error.message, "\n".join(filter(None, (error.hint, _kept(path))))
-            ) from None
+            hint = "\n".join(filter(None, (error.hint, _draft_kept_hint(path))))
+            raise SnapError(error.code, error.message, hint) from None
         except click.Abort:
             answer = "c"
         if answer == "c":
-            raise SnapError("cancelled", "cancelled; nothing was stored", _kept(path))
+            raise SnapError("cancelled", "cancelled; nothing was stored", _draft_kept_hint(path))
         _edit(path)
     if file is None:
         os.unlink(path)

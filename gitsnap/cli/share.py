@@ -7,14 +7,7 @@ import click
 
 from gitsnap.api.commands import require_no_findings
 from gitsnap.cli.briefs import show_brief
-from gitsnap.cli.common import (
-    at_most_one,
-    command,
-    complete_session,
-    dry_run_option,
-    json_option,
-    yes_option,
-)
+from gitsnap.cli.common import at_most_one, command, complete_session, dry_run_option, json_option, yes_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.restore import carry_out
 from gitsnap.cli.terminal import require_consent, say, say_json, show_progress

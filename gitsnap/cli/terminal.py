@@ -22,7 +22,7 @@ def is_interactive() -> bool:
 
 
 def is_watched() -> bool:
-    """Whether stdout reaches a person's screen, directly or through the pager that `git -p` started."""
+    """Return whether stdout reaches a screen, directly or through the pager that `git -p` started."""
     return sys.stdout.isatty() or bool(os.environ.get("GIT_PAGER_IN_USE"))
 
 
@@ -66,7 +66,7 @@ def _overflows(text: str) -> bool:
 
 
 def page(text: str) -> None:
-    """Through git's pager, if it would not fit the terminal."""
+    """Print the text, through git's pager if it would not fit the terminal."""
     pager = preferences().program("GIT_PAGER") if sys.stdout.isatty() and _overflows(text) else ""
     if pager in ("", "cat"):
         say(text)
@@ -104,13 +104,13 @@ def require_consent(question: str, *, yes: bool) -> None:
 
 
 def show_progress(text: str) -> None:
-    """Git's own progress lines. A remote writes some of them."""
+    """Print git's progress lines, made safe because a remote writes some of them."""
     print("\r".join(map(safe_block, text.split("\r"))), end="", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
 def working(label: str) -> Iterator[None]:
-    """On a terminal, says what is going on once it has taken a while."""
+    """Show the label and the seconds on a terminal, once the work has taken a while."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield
         return

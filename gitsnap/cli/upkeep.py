@@ -82,11 +82,8 @@ def purge(
     require_consent("Remove them?" if total > 1 else "Remove it?", yes=yes or not total)
     with working("Purging"):
         result = snaps.apply(plan)
-    return (
-        say_json(result)
-        if as_json
-        else say(f"Removed {count(total, 'record' if record else 'session')}." if total else "")
-    )
+    done = f"Removed {count(total, 'record' if record else 'session')}." if total else ""
+    return say_json(result) if as_json else say(done)
 
 
 @command("git snap fsck --repair")

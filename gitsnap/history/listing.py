@@ -34,7 +34,7 @@ def _info(repo: Repo, name: str, header: Header, names: dict[str | None, str]) -
 
 
 def session_infos(repo: Repo, catalog: Catalog | None = None) -> list[SessionInfo]:
-    """Newest first, then those that cannot be read."""
+    """List the sessions, newest first, and then those that cannot be read."""
     catalog = catalog or read_catalog(repo.shared)
     names: dict[str | None, str] = {header.uid: name for name, header in catalog.headers.items()}
     return [
@@ -47,7 +47,7 @@ def session_infos(repo: Repo, catalog: Catalog | None = None) -> list[SessionInf
 
 
 def existing_session(repo: Repo, caller: Caller) -> StoredSession | None:
-    """For commands to which an unknown session is simply an empty one."""
+    """Return the current session or None, for commands that treat an unknown session as empty."""
     try:
         return current_session(repo, caller)
     except SnapError as error:
@@ -57,7 +57,7 @@ def existing_session(repo: Repo, caller: Caller) -> StoredSession | None:
 
 
 def timeline(repo: Repo, caller: Caller, kind: str | None, path: str | None) -> list[Record]:
-    """Newest first. With a `path`, the backups of that file."""
+    """List a session's records, newest first; with a `path`, only the backups of that file."""
     if kind is not None and kind not in LISTED_KINDS:
         raise SnapError(
             "bad-usage", f"{kind!r} is not a kind of record", f"use one of: {', '.join(LISTED_KINDS)}"

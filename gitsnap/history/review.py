@@ -59,7 +59,7 @@ def _churn(git: Git, pairs: list[Pair]) -> dict[Pair, Churn]:
 
 
 def _rows(span: Span, session: StoredSession) -> list[Row]:
-    """Oldest first. Tests and briefs that follow the end still speak of it; later edits do not."""
+    """List the span's records, oldest first. Tests and briefs after its end count; later edits do not."""
     records = [*session.records("log"), *session.records("briefs", "brief")]
     end = next((record.stamp.seq for record in records if record.id == span.new.id), None)
     rows = []

@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 
 def events_of(span: Span, rows: Sequence[Row], iterations: Sequence[Iteration]) -> list[TimelineEvent]:
-    """`rows` are oldest first. The events have their `trees`, and no `churn` yet."""
+    """Turn `rows`, oldest first, into events that have their `trees` but no `churn` yet."""
     builder = _Builder(span, rows, iterations)
     for row in rows:
         builder.add(row)
@@ -53,7 +53,7 @@ class _Builder:
             message=shown.message,
             run=view,
         )
-        events = self._home(row)
+        events = self._list_for(row)
         if record.kind in SNAPSHOT_KINDS:
             tree, worktree = record.part(SnapshotPart).tree, session.header.worktree
             event.trees = (self._latest_tree.get(worktree, tree), tree)
@@ -80,7 +80,7 @@ class _Builder:
             self._timeline.append(
                 TimelineEvent(kind="now", name="", session=span.session.name, time=time, trees=trees)
             )
-        _judge(self._timeline, None)
+        _mark_breaks(self._timeline, None)
         return self._timeline
 
     def _trees(self, before: str | None, after: str | None) -> tuple[str, str] | None:
@@ -88,7 +88,7 @@ class _Builder:
         return (old.part(SnapshotPart).tree, new.part(SnapshotPart).tree) if old and new else None
 
     def _commits(self, commits: Sequence[OwnCommit]) -> Iterator[TimelineEvent]:
-        """Each goes before the first snapshot that saw it: its own time, in whole seconds, is too coarse."""
+        """Yield the commits that a snapshot is the first to see: their own times are too coarse."""
         for commit in reversed(commits):
             if self._unplaced.pop(commit.oid, None):
                 session, time = self._span.session.name, moment(commit.time)
@@ -96,8 +96,8 @@ class _Builder:
                     kind="commit", name=commit.oid, session=session, time=time, message=commit.subject
                 )
 
-    def _home(self, row: Row) -> list[TimelineEvent]:
-        """The list that this record's event belongs in."""
+    def _list_for(self, row: Row) -> list[TimelineEvent]:
+        """Return the list that this record's event belongs in."""
         session, record = row
         if session.name in self._operations:
             event, operation = self._operations[session.name]
@@ -143,11 +143,11 @@ class _Builder:
         return self._begun[session.name]
 
 
-def _judge(events: list[TimelineEvent], passing: bool | None) -> bool | None:
-    """An operation stands or falls by its last run: failing on the way there is ordinary work."""
+def _mark_breaks(events: list[TimelineEvent], passing: bool | None) -> bool | None:
+    """Mark the events that broke the tests. Only an operation's last run counts: failing midway is normal."""
     for event in events:
         if event.kind == "iteration":  # the report has judged it
-            _judge([inner for inner in event.inside if inner.kind != "test"], passing)
+            _mark_breaks([inner for inner in event.inside if inner.kind != "test"], passing)
         else:
             event.run = next((inner.run for inner in reversed(event.inside) if inner.run), event.run)
             event.broke_tests = bool(passing and event.run and not event.run.success)

@@ -63,7 +63,7 @@ def _require_line(repo: Repo, path: str, line: int) -> None:
 
 
 def _last_to_change(repo: Repo, catalog: Catalog, path: str) -> StoredSession | None:
-    """For uncommitted work. A resumed session leads on to the one that it came from."""
+    """Find the session behind a path's uncommitted change, following a resumed one to its source."""
     here = [header for header in catalog.headers.values() if is_here(repo, header)][:_MOST_SESSIONS]
     for uid in [uid for header in here for uid in (header.uid, header.resumed) if uid]:
         session = load_readable(repo, catalog.name_of(uid))
@@ -76,13 +76,13 @@ def _last_to_change(repo: Repo, catalog: Catalog, path: str) -> StoredSession | 
 
 
 def _or_its_run(session: StoredSession, catalog: Catalog) -> StoredSession:
-    """An iteration that wrote no brief leaves the reasoning to the `run` around it."""
+    """Return the session, or the `run` around it if only that one wrote a brief."""
     run = load_readable(session.repo, catalog.name_of(session.header.parent))
     return run if run and run.header.brief and not session.header.brief else session
 
 
 def _makers(repo: Repo, catalog: Catalog, notes: Notes, commit: LoggedCommit) -> Iterator[StoredSession]:
-    """By its note; else by the records, since a plain `git fetch` of sessions brings no notes."""
+    """Yield the sessions that made a commit: by its note, else by records, as `git fetch` brings no notes."""
     noted = notes.on(commit.oid)
     moment = commit.time * 1000
     for name, header in catalog.headers.items():
@@ -99,7 +99,7 @@ def _makers(repo: Repo, catalog: Catalog, notes: Notes, commit: LoggedCommit) ->
 def _for_commits(
     repo: Repo, caller: Caller, catalog: Catalog, commits: list[LoggedCommit], path: str = "."
 ) -> Why:
-    """The newest of them that a session made."""
+    """Explain the newest of the commits that a session made."""
     notes = Notes(repo.shared.objects)
     for commit in commits:
         if commit is not commits[0] and not notes.on(commit.oid):
@@ -117,7 +117,7 @@ def _for_commits(
 def _left_uncommitted(
     repo: Repo, catalog: Catalog, commit: LoggedCommit, path: str, makers: list[StoredSession]
 ) -> StoredSession | None:
-    """The session whose work a person, or a later session, only committed."""
+    """Find the session whose work a person, or a later session, only committed."""
     objects = repo.shared.objects
     links = objects.commit(commit.oid)
     if links is None or len(links.parents) > 1:

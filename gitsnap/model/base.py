@@ -8,7 +8,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 class Result:
-    """Fields that start with an underscore are not public."""
+    """The base of all results. Fields that start with an underscore are not public."""
 
     __test__ = False  # keeps pytest from collecting TestRun and its kin in users' suites
     _json_names: ClassVar[Mapping[str, str]] = {}
@@ -30,7 +30,7 @@ class Result:
         return hash(tuple(self._public().values()))
 
     def to_json(self) -> dict[str, Any]:
-        """Plain data, as the command line prints it with `--json`."""
+        """Return plain data, as the command line prints it with `--json`."""
         data = {}
         for name, value in self._public().items():
             if name in self._never_in_json or (value is None and name in self._absent_if_none):

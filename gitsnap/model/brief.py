@@ -9,7 +9,7 @@ from gitsnap.model.records import BriefRecord
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Draft(Result):
-    """`code` confirms exactly this `markdown`."""
+    """A brief that is not stored yet. `code` confirms exactly this `markdown`."""
 
     markdown: str
     code: str
@@ -54,7 +54,7 @@ class SaveResult(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Rejection(Choice):
-    """`number` and `id` are those of the first brief that rejected it."""
+    """A rejected option. `number` and `id` are those of the first brief that rejected it."""
 
     number: int
     id: str
@@ -63,7 +63,7 @@ class Rejection(Choice):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Why(Result):
-    """`commit` is None for uncommitted work, and `session` where no session made the change."""
+    """The origin of a change. `commit` is None if it is uncommitted, and `session` if none made it."""
 
     commit: str | None
     subject: str | None

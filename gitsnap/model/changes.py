@@ -10,7 +10,7 @@ from gitsnap.model.testing import TestSummary
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileChange(Result):
-    """`status` is added, modified, deleted or renamed. Line counts are None for binary files."""
+    """A file whose `status` is added, modified, deleted or renamed. Line counts are None if it is binary."""
 
     _absent_if_none = ("old_path", "diff")
 

@@ -23,7 +23,7 @@ class NotCovered(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Restored(Result):
-    """`operation` is None if there was nothing to do. `undo_command` takes it back."""
+    """A finished restore, which `undo_command` takes back. `operation` is None if there was nothing to do."""
 
     session: str | None
     operation: str | None
@@ -34,7 +34,7 @@ class Restored(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RestorePlan(Plan[Restored]):
-    """`kind` is rewind, undo or resume. `merged`, `not_by_tools` and `converted` mark some changed paths.
+    """A planned rewind, undo or resume. `merged`, `not_by_tools` and `converted` mark some changed paths.
 
     Of a `converted` path, only the version that went through git's filters or line-end rules was recorded.
     """
@@ -56,7 +56,7 @@ class RestorePlan(Plan[Restored]):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Purged(Result):
-    """Whole sessions, or single records as `SESSION/ID`."""
+    """What a purge removed: whole sessions, or single records as `SESSION/ID`."""
 
     sessions: tuple[str, ...]
     records: tuple[str, ...]

@@ -9,7 +9,7 @@ from gitsnap.model.testing import TestSummary
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Backup(Record):
-    """`sha256` is None where the file did not exist. A private backup never leaves this clone."""
+    """A file's kept bytes. `sha256` is None if it did not exist. A private one never leaves this clone."""
 
     original_path: str
     taken_at: datetime
@@ -21,7 +21,7 @@ class Backup(Record):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestRun(Record):
-    """`source` is command, hook or file. `summary` is None for a runner that no parser knows."""
+    """A test run, whose `source` is command, hook or file. `summary` is None for an unknown runner."""
 
     source: str
     success: bool
@@ -48,7 +48,7 @@ class Operation(Record):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class BriefRecord(Record):
-    """`message` is its goal."""
+    """A brief without its text. `message` is its goal."""
 
     number: int
     branch: str

@@ -12,7 +12,7 @@ from gitsnap.model.testing import TestSummary
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HeadMove(Result):
-    """`by_own_commits` is false after a pull, a switch or a reset."""
+    """A move of HEAD in a session. `by_own_commits` is false after a pull, a switch or a reset."""
 
     from_branch: str
     from_commit: str
@@ -50,7 +50,7 @@ class Iteration(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Report(Result):
-    """`open` means that it ends at the present state, or the latest snapshot, rather than at a post."""
+    """What a session changed. If `open`, it ends at the present state or latest snapshot, not at a post."""
 
     session: str
     message: str
@@ -86,7 +86,7 @@ class Report(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunResult(Result):
-    """`report` is None if nothing could be recorded; `warnings` say why."""
+    """The outcome of `run`. `report` is None if nothing could be recorded; `warnings` say why."""
 
     exit_code: int
     report: Report | None

@@ -53,7 +53,7 @@ class TimelineEvent:
 
 
 class ReviewedBrief(NamedTuple):
-    """`since` is what changed between the brief and the end of the span."""
+    """The page's brief. `since` is what changed between it and the end of the span."""
 
     record: BriefRecord
     markdown: str
@@ -61,7 +61,7 @@ class ReviewedBrief(NamedTuple):
 
 
 class Review(NamedTuple):
-    """`timeline` is oldest first. `ends` name the span to `git snap diff`.
+    """The page's content. `timeline` is oldest first. `ends` name the span to `git snap diff`.
 
     The flags tell of text that came from the private store, and so is in no other clone's page.
     """

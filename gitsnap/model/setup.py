@@ -7,7 +7,7 @@ from gitsnap.model.base import Result
 
 @dataclass(frozen=True, kw_only=True)
 class Change(Result):
-    """`action` is create, update or delete. `parts` are skill, hooks, mcp or notes."""
+    """A change of one file. `action` is create, update or delete. `parts` are skill, hooks, mcp or notes."""
 
     target: str
     parts: tuple[str, ...]
@@ -19,7 +19,7 @@ class Change(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome(Result):
-    """`notes` say what the user still has to do."""
+    """What install or uninstall changed. `notes` say what the user still has to do."""
 
     dry_run: bool
     changes: tuple[Change, ...]

@@ -25,7 +25,7 @@ class Record(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SnapshotRecord(Record):
-    """`object` is the snapshot's commit."""
+    """A snapshot as a row of the timeline. `object` is its commit."""
 
     object: str
 
@@ -42,7 +42,7 @@ class Skipped(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GitState(Result):
-    """`branch` is "HEAD" when detached. What git cannot say reads "unknown"."""
+    """Git's state at a snapshot. `branch` is "HEAD" when detached. What git cannot say reads "unknown"."""
 
     branch: str
     commit: str
@@ -53,7 +53,7 @@ class GitState(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileDigest(Result):
-    """`hash` is SHA-256, or None for a file over `snap.maxFileSize`."""
+    """A file's fingerprint. `hash` is SHA-256, or None for a file over `snap.maxFileSize`."""
 
     path: str
     hash: str | None
@@ -63,7 +63,7 @@ class FileDigest(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Artifacts(Result):
-    """`ralph_state` is the parsed state file, or None."""
+    """The artifact files at a snapshot. `ralph_state` is the parsed state file, or None."""
 
     files: tuple[FileDigest, ...]
     ralph_state: Any
@@ -71,7 +71,7 @@ class Artifacts(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Snapshot(SnapshotRecord):
-    """`created` is false when a checkpoint found nothing changed. The last three are a post's."""
+    """A snapshot in full; not `created` if a checkpoint found no change. Only a post has the last three."""
 
     _absent_if_none = ("file_diffs", "commits", "tests")
 

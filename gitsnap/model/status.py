@@ -1,4 +1,4 @@
-"""Sessions at a glance, and the state of the store."""
+"""Summaries of sessions, and the state of the store."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +8,7 @@ from gitsnap.model.base import Result
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SessionInfo(Result):
-    """`state` is open, closed or unreadable (then see `error`). `origin` is here, worktree or fetched."""
+    """A session. `state` is open, closed or unreadable (see `error`); `origin` here, worktree or fetched."""
 
     name: str
     state: str
@@ -27,7 +27,7 @@ class SessionInfo(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Status(Result):
-    """`interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
+    """The state of the store. `interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
 
     work_tree: str
     in_repository: bool
@@ -53,7 +53,7 @@ class Problem(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FsckResult(Result):
-    """`ok` means that no problem remains."""
+    """What `fsck` found. It is `ok` if no problem is left."""
 
     ok: bool
     sessions_checked: int

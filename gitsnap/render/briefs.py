@@ -12,18 +12,24 @@ from gitsnap.render.text import ago, clip, count, paint, position, safe, safe_bl
 
 NO_BRIEF = "There is no brief yet. Write one with `git snap save`; `git snap save --template` prints a draft."
 _UNCONFIRMED = "- It is unconfirmed: nobody checked its read-back."
+_REASONS = {
+    "is current": "the files are as it left them",
+    "is STALE": "the code has moved since it was written",
+    "may be STALE": "it came without its code, so the files cannot be compared",
+}
+
+
+def _staleness(brief: Brief) -> str:
+    if not brief.drift.comparable:
+        return "may be STALE"
+    return "is STALE" if brief.stale else "is current"
 
 
 def drift_lines(brief: Brief) -> list[str]:
-    """Plain text: one line of verdict, then one for each way in which the code has moved."""
+    """Return one plain line of verdict, then one for each way in which the code has moved."""
     drift = brief.drift
-    verdict = (
-        "is STALE: the code has moved since it was written"
-        if brief.stale
-        else "is current: the files are as it left them"
-    )
-    if not drift.comparable:
-        verdict = "may be STALE: it came without its code, so the files cannot be compared"
+    state = _staleness(brief)
+    verdict = f"{state}: {_REASONS[state]}"
     lines = [f"Brief {brief.number} ({ago(brief.timestamp)}, session {safe(brief.session)}) {verdict}."]
     if drift.branch_changed:
         then, now = (
@@ -58,13 +64,13 @@ def without_drift(text: str) -> str | None:
 
 
 def brief_body(brief: Brief) -> str:
-    """Without the markers that tell gitsnap's facts from the author's words."""
+    """Return the brief's text without the markers that tell gitsnap's facts from the author's words."""
     marks = rf"(?m)^(?:{GENERATED_BEGIN}|{GENERATED_END})\n| {GENERATED_LINE}$"
     return safe_block(re.sub(marks, "", brief.markdown)).strip("\n")
 
 
 def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:
-    """Drift first. Within `max_chars`, what matters most and then a pointer to the rest."""
+    """Return the drift and then the brief; within `max_chars`, what matters most and a pointer."""
     drift, body = "\n".join(drift_lines(brief)) + "\n\n", brief_body(brief)
     if max_chars is None or len(drift) + len(body) <= max_chars:
         return drift + body
@@ -79,9 +85,8 @@ def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:
 
 
 def _short_drift(brief: Brief, room: int) -> str:
-    """The verdict, and as many whole lines as fit."""
-    state = "may be STALE" if not brief.drift.comparable else "is STALE" if brief.stale else "is current"
-    text = f"Brief {brief.number}{'' if brief.confirmed else ' (unconfirmed)'} {state}.\n"
+    """Return the verdict, and as many whole lines of drift as fit."""
+    text = f"Brief {brief.number}{'' if brief.confirmed else ' (unconfirmed)'} {_staleness(brief)}.\n"
     for line in drift_lines(brief)[1:]:
         if line != _UNCONFIRMED and len(text) + len(line) + 2 <= room:
             text += f"{line}\n"
@@ -111,22 +116,14 @@ def rejections_text(rejections: Sequence[Rejection]) -> str:
 
 
 def why_text(why: Why) -> str:
-    rows = [
-        (
-            "Commit",
-            f"{paint(why.commit[:7], 'yellow')} {safe(why.subject or '')}"
-            if why.commit
-            else "not committed yet",
-        )
-    ]
-    rows.append(("Session", paint(safe(why.session), "bold") if why.session else "none that was recorded"))
+    commit = why.commit and f"{paint(why.commit[:7], 'yellow')} {safe(why.subject or '')}"
+    session = paint(safe(why.session), "bold") if why.session else "none that was recorded"
+    rows = [("Commit", commit or "not committed yet"), ("Session", session)]
     if why.goal:
         rows.append(("Goal", safe(" ".join(why.goal.split()))))
     if why.brief:
-        where = position(why.brief.branch, why.brief.commit)
-        rows.append(
-            ("Brief", f"{why.brief.number}, on {where}; read it with: git snap brief {why.brief.number}")
-        )
+        number, where = why.brief.number, position(why.brief.branch, why.brief.commit)
+        rows.append(("Brief", f"{number}, on {where}; read it with: git snap brief {number}"))
     lines = table(rows)
     for title, choices in (("Decided", why.decided), ("Rejected", why.rejected)):
         lines += ["", paint(title, "bold"), *map(_choice, choices)] if choices else []

@@ -8,7 +8,10 @@ from gitsnap.render.text import clip, count, limited, paint, safe, size, some, t
 
 _MOST_ROWS = 40
 _HOW = "; --dry-run lists them all"
-_GOOD, _BAD = ("new", "updated", "deleted"), ("diverged", "damaged", "newer-format")
+_STATUS_STYLES = {
+    **dict.fromkeys(("new", "updated", "deleted"), ("green",)),
+    **dict.fromkeys(("diverged", "damaged", "newer-format"), ("red",)),
+}
 
 
 def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
@@ -26,21 +29,16 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
         [[paint("write", "yellow"), safe(path), marks(path)] for path in plan.written],
         [[paint("delete", "red"), safe(path), marks(path)] for path in plan.deleted],
         [["stage", safe(path), ""] for path in plan.staged],
-        [
-            ["not covered", safe(item.path), paint(f"({safe(item.reason)})", "dim")]
-            for item in plan.not_covered
-        ],
+        [["not covered", safe(n.path), paint(f"({safe(n.reason)})", "dim")] for n in plan.not_covered],
         [["no longer ignored", safe(path), ""] for path in plan.no_longer_ignored],
     ]
     rows = iter(table([row for group in groups for row in group], "  "))
     verb = {"rewind": "Rewind to", "undo": "Undo", "resume": "Resume"}[plan.kind]
-    lines = [
-        paint(f"{verb} {safe(plan.target)}", "bold")
-        + (f" ({clip(plan.message, 70)})" if plan.message else "")
-    ]
+    label = f" ({clip(plan.message, 70)})" if plan.message else ""
+    lines = [paint(f"{verb} {safe(plan.target)}", "bold") + label]
     for group in groups:  # each has its own limit, so that many writes cannot hide a deletion
         lines += limited([next(rows) for _ in group], len(group) if full else _MOST_ROWS, _HOW)
-    if not any(groups[:3]):
+    if not (plan.written or plan.deleted or plan.staged):
         lines.append("  no file needs to change")
     if plan.head_moved:
         lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
@@ -57,26 +55,16 @@ def restored_text(restored: Restored) -> str:
 
 
 def purge_plan_text(plan: PurgePlan) -> str:
-    what = (
-        count(len(plan.records), "record")
-        if plan.records
-        else f"{count(len(plan.sessions), 'session')}, with notes and private data"
-    )
-    return "\n".join(
-        [
-            paint(f"Remove for good: {what}", "bold"),
-            *(f"  {safe(n)}" for n in (*plan.sessions, *plan.records)),
-        ]
-    )
+    sessions = f"{count(len(plan.sessions), 'session')}, with notes and private data"
+    what = count(len(plan.records), "record") if plan.records else sessions
+    names = [f"  {safe(name)}" for name in (*plan.sessions, *plan.records)]
+    return "\n".join([paint(f"Remove for good: {what}", "bold"), *names])
 
 
 def _transfers(transfers: Sequence[Transfer]) -> list[str]:
     rows = [
         [
-            paint(
-                item.status,
-                *(("green",) if item.status in _GOOD else ("red",) if item.status in _BAD else ()),
-            ),
+            paint(item.status, *_STATUS_STYLES.get(item.status, ())),
             safe(item.session)
             + (f" ({safe(item.remote_name)} there)" if item.remote_name != item.session else ""),
             safe(item.detail or ""),
@@ -97,9 +85,9 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
         if items:
             shown = list(dict.fromkeys(items))
             lines.append(f"{label} ({len(items):,}): {some(shown, len(shown) if full else 8)}")
-    return "\n".join(
-        [*lines, f"Size: {size(plan.size_bytes)} before compression"] if plan.size_bytes else lines
-    )
+    if plan.size_bytes:
+        lines.append(f"Size: {size(plan.size_bytes)} before compression")
+    return "\n".join(lines)
 
 
 def fetched_text(result: Transferred) -> str:

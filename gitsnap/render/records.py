@@ -60,10 +60,8 @@ def _facts(record: Record) -> list[tuple[str, str]]:
         paths = [("File", safe(path)) for path in record.paths]
         return [("Before", record.before), ("After", record.after or "not finished"), *undoes, *paths]
     if isinstance(record, BriefRecord):
-        return [
-            ("Git", position(record.branch, record.commit)),
-            ("Read it", f"git snap brief {record.number}"),
-        ]
+        where = position(record.branch, record.commit)
+        return [("Git", where), ("Read it", f"git snap brief {record.number}")]
     return []
 
 

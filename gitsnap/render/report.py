@@ -18,7 +18,7 @@ _ALL = 1 << 30
 
 
 def outcome(run: TestRun) -> str:
-    """Plain words, such as `2 failed, 40 passed`."""
+    """Describe a test run in plain words, such as `2 failed, 40 passed`."""
     summary = run.summary
     if summary is None:
         return "passed" if run.success else f"failed (exit {run.exit_code})"
@@ -49,8 +49,13 @@ def line_counts(file: FileChange) -> str:
     return "" if file.insertions is None else f"+{file.insertions} -{file.deletions}"
 
 
+def artifact_changes(report: Report) -> dict[str, tuple[str, ...]]:
+    groups = (report.aiwg_artifacts_created, report.aiwg_artifacts_updated, report.aiwg_artifacts_deleted)
+    return dict(zip(("created", "updated", "deleted"), groups, strict=True))
+
+
 def facts(report: Report) -> list[tuple[str, str]]:
-    """The one-line findings, as (label, safe text)."""
+    """Return the one-line findings, as (label, safe text)."""
     rows = []
     if (move := report.head_move) and not move.by_own_commits:
         ends = position(move.from_branch, move.from_commit), position(move.to_branch, move.to_commit)
@@ -59,18 +64,11 @@ def facts(report: Report) -> list[tuple[str, str]]:
         rows.append(("Coverage", f"{report.coverage:.1f}%"))
     if report.key_files_changed:
         rows.append(("Key files", some(report.key_files_changed, 4)))
-    artifacts = (report.aiwg_artifacts_created, report.aiwg_artifacts_updated, report.aiwg_artifacts_deleted)
-    if parts := [
-        f"{len(g):,} {w}" for g, w in zip(artifacts, ("created", "updated", "deleted"), strict=True) if g
-    ]:
+    if parts := [f"{len(paths):,} {word}" for word, paths in artifact_changes(report).items() if paths]:
         rows.append(("Artifacts", ", ".join(parts)))
     if report.overlapping_sessions:
-        rows.append(
-            (
-                "Overlap",
-                f"{some(report.overlapping_sessions)} ran in this work tree too; their edits count here",
-            )
-        )
+        others = some(report.overlapping_sessions)
+        rows.append(("Overlap", f"{others} ran in this work tree too; their edits count here"))
     return rows
 
 
@@ -83,33 +81,19 @@ def _tests(report: Report, most: int) -> list[str]:
     if evidence is None:
         return [_heading("Tests", "none found")]
     run, fresh = evidence.run, freshness(evidence, open_session=report.open)
-    lines = [
-        _heading("Tests", f"{painted_outcome(run)}, {fresh if evidence.current else paint(fresh, 'yellow')}")
-    ]
-    lines.append(f"  from: {clip(run.message, 68)}")
+    fresh = fresh if evidence.current else paint(fresh, "yellow")
     new = set(evidence.newly_failing)
     others = [name for name in run.failing if name not in new]
-    for label, names in (
-        ("newly failing", evidence.newly_failing),
-        ("failing", others),
-        ("fixed", evidence.fixed),
-    ):
-        if names:
-            lines.append(f"  {label}: {some(names, most)}")
-    return lines
+    groups = {"newly failing": evidence.newly_failing, "failing": others, "fixed": evidence.fixed}
+    lines = [_heading("Tests", f"{painted_outcome(run)}, {fresh}"), f"  from: {clip(run.message, 68)}"]
+    return lines + [f"  {label}: {some(names, most)}" for label, names in groups.items() if names]
 
 
 def _iteration(row: Iteration) -> list[str]:
     tests = painted_outcome(row.tests) if row.tests else "no tests"
     note = paint("<- broke the tests", "red", "bold") if row.broke_tests else "still open" if row.open else ""
-    return [
-        clip(row.session, 30),
-        row.duration,
-        count(row.file_count, "file"),
-        count(row.commit_count, "commit"),
-        tests,
-        note,
-    ]
+    files, commits = count(row.file_count, "file"), count(row.commit_count, "commit")
+    return [clip(row.session, 30), row.duration, files, commits, tests, note]
 
 
 def _file_lines(files: list[FileChange]) -> list[str]:
@@ -121,10 +105,9 @@ def _file_lines(files: list[FileChange]) -> list[str]:
 
 
 def report_text(report: Report, *, full: bool = False) -> str:
-    """Iterations always get a row each; the other lists share what is left of the screen."""
-    title = paint(f"Session {safe(report.session)}", "bold") + (
-        f": {clip(report.message, 60)}" if report.message else ""
-    )
+    """Lay the report out. Iterations always get a row each; the other lists share the rest of the screen."""
+    goal = f": {clip(report.message, 60)}" if report.message else ""
+    title = paint(f"Session {safe(report.session)}", "bold") + goal
     top = [title, _heading("Duration", report.duration + (", still open" if report.open else ""))]
     top += _tests(report, _ALL if full else 2)
     notes = [_heading(label, text) for label, text in facts(report)]
@@ -134,10 +117,8 @@ def report_text(report: Report, *, full: bool = False) -> str:
         + (f", {size(skip.size)}, changed)" if skip.path in changed else ")")
         for skip in sorted(report.skipped, key=lambda skip: skip.path not in changed)
     ]
-    for label, items in (
-        ("Skipped", skips),
-        ("Warning", [clip(warning, 200) for warning in report.warnings]),
-    ):
+    warnings = [clip(warning, 200) for warning in report.warnings]
+    for label, items in (("Skipped", skips), ("Warning", warnings)):
         shown = items if full or len(items) <= 2 else [f"{items[0]} and {len(items) - 1:,} more"]
         notes += [_heading(label, item) for item in shown]
     room = _ALL if full else max(4, _SCREEN_LINES - len(top) - len(notes) - 3)
@@ -153,17 +134,10 @@ def report_text(report: Report, *, full: bool = False) -> str:
         lines.append(paint(f"  ... and {len(report.files) - len(files):,} more", "dim"))
     lines += [_heading("Commits", f"{report.commit_count:,}" if report.commits else "none"), *commits, *notes]
     if report.iterations:
-        lines += [
-            _heading("Loop", count(len(report.iterations), "iteration")),
-            *table([*map(_iteration, report.iterations)], "  "),
-        ]
-    cut = (
-        len(files) < len(report.files)
-        or len(commits) < len(report.commits)
-        or max(len(skips), len(report.warnings)) > 2
-    )
-    if cut and not full:
-        lines.append(
-            paint(f"See the rest: git snap report {safe(shlex.quote(report.session))} --full", "dim")
-        )
+        lines.append(_heading("Loop", count(len(report.iterations), "iteration")))
+        lines += table([*map(_iteration, report.iterations)], "  ")
+    lists_cut = len(files) < len(report.files) or len(commits) < len(report.commits)
+    if not full and (lists_cut or max(len(skips), len(warnings)) > 2):
+        name = safe(shlex.quote(report.session))
+        lines.append(paint(f"See the rest: git snap report {name} --full", "dim"))
     return "\n".join(lines)

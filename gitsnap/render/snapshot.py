@@ -9,19 +9,16 @@ def dirty_state(snapshot: Snapshot) -> str:
     counts = (len(git.staged), "staged"), (len(git.unstaged), "unstaged"), (len(git.untracked), "untracked")
     if git.branch == "unknown":
         return "outside git"
-    return f"{position(git.branch, git.commit)}, " + (
-        ", ".join(f"{n:,} {word}" for n, word in counts if n) or "clean"
-    )
+    changes = ", ".join(f"{number:,} {word}" for number, word in counts if number)
+    return f"{position(git.branch, git.commit)}, {changes or 'clean'}"
 
 
 def taken_text(snapshot: Snapshot) -> str:
     record, session = paint(short_id(snapshot.id), "yellow"), paint(safe(snapshot.session), "bold")
     if not snapshot.created:
         return f"Nothing changed since {snapshot.kind} {record} of session {session}"
-    lead = (
-        f"Opened session {session}" if snapshot.kind == "pre" else f"Checkpoint {record} in session {session}"
-    )
-    lines = [f"{lead} ({dirty_state(snapshot)})"]
+    lead = "Opened" if snapshot.kind == "pre" else f"Checkpoint {record} in"
+    lines = [f"{lead} session {session} ({dirty_state(snapshot)})"]
     skipped = [f"{skip.path} ({skip.reason})" for skip in snapshot.skipped if skip.reason != "submodule"]
     return "\n".join([*lines, f"Not captured: {some(skipped)}"] if skipped else lines)
 

@@ -10,19 +10,17 @@ _STYLE = r"\x1b\[[\d;]*m"
 _AGES = ((86400 * 365, "year"), (86400 * 30, "month"), (86400, "day"), (3600, "hour"), (60, "minute"))
 
 
-def _shown(char: str) -> str:
+def _spelled_out(char: str) -> str:
     if char.isprintable() or char in "\u200c\u200d" or unicodedata.category(char) == "Zs":
         return char
-    return (
-        f"\\x{ord(char) - 0xDC00:02x}"
-        if "\udc80" <= char <= "\udcff"
-        else char.encode("unicode_escape").decode()
-    )
+    if "\udc80" <= char <= "\udcff":  # an undecodable byte
+        return f"\\x{ord(char) - 0xDC00:02x}"
+    return char.encode("unicode_escape").decode()
 
 
 def safe(text: str) -> str:
-    """One line, with control characters and undecodable bytes spelled out."""
-    return text if text.isprintable() else "".join(map(_shown, text))
+    """Return the text as one line, with control characters and undecodable bytes spelled out."""
+    return text if text.isprintable() else "".join(map(_spelled_out, text))
 
 
 def safe_block(text: str) -> str:
@@ -37,7 +35,7 @@ def clip(text: str, most: int, *, keep_end: bool = False) -> str:
 
 
 def paint(text: str, *styles: str) -> str:
-    """The front end strips this where colour is off."""
+    """Wrap the text in terminal styles, which the front end strips where colour is off."""
     return f"\x1b[{';'.join(_CODES[style] for style in styles)}m{text}\x1b[0m" if text and styles else text
 
 
@@ -57,17 +55,12 @@ def _width(text: str) -> int:
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     sizes = [[_width(cell) for cell in row] for row in rows]
     widths = [max(column) for column in zip(*sizes, strict=True)]
-    return [
-        (
-            indent
-            + "".join(
-                cell + " " * (wide - size + 2)
-                for cell, size, wide in zip(row, own, widths, strict=True)
-                if wide
-            )
-        ).rstrip()
-        for row, own in zip(rows, sizes, strict=True)
-    ]
+    lines = []
+    for row, own in zip(rows, sizes, strict=True):
+        cells = zip(row, own, widths, strict=True)
+        padded = (cell + " " * (width - used + 2) for cell, used, width in cells if width)
+        lines.append((indent + "".join(padded)).rstrip())
+    return lines
 
 
 def count(number: int, noun: str) -> str:

@@ -10,7 +10,7 @@ LONGEST_LCOV_LINE = 1 << 16
 
 
 def read_coverage(path: str) -> float | None:
-    """The percentage of lines covered, to two decimals; None for other files or if no line was measured."""
+    """Return the percentage of lines covered, to two decimals; None for other files or no measured lines."""
     with open_results(path) as file:
         head = read_head(file)
         if is_xml(head):

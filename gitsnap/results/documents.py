@@ -64,7 +64,7 @@ def read_document(file: BinaryIO, kind: str) -> bytes:
 
 
 def load_json(file: BinaryIO) -> dict[str, Any]:
-    """The file's top-level object; empty if the file holds another kind of value."""
+    """Return the file's top-level object; empty if the file holds another kind of value."""
     try:
         document = json.loads(read_document(file, "JSON").decode("utf-8-sig", errors="replace"))
     except RecursionError as error:

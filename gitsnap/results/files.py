@@ -10,7 +10,7 @@ from gitsnap.results.logs import BLOCK, LogReader
 
 
 def read_results(path: str) -> TestSummary | None:
-    """The file's last test run, if it has one. An unusable file raises SnapError without the path."""
+    """Return the file's last test run, if any. An unusable file raises SnapError without the path."""
     with open_results(path) as file:
         head = read_head(file)
         if is_xml(head):

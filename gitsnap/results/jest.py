@@ -10,7 +10,7 @@ NOT_A_TEST = r"● (?: |Console$|(?:Validation|Deprecation) (?:Warning|Error)|pr
 
 
 def file_name(path: str) -> str:
-    """Text reports give relative paths and JSON absolute ones; the last part is the same in both."""
+    """Return a path's last part, since text reports give relative paths and JSON absolute ones."""
     return path.replace("\\", "/").rpartition("/")[2]
 
 

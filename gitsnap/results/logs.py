@@ -31,7 +31,7 @@ ANY_LINE = rb"\n([ \t]*)(\S.*)"
 
 
 class LogReader:
-    """Feed it output in chunks of any size, then call `finish`. No input makes it raise."""
+    """A reader of output in chunks of any size, ended by `finish`. No input makes it raise."""
 
     def __init__(self) -> None:
         tap = Tap()

@@ -87,7 +87,7 @@ class Loop:
         checkpoint(named_session(repo, self._name or ""), self._scanner)
 
     def _close_iteration(self, repo: Repo) -> None:
-        """One that was cut short would show no work, and later be credited with the next day's."""
+        """Close an iteration that was cut short: it would show no work now, and the next day's later."""
         uid = named_session(repo, self._name or "").uid
         headers = read_catalog(repo.shared).headers
         last = next((name for name, h in headers.items() if h.parent == uid and is_here(repo, h)), None)

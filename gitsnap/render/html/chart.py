@@ -18,7 +18,7 @@ _HEIGHT = 130
 
 
 class Column(NamedTuple):
-    """`run` is the last one of its `events`."""
+    """One bar of the chart. `run` is the last test run of its `events`."""
 
     events: Sequence[TimelineEvent]
     insertions: int
@@ -28,7 +28,7 @@ class Column(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """`slot` is a column's width, `scale` the pixels for one line, and `zero` the axis's depth."""
+    """The layout: `slot` is a column's width, `scale` the pixels for one line, `zero` the axis's depth."""
 
     columns: list[Column]
     slot: float
@@ -41,7 +41,7 @@ class Chart(NamedTuple):
 
 
 def _steps(events: Sequence[TimelineEvent]) -> list[list[TimelineEvent]]:
-    """Each change, with the test runs that followed it."""
+    """Group each change with the test runs that followed it."""
     steps: list[list[TimelineEvent]] = []
     alone = sum(event.kind == "iteration" for event in events) == 1
     for event in events:
@@ -65,7 +65,7 @@ def _column(events: Sequence[TimelineEvent]) -> Column:
 
 
 def chart_of(timeline: Sequence[TimelineEvent]) -> Chart | None:
-    """None where there is no course of events to draw."""
+    """Lay out the chart, or return None where there is no course of events to draw."""
     steps = _steps(timeline)
     if len(steps) < 2:
         return None

@@ -16,7 +16,7 @@ _HEADERS = ("diff --git ", "index ", "--- ", "+++ ")
 
 
 class ShownFile(NamedTuple):
-    """`lines` are (style, text). `cut` means that the patch has more than these."""
+    """A file's diff on the page. `lines` are (style, text); it is `cut` if the patch has more."""
 
     change: FileChange
     lines: list[tuple[str, str]]
@@ -37,7 +37,7 @@ def _styled(line: str) -> tuple[str, str]:
 
 
 def shown_files(files: Sequence[FileChange]) -> list[ShownFile]:
-    """The most changed files, by name. They share the room, so that late names get their diffs too."""
+    """Return the most changed files, by name. They share the room, so late names get their diffs too."""
     largest = heapq.nlargest(_MOST_FILES, files, key=lambda f: (f.insertions or 0) + (f.deletions or 0))
     patches = [(file, _lines(file.diff) if file.diff else []) for file in largest]
     room, shown = _MOST_LINES, []

@@ -15,7 +15,7 @@ _TITLES = {"test": "Test run", "pre": "Start", "post": "End"}
 
 
 class Break(NamedTuple):
-    """`mended` is the first event after `broken` whose tests passed."""
+    """An event that broke the tests, and the first later one whose tests passed."""
 
     broken: TimelineEvent
     mended: TimelineEvent | None
@@ -36,7 +36,7 @@ def anchor(event: TimelineEvent) -> str:
 
 
 def commands(event: TimelineEvent) -> list[str]:
-    """What a reader may want to type next about an iteration or an operation."""
+    """Return what a reader may want to type next about an iteration or an operation."""
     if event.kind == "iteration":
         name = shlex.quote(event.name)
         return [f"git snap diff -s {name}", f"git snap rewind -s {name} pre"]
@@ -46,7 +46,7 @@ def commands(event: TimelineEvent) -> list[str]:
 
 
 def breaks(timeline: Sequence[TimelineEvent]) -> list[Break]:
-    """Those that still stand, the original one first; then the mended ones, newest first."""
+    """List the breaks that still stand, oldest first; then the mended ones, newest first."""
     found, mended = [], None
     for event in reversed(timeline):
         if event.broke_tests:
@@ -57,7 +57,7 @@ def breaks(timeline: Sequence[TimelineEvent]) -> list[Break]:
 
 
 def _folded(events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
-    """A long run of unlabelled checkpoints becomes one event that holds them."""
+    """Fold each long run of unlabelled checkpoints into one event that holds them."""
     shown = []
     for plain, group in groupby(events, lambda event: event.kind == "checkpoint" and not event.message):
         run = list(group)
@@ -70,7 +70,7 @@ def _folded(events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
 
 
 def shown_timeline(timeline: Sequence[TimelineEvent]) -> ShownTimeline:
-    """The outer events come first in the queue for room, and the newest before the older."""
+    """Fit the timeline to the page, keeping outer events before inner ones and newer before older."""
     room = _MOST_EVENTS
 
     def fitted(events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
