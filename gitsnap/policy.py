@@ -192,6 +192,11 @@ def is_sensitive_settings(path: str) -> bool:
     return f"/{path.lower()}".endswith(_SENSITIVE_SETTINGS)
 
 
+def holds_only_secrets(path: str) -> bool:
+    """Return whether the name of this settings file says that any value in it is a credential."""
+    return path.lower().rpartition("/")[2].lstrip(".").startswith(("secrets", "credentials"))
+
+
 def _folded(path: str) -> str:
     return (path if path.isascii() else path.translate(_INVISIBLE)).lower()
 

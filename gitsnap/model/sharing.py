@@ -43,6 +43,7 @@ class Transferred(Result):
 class PushPlan(Plan[Transferred]):
     """What would leave. `size_bytes` is before compression.
 
+    `staged_new` are files that were added to the index, and not yet committed.
     `hidden_edits` are files marked skip-worktree or assume-unchanged, which `git status` does not show.
     A plan with `findings` is refused, and `advice` holds the steps that get it through.
     """
@@ -51,6 +52,7 @@ class PushPlan(Plan[Transferred]):
     sessions: tuple[Transfer, ...]
     backups: tuple[str, ...]
     untracked: tuple[str, ...]
+    staged_new: tuple[str, ...]
     hidden_edits: tuple[str, ...]
     commits: tuple[str, ...]
     size_bytes: int

@@ -19,9 +19,20 @@ _ARGUMENT = (
     r"run|exec|tests?|check|verify|discover|\.|\./\.\.\.|--|-[mqvx]|-qq|-vv|-race|--?json"
     r"|--(?:test|quiet|verbose|all|workspace|release|coverage)"
 )
-_FOLDERS_OF_A_FILE = r"(?<!\S)~?/(?:[^/]+/)+(?=[^/]+\.\w{1,4}\b)"
-# As pytest prints them, and as unittest prints those of a subtest.
-_PARAMETERS = r"(?s)(?<=\w)\[.*|(?<=\) )[\[(].*"
+_PATH_START = r"(?<![\w./\\)\]<>*-])(?:file://[\w.-]*/|~?/|[A-Za-z]:[/\\])(?=[^\s/])"
+# A folder's name can have spaces in it, so a path ends only at a file's name, or at a quote.
+_FOLDERS_OF_A_FILE = rf"{_PATH_START}(?:[^/\\]+[/\\]+)+(?=[^/\\]+\.\w{{1,4}}\b)"
+_NOT_A_ROUTE = "".join(
+    f"(?<!{verb} )" for verb in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+)
+_OTHER_PATH = rf'{_NOT_A_ROUTE}{_PATH_START}[^/\\"]+[/\\][^"]*'
+_PARAMETERS = (
+    r"(?s)(?<=[\w)])\[.*"  # pytest, JUnit
+    r"|(?<=\) )[\[(].*"  # unittest
+    r"|(?<= with data set ).*"  # PHPUnit
+)
+_CALL_ARGUMENTS = r"(?s)\A([\w.:+]+)\((?!\)|\.\.\.\)).*"  # .NET
+_GO_SUBTEST = r"(?s)(?<![\w/])((?:Test|Fuzz|Benchmark|Example)(?![a-z])\w*)/.*"
 
 
 def shared_command(words: Sequence[str], tested: TreeView) -> tuple[str, ...]:
@@ -54,5 +65,8 @@ def without_folders(name: str) -> str:
 
 
 def shared_test_name(name: str) -> str:
-    """Return it also without its parameters, which can come from the environment or an ignored file."""
-    return re.sub(_PARAMETERS, f"[{CUT}]", without_folders(name))
+    """Return a test's name without paths and parameters, which can come from the environment."""
+    name = re.sub(_OTHER_PATH, CUT, without_folders(name))
+    name = re.sub(_GO_SUBTEST, rf"\1/{CUT}", name)
+    name = re.sub(_CALL_ARGUMENTS, rf"\1({CUT})", name)
+    return re.sub(_PARAMETERS, f"[{CUT}]", name)

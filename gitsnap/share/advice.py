@@ -21,6 +21,8 @@ def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
     steps = []
     if any(finding.rule != IGNORED and not snapshots.isdisjoint(finding.records) for finding in found):
         steps.append("take it out of the files, and out of the index if it is staged")
+    if staged := sorted({f.path for f in found if f.rule == IGNORED} & contents.staged_new):
+        steps.append(f"take it out of the index: git rm --cached --ignore-unmatch -- {shlex.join(staged)}")
     if commits:
         more = f" and {len(commits) - 3} more" if len(commits) > 3 else ""
         steps.append(f"rewrite {', '.join(commits[:3])}{more} without it")

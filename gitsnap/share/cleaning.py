@@ -4,13 +4,15 @@ The copy lives in a throwaway layer, so the session here stays whole. A shelf wi
 its own copy.
 """
 
+import contextlib
 import re
 import sys
 from bisect import bisect
 from collections.abc import Collection, Iterator, Mapping
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any, NamedTuple
 
+from gitsnap.capture.untracked import EXCLUDED
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Listing, Objects
 from gitsnap.git.outgoing import introduced
@@ -52,6 +54,27 @@ def clean_copy(
         old = session.shelves[leaf]
         shelves[leaf] = old if edit.listing == old.listing else _written(edit, leaf, old)
     return Cleaned(shelves, cleaner.withheld)
+
+
+def no_longer_withheld(
+    scratch: Objects, session: StoredSession, leaves: Collection[str], there: Mapping[str, Shelf]
+) -> set[str]:
+    """Return the paths that an earlier push withheld from the shelves `there`, and that may leave now."""
+    copies = {leaf for leaf in leaves if leaf in there and original_of(there[leaf]) != there[leaf].commit}
+    paths: set[str] = set()
+    if "log" in copies:
+        ours, theirs = session.shelves["log"], there["log"]
+        ids = [one for one in ours.ids() if one in theirs and _entries(ours, one) != _entries(theirs, one)]
+        with contextlib.suppress(SnapError):  # a record that is broken there is sent again
+            for whole, sent in zip(ours.read(ids), theirs.read(ids), strict=True):
+                if whole.kind in SNAPSHOT_KINDS:
+                    added = set(sent.part(Detail).skipped) - set(whole.part(Detail).skipped)
+                    paths.update(skip.path for skip in added if skip.reason == EXCLUDED)
+    if "backups" in copies and original_of(there["backups"]) == original_of(session.shelves["backups"]):
+        backups = clean_copy(scratch, session, ["backups"], there).shelves["backups"]
+        missing = backups.read([one for one in backups.ids() if one not in there["backups"]])
+        paths.update(record.part(BackupPart).path for record in missing if record.kind == "backup")
+    return set(filterfalse(session.repo.settings.excluded, paths))
 
 
 def _written(edit: ShelfEdit, leaf: str, old: Shelf) -> Shelf:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,10 +11,18 @@ from gitsnap.git.objects import Objects
 from gitsnap.git.outgoing import OutgoingObjects, introduced
 from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ignored
+from gitsnap.git.trees import TreeView
 from gitsnap.model.sharing import Finding
-from gitsnap.policy import is_safe_path, is_secret_name, is_sensitive_settings, path_matcher
-from gitsnap.share.passwords import sets_a_credential
-from gitsnap.share.secrets import Match, scan
+from gitsnap.policy import (
+    holds_only_secrets,
+    is_safe_path,
+    is_secret_name,
+    is_sensitive_settings,
+    path_matcher,
+)
+from gitsnap.share.passwords import credentials_in
+from gitsnap.share.published import Published
+from gitsnap.share.secrets import MAX_MATCHES, Match, scan
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import BackupPart, Detail, SnapshotPart
 from gitsnap.store.session import StoredSession
@@ -57,6 +65,7 @@ class Contents:
         self.sessions: dict[str, StoredSession] = {}
         self.backups: list[str] = []
         self.untracked: set[str] = set()
+        self.staged_new: set[str] = set()
         self.hidden_edits: set[str] = set()
 
     def _note(self, oid: str, origin: Origin) -> None:
@@ -107,7 +116,14 @@ class Contents:
         commits = {oid: parents for oid, parents in self._found.commits.items() if self.ours.get(oid) != []}
         for commit in commits.keys() - self.ours.keys():
             self._note(commit, Origin(commit_label(commit), "its message", is_file=False))
+        files_of = cache(lambda commit: _files_of(objects, commit))
+
+        def is_new(path: str, commit: str) -> bool:
+            return not any(files_of(base).file(path) for base in commits[commit][:1])
+
         for commit, path, oid in introduced(objects.git, commits) if commits else ():
+            if commit in self.ours and path not in self.untracked and is_new(path, commit):
+                self.staged_new.add(path)
             for record in self.ours.get(commit) or [commit_label(commit)]:
                 self._note(oid, Origin(record, path, is_file=True))
                 self.names.setdefault(path, {})[record] = None
@@ -121,9 +137,24 @@ class Contents:
         return [record for commit, records in self.ours.items() if commit in tainted for record in records]
 
 
+def _files_of(objects: Objects, commit: str) -> TreeView:
+    links = objects.commit(commit) if commit else None
+    return TreeView(objects, links.tree if links else objects.empty_tree)
+
+
+def _ignored(objects: Objects, paths: set[str]) -> set[str]:
+    """Return the paths that git ignores now. Being staged does not exempt one; being committed too does."""
+    matched = ignored(objects.git, set(filter(is_safe_path, paths)), even_if_tracked=True)
+    if not matched:
+        return matched
+    head = _files_of(objects, objects.git.attempt("rev-parse", "-q", "--verify", "HEAD").out.decode().strip())
+    committed = set(filter(head.file, matched))
+    return (matched - committed) | ignored(objects.git, committed)
+
+
 def _scanned(
     objects: Objects, found: OutgoingObjects, done: dict[str, list[Match]]
-) -> Iterator[tuple[str, Match]]:
+) -> dict[str, list[Match]]:
     unread = [oid for oid in (*found.commits, *found.blobs) if oid not in done]
     small = [oid for oid in unread if found.blobs.get(oid, 0) <= _READ_WHOLE_BYTES]
     for oid, item in zip(small, objects.reader.read(small), strict=True):
@@ -133,7 +164,7 @@ def _scanned(
     for oid in unread:
         if oid not in done:
             done[oid] = scan(objects.reader.stream(oid))
-    return ((oid, match) for oid in (*found.commits, *found.blobs) for match in done[oid])
+    return {oid: done[oid] for oid in (*found.commits, *found.blobs) if done[oid]}
 
 
 def _is_public_pem(objects: Objects, path: str, oid: str) -> bool:
@@ -143,12 +174,20 @@ def _is_public_pem(objects: Objects, path: str, oid: str) -> bool:
     return bool(labels) and labels <= {b"CERTIFICATE", b"PUBLIC KEY"}
 
 
-def _is_harmless_settings(objects: Objects, contents: Contents, path: str, oid: str) -> bool:
-    """Whether it is a file such as `.npmrc` that the user tracks, with no credential in it."""
-    if not is_sensitive_settings(path) or path in contents.untracked or path in contents.hidden_edits:
+def _adds_no_credential(objects: Objects, published: Published, path: str, oid: str) -> bool:
+    """Return whether a tracked file with a secret-like name has no credential that the other side lacks."""
+    blob = next(objects.reader.read([oid], _READ_WHOLE_BYTES))
+    if blob is None:
         return False
-    found = next(objects.reader.read([oid], _READ_WHOLE_BYTES))
-    return found is not None and not sets_a_credential(found.data)
+    versions = published.versions(path)
+    if not is_sensitive_settings(path):
+        # Any line of a credential file can be one, so only comments may be new.
+        new_lines = set(blob.data.splitlines()).difference(*map(bytes.splitlines, versions))
+        if not versions or any(line.strip() and not line.lstrip().startswith(b"#") for line in new_lines):
+            return False
+    any_name = holds_only_secrets(path) or not is_sensitive_settings(path)
+    here, *there = (credentials_in(text, under_any_name=any_name) for text in (blob.data, *versions))
+    return not here.difference(*there)
 
 
 def findings(
@@ -160,18 +199,27 @@ def findings(
 ) -> tuple[Finding, ...]:
     """`done` keeps the verdict on each object, so that applying a plan does not read it all again."""
     hits: dict[tuple[str, str, int | None, str], dict[str, None]] = {}
-    for oid, match in _scanned(objects, found, done):
+    published = Published(objects, found)
+    new_matches = cache(lambda path, oid: published.new_matches(path, oid, done[oid]))
+    for oid, matches in _scanned(objects, found, done).items():
         for origin in contents.origins.get(oid) or [Origin(f"object {oid[:12]}", "unknown", is_file=False)]:
-            line = match.line if origin.is_file or origin.path.endswith(".md") else None
-            hits.setdefault((match.rule, origin.path, line, oid), {})[origin.record] = None
+            # A scan that stopped at its limit may have missed a new one.
+            is_comparable = origin.is_file and len(matches) < MAX_MATCHES
+            for match in new_matches(origin.path, oid) if is_comparable else matches:
+                line = match.line if origin.is_file or origin.path.endswith(".md") else None
+                hits.setdefault((match.rule, origin.path, line, oid), {})[origin.record] = None
     files = [(oid, o) for oid, origins in contents.origins.items() for o in origins if o.is_file]
-    now_ignored = ignored(objects.git, set(filter(is_safe_path, {origin.path for _, origin in files})))
-    secret_name = cache(is_secret_name)
+    now_ignored = _ignored(objects, {origin.path for _, origin in files})
+
+    @cache
+    def is_credential_file(path: str, oid: str) -> bool:
+        if not is_secret_name(path) or _is_public_pem(objects, path, oid):
+            return False
+        is_local = path in contents.untracked or path in contents.hidden_edits
+        return is_local or not _adds_no_credential(objects, published, path, oid)
+
     for oid, origin in files:
-        if secret_name(origin.path) and not (
-            _is_public_pem(objects, origin.path, oid)
-            or _is_harmless_settings(objects, contents, origin.path, oid)
-        ):
+        if is_credential_file(origin.path, oid):
             hits.setdefault(("secret-like name", origin.path, None, ""), {})[origin.record] = None
         elif origin.path in now_ignored:
             hits.setdefault((IGNORED, origin.path, None, ""), {})[origin.record] = None

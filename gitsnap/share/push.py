@@ -175,6 +175,7 @@ class _Shipment:
             sessions=tuple(push_set.transfers),
             backups=tuple(map(shown, sorted(contents.backups))),
             untracked=tuple(map(shown, sorted(contents.untracked))),
+            staged_new=tuple(map(shown, sorted(contents.staged_new))),
             hidden_edits=tuple(map(shown, sorted(contents.hidden_edits))),
             commits=tuple(map(commit_text, commits, map(shown, subjects))),
             size_bytes=found.size,

@@ -1,6 +1,7 @@
 """Working out what a push would send, against the other side as it is now."""
 
 import contextlib
+import shlex
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from gitsnap.git.process import Git
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.git.transport import Progress, Remote, cause_of, download, remote_refs
 from gitsnap.model.sharing import Transfer
-from gitsnap.share.cleaning import clean_copy
+from gitsnap.share.cleaning import clean_copy, no_longer_withheld
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
 from gitsnap.share.gate import shown
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
@@ -110,11 +111,21 @@ def _grafted_parents(new: Shelf, old: Shelf) -> tuple[str, ...]:
     return (old.commit, *old.parents[-1:], *(parent for parent in new.parents if parent not in there))
 
 
-def _without(paths: set[str]) -> str | None:
-    if not paths:
-        return None
+def _listed(paths: set[str]) -> str:
     more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return f"without what is private or skipped: {', '.join(map(shown, sorted(paths)[:_MOST_NAMED]))}{more}"
+    return ", ".join(map(shown, sorted(paths)[:_MOST_NAMED])) + more
+
+
+def _omissions(session: StoredSession, withheld: set[str], withheld_earlier: set[str]) -> str | None:
+    """Return the text that says what the copy on the other side will lack, if anything."""
+    parts = [f"without what is private or skipped: {_listed(withheld)}"] if withheld else []
+    if withheld_earlier:
+        name = shlex.quote(session.name)
+        parts.append(
+            f"the copy there lacks what an earlier push withheld: {_listed(withheld_earlier)}; "
+            f"to replace it, run with the same remote: git snap push --delete {name} && git snap push {name}"
+        )
+    return "; ".join(parts) or None
 
 
 def pack_sessions(
@@ -135,7 +146,14 @@ def pack_sessions(
             cleaned, withheld = clean_copy(scratch, session, newer, copy)
             offered.update(cleaned)
         sent = StoredSession(session.repo, session.name, session.header, offered)
-        detail = _DETAILS.get(status) or _without({path for leaf in newer for path in withheld[leaf]})
+        earlier = (
+            no_longer_withheld(scratch, session, offered, copy)
+            if status in ("updated", "up-to-date")
+            else set()
+        )
+        detail = _DETAILS.get(status) or _omissions(
+            session, {p for leaf in newer for p in withheld[leaf]}, earlier
+        )
         push_set.transfers.append(
             Transfer(session=session.name, remote_name=name, status=status, detail=detail)
         )

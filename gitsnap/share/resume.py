@@ -123,6 +123,8 @@ def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs:
     restoration.not_covered.update(
         (skip.path, skip.reason) for skip in theirs.detail.skipped if skip.reason != SUBMODULE
     )
+    if theirs.detail.tracked_only:  # their names are private too
+        restoration.not_covered["./"] = "untracked files: the session has only tracked ones"
     staged = set(filter(restoration.may_stage, staged.union(theirs.detail.withheld)))
     skips, paths = SkippedPaths(theirs.detail.skipped), []
     for path in changed:

@@ -207,11 +207,20 @@ yandex-key             AQVN                   <apart><url64>{35,38}(?!=)<stop>
 _SLACK_PATH = (
     r"\\?/(?:services|workflows|triggers)\\?/[TE]<upper>{8,12}(?:\\?/<upper>{8,20}){1,2}\\?/<alnum>{24}"
 )
-_AWS_LABEL = r"(?<=[Ss]<prefix>)(?i:[ _.-]?access[ _.-]?key|(?<=aws.secret)(?:.?key)?|(?<=awssecret)(?:key)?)"
-_AWS_SECRET = rf"""{_AWS_LABEL}[\s"'\\:=>,\]]{{1,40}}(?P<body><mixed><base64>{{40}})(?![\w+/=])"""
-_URL_PART = r"""[^\x00-\x20\x7f-\xff/@"'`\\?#"""
-_URL = (
-    rf"(?<=\w://)(?P<user>{_URL_PART}:]{{0,100}}):(?P<body>{_URL_PART}]{{3,300}})@(?P<host>[\w.-]{{1,100}})"
+_AWS_LABEL = r"(?<=[Ss]<prefix>)(?i:(?:[ _.-]?access)?[ _.-]?key|(?<=aws.secret)|(?<=awssecret))"
+_ASSIGNMENT = r"""[\s"'\\:=>,\]]{1,80}"""
+# Kubernetes and others give the label as a `name`, and then a `value`.
+_AWS_SECRET = (
+    rf"{_AWS_LABEL}{_ASSIGNMENT}(?:[Vv]alue{_ASSIGNMENT})?(?P<body><mixed><base64>{{40}})(?![\w+/=])"
+)
+_NOT_IN_A_URL = r"""\x00-\x20\x7f-\xff"'`\\#"""
+_HOST = r"(?P<host>[\w.-]{1,100}(?![\w.-])|\[[\dA-Fa-f:.]{2,45}\])"
+_PASSWORD_BEFORE_HOST = (
+    rf"(?<=\w://)(?P<user>[^{_NOT_IN_A_URL}/?:]{{0,100}}):(?P<body>[^{_NOT_IN_A_URL}/?@]{{3,300}})@{_HOST}"
+)
+_PASSWORD_IN_QUERY = (
+    rf"(?<=\w://)(?:(?P<user>[\w.-]{{1,100}})@)?{_HOST}(?:[^{_NOT_IN_A_URL}:]|:(?!//)){{0,300}}?"
+    rf"[?&;](?i:password|passwd|pwd)=(?P<body>[^{_NOT_IN_A_URL}&;]{{3,300}})"
 )
 
 SHAPES = (
@@ -229,7 +238,8 @@ SHAPES = (
     *_shapes("slack-webhook", "hooks.slack.com", _SLACK_PATH, is_compact=False),
     # The key that is let through is the storage emulator's, which Microsoft publishes.
     *_shapes("azure-storage-key", "AccountKey=", "(?!Eby8vdM02xNO)<base64>{86}=="),
-    *_shapes("url-password", "://", _URL, is_compact=False),
+    *_shapes("url-password", "://", _PASSWORD_BEFORE_HOST, is_compact=False),
+    *_shapes("url-password", "://", _PASSWORD_IN_QUERY, is_compact=False),
 )
 # A vendor's token may be a JWT, or stand in a URL. It is then found once, under the vendor's rule.
 GENERAL_RULES = ("jwt", "url-password")

@@ -129,4 +129,6 @@ def _is_secret(shape: Shape, match: re.Match[bytes]) -> bool:
     # A key's comment may well name example.com; only its body can make it a placeholder.
     if _PLACEHOLDER.search(match.groupdict().get("body") or match[0]):
         return False
-    return shape.rule != "url-password" or is_real_password(match["body"], match["user"], match["host"])
+    return shape.rule != "url-password" or is_real_password(
+        match["body"], match["user"] or b"", match["host"]
+    )

@@ -24,10 +24,12 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 
 IN_HOME = "untracked in a home folder"
-# A record does not say where it was made. Only a home folder has these.
+# The first release's records do not say where they were made, so these have to tell.
+_SETTINGS_OF_A_HOME = (".gitconfig", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv")
 _SIGN_OF_A_HOME = (
     r"(?:(?:home|Users)/[^/]+/|root/)?"
-    r"(?:\.(?:bash|zsh|python)_history|\.viminfo|\.lesshst|\.Xauthority|\.ssh/.*|\.local/(?:share|state)/.*)"
+    r"(?:\.\w+_history|\.viminfo|\.lesshst|\.Xauthority|\.ssh/(?:known_hosts|id_.*)|\.local/(?:share|state)/.*"
+    r"|\.[^/]+/gitsnap/(?:clone|private\.git/.*))"  # its own git folder, hidden as for dotfiles
 )
 
 
@@ -44,11 +46,16 @@ class Rules:
         self.is_excluded = cache(repo.settings.excluded if session.own else path_matcher(()))
         self.git_folders = [git_folders(repo)] if session.own else []
 
-    def is_in_home(self, detail: Detail) -> bool:
+    def is_in_home(self, record: StoredRecord, detail: Detail, files: TreeView) -> bool:
         """Return whether the snapshot was taken in a home folder, or above one."""
+        if "tracked_only" in record.fields:
+            return detail.tracked_only
         if self._is_here:
             return self._tracked_only
-        return any(map(re.compile(_SIGN_OF_A_HOME).fullmatch, detail.untracked))
+        paths = (*detail.untracked, *(skip.path for skip in detail.skipped))
+        return any(map(files.file, _SETTINGS_OF_A_HOME)) or any(
+            map(re.compile(_SIGN_OF_A_HOME).fullmatch, paths)
+        )
 
 
 def stash_parents(objects: Objects, snapshot: SnapshotPart) -> tuple[str, str]:
@@ -81,7 +88,7 @@ class CleanSnapshot:
         self._git_folders = [*rules.git_folders, *in_trees]
         self._gaps = SkippedPaths(detail.skipped)
         self._hidden_edits = set(detail.hidden_edits)
-        self._is_in_home = detail.tracked_only or rules.is_in_home(detail)
+        self._is_in_home = rules.is_in_home(record, detail, self._files)
         paths = {
             *changed,
             *(entry.path for entry in detail.exact),

@@ -1,7 +1,7 @@
 import pytest
 
 from gitsnap.policy import is_secret_name, is_sensitive_settings
-from gitsnap.share.passwords import sets_a_credential
+from gitsnap.share.passwords import credentials_in
 from tests.share.sharing import everything_in, push
 
 CREDENTIALS = [
@@ -68,19 +68,24 @@ def test_untracked_credential_files_stay_here(repo, session, origin):
         'db_password   = "@"',
         '{"auths": {"corp.net": {"auth": "@"}}}',
         "    client-key-data: @",
+        'db_password_prod = "@"',
+        "password: >-\n  @\n",
+        "password:\n  @\n",
+        "password = <<EOT\n@\nEOT",
         "<password>@</password>",
         '<add key="ClearTextPassword" value="@" />',
         "define( 'DB_PASSWORD', '@' );",
     ],
 )
 def test_a_setting_is_a_credential_only_with_a_literal_value(line):
-    assert sets_a_credential(line.replace("@", "marmalade").encode())
+    for value in ("marmalade", "X2{q8Z", "!X4q8Z", "%k9[q", "$k9q2mZ", "~a<b>9q", "${PW:-marmalade}"):
+        assert credentials_in(line.replace("@", value).encode()) or ("<" in value and "<" in line), value
     for value in ("", "${NPM_TOKEN}", "$(pass show db)", "changeme", "<%= ENV['A'] %>", "true"):
-        assert not sets_a_credential(line.replace("@", value).encode()), value
+        assert not credentials_in(line.replace("@", value).encode()), value
 
 
 def test_ordinary_settings_hold_no_credential():
-    assert not sets_a_credential(b'use flake\nalways-auth=true\nsecret_name = "orders"\nkey = "app/state"\n')
+    assert not credentials_in(b'use flake\nalways-auth=true\nsecret_name = "orders"\nkey = "app/state"\n')
 
 
 @pytest.mark.parametrize(("value", "rules"), [("${NPM_TOKEN}", []), ("marmalade", ["secret-like name"])])

@@ -271,6 +271,26 @@ def test_a_token_as_a_urls_password_is_one_finding():
     assert rules(url("ana", GITHUB, "corp.net")) == ["github-token"]
 
 
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        *(
+            ("url-password", url("a", start + noise(10), "db.corp.io"))
+            for start in ("%21", "%24", "%5B", "!")
+        ),
+        ("url-password", url("me@corp.io", "marmalade", "smtp.corp.io")),
+        ("url-password", url("a", "marmalade", "[2001:db8::1]")),
+        ("url-password", "jdbc:postgresql://h/x?user=a&password" + "=Xk9q2mZ8rT"),
+        ("url-password", "jdbc:sqlserver://db.corp.io:1433;Password" + "=marmalade;a=b"),
+        ("aws-secret-key", f"- name: AWS_SECRET_ACCESS_KEY\n  value: {noise(40)}"),
+        ("aws-secret-key", f'secret_key = "{noise(40)}"'),
+    ],
+    ids=range(10),
+)
+def test_other_spellings(rule, text):
+    assert rules(text) == [rule]
+
+
 def test_a_token_of_small_letters_only():
     assert rules("ghp_" + noise(36, string.ascii_lowercase)) == ["github-token"]
 
