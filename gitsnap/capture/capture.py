@@ -7,7 +7,7 @@ from gitsnap.store.records import Detail
 
 
 class Capture(NamedTuple):
-    """`filtered` (path to the id of its raw bytes) and `private_state` are for the private store only."""
+    """A work tree's state. `filtered` (path to its raw bytes' id) and `private_state` are never shared."""
 
     time: int
     head: str | None
@@ -20,13 +20,16 @@ class Capture(NamedTuple):
     weight: int
 
     def fingerprint(self) -> str:
-        """Equal for two captures between which nothing changed. Touching a file is no change."""
+        """Return a hash that is equal for two captures of one state. Touching a file is no change."""
         detail = self.detail
         state = (
             (self.head, self.branch, self.tree, self.staged_tree, sorted(self.filtered.items())),
             [tuple(row) for row in (*detail.exact, *detail.conflicts)],
-            [skip[:2] if skip.path.endswith("/") else tuple(skip) for skip in detail.skipped],
-            [(file.path, file.sha256 or file[2:]) for file in (*detail.key_files, *detail.artifacts)],
+            [(skip.path, skip.reason) if skip.path.endswith("/") else tuple(skip) for skip in detail.skipped],
+            [
+                (file.path, file.sha256 or (file.size, file.mtime))
+                for file in (*detail.key_files, *detail.artifacts)
+            ],
             (detail.intent_to_add, detail.loop_state, self.private_state),
             *detail.withheld,
         )

@@ -44,8 +44,8 @@ class ChangedFiles:
         self._symlinks = settings.enabled("core.symlinks", default=True)
         self._autocrlf = settings.enabled("core.autocrlf", default=False)
         self._to_convert: dict[str, Entry | None] = {}
-        self.guarded: set[str] = set()
-        self.secrets: set[str] = set()
+        self.hidden_secrets: set[str] = set()
+        self.new_secrets: set[str] = set()
         self.entries: dict[str, Entry | None] = {}
         self.exact: dict[str, ExactFile] = {}
         self.skipped: dict[str, str] = {}
@@ -53,7 +53,7 @@ class ChangedFiles:
         self.learned: dict[str, Any] = {}
 
     def examine(self, candidates: Mapping[str, Entry | None]) -> None:
-        """`candidates` maps each path to its entry in the index. A skipped path gets no entry."""
+        """Give an entry to each path that is not skipped. `candidates` maps it to its entry in the index."""
         attributes = conversions(self._objects.git, candidates)
         for path, staged in candidates.items():
             try:
@@ -65,7 +65,8 @@ class ChangedFiles:
                     self.skipped[path] = error.reason
         converted = convert_to_git(self._objects.git, self._to_convert)
         # Git takes any file of the right name for the object, even an empty one.
-        if [oid for oid in converted.values() if self._objects.writer.remove_if_damaged(oid)]:
+        removed = [oid for oid in converted.values() if self._objects.writer.remove_if_damaged(oid)]
+        if removed:
             converted = convert_to_git(self._objects.git, self._to_convert)
         for path, staged in self._to_convert.items():
             exact = self.exact[path]
@@ -88,54 +89,46 @@ class ChangedFiles:
             raise NotReadable(REJECTED)
         if self._excluded(path):
             raise NotReadable(EXCLUDED)
-        if path in self.secrets:
+        if path in self.new_secrets:
             raise NotReadable(SECRET)
         if path.endswith(TEMPORARY_NAME):
             raise NotReadable(_TEMPORARY)
         converts_all = bool(attributes - END_OF_LINE)
         converts_crlf = self._autocrlf or bool(attributes)
-        if path in self._known and not converts_all and path not in self.guarded:
+        if path in self._known and not converts_all and path not in self.hidden_secrets:
             seen, oid, has_crlf = self._known[path]
             with contextlib.suppress(OSError):
                 info = os.lstat(f"{self._root}/{path}")
-                if (
-                    seen == signature(info)
-                    and info.st_size <= self._limit
-                    and not (has_crlf and converts_crlf)
-                ):
+                unchanged = seen == signature(info) and info.st_size <= self._limit
+                if unchanged and not (has_crlf and converts_crlf):
                     self.learned[path] = self._known[path]
-                    return self._take(path, info.st_mode, oid, staged)
+                    return self._record(path, info.st_mode, oid, staged)
         content = read_file(f"{self._root}/{path}", self._limit)
         if content is None:
             self.entries[path] = None
             return None
         mode, data = content.info.st_mode, content.data
         # A secret-like file whose edits the user hid from git holds real secrets.
-        if path in self.guarded and staged and staged.oid != self._objects.blob_id(data):
+        if path in self.hidden_secrets and staged and staged.oid != self._objects.blob_id(data):
             raise NotReadable(SECRET)
         if fsck_inspects(path) and not fsck_accepts(self._objects, path, git_mode(mode), data):
             raise NotReadable(REJECTED)
         has_crlf = b"\r\n" in data
         if git_mode(mode) != SYMLINK and (converts_all or (has_crlf and converts_crlf)):
             return self._convert_later(path, content, staged, filtered="filter" in attributes)
-        if (
-            staged
-            and staged.oid == self._objects.blob_id(data)
-            and not self._objects.writer.is_damaged(staged.oid)
-        ):
-            oid = staged.oid
-        else:
+        oid = self._objects.blob_id(data) if staged else ""
+        if not staged or staged.oid != oid or self._objects.writer.is_damaged(oid):
             oid = self._objects.add_blob(data)
         if is_settled(content.info, self._started_ns):
             self.learned[path] = (signature(content.info), oid, has_crlf)
-        return self._take(path, mode, oid, staged)
+        return self._record(path, mode, oid, staged)
 
-    def _take(self, path: str, mode: int, oid: str, staged: Entry | None) -> None:
+    def _record(self, path: str, mode: int, oid: str, staged: Entry | None) -> None:
         self.entries[path] = Entry(self._mode(mode, staged), oid)
         self.exact[path] = ExactFile(path, mode)
 
     def _convert_later(self, path: str, content: Content, staged: Entry | None, *, filtered: bool) -> None:
-        """A filter may encrypt, so what goes into one is never stored in the repository."""
+        """Queue a file for git to convert. A filter may encrypt, so its input is never stored here."""
         self._to_convert[path] = staged
         if filtered:
             self.filtered[path] = self._objects.blob_id(content.data)
@@ -151,10 +144,11 @@ class ChangedFiles:
         return staged.mode if staged and staged.mode not in (SYMLINK, GITLINK) else FILE
 
     def _folder(self, path: str, staged: Entry | None) -> None:
-        """A repository of its own is recorded by its commit. Any other folder has replaced a file."""
+        """Record a nested repository by its commit, and any other folder as the deletion of a file."""
         is_repository = os.path.lexists(f"{self._root}/{path}/.git")
         was_submodule = staged is not None and staged.mode == GITLINK
         head = nested_head(self._objects.git, f"{self._root}/{path}") if is_repository else None
-        self.entries[path] = Entry(GITLINK, head) if head else staged if was_submodule else None
+        without_head = staged if was_submodule else None
+        self.entries[path] = Entry(GITLINK, head) if head else without_head
         if is_repository and not was_submodule:
             self.skipped[f"{path}/"] = NESTED

@@ -17,7 +17,7 @@ _MAX_RULES_BYTES = 1 << 20
 
 
 def keep_outer_rules(repo: Repo, *, remember: bool) -> str | None:
-    """Names a local copy of the ignore rules that no tree holds: the global ones and `info/exclude`."""
+    """Copy the ignore rules that no tree holds (global and `info/exclude`), and return the copy's name."""
     rules = b""
     for path in (repo.personal_ignore_file, f"{repo.shared.path}/info/exclude"):
         with contextlib.suppress(NotReadable):
@@ -37,7 +37,7 @@ def outer_rules_file(repo: Repo, name: str | None) -> str | None:
 
 
 def formerly_ignored_paths(repo: Repo) -> set[str]:
-    """Files and folders that a restore stopped ignoring. Snapshots skip them while they are untracked."""
+    """Return the paths that a restore stopped ignoring. Snapshots skip them while they are untracked."""
     return set(nul_split(repo.state(state_files.FORMERLY_IGNORED).read()))
 
 
@@ -46,7 +46,7 @@ def set_formerly_ignored(repo: Repo, paths: Iterable[str]) -> None:
 
 
 def shareable(repo: Repo, candidates: set[str]) -> set[str]:
-    """Return those whose own bytes a snapshot would put in the repository too."""
+    """Return the paths whose own bytes a snapshot would put in the repository too."""
     excluded, root, formerly_ignored = repo.settings.excluded, repo.root, formerly_ignored_paths(repo)
     bounds = Bounds(git_folders(repo))
     if repo.tracked_only:

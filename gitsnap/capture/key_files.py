@@ -21,7 +21,7 @@ _MAX_STATE_BYTES = 1 << 20
 
 
 class KeyFiles(NamedTuple):
-    key_files: tuple[Digest, ...]
+    digests: tuple[Digest, ...]
     artifacts: tuple[Digest, ...]
     loop_state: str | None
     warnings: tuple[str, ...]
@@ -68,11 +68,11 @@ def _sources(repo: Repo, bounds: Bounds) -> tuple[Iterator[str], Iterator[str], 
         is_key_file = path_matcher(tuple(f"/{pattern}" for pattern in settings.key_files))
         folders = tuple(f"{folder}/" for folder in settings.artifact_dirs)
         key_files = list(filter(is_key_file, tracked))
-        artifacts = (path for path in tracked if path.startswith(folders))
+        artifacts: Iterator[str] = (path for path in tracked if path.startswith(folders))
         state_file = state_file if state_file in tracked else None
     else:
         key_files = matching_files(root, settings.key_files)
-        artifacts = (path for path in _files_below(root, settings.artifact_dirs, bounds))
+        artifacts = _files_below(root, settings.artifact_dirs, bounds)
     real_folder = cache(lambda folder: os.path.realpath(f"{root}/{folder}"))
 
     def in_bounds(path: str) -> bool:

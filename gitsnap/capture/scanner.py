@@ -48,9 +48,8 @@ class Scanner:
                 held.enter_context(repo.tree_lock)
             cache = repo.settings.enabled("core.untrackedCache", default=True)
             copies = self._state_folder if writable else None
-            return start_scan(
-                repo.git, repo.git_dir, copies, untracked_cache=cache, tracked_only=repo.tracked_only
-            ), held.pop_all()
+            scan = start_scan(repo.git, repo.git_dir, copies, warm=cache, tracked_only=repo.tracked_only)
+            return scan, held.pop_all()
 
     def capture(self, objects: Objects | None = None) -> Capture:
         """Return the present state, with its content written to `objects` or else the shared store."""

@@ -9,12 +9,13 @@ from gitsnap.system.reading import SPECIAL, UNREADABLE, is_settled
 
 # ctime, subfolders, special files. A folder is listed again only when its ctime has moved.
 Folder = tuple[int, tuple[str, ...], tuple[str, ...]]
+_CTIME = 0
 
 
 def find_specials(
     git: Git, bounds: Bounds, known: dict[str, Folder], started_ns: int
 ) -> tuple[dict[str, str], dict[str, Folder]]:
-    """Returns {path: reason}, and the folders to pass as `known` next time."""
+    """Return {path: reason} for the special files, and the folders to pass as `known` next time."""
     found: dict[str, str] = {}
     folders: dict[str, Folder] = {}
     pending = [""]
@@ -26,17 +27,17 @@ def find_specials(
             try:
                 info = os.lstat(root + path)
                 folder = known.get(path)
-                if folder is None or folder[0] != info.st_ctime_ns:
+                if folder is None or folder[_CTIME] != info.st_ctime_ns:
                     folder = _list(root, path, info.st_ctime_ns if is_settled(info, started_ns) else -1)
             except PermissionError:
                 found[f"{path}/"] = UNREADABLE
                 continue
             except OSError:
                 continue
-            folders[path] = folder
-            for special in folder[2]:
+            _, subfolders, specials = folders[path] = folder
+            for special in specials:
                 found[special] = SPECIAL
-            for inner in folder[1]:
+            for inner in subfolders:
                 (pending if inner in known else unjudged).append(inner)
         unjudged = [path for path in unjudged if not bounds.folder_around(f"{path}/")]
         left_out = ignored(git, unjudged, even_if_tracked=True)

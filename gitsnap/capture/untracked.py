@@ -15,7 +15,7 @@ TOO_MANY = "too many new files"
 
 
 class Selection(NamedTuple):
-    """In `listed` and `skipped`, a folder that was left out whole stands for its files."""
+    """The untracked paths. In `listed` and `skipped`, a folder left out whole stands for its files."""
 
     taken: list[str]
     listed: list[str]
@@ -27,7 +27,7 @@ def select_untracked(
 ) -> Selection:
     @cache
     def new_folder(folder: str) -> str:
-        """The outermost folder at or above this one that holds no tracked file, or ""."""
+        """Return the outermost folder at or above this one that holds no tracked file, or ""."""
         if not folder:
             return ""
         outer = new_folder(folder.rpartition("/")[0])

@@ -38,7 +38,7 @@ def fsck(repo: Repo, *, repair: bool) -> FsckResult:
 
 
 def _keep_writers_out(audit: Audit, locks: contextlib.ExitStack) -> None:
-    """In every work tree, and always in one order, so that two checks cannot wait for each other."""
+    """Lock every work tree, always in one order, so that two checks cannot wait for each other."""
     repo = audit.repo
     if not audit.repair and not os.path.isdir(repo.state_folder(state_files.CLONE)):
         return

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
-from gitsnap.git.refs import Move, move_refs
+from gitsnap.git.refs import Move
 from gitsnap.model.status import Problem
 from gitsnap.repo import state_files
 from gitsnap.repo.cleanup import forget_caches
@@ -39,7 +39,7 @@ class Audit:
         self.problems: list[Problem] = []
 
     def report(self, code: Code, subject: str, message: str, *, mendable: bool = True) -> bool:
-        """Whether the caller is to mend it. If that fails, the whole run fails."""
+        """Note a problem, and return whether the caller is to mend it. If that fails, the whole run fails."""
         mend = self.repair and mendable
         self.problems.append(Problem(code=code, subject=subject, message=message, repaired=mend))
         return mend
@@ -69,6 +69,5 @@ class Audit:
         for ref, old, new in moves:
             if old not in (None, new):
                 self.set_aside(store, f"replaced/{ref}", f"{old}\n")
-        store.objects.flush()
-        move_refs(store.git, store.path, moves, lock=self.repo.lock.descriptor)
+        self.repo.move_refs(store, moves)
         forget_caches(self.repo)

@@ -7,7 +7,7 @@ import shutil
 import time
 
 from gitsnap.fsck.audit import Audit
-from gitsnap.fsck.survey import CheckedStore
+from gitsnap.fsck.survey import Inventory
 from gitsnap.git.integrity import Reachability, broken_refs, forget_reflog, opens_as, read_loose, set_up_again
 from gitsnap.git.refs import STALE_LOCK_SECONDS
 from gitsnap.git.writer import TEMPORARY_PREFIX
@@ -51,7 +51,7 @@ def check_leftovers(audit: Audit) -> None:
 
 
 def check_private_setup(audit: Audit) -> bool:
-    """Whether there is a private store that git can open."""
+    """Check the private store's setup, and return whether there is one that git can open."""
     store, object_format = audit.repo.private, audit.repo.location.object_format
     if not store.exists or opens_as(store.git, object_format):
         return store.exists
@@ -62,7 +62,7 @@ def check_private_setup(audit: Audit) -> bool:
     return True
 
 
-def check_refs_and_objects(audit: Audit, store: Store) -> CheckedStore:
+def check_refs_and_objects(audit: Audit, store: Store) -> Inventory:
     loose = read_loose(store.objects)
     for oid in loose.corrupt:
         path = store.objects.writer.loose_path(oid)
@@ -79,4 +79,4 @@ def check_refs_and_objects(audit: Audit, store: Store) -> CheckedStore:
         forget_reflog(store.git, NOTES_REF)
     reach = Reachability(store.objects, () if audit.repair else loose.corrupt)
     broken_leaves = {name: set(leaves) for name, leaves in by_session(dict.fromkeys(broken, "")).items()}
-    return CheckedStore(audit, store, reach, session_refs(store), broken_leaves, loose.commits)
+    return Inventory(audit, store, reach, session_refs(store), broken_leaves, loose.commits)

@@ -5,7 +5,7 @@ import json
 
 from gitsnap.errors import SnapError
 from gitsnap.fsck.audit import Audit
-from gitsnap.fsck.survey import CheckedStore, Survey
+from gitsnap.fsck.survey import Inventory, Survey
 from gitsnap.git.integrity import forget_reflog
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.store.names import NOTES_REF
@@ -13,11 +13,11 @@ from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, is_ours, ses
 from gitsnap.store.session import StoredSession
 
 
-def check_notes(audit: Audit, checked: CheckedStore, sessions: list[Survey]) -> None:
-    objects = checked.store.objects
-    tip = list_refs(checked.store.git, NOTES_REF).get(NOTES_REF)
-    whole = tip is None or (objects.commit(tip) is not None and checked.reach.is_whole(tip))
-    if not whole and not checked.reach.users_history_is_whole:
+def check_notes(audit: Audit, inventory: Inventory, sessions: list[Survey]) -> None:
+    objects = inventory.store.objects
+    tip = list_refs(inventory.store.git, NOTES_REF).get(NOTES_REF)
+    whole = tip is None or (objects.commit(tip) is not None and inventory.reach.is_whole(tip))
+    if not whole and not inventory.reach.users_history_is_whole:
         message = "they cannot be judged while the repository's own history is damaged; see: git fsck"
         audit.report("damaged-repository", NOTES_REF, message, mendable=False)
         return
@@ -29,19 +29,16 @@ def check_notes(audit: Audit, checked: CheckedStore, sessions: list[Survey]) -> 
         return
     message = f"the notes on {len(edits)} of the commits differ from the records"
     if audit.report("wrong-notes", NOTES_REF, message if whole else "the notes cannot be read"):
-        audit.set_aside(checked.store, "notes.json", json.dumps(present, indent=1))
-        if not whole:
-            edits = {
-                commit: {**present.get(commit, {}), **edits.get(commit, {})} for commit in {*present, *edits}
-            }
-        audit.move(
-            checked.store, [Move(NOTES_REF, tip, Notes(objects, tip if whole else None).edited(edits))]
-        )
-        forget_reflog(checked.store.git, NOTES_REF)
+        audit.set_aside(inventory.store, "notes.json", json.dumps(present, indent=1))
+        if not whole:  # start afresh, with the lines that could be read
+            edits = {oid: {**present.get(oid, {}), **edits.get(oid, {})} for oid in {*present, *edits}}
+        mended = Notes(objects, tip if whole else None).edited(edits)
+        audit.move(inventory.store, [Move(NOTES_REF, tip, mended)])
+        forget_reflog(inventory.store.git, NOTES_REF)
 
 
 def _corrections(audit: Audit, present: Lines, sessions: list[Survey]) -> Edits:
-    """A line of ours may be on any commit, since git copies notes on amend and rebase."""
+    """Return the edits that the notes need, on any commit: git copies them on amend and rebase."""
     wanted: Lines = {}
     texts: dict[str, str] = {}
     for survey in sessions:

@@ -17,7 +17,7 @@ from gitsnap.store.unfinished import clear_unfinished
 
 
 def check_operations(audit: Audit, sessions: list[Survey]) -> None:
-    """Those of this work tree only: closing one takes a snapshot."""
+    """Check the restores of this work tree only, since closing one takes a snapshot."""
     repo = audit.repo
     for survey in filter(lambda survey: survey.usable and survey.own, sessions):
         restores = {r: r.part(OperationPart) for r in survey.records if r.kind in ("rewind", "undo")}
@@ -48,7 +48,7 @@ def _check_temporaries(audit: Audit, session: StoredSession, record: StoredRecor
 
 
 def _close(session: StoredSession, record: StoredRecord) -> None:
-    """Its private part still holds both sides of every file, which is all that `undo` needs."""
+    """Close a restore's record. Its private part has both sides of every file, which `undo` needs."""
     with recording(session, Scanner(session.repo)) as (write, state):
         after = add_snapshot(write, state, "checkpoint")
         operation = record.part(OperationPart)

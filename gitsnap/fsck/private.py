@@ -2,22 +2,22 @@
 
 from gitsnap.fsck.audit import Audit
 from gitsnap.fsck.salvage import check_session, discard, rebuild
-from gitsnap.fsck.survey import CheckedStore, Survey
+from gitsnap.fsck.survey import Inventory, Survey
 from gitsnap.repo import state_files
 from gitsnap.store.purge import is_purged, purge_private
 
 
-def check_private(audit: Audit, checked: CheckedStore, sessions: list[Survey]) -> None:
+def check_private(audit: Audit, inventory: Inventory, sessions: list[Survey]) -> None:
     repo = audit.repo
     owners = {survey.uid: survey for survey in sessions if survey.shelves}
     all_known = all(survey.usable for survey in sessions)
     purging = bool(repo.state(state_files.PURGING).read())
-    for uid in checked.names:
+    for uid in inventory.names:
         owner = owners.get(uid)
         if owner is None and (not all_known or is_purged(repo, uid)):
             purging = purging or is_purged(repo, uid)
         elif owner is None or not owner.newer:
-            survey = Survey(checked, uid)
+            survey = Survey(inventory, uid)
             check_session(audit, survey)
             if survey.usable and (owner is None or owner.usable):
                 _check_owned(audit, survey, owner)

@@ -26,8 +26,8 @@ _NOBODY = "0" * 32
 
 
 @dataclass
-class CheckedStore:
-    """One store, as the checks of its files left it. `broken` holds each session's broken leaves."""
+class Inventory:
+    """What the checks of one store's files found in it. `broken` holds each session's broken leaves."""
 
     audit: Audit
     store: Store
@@ -58,8 +58,8 @@ class CheckedStore:
 
 
 @dataclass
-class SurveyedShelf:
-    """One shelf. `bad_ids` are records, and `bad_objects` other entries and parents, that have to go."""
+class ShelfFindings:
+    """What is sound on a shelf. `bad_ids` are records, and `bad_objects` entries and parents, to remove."""
 
     shelf: Shelf
     sound: list[StoredRecord] = field(default_factory=list)
@@ -68,24 +68,24 @@ class SurveyedShelf:
 
 
 class Survey:
-    """`newer` is the reason why this release must leave the session alone."""
+    """One session's sound records and faults. `newer` is why this release must leave it alone, if so."""
 
-    def __init__(self, checked: CheckedStore, name: str) -> None:
-        self.checked = checked
+    def __init__(self, inventory: Inventory, name: str) -> None:
+        self.inventory = inventory
         self.name = name
-        self.refs = checked.refs.get(name, {})
+        self.refs = inventory.refs.get(name, {})
         self.faults: list[tuple[Code, str]] = []
-        self.shelves: dict[str, SurveyedShelf] = {}
+        self.shelves: dict[str, ShelfFindings] = {}
         self.lost: set[str] = set()
-        self.uid: str | None = name if checked.is_private else None
+        self.uid: str | None = name if inventory.is_private else None
         self.newer: str | None = None
         self.usable = False
-        self._objects = checked.store.objects
+        self._objects = inventory.store.objects
         try:
             self._open_shelves()
-            for leaf, surveyed in self.shelves.items():
-                self._read_records(leaf, surveyed)
-                self._walk(leaf, surveyed)
+            for leaf, findings in self.shelves.items():
+                self._read_records(leaf, findings)
+                self._walk(leaf, findings)
             self._look_for_named_records()
         except SnapError as error:
             if error.code != "newer-format":
@@ -94,15 +94,15 @@ class Survey:
 
     @property
     def header(self) -> Header:
-        return max((surveyed.shelf.header for surveyed in self.shelves.values()), key=lambda h: h.seq)
+        return max((found.shelf.header for found in self.shelves.values()), key=lambda h: h.seq)
 
     @property
     def own(self) -> bool:
-        return bool(self.shelves) and is_own(self.checked.audit.repo, self.header)
+        return bool(self.shelves) and is_own(self.inventory.audit.repo, self.header)
 
     @property
     def records(self) -> list[StoredRecord]:
-        """Oldest first, without snapshots' details."""
+        """The sound records, oldest first, without snapshots' details."""
         return sorted((r for found in self.shelves.values() for r in found.sound), key=lambda r: r.stamp.seq)
 
     def _fault(self, code: Code, error: SnapError) -> None:
@@ -129,10 +129,10 @@ class Survey:
         for leaf, links in headless.items():
             if leaf not in opened and self.uid:
                 opened[leaf] = Shelf(self._objects, links, self._stand_in(leaf, opened, stamps))
-        self.shelves = {leaf: SurveyedShelf(opened[leaf]) for leaf in SHELVES if leaf in opened}
+        self.shelves = {leaf: ShelfFindings(opened[leaf]) for leaf in SHELVES if leaf in opened}
 
     def _follow_refs(self) -> tuple[dict[str, Shelf], dict[str, CommitLinks]]:
-        """The shelves that open, and those that lack only their header."""
+        """Return the shelves that open, and those that lack only their header."""
         opened, headless = {}, {}
         for leaf in filter(self.refs.__contains__, SHELVES):
             links = self._objects.commit(self.refs[leaf])
@@ -147,10 +147,10 @@ class Survey:
         return opened, headless
 
     def _absent_leaves(self, headers: list[Header]) -> set[str]:
-        broken = self.checked.broken.get(self.name, set())
+        broken = self.inventory.broken.get(self.name, set())
         wanted = {"log"} if {"pre", "post"} & {*self.refs, *broken} else set()
-        own_briefs = any(header.brief and is_own(self.checked.audit.repo, header) for header in headers)
-        if own_briefs and not self.checked.is_private:
+        own_briefs = any(header.brief and is_own(self.inventory.audit.repo, header) for header in headers)
+        if own_briefs and not self.inventory.is_private:
             wanted.add("briefs")
         return wanted.difference(self.refs) | broken.intersection(SHELVES)
 
@@ -159,10 +159,10 @@ class Survey:
             self._objects.listing(tree)
         except SnapError:
             return False
-        return self.checked.reach.is_readable(tree)
+        return self.inventory.reach.is_readable(tree)
 
     def _strays(self, leaf: str) -> list[Shelf]:
-        return [shelf for shelf in self.checked.strays[leaf] if shelf.header.uid == self.uid]
+        return [shelf for shelf in self.inventory.strays[leaf] if shelf.header.uid == self.uid]
 
     def _stamps(self, links: CommitLinks) -> list[Stamp]:
         entries = self._objects.listing(links.tree).items()
@@ -174,8 +174,8 @@ class Survey:
         return stamps
 
     def _pointed_to(self) -> tuple[str, str] | None:
-        """Its uid and work tree, if it is a work tree's latest session."""
-        for folder in state_folders(self.checked.audit.repo):
+        """Return the session's uid and work tree, if it is a work tree's latest."""
+        for folder in state_folders(self.inventory.audit.repo):
             name, _, uid = StateFile(folder, state_files.LATEST_SESSION.pattern).text().partition(" ")
             if name == self.name and (token := StateFile(folder, state_files.TREE_TOKEN.pattern).token()):
                 return uid, token
@@ -183,12 +183,12 @@ class Survey:
 
     def _uid_from_elsewhere(self) -> str | None:
         snapshots = {self.refs.get("pre"), self.refs.get("post")}
-        logs = (shelf for shelf in self.checked.strays["log"] if snapshots.intersection(shelf.parents))
+        logs = (shelf for shelf in self.inventory.strays["log"] if snapshots.intersection(shelf.parents))
         pointer = self._pointed_to()
         return next((shelf.header.uid for shelf in logs), pointer[0] if pointer else None)
 
     def _stand_in(self, leaf: str, opened: dict[str, Shelf], stamps: list[Stamp]) -> Header:
-        """The newest header that is left, brought up to date from the records."""
+        """Return the newest header that is left, brought up to date from the records."""
         uid = self.uid or _NOBODY
         stamps = sorted((stamp for stamp in stamps if stamp.uid == uid), key=lambda stamp: stamp.seq)
         earlier = sorted(self._strays(leaf), key=lambda shelf: shelf.header.writes)
@@ -204,48 +204,48 @@ class Survey:
         return header._replace(writes=last.writes, trail=last.trail)
 
     def _blank_header(self, uid: str, stamps: list[Stamp]) -> Header:
-        """With no proof that the session is ours, it comes back read-only."""
+        """Return a header made from nothing. With no proof that the session is ours, it is read-only."""
         created = stamps[0].time if stamps else 0
         pointed_uid, worktree = self._pointed_to() or (None, _NOBODY)
-        secret = self.checked.audit.repo.token(state_files.CLONE_TOKEN)
-        ours = pointed_uid == uid or self.checked.is_private
+        secret = self.inventory.audit.repo.token(state_files.CLONE_TOKEN)
+        ours = pointed_uid == uid or self.inventory.is_private
         return Header(uid, owner_token(secret, uid) if ours else _NOBODY, worktree, created, created)
 
-    def _read_records(self, leaf: str, surveyed: SurveyedShelf) -> None:
-        for record_id in surveyed.shelf.ids():
+    def _read_records(self, leaf: str, findings: ShelfFindings) -> None:
+        for record_id in findings.shelf.ids():
             try:
-                record = next(surveyed.shelf.read([record_id]))
+                record = next(findings.shelf.read([record_id]))
                 verify_record(record, leaf)
             except SnapError as error:
                 about = "" if record_id in error.message else f"record {record_id}: "
                 self._fault("damaged-record", SnapError(error.code, about + error.message))
-                surveyed.bad_ids.add(record_id)
+                findings.bad_ids.add(record_id)
                 continue
-            surveyed.sound.append(without_detail(record))
+            findings.sound.append(without_detail(record))
 
-    def _walk(self, leaf: str, surveyed: SurveyedShelf) -> None:
-        shelf, reach = surveyed.shelf, self.checked.reach
+    def _walk(self, leaf: str, findings: ShelfFindings) -> None:
+        shelf, reach = findings.shelf, self.inventory.reach
         if reach.is_whole(shelf.commit):
             return
-        owners = {r.part(SnapshotPart).commit: r.id for r in surveyed.sound if r.kind in SNAPSHOT_KINDS}
+        owners = {r.part(SnapshotPart).commit: r.id for r in findings.sound if r.kind in SNAPSHOT_KINDS}
         holes = [(commit, owners.get(commit, "")) for commit in shelf.parents if not reach.is_whole(commit)]
         for name, (mode, oid) in shelf.listing.items():
             is_sound = reach.is_whole if mode == TREE else reach.is_readable
             if name != HEADER_NAME.encode() and not is_sound(oid.decode()):
                 holes.append((oid.decode(), name.decode(errors="replace").partition(".")[0]))
         for hole, owner in holes:
-            surveyed.bad_objects.add(hole)
-            if owner not in surveyed.bad_ids:
+            findings.bad_objects.add(hole)
+            if owner not in findings.bad_ids:
                 what = f"record {owner}" if owner in shelf else f"its {leaf}"
                 self.faults.append(("missing-object", f"{what} needs an object that is missing or corrupt"))
-                surveyed.bad_ids.update([owner] if owner in shelf else [])
-        surveyed.sound = [record for record in surveyed.sound if record.id not in surveyed.bad_ids]
+                findings.bad_ids.update([owner] if owner in shelf else [])
+        findings.sound = [record for record in findings.sound if record.id not in findings.bad_ids]
 
     def _look_for_named_records(self) -> None:
-        for leaf, fields in () if self.checked.is_private else _NAMED_IN_HEADER.items():
-            if surveyed := self.shelves.get(leaf):
+        for leaf, fields in () if self.inventory.is_private else _NAMED_IN_HEADER.items():
+            if findings := self.shelves.get(leaf):
                 # A copy from elsewhere may have shelves of different ages.
-                headers = [surveyed.shelf.header, *([self.header] if self.own else [])]
+                headers = [findings.shelf.header, *([self.header] if self.own else [])]
                 named = {getattr(header, name) for header in headers for name in fields} - {None}
-                for record_id in sorted(named.difference(surveyed.shelf.ids())):
+                for record_id in sorted(named.difference(findings.shelf.ids())):
                     self.faults.append(("missing-record", f"record {record_id} is missing"))

@@ -21,7 +21,7 @@ class Location(NamedTuple):
 
 
 def find_repository(folder: str, environment: Environment) -> Location | None:
-    """None outside any repository. `GIT_DIR` counts only for the current directory."""
+    """Return the folder's repository, or None. `GIT_DIR` counts only for the current directory."""
     plain = Git.at(folder, environment.variables)
     named = {
         name: value for name in ("GIT_DIR", "GIT_WORK_TREE") if (value := environment.variables.get(name))
@@ -57,7 +57,7 @@ def _cannot_open(result: Output) -> SnapError:
 
 
 def create_bare(git: Git, path: str, object_format: str) -> None:
-    """Appears whole or not at all, readable by its owner only."""
+    """Create a bare repository that only its owner can read. It appears whole or not at all."""
     import shutil  # loads every compression library
     import tempfile  # loads random
 

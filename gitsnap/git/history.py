@@ -43,14 +43,14 @@ def log(
 
 
 def head_reflog(git: Git, most: int) -> list[ReflogEntry]:
-    """Newest first; empty when HEAD is unborn or has no reflog."""
+    """Return HEAD's reflog, newest first. It is empty when HEAD is unborn or has none."""
     arguments = ("--walk-reflogs", f"-n{most}", "--date=unix", f"--format=%gd%x00%gs%x00{_FORMAT}")
     rows = _rows(git.attempt(*_LOG, *arguments, "HEAD", "--").out)
     return [ReflogEntry(int(row[0].rpartition("{")[2][:-1]), row[1], _commit(row[2:])) for row in rows]
 
 
 def existing(git: Git, oids: Iterable[str]) -> set[str]:
-    """The commits among `oids` that are here. A partial clone does not fetch them for this."""
+    """Return the commits among `oids` that are here. A partial clone does not fetch them for this."""
     wanted = set(oids)
     if not wanted:
         return wanted
@@ -59,7 +59,7 @@ def existing(git: Git, oids: Iterable[str]) -> set[str]:
 
 
 def off_every_branch(git: Git, oids: Collection[str]) -> set[str]:
-    """Those that HEAD, the branches and the remote branches have all left behind."""
+    """Return the commits that HEAD, the branches and the remote branches have all left behind."""
     if not oids:
         return set()
     command = ("rev-list", "--ignore-missing", "--stdin", "--not", "HEAD", "--branches", "--remotes", "--")
@@ -80,7 +80,7 @@ def current_branch(git: Git) -> str | None:
 
 
 def blame(git: Git, path: str, line: int) -> str | None:
-    """The commit that last changed a line, or None if the line is not committed."""
+    """Return the commit that last changed a line, or None if the line is not committed."""
     result = git.attempt("blame", "--porcelain", "--ignore-revs-file=", f"-L{line},{line}", "--", path)
     oid = result.out.partition(b" ")[0].decode()
     return oid if result.code == 0 and oid.strip("0") else None
@@ -92,14 +92,8 @@ def is_uncommitted(git: Git, path: str) -> bool:
 
 
 def disk_usage(git: Git, prefix: str) -> int:
-    """Bytes of the objects that only the refs under `prefix` keep; 0 if damage stops the walk."""
+    """Return the bytes that only the refs under `prefix` keep, or 0 if damage stops the walk."""
     others = ("--not", "--branches", "--tags", "--remotes", "HEAD")
-    options = (
-        "--objects",
-        "--objects-edge-aggressive",
-        "--disk-usage",
-        "--missing=allow-any",
-        "--ignore-missing",
-    )
-    words = git.attempt("rev-list", *options, f"--glob={prefix}*", *others, "--").out.split()
+    options = ("--objects", "--objects-edge-aggressive", "--missing=allow-any", "--ignore-missing")
+    words = git.attempt("rev-list", "--disk-usage", *options, f"--glob={prefix}*", *others, "--").out.split()
     return int(words[-1]) if words and words[-1].isdigit() else 0

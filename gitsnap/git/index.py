@@ -22,18 +22,13 @@ def require_unlocked(git_dir: str) -> None:
 def replace_entries(
     objects: Objects, paths: Collection[str], entries: Sequence[tuple[str, int, str, int]]
 ) -> None:
-    """Afterwards `paths` have exactly these (path, mode, oid, stage) entries."""
+    """Give `paths` exactly these (path, mode, oid, stage) entries in the index."""
     git = objects.git.as_user()
     nothing = Entry(0, "0" * objects.format.hex_length)
     staged = [(path, Entry(mode, oid), stage) for path, mode, oid, stage in entries if stage != INTENT_TO_ADD]
-    git.run(
-        "update-index", "-z", "--index-info", feed=index_info([*((p, nothing, 0) for p in paths), *staged])
-    )
-    intended = [
-        path
-        for path, _, _, stage in entries
-        if stage == INTENT_TO_ADD and os.path.lexists(f"{git.cwd}/{path}")
-    ]
+    removed = [(path, nothing, 0) for path in paths]
+    git.run("update-index", "-z", "--index-info", feed=index_info(removed + staged))
+    intended = [p for p, *_, stage in entries if stage == INTENT_TO_ADD and os.path.lexists(f"{git.cwd}/{p}")]
     if intended:
         command = ("add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
         git.with_env(GIT_LITERAL_PATHSPECS="1").run(*command, feed=nul_joined(intended))

@@ -24,7 +24,7 @@ class LooseObjects(NamedTuple):
 
 
 def read_loose(objects: Objects) -> LooseObjects:
-    """Hashes every loose object, whether or not anything refers to it."""
+    """Hash every loose object, referred to or not, and return the corrupt ones and the commits."""
     found = LooseObjects([], [])
     pattern = "[0-9a-f]" * 2 + "/" + "[0-9a-f]" * (objects.format.hex_length - 2)
     for name in sorted(glob.glob(pattern, root_dir=objects.folder)):
@@ -41,14 +41,14 @@ def read_loose(objects: Objects) -> LooseObjects:
 
 
 def broken_refs(git: Git, git_dir: str, *patterns: str) -> list[str]:
-    """Ref files that hold no object id. Git can neither list, update nor delete these."""
+    """Return the ref files that hold no object id. Git can neither list, update nor delete these."""
     names = (name for pattern in patterns for name in glob.glob(pattern, root_dir=git_dir))
     files = {name for name in names if os.path.isfile(f"{git_dir}/{name}")}
     return sorted(files - list_refs(git, *patterns).keys())
 
 
 def forget_reflog(git: Git, ref: str) -> None:
-    """Git's fsck follows reflogs, and so would still reach the damage."""
+    """Empty a ref's reflog, through which git's fsck would still reach the damage."""
     git.attempt("reflog", "expire", "--expire=all", "--expire-unreachable=all", ref)
 
 
@@ -58,7 +58,7 @@ def opens_as(git: Git, object_format: str) -> bool:
 
 
 def set_up_again(git: Git, path: str, object_format: str) -> None:
-    """A fresh HEAD and config for a bare repository of ours. `git init` does not flush them."""
+    """Give a bare repository of ours a fresh HEAD and config, which `git init` does not flush."""
     fresh = f"{os.path.dirname(path)}/tmp-{os.urandom(6).hex()}"
     create_bare(git, fresh, object_format)
     for name in _SETUP_FILES:
@@ -69,7 +69,7 @@ def set_up_again(git: Git, path: str, object_format: str) -> None:
 
 
 class Reachability:
-    """What lies beneath our refs, short of the user's own history, which is git fsck's business."""
+    """A check of what lies beneath our refs, short of the user's history, which is git fsck's business."""
 
     def __init__(self, objects: Objects, corrupt: Collection[str]) -> None:
         self._objects = objects
@@ -94,11 +94,11 @@ class Reachability:
 
     @cached_property
     def users_history_is_whole(self) -> bool:
-        """Slow, so ask only once something is amiss."""
+        """Whether the user's own refs reach no hole. It is slow, so ask only once something is amiss."""
         return self._git.attempt(*_WALK, "--quiet", feed=lines_of(self._users)).code == 0
 
     def pack_readable(self, root: str) -> bytes:
-        """A pack of what can still be read of a tree, or of what a snapshot changed."""
+        """Return a pack of what can still be read of a tree, or of what a snapshot changed."""
         links = self._objects.commit(root)
         if links is None:
             oids = list(self._changed(root, None))

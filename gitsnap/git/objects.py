@@ -45,7 +45,7 @@ def git_mode(file_mode: int) -> int:
 
 
 class Objects:
-    """New objects are held until `flush`; only trees can be read back before that."""
+    """An object database. New objects are held until `flush`; only trees can be read back before that."""
 
     def __init__(self, git: Git, folder: str, object_format: str, *, durable: bool = True) -> None:
         self.git = git
@@ -90,7 +90,7 @@ class Objects:
         return Blob.from_string(data).get_id(self.format).decode()
 
     def blob(self, oid: str) -> bytes:
-        """Checked against its id, which git does not do when it reads."""
+        """Return a blob's content, checked against its id, which git does not do when it reads."""
         found = self.find(oid)
         if found is None or found.kind != "blob":
             raise damaged(f"blob {oid} is missing or corrupt")
@@ -151,7 +151,7 @@ class Objects:
         return written
 
     def swap_entries(self, tree: str, old: Listing, new: Listing) -> str | None:
-        """Give entries new ids without encoding the others again. None if more than ids change."""
+        """Return the tree with new ids, without encoding it again, or None if more than ids change."""
         data = self._trees[tree]
         for name, (mode, oid) in new.items():
             start = b"%o %b\0" % (mode, name)
@@ -184,7 +184,7 @@ class Objects:
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Objects]:
-        """A throwaway layer: it reads this database, and what is written to it vanishes."""
+        """Yield a throwaway layer: it reads this database, and what is written to it vanishes."""
         with temporary_folder() as folder:
             os.mkdir(f"{folder}/info")
             os.mkdir(f"{folder}/pack")
@@ -196,6 +196,6 @@ class Objects:
 
 
 def quoted(path: str) -> bytes:
-    """C-style, for the places where git reads one path a line."""
+    """Return a path quoted in C style, for the places where git reads one path a line."""
     raw = os.fsencode(path)
     return b'"' + raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n") + b'"'

@@ -9,7 +9,7 @@ from gitsnap.git.trees import parse_raw
 
 
 class OutgoingObjects(NamedTuple):
-    """`commits` maps each to its parents, which come after it. `blobs` maps each to its size."""
+    """What a push sends: `commits` with their parents, which come later, and `blobs` with their sizes."""
 
     commits: dict[str, list[str]]
     blobs: dict[str, int]
@@ -41,7 +41,7 @@ def lacking(git: Git, tips: Collection[str], known: Collection[str]) -> Outgoing
 
 
 def introduced(git: Git, commits: dict[str, list[str]]) -> Iterator[tuple[str, str, str]]:
-    """(commit, path, blob) for each file in which a commit differs from its first parent."""
+    """Yield (commit, path, blob) for each file in which a commit differs from its first parent."""
     feed = lines_of(" ".join((commit, *parents[:1])) for commit, parents in commits.items())
     options = ("--stdin", "-r", "-z", "--root", "--raw", "--no-renames", "--no-abbrev")
     fields, commit = git.without_index().fields("diff-tree", *options, feed=feed), ""

@@ -93,13 +93,12 @@ class Git:
         return Git(folder, self.env, self._config)
 
     def without_index(self) -> Git:
-        """For commands that load the index without needing it, which costs more than their work."""
-        return self.with_env(GIT_INDEX_FILE=f"{self.env['GIT_DIR']}/gitsnap/no-index").with_config(
-            "core.fsmonitor="
-        )
+        """Return a git with no index, for commands that would spend most of their time loading it in vain."""
+        absent = f"{self.env['GIT_DIR']}/gitsnap/no-index"
+        return self.with_env(GIT_INDEX_FILE=absent).with_config("core.fsmonitor=")
 
     def as_user(self) -> Git:
-        """With the user's own hooks and display settings, for transport and patches."""
+        """Return a git with the user's own hooks and display settings, for transport and patches."""
         return Git(self.cwd, self.env, ("gc.auto=0", "maintenance.auto=false"))
 
     def start(
@@ -110,7 +109,7 @@ class Git:
         stderr: Stream = subprocess.PIPE,
         outlive_with: int | None = None,
     ) -> subprocess.Popen[bytes]:
-        """`outlive_with` is a lock's descriptor: git holds it, and finishes even if we are killed."""
+        """Start git. Given a lock's descriptor in `outlive_with`, it holds that and outlives our death."""
         options = [word for setting in self._config for word in ("-c", setting)]
         try:
             return subprocess.Popen(
@@ -143,7 +142,7 @@ class Git:
         return os.fsdecode(self.run(*args, feed=feed, ok=ok)).removesuffix("\n")
 
     def fields(self, *args: str, feed: bytes = b"") -> Iterator[str]:
-        """NUL-separated output of any length, in flat memory."""
+        """Yield NUL-separated output of any length, in flat memory."""
         import tempfile  # loads shutil and random
 
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:

@@ -37,7 +37,7 @@ class Reader:
                 self._process = None
 
     def read(self, names: Sequence[str], limit: int | None = None) -> Iterator[RawObject | None]:
-        """None for an object that is missing, corrupt or over `limit` bytes."""
+        """Yield each object, or None for one that is missing, corrupt or over `limit` bytes."""
         position = 0
         while position < len(names):
             batch = names[position : position + max(1, _BATCH_BYTES // (len(names[position]) + 16))]
@@ -58,7 +58,7 @@ class Reader:
             yield from answers
 
     def stream(self, name: str) -> Iterator[bytes]:
-        """One object of any size, in chunks."""
+        """Yield one object of any size, in chunks."""
         output = self._ask([name])
         whole = False
         try:

@@ -17,7 +17,7 @@ _PATIENCE_SECONDS = 10.0
 
 
 class Move(NamedTuple):
-    """None stands for a ref that does not exist."""
+    """A change of one ref. None stands for a ref that does not exist."""
 
     ref: str
     old: str | None
@@ -30,7 +30,7 @@ def list_refs(git: Git, *patterns: str) -> dict[str, str]:
 
 
 def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) -> None:
-    """Call with the store's lock held: only then can a lock file on these refs be judged stale."""
+    """Move all the refs or none. Hold the store's lock: only then can a ref's lock file be judged stale."""
     commands = [_command(move) for move in moves if move.old != move.new]
     if not commands:
         return

@@ -4,9 +4,10 @@ import contextlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
+from stat import S_ISREG
 
 from gitsnap.git.discover import create_bare
-from gitsnap.git.objects import FILE, Entry, Objects
+from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.process import Git, nul_joined, nul_split
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.system.temporary import temporary_folder, write_below
@@ -15,13 +16,13 @@ END_OF_LINE = frozenset(("text", "eol", "crlf"))
 
 
 def ancestors(path: str) -> Iterator[str]:
-    """Its folders from the innermost out, without the root."""
+    """Yield the path's folders from the innermost out, without the root."""
     while path := path.rpartition("/")[0]:
         yield path
 
 
 def link_above(root: str, path: str) -> str | None:
-    """The outermost of the path's folders that is a symlink. Git sees no file behind one."""
+    """Return the outermost of the path's folders that is a symlink. Git sees no file behind one."""
     return next((up for up in reversed(list(ancestors(path))) if os.path.islink(f"{root}/{up}")), None)
 
 
@@ -29,15 +30,12 @@ def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) 
     if not paths:
         return set()
     # "./" keeps a leading colon from being read as pathspec magic.
-    feed = nul_joined(f"./{path}" for path in paths)
-    result = git.attempt("check-ignore", "-z", "--stdin", "--no-index", feed=feed)
-    if result.code > 1:  # one path lies beyond a symlink, which git refuses to judge
-        plain = [p for p in paths if not link_above(git.cwd, p)]
-        feed = nul_joined(f"./{path}" for path in plain)
-        result = result._replace(
-            out=git.run("check-ignore", "-z", "--stdin", "--no-index", feed=feed, ok=(0, 1))
-        )
-    matched = {path.removeprefix("./") for path in nul_split(result.out)}
+    command = ("check-ignore", "-z", "--stdin", "--no-index")
+    code, out, _ = git.attempt(*command, feed=nul_joined(f"./{path}" for path in paths))
+    if code > 1:  # one path lies beyond a symlink, which git refuses to judge
+        plain = (f"./{path}" for path in paths if not link_above(git.cwd, path))
+        out = git.run(*command, feed=nul_joined(plain), ok=(0, 1))
+    matched = {path.removeprefix("./") for path in nul_split(out)}
     if not matched or even_if_tracked:
         return matched
     return matched.difference(tracked_paths(git))
@@ -48,7 +46,7 @@ def tracked_paths(git: Git) -> Iterator[str]:
 
 
 def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
-    """Which of the attributes that can change a file's content are set."""
+    """Return, for each path that has any, the attributes that can change its content."""
     if not paths:
         return {}
     command = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", *END_OF_LINE)
@@ -102,9 +100,7 @@ def _rule_files(view: TreeView, paths: Iterable[str], name: str) -> dict[str, En
     for path in paths:
         folders.update(takewhile(lambda folder: folder not in folders, ancestors(path)))
     candidates = [name, *(f"{folder}/{name}" for folder in folders)]
-    return {
-        path: entry for path in candidates if (entry := view.file(path)) and entry.mode >> 12 == FILE >> 12
-    }
+    return {path: entry for path in candidates if (entry := view.file(path)) and S_ISREG(entry.mode)}
 
 
 def _in_work_tree(git: Git, folder: str) -> Git:
@@ -113,7 +109,7 @@ def _in_work_tree(git: Git, folder: str) -> Git:
 
 @contextlib.contextmanager
 def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str, Entry]) -> Iterator[str]:
-    """A temporary folder with `files` as a checkout of `tree` would write them."""
+    """Yield a temporary folder with `files` as a checkout of `tree` would write them."""
     attributes = _rule_files(tree, files, ".gitattributes")
     with _small_index(git, {**attributes, **files}) as (small, folder):
         target = f"{folder}/files"
@@ -127,14 +123,14 @@ def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str,
 
 
 def ignored_now(git: Git) -> list[str]:
-    """All untracked paths that git ignores. A wholly ignored folder is one entry, ending in a slash."""
+    """Return the untracked paths that git ignores. A wholly ignored folder is one, ending in a slash."""
     return nul_split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
 
 
 def ignored_in_tree(
     objects: Objects, tree: TreeView, paths: Collection[str], outer_rules: str | None = None
 ) -> set[str]:
-    """Those that the `.gitignore` files of `tree` ignore, or the file `outer_rules`. Paths must be safe."""
+    """Return the paths that `tree`'s `.gitignore` files or `outer_rules` ignore. Paths must be safe."""
     if not paths:
         return set()
     with temporary_folder() as folder:
@@ -145,7 +141,7 @@ def ignored_in_tree(
 
 
 def fsck_accepts(like: Objects, name: str, mode: int, content: bytes) -> bool:
-    """Asked in a throwaway repository, since one bad object would fail the user's fsck for weeks."""
+    """Ask fsck about a file in a throwaway repository: a bad object would fail the user's for weeks."""
     with temporary_folder() as folder:
         trial = f"{folder}/trial.git"
         create_bare(like.git, trial, like.format.name)
@@ -158,7 +154,7 @@ def fsck_accepts(like: Objects, name: str, mode: int, content: bytes) -> bool:
 
 
 def merge_text(git: Git, ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
-    """None on a conflict or binary content."""
+    """Return the three-way merge, or None on a conflict or binary content."""
     with temporary_folder() as folder:
         names = [f"{folder}/{side}" for side in ("ours", "base", "theirs")]
         for name, content in zip(names, (ours, base, theirs), strict=True):

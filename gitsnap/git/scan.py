@@ -21,7 +21,7 @@ _RACY_SECONDS = 2
 
 
 class Scan(NamedTuple):
-    """`index_key` changes whenever the user's index does. Only a `locked` scan may update the caches."""
+    """A running `git status`. `index_key` changes with the index. Only a `locked` one may update caches."""
 
     git: Git
     started_ns: int
@@ -33,11 +33,9 @@ class Scan(NamedTuple):
         return self.git.start("ls-files", "-z", "-v", "--stage")
 
 
-def start_scan(
-    git: Git, git_dir: str, copies: str | None, *, untracked_cache: bool, tracked_only: bool
-) -> Scan:
-    """`copies` is a folder that the caller has locked, or None to read the user's index in place."""
-    # The untracked cache is used only when the setting matches the command line.
+def start_scan(git: Git, git_dir: str, copies: str | None, *, warm: bool, tracked_only: bool) -> Scan:
+    """Start a scan on a copy of the index in the locked folder `copies`, or with None on the user's own."""
+    # The untracked cache, which `warm` turns on, is used only when the setting matches the command line.
     git = git.with_config("status.showUntrackedFiles=all", "status.showStash=false")
     started, key, refresh = time.time_ns(), "", False
     with contextlib.suppress(FileNotFoundError), open(f"{git_dir}/index", "rb") as index:
@@ -50,16 +48,11 @@ def start_scan(
             if not os.path.exists(copy):
                 _replace_copies(copies, copy, index.read(), info.st_mtime_ns)
             git = git.with_env(GIT_INDEX_FILE=copy)
-            if untracked_cache:
+            if warm:
                 git = git.with_config("core.untrackedCache=true")
     command = (*_STATUS, f"--untracked-files={'no' if tracked_only else 'all'}")
-    return Scan(
-        git,
-        started,
-        key,
-        copies is not None,
-        git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*command),
-    )
+    status = git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*command)
+    return Scan(git, started, key, locked=copies is not None, status=status)
 
 
 def _needs_refresh(copy: str, source_time: float) -> bool:

@@ -28,9 +28,15 @@ class WorkTreeStatus(NamedTuple):
     conflicts: dict[str, tuple[Entry | None, ...]]
     untracked: list[str]
 
+    def without(self, paths: set[str]) -> "WorkTreeStatus":
+        return self._replace(
+            tracked={path: change for path, change in self.tracked.items() if path not in paths},
+            conflicts={path: stages for path, stages in self.conflicts.items() if path not in paths},
+        )
+
 
 class IndexFacts(NamedTuple):
-    """`hidden` maps a folder to the NUL-separated `ls-files` lines that status will not look at."""
+    """What status does not tell. `hidden` maps a folder to the NUL-separated `ls-files` lines it skips."""
 
     submodules: list[str]
     hidden: dict[str, bytes]
@@ -80,7 +86,7 @@ def finish_index_facts(process: subprocess.Popen[bytes]) -> IndexFacts:
 
 
 def hidden_entries(facts: IndexFacts, root: str) -> dict[str, Entry]:
-    """Hidden paths that may differ. An absent skip-worktree file is a sparse checkout, not a deletion."""
+    """Return the hidden paths that may differ. An absent skip-worktree file is sparse, not deleted."""
     entries = {}
     for folder, rows in facts.hidden.items():
         present = os.path.isdir(f"{root}/{folder}")
@@ -95,10 +101,7 @@ def hidden_entries(facts: IndexFacts, root: str) -> dict[str, Entry]:
 
 
 def nested_head(git: Git, folder: str) -> str | None:
-    """The commit checked out in a submodule or nested repository."""
-    result = (
-        git.elsewhere(folder)
-        .with_env(GIT_DIR=f"{folder}/.git")
-        .attempt("rev-parse", "--quiet", "--verify", "HEAD")
-    )
+    """Return the commit checked out in a submodule or nested repository."""
+    nested = git.elsewhere(folder).with_env(GIT_DIR=f"{folder}/.git")
+    result = nested.attempt("rev-parse", "--quiet", "--verify", "HEAD")
     return result.out.decode().strip() if result.code == 0 else None

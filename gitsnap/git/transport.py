@@ -23,7 +23,7 @@ _QUIET_FETCH = (
 
 
 class Remote(NamedTuple):
-    """`address` is a remote's name, a URL or a path. Its refs are read at `source`."""
+    """Another repository. `address` is a remote's name, a URL or a path. Its refs are read at `source`."""
 
     address: str
     source: str
@@ -41,7 +41,7 @@ def _without_passwords(text: str) -> str:
 def choose_remote(
     git: Git, folder: str, given: str | None, configured: str | None, *, pushing: bool
 ) -> Remote:
-    """A remote that is named anywhere but does not exist is an error, never a reason to try another."""
+    """Return the remote to use. One that is named but missing is an error, never a reason to try another."""
     names, branch = git.text("remote").split("\n"), current_branch(git)
     keys = [f"branch.{branch}.pushRemote", "remote.pushDefault"] if pushing else []
     values = (git.text("config", "--get", key, ok=(0, 1)) for key in (*keys, f"branch.{branch}.remote"))
@@ -55,15 +55,12 @@ def choose_remote(
         return Remote(path, path, is_named=False)
     if ":" in wanted and not wanted.startswith("-"):
         return Remote(wanted, wanted, is_named=False)
-    raise SnapError(
-        "remote-not-found",
-        f"there is no remote, repository or bundle named {wanted!r}",
-        "see the remotes with: git remote -v",
-    )
+    message = f"there is no remote, repository or bundle named {wanted!r}"
+    raise SnapError("remote-not-found", message, "see the remotes with: git remote -v")
 
 
 def _push_source(git: Git, name: str) -> str:
-    """What a push lacks must be judged where it goes, which need not be where fetches come from."""
+    """Return where to read what a push lacks, which need not be where fetches come from."""
     urls = git.text("remote", "get-url", "--push", "--all", "--", name).split("\n")
     if len(urls) > 1:
         raise SnapError(
@@ -96,31 +93,22 @@ def cause_of(result: Output) -> str:
 
 
 def remote_refs(git: Git, remote: Remote, *patterns: str) -> dict[str, str]:
-    """The commit of an annotated tag is under `<tag>^{}`. Names are outside input, and may be invalid."""
+    """Return a remote's refs, whose names may be invalid. An annotated tag's commit is under `<tag>^{}`."""
     result = _talk(git.as_user(), ["ls-remote", "--", remote.source, *patterns], None)
     if result.code:
-        raise SnapError(
-            "remote-failed",
-            f"cannot read {remote.label}: {cause_of(result)}",
-            "check the address and your access",
-        )
+        message = f"cannot read {remote.label}: {cause_of(result)}"
+        raise SnapError("remote-failed", message, "check the address and your access")
     rows = re.findall(r"^([0-9a-f]{40,64})\t(.*)$", os.fsdecode(result.out), re.MULTILINE)
     return {ref: oid for oid, ref in rows}
 
 
 def download(scratch: Objects, remote: Remote, refs: Collection[str], progress: Progress) -> Output:
-    """Objects only, into a throwaway layer. No ref, tag or FETCH_HEAD of the user's changes."""
+    """Fetch objects into a throwaway layer. No ref, tag or FETCH_HEAD of the user's changes."""
     if not refs:
         return Output(0, b"", "")
-    options = (
-        "--no-tags",
-        "--no-prune",
-        "--no-write-fetch-head",
-        "--no-recurse-submodules",
-        "--no-filter",
-        "--refmap=",
-    )
-    command = ["fetch", *options, "--progress" if progress else "--quiet", "--stdin", "--", remote.source]
+    options = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-filter")
+    verbosity = "--progress" if progress else "--quiet"
+    command = ["fetch", *options, "--refmap=", verbosity, "--stdin", "--", remote.source]
     return _talk(scratch.git.with_config(*_QUIET_FETCH), command, progress, lines_of(refs))
 
 
@@ -152,7 +140,7 @@ def adopt(scratch: Objects, real: Objects, tips: Collection[str]) -> None:
 
 
 def _try_out(real: Objects, pack: IO[bytes], span: bytes, *, is_partial: bool) -> None:
-    """In a layer that sees only the pack and what the repository itself has."""
+    """Check a pack in a layer that sees only it and what the repository itself has."""
     # `--strict` also wants every linked object at hand, and a partial clone has only the promise of some.
     checks = "--fsck-objects" if is_partial else "--strict"
     pack.seek(0)
@@ -171,7 +159,7 @@ def _require_sound(result: Output) -> None:
 
 
 class Pushed(NamedTuple):
-    """`refused` maps a ref to the remote's reason."""
+    """The outcome of a push. `refused` maps a ref to the remote's reason."""
 
     ok: bool
     refused: dict[str, str]
@@ -179,13 +167,9 @@ class Pushed(NamedTuple):
 
 
 def push(
-    git: Git,
-    remote: Remote,
-    moves: Sequence[Move],
-    parents: Mapping[str, Sequence[str]],
-    progress: Progress,
+    git: Git, remote: Remote, moves: Sequence[Move], parents: Mapping[str, Sequence[str]], progress: Progress
 ) -> Pushed:
-    """All or nothing, each ref leased on the value that was read.
+    """Push all the refs or none, each leased on the value that was read.
 
     It runs in the repository itself, because what a pre-push hook wrote to a throwaway layer would be lost.
     A shelf does not descend from the one it replaces, so git would send all its entries again. `parents`
@@ -217,7 +201,7 @@ def push(
 
 
 def write_bundle(scratch: Objects, path: str, moves: Sequence[Move], prerequisites: Collection[str]) -> None:
-    """Git bundles refs by name, so they are made in a throwaway repository over the same objects."""
+    """Write a bundle. Git bundles refs by name, so they are made in a throwaway repository."""
     scratch.flush()
     shallow = scratch.git.text("rev-parse", "--path-format=absolute", "--git-path", "shallow")
     with tempfile.TemporaryDirectory(prefix="gitsnap-") as folder:

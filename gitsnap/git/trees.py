@@ -153,12 +153,12 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
 
 
 def for_counting_lines(git: Git) -> Git:
-    """In flat memory: a huge file counts as binary."""
+    """Return a git that counts lines in flat memory, by taking a huge file for binary."""
     return git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
 
 
 def file_stats(git: Git, old: str, new: str) -> list[FileStat]:
-    """Renames are found; line counts are None for binary and huge files."""
+    """Return what changed in each file, with renames. Line counts are None for binary and huge files."""
     if old == new:
         return []
     git = for_counting_lines(git)
@@ -180,7 +180,7 @@ def file_stats(git: Git, old: str, new: str) -> list[FileStat]:
 
 
 def patches(git: Git, old: str, new: str, *, most_per_file: int) -> Iterator[str]:
-    """One patch for each of `file_stats`, in its order, cut at `most_per_file` bytes."""
+    """Yield one patch for each of `file_stats`, in its order, cut at `most_per_file` bytes."""
     git = git.without_index().with_config("core.bigFileThreshold=1m", "core.quotePath=false")
     command = (*_DIFF, "-p", "-M", f"-l{_RENAME_LIMIT}", old, new)
     with git.start(*command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:

@@ -159,7 +159,7 @@ class Writer:
 
 
 def _in_two_lanes(write: Callable[[list[_Draft]], None], items: list[_Draft]) -> None:
-    """Compressing, creating and flushing all release the GIL. An executor would cost more to import."""
+    """Share work between two threads: zlib and I/O release the GIL, and an executor is slow to import."""
     if len(items) < _WORTH_A_THREAD:
         return write(items)
     failures: list[Exception] = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from gitsnap.errors import from_os_error
 from gitsnap.git.config import read_config
 from gitsnap.git.discover import Location, create_bare
 from gitsnap.git.process import Git
+from gitsnap.git.refs import Move, move_refs
 from gitsnap.policy import CONFIG_KEYS, Settings
 from gitsnap.repo import state_files
 from gitsnap.repo.state import StateFile
@@ -137,6 +138,11 @@ class Repo:
         if not self.token(file):
             self.state(file).write(os.urandom(16).hex(), durable=True)
         return self.token(file)
+
+    def move_refs(self, store: Store, moves: Sequence[Move]) -> None:
+        """Write out a store's new objects, then move its refs in one transaction. Call with `lock` held."""
+        store.objects.flush()
+        move_refs(store.git, store.path, moves, lock=self.lock.descriptor)
 
     def prepare_to_record(self) -> None:
         """Create what recording needs, or fail early and clearly where nothing can be written."""

@@ -1,4 +1,4 @@
-"""All sessions at a glance, from their headers alone."""
+"""The list of all sessions, from their headers alone."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _IDLE_MS = 12 * 3600 * 1000
 
 
 class Catalog(NamedTuple):
-    """`headers` is newest first. A session that cannot be read is in `faults` and stops no other."""
+    """All sessions' headers, newest first. One that cannot be read is in `faults` and stops no other."""
 
     headers: dict[str, Header]
     faults: dict[str, SnapError]
@@ -31,7 +31,7 @@ def session_refs(store: Store, pattern: str = "") -> dict[str, dict[str, str]]:
 
 
 def read_catalog(store: Store, only_shelf: str | None = None) -> Catalog:
-    """Each session's log header, or that of `only_shelf`: one object a session."""
+    """Read each session's log header, or that of `only_shelf`, at the cost of one object a session."""
     refs = session_refs(store, f"*/{only_shelf}" if only_shelf else "")
     if not refs:
         return Catalog({}, {})
@@ -49,7 +49,7 @@ def read_catalog(store: Store, only_shelf: str | None = None) -> Catalog:
 
 
 def load_readable(repo: Repo, name: str | None) -> StoredSession | None:
-    """For looking across sessions, where one that cannot be read is passed over."""
+    """Return the session, or None if it cannot be read: a look across sessions passes over those."""
     try:
         return StoredSession.load(repo, name) if name else None
     except SnapError:

@@ -14,7 +14,7 @@ DAY_MS = 86_400_000
 
 
 class Readings(NamedTuple):
-    """`pending` becomes `confirmed` once the clock has gone on from it for a day.
+    """Past readings of the clock. `pending` becomes `confirmed` once the clock has gone on for a day.
 
     `stepped_back_from` is the last confirmed time that the clock later contradicted.
     """

@@ -30,7 +30,7 @@ _Convert = Callable[[Any], Any]
 
 
 def encode(*parts: tuple[Any, ...], keeping: Fields | None = None) -> bytes:
-    """One map from the fields of all parts. `keeping` carries over keys that a later release wrote."""
+    """Pack the fields of all parts as one map. `keeping` carries over keys that a later release wrote."""
     fields: Fields = {"format": FORMAT, **(keeping or {})}
     for part in parts:
         fields.update(_writer(type(part))(part))
@@ -151,5 +151,5 @@ def _reader(annotation: Any) -> _Convert:
 
 
 def storable_time(seconds: float) -> int:
-    """File times can be anything."""
+    """Return a file's time, which can be anything, within the range that a record holds."""
     return min(max(int(seconds * 1000), 0), _YEAR_3000_MS - 1)

@@ -18,7 +18,7 @@ def pointer_to(session: StoredSession) -> str:
 
 
 def follow(repo: Repo, pointer: str) -> StoredSession | None:
-    """The uid guards against a name that was purged and used again."""
+    """Return the own session that a pointer names. Its uid guards against a name that was used again."""
     name, _, uid = pointer.partition(" ")
     session = None if name_fault(name) else load_readable(repo, name)
     return session if session and session.uid == uid and session.own else None
@@ -31,10 +31,9 @@ def conversation_key(conversation_id: str) -> str:
 
 def named_session(repo: Repo, name: str) -> StoredSession:
     session = StoredSession.load(repo, checked_name(name))
-    if session is not None:
-        return session
-    fault = read_catalog(repo.shared).faults.get(name)
-    raise fault or no_such_session(name)
+    if session is None:
+        raise read_catalog(repo.shared).faults.get(name) or no_such_session(name)
+    return session
 
 
 def no_such_session(name: str) -> SnapError:
@@ -92,12 +91,11 @@ def current_session(repo: Repo, caller: Caller) -> StoredSession:
 
 
 def find_record(repo: Repo, caller: Caller, spec: str) -> tuple[StoredSession, StoredRecord]:
-    """`spec` is `pre`, `post`, an id or its hex suffix, with `SESSION/` in front where needed."""
+    """Find a record by `pre`, `post`, an id or its hex suffix, with `SESSION/` in front where needed."""
     prefix, slash, wanted = spec.rpartition("/")
     if slash or wanted in ("pre", "post") or caller.session is not None:
-        session = current_session(
-            repo, caller.naming(prefix.removeprefix("refs/").removeprefix("snapshots/") or None)
-        )
+        name = prefix.removeprefix("refs/").removeprefix("snapshots/")
+        session = current_session(repo, caller.naming(name or None))
         found = _matching(session, wanted)
     else:
         default = default_session(repo, caller)

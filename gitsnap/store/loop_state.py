@@ -7,7 +7,7 @@ _MAX_STATE_DEPTH = 64
 
 
 def parse_state(text: str) -> Any:
-    """Raises ValueError for whatever could not be printed as JSON again."""
+    """Parse a loop's state file. Raise ValueError for whatever could not be printed as JSON again."""
     try:
         state = json.loads(text)
         json.dumps(state, allow_nan=False)

@@ -58,7 +58,7 @@ def by_session(refs: dict[str, str]) -> dict[str, dict[str, str]]:
 
 
 def with_uid(name: str, uid: str) -> str:
-    """The name a session takes where its own is in use."""
+    """Return the name that a session takes where its own is in use."""
     return f"{name[: MAX_NAME - 7]}-{uid[:6]}"
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE, Entry, Objects
-from gitsnap.git.refs import Move, move_refs
+from gitsnap.git.refs import Move
 from gitsnap.git.trees import TreeView, all_files, patch_tree
 from gitsnap.repo.repo import Repo
 from gitsnap.store.names import NOTES_REF, now_ms
@@ -43,7 +43,7 @@ def uid_of(key: str) -> str:
 
 
 def derived_lines(session: StoredSession) -> Lines:
-    """What the session's records call for."""
+    """Return the lines of notes that the session's records call for."""
     lines: Lines = {}
     name = session.name
     latest = session.get("log", session.header.snapshot)
@@ -57,7 +57,7 @@ def derived_lines(session: StoredSession) -> Lines:
 
 
 def _parse(note: bytes) -> dict[str, str]:
-    """A line that is not ours is its own key, and so is kept."""
+    """Return a note's lines by key. A line that is not ours is its own key, and so is kept."""
     lines = {}
     for line in filter(None, note.decode(errors="replace").split("\n")):
         ours = re.match(r"(?:session|brief -?\d+ of) \S+ \[([0-9a-f]{16,64}(?:/[\w-]+)?)\]", line)
@@ -97,7 +97,7 @@ class Notes:
         return lines
 
     def edited(self, edits: Edits) -> str | None:
-        """A new parentless commit, the old one if nothing changes, or None if no note is left."""
+        """Return a new parentless commit, the old one if nothing changes, or None if no note is left."""
         changes: dict[str, Entry | None] = {}
         for commit, edit in edits.items():
             old = self.on(commit)
@@ -116,7 +116,7 @@ class Notes:
 
 
 def notes_move(objects: Objects, edits: Edits) -> Move:
-    """Damaged notes stay as they are, for fsck to rebuild: they must not stop a recording."""
+    """Return the move that edits the notes. Damaged ones are left to fsck, so that recording goes on."""
     notes = Notes(objects)
     try:
         return Move(NOTES_REF, notes.commit, notes.edited(edits))
@@ -125,26 +125,21 @@ def notes_move(objects: Objects, edits: Edits) -> Move:
 
 
 def move_with_notes(repo: Repo, moves: Sequence[Move], edits: Edits) -> None:
-    """One transaction. If the notes ref is broken or never holds still, `moves` go without it."""
+    """Move refs and notes in one transaction, or without the notes if their ref is broken or restless."""
     store = repo.shared
-
-    def commit(*notes: Move) -> None:
-        store.objects.flush()
-        move_refs(store.git, store.path, [*moves, *notes], lock=repo.lock.descriptor)
-
     for _ in range(_ATTEMPTS):
         try:
-            return commit(notes_move(store.objects, edits))
+            return repo.move_refs(store, [*moves, notes_move(store.objects, edits)])
         except SnapError as error:
             if error.code == "git-failed" and NOTES_REF in error.message:
                 break
             if error.code != "ref-moved":  # the user's own amend or rebase moves the notes too
                 raise
-    return commit()
+    return repo.move_refs(store, moves)
 
 
 def removal_of(objects: Objects, uids: set[str], name: str | None = NOTES_REF) -> Edits:
-    """Edits that take out every line of these sessions, also where git copied it to a rewritten commit."""
+    """Return edits that remove these sessions' lines, also where git copied them to a rewritten commit."""
     return {
         commit: gone
         for commit, lines in Notes(objects, name).all().items()
@@ -153,7 +148,7 @@ def removal_of(objects: Objects, uids: set[str], name: str | None = NOTES_REF) -
 
 
 def placed_like(lines: Lines, others: Lines) -> Lines:
-    """`lines`, and also wherever `others` has their keys: git copies notes on amend and rebase."""
+    """Return `lines`, also placed wherever `others` has their keys: git copies notes on amend and rebase."""
     texts = {key: line for on_commit in lines.values() for key, line in on_commit.items()}
     placed = {commit: dict(on_commit) for commit, on_commit in lines.items()}
     for commit, keys in others.items():

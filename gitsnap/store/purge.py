@@ -29,7 +29,7 @@ def _deletions(store: Store, names: set[str]) -> list[Move]:
 
 
 def purge_sessions(repo: Repo, names: Sequence[str]) -> None:
-    """The shared refs go before the private ones: a crash then leaves garbage, not half a session."""
+    """Remove sessions, the shared refs first: a crash then leaves garbage, not half a session."""
     shared = repo.shared
     with repo.tree_lock, repo.lock:
         headers = read_catalog(shared).headers
@@ -48,7 +48,7 @@ def purge_sessions(repo: Repo, names: Sequence[str]) -> None:
 
 
 def purge_private(repo: Repo) -> None:
-    """The private data of every purged session that has not come back, so also what a crash left."""
+    """Remove the private data of every purged session that has not come back, so also what a crash left."""
     folder = repo.state(state_files.PURGED).path
     purged = set(os.listdir(folder)) if os.path.isdir(folder) else set()
     with repo.lock:

@@ -14,7 +14,7 @@ from gitsnap.store.retention import drop_records, require_droppable
 
 
 def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | None) -> PurgePlan:
-    """By name, also a damaged session; by age, those with no record in that many seconds."""
+    """Plan to purge the named sessions, even damaged ones, or those idle for `older_than` seconds."""
     refs = session_refs(repo.shared)
     for name in names:
         if name not in refs:
@@ -39,9 +39,8 @@ def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | Non
 
 def _last_record(repo: Repo, name: str) -> int:
     session = named_session(repo, name)
-    return max(
-        [session.header.updated, *(shelf.header.updated for shelf in session.private_shelves.values())]
-    )
+    headers = [session.header, *(shelf.header for shelf in session.private_shelves.values())]
+    return max(header.updated for header in headers)
 
 
 def plan_record_purge(repo: Repo, caller: Caller, specs: Sequence[str]) -> PurgePlan:

@@ -31,7 +31,7 @@ def _all_records(session: StoredSession) -> list[StoredRecord]:
 
 
 def _beyond(records: list[StoredRecord], keep: int) -> set[str]:
-    """All but the newest `keep` of each kind."""
+    """Return the ids of all but the newest `keep` records of each kind."""
     by_kind: dict[str, list[str]] = {}
     for record in records:
         by_kind.setdefault(record.kind, []).append(record.id)
@@ -40,14 +40,12 @@ def _beyond(records: list[StoredRecord], keep: int) -> set[str]:
 
 def _unneeded(header: Header, records: list[StoredRecord], candidates: set[str]) -> set[str]:
     candidates = candidates - {header.snapshot, header.test, header.operation}
-    needed = {
-        snapshot for record in records if record.id not in candidates for snapshot in record.references()
-    }
+    needed = {snapshot for r in records if r.id not in candidates for snapshot in r.references()}
     return candidates - needed - _needed_by_open_turn(header, records)
 
 
 def _needed_by_open_turn(header: Header, records: list[StoredRecord]) -> set[str]:
-    """Until it closes, the first backup of an ignored file is all that an undo could go back to."""
+    """Return the first backup of each ignored file, which is all that an open turn can be undone to."""
     turn = next((r for r in records if r.id == header.operation and is_open_turn(r)), None)
     return {record.id for record in first_backups_among(records, turn).values()} if turn else set()
 
@@ -68,7 +66,7 @@ def _drop(write: Write, records: list[StoredRecord], ids: Collection[str]) -> No
 
 
 def summarised(header: Header, records: list[StoredRecord]) -> Header:
-    """The header in line with the records that remain, oldest first."""
+    """Return the header in line with the records that are left, which are given oldest first."""
 
     def newest(*kinds: str) -> StoredRecord | None:
         return next((record for record in reversed(records) if record.kind in kinds), None)
@@ -118,7 +116,7 @@ def rotate(session: StoredSession, keep: int) -> int:
 
 
 def drop_records(session: StoredSession, ids: Collection[str]) -> None:
-    """On request, whatever needs them: this is how a secret leaves a session."""
+    """Drop records on request, whatever needs them: this is how a secret leaves a session."""
     with writing(session, private_first=False) as write:
         require_droppable(write.session, ids)
         session.repo.state(state_files.PURGING).write("purging")

@@ -21,7 +21,7 @@ ABOUT_THE_LOG = ("pre", "post", "snapshot", "operation", "test")
 
 
 def owner_token(clone_secret: str, uid: str) -> str:
-    """Differs for each session, so that a copied header cannot pass a stranger's session off as ours."""
+    """Return the proof of owning one session. A copied header cannot pass another off as ours."""
     return hashlib.sha256(f"{clone_secret} {uid}".encode()).hexdigest()[:32]
 
 
@@ -33,7 +33,7 @@ def is_own(repo: Repo, header: Header) -> bool:
 
 
 def is_here(repo: Repo, header: Header) -> bool:
-    """Whether it was recorded in this very work tree."""
+    """Return whether the session was recorded in this very work tree."""
     return header.worktree == repo.token(state_files.TREE_TOKEN) and is_own(repo, header)
 
 
@@ -53,7 +53,7 @@ def newest_header(shelves: dict[str, Shelf]) -> Header:
 
 
 def without_detail(record: StoredRecord) -> StoredRecord:
-    """For holding many at once: a snapshot's lists of paths can be large."""
+    """Strip a snapshot of its lists of paths, which are too large for holding many at once."""
     for name in Detail._fields if record.kind in SNAPSHOT_KINDS else ():
         record.fields.pop(name, None)
     return record
@@ -83,7 +83,7 @@ class StoredSession:
             raise in_session(name, error) from None
 
     def reloaded(self) -> StoredSession:
-        """A session that was never written stays as it is."""
+        """Return the session as it is stored now. One that was never written stays as it is."""
         fresh = StoredSession.load(self.repo, self.name)
         if fresh is None and not self.shelves:
             return StoredSession(self.repo, self.name, self.header, {})
@@ -110,7 +110,7 @@ class StoredSession:
         return {leaf: shelf for leaf, shelf in shelves if shelf}
 
     def holding(self, leaf: str) -> list[Shelf]:
-        """The shelves with records of their own. The private log holds only annexes."""
+        """Return the shelves with records of their own. The private log holds only annexes."""
         found = [self.shelves.get(leaf), self.private_shelves.get(leaf) if leaf == "backups" else None]
         return [shelf for shelf in found if shelf]
 
@@ -126,7 +126,7 @@ class StoredSession:
             yield from shelf.read(ids)
 
     def records(self, leaf: str, *kinds: str) -> list[StoredRecord]:
-        """Oldest first, without snapshots' details: `get` has those."""
+        """Return a shelf's records, oldest first, without snapshots' details: `get` has those."""
         found = [without_detail(record) for record in self.each(leaf) if not kinds or record.kind in kinds]
         return sorted(found, key=lambda record: record.stamp.seq)
 
@@ -136,7 +136,7 @@ class StoredSession:
         return found.part(Annex) if found else Annex()
 
     def kind_of(self, record: StoredRecord) -> str:
-        """A post that was taken again stays as a checkpoint."""
+        """Return the kind to show. A post that was taken again stays as a checkpoint."""
         return "checkpoint" if record.kind == "post" and record.id != self.header.post else record.kind
 
     def snapshot(self, record_id: str | None) -> StoredRecord:

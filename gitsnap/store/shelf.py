@@ -62,7 +62,7 @@ class StoredRecord:
 
 class Shelf:
     def __init__(self, objects: Objects, links: CommitLinks, stand_in: Header | None = None) -> None:
-        """`stand_in` takes the place of a header that is damaged."""
+        """Read a shelf's listing and header. `stand_in` takes the place of a header that is damaged."""
         self.objects = objects
         self.commit, self.tree, self.parents = links
         self.fields: Fields = {}
@@ -103,7 +103,7 @@ class Shelf:
         return next(self.read([record_id])) if record_id and record_id in self else None
 
     def read(self, ids: Sequence[str] | None = None) -> Iterator[StoredRecord]:
-        """In no particular order, and one at a time, since snapshots' records can be large."""
+        """Yield records in no particular order, and one at a time, since snapshots' can be large."""
         ids = self.ids() if ids is None else ids
         oids = [self.listing[f"{record_id}.msgpack".encode()][1].decode() for record_id in ids]
         for record_id, found in zip(ids, self.objects.reader.read(oids, MAX_RECORD_BYTES), strict=True):
@@ -118,7 +118,7 @@ def extended_trail(trail: bytes, mark: bytes) -> bytes:
 
 
 def follows(newer: Header, older: Header) -> bool:
-    """Whether `newer` was reached from `older`, as far as its trail of recent writes can tell."""
+    """Return whether `newer` was reached from `older`, as far as its trail of recent writes can tell."""
     gap = newer.writes - older.writes
     if gap < 0 or newer.seq < older.seq:
         return False

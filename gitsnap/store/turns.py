@@ -20,10 +20,8 @@ def note_operation(repo: Repo, record_id: str) -> None:
 
 def operation_order(repo: Repo) -> dict[str, int]:
     """Return the positions of the work tree's recent operations, from 1 up."""
-    return {
-        record_id: place
-        for place, record_id in enumerate(repo.state(state_files.OPERATION_ORDER).text().split(), 1)
-    }
+    ids = repo.state(state_files.OPERATION_ORDER).text().split()
+    return {record_id: place for place, record_id in enumerate(ids, 1)}
 
 
 def is_open_turn(record: StoredRecord) -> bool:
@@ -31,6 +29,6 @@ def is_open_turn(record: StoredRecord) -> bool:
 
 
 def first_backups_among(records: Iterable[StoredRecord], turn: StoredRecord) -> dict[str, StoredRecord]:
-    """For each file that an edit tool wrote since the turn began, its state before the first write."""
+    """Return the first backup of each file that an edit tool wrote since the turn began."""
     since = [r for r in records if r.kind == "backup" and r.stamp.automatic and r.stamp.seq > turn.stamp.seq]
     return {record.part(BackupPart).path: record for record in sorted(since, key=lambda r: -r.stamp.seq)}

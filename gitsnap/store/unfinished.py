@@ -12,7 +12,7 @@ from gitsnap.store.shelf import StoredRecord
 
 
 def mark_unfinished(session: StoredSession, operation_id: str) -> None:
-    """Earlier lines stay, since a crash may yet keep this operation from being written."""
+    """Note that a restore begins. Earlier lines stay, since a crash may keep it from being written."""
     state = session.repo.state(state_files.UNFINISHED_RESTORE)
     state.write(f"{operation_id} {pointer_to(session)}\n{state.text()}", durable=True)
 

@@ -19,7 +19,7 @@ _MAX_BRIEF_BYTES = 2 << 20
 
 
 def verify_record(record: StoredRecord, leaf: str) -> None:
-    """Raises SnapError. A kind from a later release passes unread."""
+    """Raise SnapError unless a record is sound. A kind from a later release passes unread."""
     kind = KINDS.get(record.kind, Kind(leaf, ()))
     if kind.shelf != leaf:
         raise damaged(f"record {record.id} is on the wrong shelf")
@@ -89,7 +89,7 @@ def verify_shelves(shelves: Mapping[str, Shelf]) -> None:
 
 
 def pointers(log: Shelf | None) -> dict[str, str]:
-    """Where the `pre` and `post` refs belong. They are derived from the log."""
+    """Return where the `pre` and `post` refs belong, according to the log."""
     if log is None:
         return {}
     records = {"pre": log.get(log.header.pre), "post": log.get(log.header.post)}

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gitsnap.git.objects import FILE, TREE, Listing, Objects
-from gitsnap.git.refs import Move, move_refs
-from gitsnap.repo.repo import Store
+from gitsnap.git.refs import Move
 from gitsnap.store.codec import encode
 from gitsnap.store.kinds import KINDS
 from gitsnap.store.names import new_id, now_ms, session_ref
@@ -37,7 +36,7 @@ class ShelfEdit:
         self.listing[name.encode()] = new
 
     def keep_blobs(self, record_id: str, oids: Iterable[str]) -> None:
-        """Beside those that the record already keeps."""
+        """Add blobs to `<id>.blobs`, so that gc keeps them."""
         name = f"{record_id}.blobs".encode()
         blobs = {oid.encode(): (FILE, oid.encode()) for oid in oids}
         if blobs:
@@ -100,7 +99,7 @@ class Write:
         return Stamp(kind, record_id, self.header.uid, self.header.seq, time, automatic, weight)
 
     def add(self, leaf: str, stamp: Stamp, *parts: tuple[Any, ...], private: bool = False) -> ShelfEdit:
-        """Written under an id that exists, it completes that record."""
+        """Add a record. Under an id that exists, it completes that record."""
         private = private or (stamp.kind in KINDS and KINDS[stamp.kind].private)
         edit = self.shelf(leaf, private=private)
         earlier = edit.old.get(stamp.id) if edit.old else None
@@ -134,12 +133,8 @@ class Write:
             for leaf, edit in edits.items()
         ]
 
-    def _move(self, store: Store, moves: list[Move]) -> None:
-        store.objects.flush()
-        move_refs(store.git, store.path, moves, lock=self.repo.lock.descriptor)
-
     def _commit_private(self, edits: dict[str, ShelfEdit]) -> None:
-        self._move(self.repo.private, self._moves(self.header.uid, edits))
+        self.repo.move_refs(self.repo.private, self._moves(self.header.uid, edits))
         for oid in _superseded(edits):
             self.repo.private.objects.delete(oid)
 
@@ -154,7 +149,7 @@ class Write:
         if self.notes:
             move_with_notes(self.repo, moves, self.notes)
         else:
-            self._move(store, moves)
+            self.repo.move_refs(store, moves)
         # Thousands of fresh unreachable objects would make git turn its automatic gc off.
         for oid in (*_superseded(edits), *(oid for edit in edits.values() for oid in edit.replaced)):
             store.objects.expire(oid)
@@ -167,7 +162,7 @@ def _superseded(edits: dict[str, ShelfEdit]) -> list[str]:
 
 @contextlib.contextmanager
 def writing(session: StoredSession, *, private_first: bool = True, read_back: bool = True) -> Iterator[Write]:
-    """Afterwards `write.session` is the session as written, unless `read_back` is off.
+    """Yield a write, then commit it. `write.session` is then as written, unless `read_back` is off.
 
     The store that gains data goes first, so that a crash between the two loses nothing.
     """

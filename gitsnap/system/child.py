@@ -36,7 +36,7 @@ class Child:
 
     @contextlib.contextmanager
     def taking_signals(self) -> Iterator[None]:
-        """Pass them on to the command instead of dying."""
+        """Pass signals on to the command instead of dying of them."""
         numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
         on_main_thread = threading.current_thread() is threading.main_thread()
         handled = [n for n in numbers if on_main_thread and signal.getsignal(n) not in (signal.SIG_IGN, None)]
@@ -67,7 +67,7 @@ class Child:
             self._process.send_signal(self._early_signal)
 
     def wait(self, seconds: float | None = None) -> int | None:
-        """The exit code as a shell gives it, or None if the command is still running."""
+        """Return the exit code as a shell gives it, or None if the command is still running."""
         assert self._process is not None
         try:
             code = self._process.wait(seconds)
@@ -76,7 +76,7 @@ class Child:
         return code if code >= 0 else 128 - code
 
     def pump(self, receive: Callable[[int, bytes], None]) -> int:
-        """Hand over its output as it comes, with 1 for stdout and 2 for stderr."""
+        """Hand over the command's output as it comes, with 1 for stdout and 2 for stderr."""
         assert self._process is not None and self._process.stdout and self._process.stderr
         deadline = None
         with self._process, selectors.DefaultSelector() as selector:

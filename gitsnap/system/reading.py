@@ -27,7 +27,7 @@ class Content(NamedTuple):
 
 
 def read_file(path: str, limit: int) -> Content | None:
-    """None if it does not exist. A symlink's content is its target's name."""
+    """Return a file's content, or None if it does not exist. A symlink's content is its target's name."""
     try:
         info = os.lstat(path)
         if stat.S_ISLNK(info.st_mode):
@@ -55,6 +55,6 @@ def signature(info: os.stat_result) -> tuple[int, ...]:
 
 
 def is_settled(info: os.stat_result, started_ns: int) -> bool:
-    """Whether any later write must change its signature, given how coarse file times are."""
+    """Return whether any later write must change the file's signature, given how coarse file times are."""
     tick = 2_100_000_000 if info.st_ctime_ns % 1_000_000_000 == 0 else CLOCK_TICK_MS * 1_000_000
     return info.st_ctime_ns + tick < started_ns
