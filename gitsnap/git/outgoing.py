@@ -22,22 +22,17 @@ def lacking(git: Git, tips: Collection[str], known: Collection[str]) -> Outgoing
     feed = lines_of([*tips, *(f"^{name}" for name in known)])
     walk = ("rev-list", "--objects", "--no-object-names", "--parents", "--topo-order", "--stdin")
     rows = [line.split(" ") for line in git.text(*walk, feed=feed).split("\n") if line]
-    described = git.text(
-        "cat-file",
-        "--batch-check=%(objecttype) %(objectsize)",
-        "--buffer",
-        feed=lines_of(row[0] for row in rows),
-    )
-    found = OutgoingObjects({}, {}, 0)
-    size = 0
+    describe = ("cat-file", "--batch-check=%(objecttype) %(objectsize)", "--buffer")
+    described = git.text(*describe, feed=lines_of(row[0] for row in rows))
+    commits, blobs, size = {}, {}, 0
     for (oid, *parents), line in zip(rows, described.split("\n"), strict=False):
         kind, length = line.split(" ")
         size += int(length)
         if kind == "commit":
-            found.commits[oid] = parents
+            commits[oid] = parents
         elif kind == "blob":
-            found.blobs[oid] = int(length)
-    return found._replace(size=size)
+            blobs[oid] = int(length)
+    return OutgoingObjects(commits, blobs, size)
 
 
 def introduced(git: Git, commits: dict[str, list[str]]) -> Iterator[tuple[str, str, str]]:

@@ -6,14 +6,8 @@ from gitsnap.errors import SnapError
 from gitsnap.git.process import Git
 
 # Whatever the user has configured, a patch that is not for a terminal must apply. Later options win.
-_PLAIN = (
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--no-relative",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-)
+_PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
+_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", *_PREFIXES)
 
 
 def patch_bytes(git: Git, old: str, new: str, options: Sequence[str], paths: Sequence[str]) -> bytes:
@@ -27,7 +21,7 @@ def patch_bytes(git: Git, old: str, new: str, options: Sequence[str], paths: Seq
 def show_patch(
     git: Git, old: str, new: str, options: Sequence[str], paths: Sequence[str], *, terminal: bool
 ) -> int:
-    defaults = _PLAIN if not terminal else ("--no-color",) if git.env.get("NO_COLOR") else ()
-    command = ("diff", *defaults, *options, old, new, "--", *paths)
+    colour = ("--no-color",) if git.env.get("NO_COLOR") else ()
+    command = ("diff", *(colour if terminal else _PLAIN), *options, old, new, "--", *paths)
     with git.as_user().start(*command, stdin=None, stdout=None, stderr=None) as process:
         return process.wait()

@@ -69,11 +69,8 @@ class Writer:
 
     def add(self, item: ShaFile) -> str:
         oid = item.get_id(self._format).decode()
-        if (
-            oid in self._held
-            or oid in self._packed
-            or (self.freshen(oid) and not self.remove_if_damaged(oid))
-        ):
+        queued = oid in self._held or oid in self._packed
+        if queued or (self.freshen(oid) and not self.remove_if_damaged(oid)):
             return oid
         self._held[oid] = item
         self._held_bytes += item.raw_length()

@@ -7,11 +7,7 @@ from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
 from gitsnap.policy import is_safe_path
 from gitsnap.store.kinds import KINDS, SNAPSHOT_KINDS, Kind
-from gitsnap.store.records import (
-    BackupPart,
-    Detail,
-    SnapshotPart,
-)
+from gitsnap.store.records import BackupPart, Detail, SnapshotPart
 from gitsnap.store.session import newest_header
 from gitsnap.store.shelf import Shelf, StoredRecord
 
@@ -25,7 +21,6 @@ def verify_record(record: StoredRecord, leaf: str) -> None:
         raise damaged(f"record {record.id} is on the wrong shelf")
     for schema in kind.parts:
         record.part(schema)
-    objects = record.shelf.objects
     if record.kind in SNAPSHOT_KINDS:
         _verify_snapshot(record)
     elif record.kind == "brief" and len(record.content("md")) > _MAX_BRIEF_BYTES:
@@ -36,19 +31,21 @@ def verify_record(record: StoredRecord, leaf: str) -> None:
             raise damaged(f"backup {record.id} has an unsafe path")
         if backup.sha256 is not None:
             backup_bytes(record)
-    if blobs := record.shelf.listing.get(f"{record.id}.blobs".encode()):
-        for _, oid in objects.listing(blobs[1].decode()).values():
-            objects.blob(oid.decode())
+    for oid in _kept_blobs(record):
+        record.shelf.objects.blob(oid)
+
+
+def _kept_blobs(record: StoredRecord) -> list[str]:
+    entry = record.shelf.listing.get(f"{record.id}.blobs".encode())
+    listing = record.shelf.objects.listing(entry[1].decode()) if entry else {}
+    return [oid.decode() for _, oid in listing.values()]
 
 
 def backup_bytes(record: StoredRecord) -> bytes:
     backup = record.part(BackupPart)
     if backup.sha256 is None:
-        raise SnapError(
-            "no-content",
-            f"{backup.path} did not exist at backup {record.id}",
-            "rewinding to it removes the file",
-        )
+        message = f"{backup.path} did not exist at backup {record.id}"
+        raise SnapError("no-content", message, "rewinding to it removes the file")
     data = record.content("bak")
     if hashlib.sha256(data).hexdigest() != backup.sha256:
         raise damaged(f"backup {record.id} does not match its SHA-256")
@@ -61,15 +58,11 @@ def _verify_snapshot(record: StoredRecord) -> None:
     staged = objects.commit(links.parents[1]) if links and len(links.parents) == 2 else None
     if links is None or staged is None:
         raise damaged(f"the commit of snapshot {record.id} is missing")
-    if (links.tree, staged.tree, links.parents[0]) != (
-        snapshot.tree,
-        snapshot.staged_tree,
-        snapshot.head or links.parents[0],
-    ):
+    on_head = not snapshot.head or links.parents[0] == snapshot.head
+    if not on_head or (links.tree, staged.tree) != (snapshot.tree, snapshot.staged_tree):
         raise damaged(f"snapshot {record.id} does not match its commit")
     # A record may name only content that came with it, not an object that happens to be here.
-    detail, blobs = record.part(Detail), record.shelf.listing.get(f"{record.id}.blobs".encode())
-    carried = {oid.decode() for _, oid in objects.listing(blobs[1].decode()).values()} if blobs else set()
+    detail, carried = record.part(Detail), set(_kept_blobs(record))
     if any(exact.raw and exact.raw not in carried for exact in detail.exact):
         raise damaged(f"the content of snapshot {record.id} is missing")
 
