@@ -9,7 +9,7 @@ from gitsnap.git.history import existing, is_ancestor, log
 from gitsnap.git.objects import Objects
 from gitsnap.git.trees import Difference, differences
 from gitsnap.model.brief import Brief, Drift
-from gitsnap.sessions.states import changed_skips
+from gitsnap.sessions.states import Baseline, with_changed_skips
 from gitsnap.store.views import branch_text, brief_view, commit_text
 
 _MOST_COMMITS = 200
@@ -30,7 +30,9 @@ def with_drift(found: FoundBrief, scanner: Scanner) -> Brief:
         changes = differences(git, brief.tree, now.tree) if comparable else []
         files = {change.path for change in changes if not _is_exported_brief(objects, change)}
         if found.session.here:  # elsewhere, uncaptured files never were the same ones
-            files.update(changed_skips(brief.skipped, now.detail.skipped))
+            tree = brief.tree if comparable else objects.empty_tree
+            then = Baseline(found.record.stamp.time, tree, brief.skipped)
+            files = with_changed_skips(found.session, objects, then, now.detail.skipped, files)
         known = brief.head is None or brief.head == now.head or bool(existing(git, [brief.head]))
         commits, rewritten = [], False
         if now.head and now.head != brief.head and known:

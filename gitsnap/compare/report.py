@@ -11,7 +11,7 @@ from gitsnap.model.base import duration_text, moment
 from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
 from gitsnap.policy import is_safe_path
-from gitsnap.sessions.states import SkippedPaths, changed_skips
+from gitsnap.sessions.states import Baseline, SkippedPaths, untouched_skips, with_changed_skips
 from gitsnap.store.catalog import Catalog, last_moment, read_catalog
 from gitsnap.store.records import Digest, Findings, Skip
 from gitsnap.store.session import StoredSession
@@ -27,6 +27,12 @@ def session_report(session: StoredSession, *, with_patches: bool = False) -> Rep
         return build_report(span, with_patches=with_patches)
 
 
+def _in_order(span: Span) -> tuple[Baseline, tuple[Skip, ...]]:
+    """Return the earlier end of a span, and what the later one skipped."""
+    earlier, later = sorted((span.old, span.new), key=lambda state: state.time)
+    return earlier.baseline, later.detail.skipped
+
+
 def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange, ...]:
     """A file that was not captured is absent from the tree, or stale in it. That is no change."""
     git, old, new = span.objects.git, span.old, span.new
@@ -39,12 +45,13 @@ def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange,
             if (room := room - len(text)) < 0:
                 break
     old_skips, new_skips = SkippedPaths(old.detail.skipped), SkippedPaths(new.detail.skipped)
+    untouched = untouched_skips(span.session, span.objects, *_in_order(span), (stat.path for stat in stats))
     changes = []
     for position, stat in enumerate(stats):
         patch = texts[position] if position < len(texts) else None
         if stat.old_path and new_skips.covering(stat.old_path):
             stat, patch = FileStat("A", stat.path, None, None, None), None
-        if new_skips.covering(stat.path):
+        if new_skips.covering(stat.path) or stat.path in untouched:
             continue
         if skip := old_skips.covering(stat.path):
             if skip.path != stat.path:
@@ -163,7 +170,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         deletions=sum(file.deletions or 0 for file in files),
         key_files_changed=tuple(sorted(path for group in key_files for path in group)),
         skipped=tuple(skipped_view(skipped[path]) for path in sorted(skipped)),
-        skipped_changed=tuple(changed_skips(old.detail.skipped, new.detail.skipped)),
+        skipped_changed=tuple(sorted(with_changed_skips(session, span.objects, *_in_order(span)))),
         aiwg_artifacts_created=created,
         aiwg_artifacts_updated=updated,
         aiwg_artifacts_deleted=deleted,

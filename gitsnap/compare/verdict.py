@@ -8,7 +8,7 @@ from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.report import Iteration, TestEvidence
 from gitsnap.policy import path_matcher
-from gitsnap.sessions.states import changed_skips
+from gitsnap.sessions.states import Baseline, with_changed_skips
 from gitsnap.store.catalog import Catalog, load_readable
 from gitsnap.store.records import Counts, Detail, History, Skip, SnapshotPart, TestRunPart
 from gitsnap.store.session import StoredSession
@@ -62,10 +62,12 @@ def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ..
     result, settings = run.result, run.session.repo.settings
     if objects.find(result.tree) is None:
         return None
-    paths = {*result.edited_after, *(change.path for change in differences(objects.git, result.tree, tree))}
+    paths = {change.path for change in differences(objects.git, result.tree, tree)}
     tested = run.session.get("log", result.snapshot)
     if tested:
-        paths.update(changed_skips(tested.part(Detail).skipped, skipped))
+        then = Baseline(tested.stamp.time, result.tree, tested.part(Detail).skipped)
+        paths = with_changed_skips(run.session, objects, then, skipped, paths)
+    paths.update(result.edited_after)
     tracked = TreeView(objects, tested.part(SnapshotPart).staged_tree if tested else objects.empty_tree)
     is_output = path_matcher(
         tuple(f"/{pattern}" for pattern in (*settings.test_results, *settings.artifact_dirs))

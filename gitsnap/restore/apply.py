@@ -1,6 +1,7 @@
 """Carrying a restore out: check everything, save the present, then replace each file."""
 
 import contextlib
+import os
 import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -19,13 +20,14 @@ from gitsnap.restore.replacing import Replacer
 from gitsnap.restore.restoration import Restoration, first_and_count, index_entries
 from gitsnap.sessions.opening import make_latest
 from gitsnap.sessions.snapshots import add_snapshot
-from gitsnap.sessions.states import differing_paths, present_state
+from gitsnap.sessions.states import change_time, differing_paths, present_state
 from gitsnap.sessions.turns import close_turn
-from gitsnap.store.records import Annex, OperationPart, Replacement, Stamp
+from gitsnap.store.records import Annex, ChangeTime, FolderMode, OperationPart, Replacement, Stamp
 from gitsnap.store.session import StoredSession
 from gitsnap.store.turns import note_operation
 from gitsnap.store.unfinished import clear_unfinished, mark_unfinished
 from gitsnap.store.write import Write, writing
+from gitsnap.system.disk import private_folders
 from gitsnap.system.reading import NotReadable
 
 Planner = Callable[[RestoreContext], Restoration]
@@ -75,8 +77,8 @@ def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
 def _warnings(converted: dict[str, set[str]], unignored: list[str]) -> Iterator[str]:
     if filtered := sorted(path for path, attributes in converted.items() if "filter" in attributes):
         yield (
-            f"only git's filtered version of {first_and_count(filtered)} was recorded: "
-            "anything that the clean filter strips does not come back"
+            f"only git's filtered version of {first_and_count(filtered)} was recorded at that moment: "
+            "what is written may lack what the clean filter strips"
         )
     if unignored:
         yield f"git will no longer ignore {first_and_count(unignored)}: take care with git add and git clean"
@@ -162,11 +164,21 @@ def _save_the_present(
             index_paths=tuple(restoration.index),
             index_before=tuple(present),
             index_after=tuple(wanted),
+            ctimes=tuple(_change_times(context.repo.root, files)),
+            private_folders=tuple(
+                map(FolderMode._make, private_folders(context.repo.root, restoration.changes))
+            ),
         ),
     )
     write.update(operation=stamp.id)
     note_operation(write.repo, stamp.id)
     return stamp, operation, files
+
+
+def _change_times(root: str, files: list[Replacement]) -> Iterator[ChangeTime]:
+    for file in files:
+        with contextlib.suppress(OSError):
+            yield ChangeTime(file.path, change_time(os.lstat(os.path.join(root, file.path))))
 
 
 def _both_sides(write: Write, restoration: Restoration) -> Iterator[Replacement]:
@@ -190,7 +202,7 @@ def _replace_files(
 ) -> None:
     remember_ignored(restoration)
     Replacer(session, restoration.interrupted).clear_leftovers()
-    Replacer(session, files, caller.folder).replace_all()
+    Replacer(session, files, caller.folder).replace_all(restoration.folder_modes)
     if restoration.index:
         replace_entries(
             restoration.context.objects,

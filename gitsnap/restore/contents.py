@@ -25,13 +25,18 @@ _LINK_MODE = stat.S_IFLNK | 0o777
 
 
 class FileContent(NamedTuple):
-    """Bytes are loaded when needed. Unless `exact`, git knew only the executable bit and the blob."""
+    """A file to write, whose bytes are loaded when needed.
+
+    Unless `exact`, git knew only the executable bit and the blob. With `other_moment`, it is a copy that
+    git would store alike, but the file may have changed between the copy and the wanted moment.
+    """
 
     mode: int
     oid: str
     load: Callable[[], bytes]
     exact: bool = True
     differs_from_blob: bool = False
+    other_moment: bool = False
 
     @property
     def version(self) -> Version:

@@ -7,7 +7,8 @@ temporary name first and compared there. It is deleted only if a store holds tho
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+import stat
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from gitsnap.errors import SnapError
@@ -16,7 +17,7 @@ from gitsnap.restore.git_folders import git_folders
 from gitsnap.store.records import BackupPart, Replacement, Version
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import writing
-from gitsnap.system.disk import open_parent, remove_empty_parents, wait_for_writers, write_draft
+from gitsnap.system.disk import folders_of, open_parent, remove_empty_parents, wait_for_writers, write_draft
 from gitsnap.system.reading import TEMPORARY_NAME, Content, NotReadable, read_file
 from gitsnap.system.renames import exchange, exists, rename, rename_if_free
 from gitsnap.system.temporary import contents_of
@@ -40,6 +41,12 @@ def find_leftovers(root: str, files: Iterable[Replacement]) -> dict[str, Replace
     return {path: file for path, file in names.items() if os.path.lexists(os.path.join(root, path))}
 
 
+def _folders_of_private_files(files: Iterable[Replacement]) -> set[str]:
+    """Return the folders in which every file to be written is for its owner alone."""
+    modes = {file.path: file.after.mode for file in files if file.after and stat.S_ISREG(file.after.mode)}
+    return folders_of(modes) - folders_of(path for path, mode in modes.items() if mode & 0o077)
+
+
 class Replacer:
     """Changes files for one restore. The private store must hold both sides of each of `files`."""
 
@@ -51,8 +58,9 @@ class Replacer:
         self._saved = {side.oid for file in files for side in (file.before, file.after) if side}
         self._rescued: list[str] = []
 
-    def replace_all(self) -> None:
+    def replace_all(self, folder_modes: Mapping[str, int] | None = None) -> None:
         """Delete, then write. Raise at the first file that is no longer as it was saved."""
+        modes = {**dict.fromkeys(_folders_of_private_files(self._files), 0o700), **(folder_modes or {})}
         repo, removed = self._repo, set()
         for file in self._files:  # the safety copies must be readable before anything depends on them
             if file.before:
@@ -67,7 +75,7 @@ class Replacer:
             if present != old and (present or path.casefold() not in removed):
                 raise self._edited_meanwhile(path)
             if new:
-                self._write(path, present, new)
+                self._write(path, present, new, modes)
             elif present:
                 self._delete(path, present)
                 removed.add(path.casefold())
@@ -89,10 +97,10 @@ class Replacer:
             if folder := folders.holding(f"{file.path}/"):
                 raise SnapError("unsafe-path", f"{folder} is a git folder, and was left alone")
 
-    def _write(self, path: str, old: Version | None, new: Version) -> None:
+    def _write(self, path: str, old: Version | None, new: Version, folder_modes: Mapping[str, int]) -> None:
         root, aside = self._repo.root, _aside_name(path)
         data = self._repo.private.objects.blob(new.oid)
-        with open_parent(root, path, create=True) as (folder, name):
+        with open_parent(root, path, create=folder_modes) as (folder, name):
             for empty in reversed(contents_of(os.path.join(root, path))[0]):
                 os.rmdir(empty)
             self._clear(folder, path, TEMPORARY_NAME, aside)

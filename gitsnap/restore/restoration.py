@@ -92,6 +92,7 @@ class Restoration:
         self.refusals: dict[str, str] = {}
         self.merged: set[str] = set()
         self.not_by_tools: set[str] = set()
+        self.folder_modes: dict[str, int] = {}
         self.warnings: list[str] = []
         self.interrupted: Sequence[Replacement] = ()
         self.target_tree: str | None = None
@@ -128,13 +129,22 @@ class Restoration:
         return not self.in_git_folder(path)
 
     def spare_untracked(
-        self, then: State, files: dict[str, FileContent | None], named: Collection[str] = ()
+        self,
+        then: State,
+        files: dict[str, FileContent | None],
+        named: Collection[str] = (),
+        edited: Collection[str] = (),
     ) -> None:
-        """Drop those of `then`'s files that a snapshot of tracked files only cannot speak for."""
+        """Drop those of `then`'s files that a snapshot of tracked files only cannot speak for.
+
+        A `named` file may be overwritten. One that an edit tool wrote was backed up, and may be deleted too.
+        """
         context = self.context
         for path, file in list(files.items()):
             unseen_then = then.detail.tracked_only and not context.view_of(then.staged_tree).file(path)
-            unseen_now = context.now.detail.tracked_only and not context.view.file(path)
+            unseen_now = (
+                context.now.detail.tracked_only and not context.view.file(path) and path not in edited
+            )
             at_risk = (unseen_then or unseen_now) if file is None else (unseen_now and path not in named)
             if at_risk and os.path.lexists(f"{context.repo.root}/{path}"):
                 self.not_covered[path] = _UNTRACKED
@@ -142,7 +152,11 @@ class Restoration:
 
     def converted(self) -> dict[str, set[str]]:
         """Return the files to be written from git's converted version, with the attributes at work."""
-        inexact = {path: new for path, (_, new) in self.changes.items() if new and not new.exact}
+        inexact = {
+            path: new
+            for path, (_, new) in self.changes.items()
+            if new and (new.other_moment or not new.exact)
+        }
         found = conversions(self.context.objects.git, inexact)
         everywhere = self.context.repo.settings.enabled("core.autocrlf", default=False)
         return {
@@ -188,9 +202,8 @@ class Restoration:
             text = data if base.oid == wanted.oid else merge_text(git, data, base.load(), wanted.load())
             if text is not None:
                 self.merged.add(path)
-                return self._change(
-                    path, present, self.context.from_bytes(wanted.mode, text)._replace(exact=wanted.exact)
-                )
+                merged = self.context.from_bytes(wanted.mode, text)
+                return self._change(path, present, wanted._replace(oid=merged.oid, load=merged.load))
         self.refusals[path] = CONFLICT
         return None
 
@@ -202,6 +215,9 @@ class Restoration:
             ):
                 mode = mode | (mode & 0o444) >> 2 if wanted.mode & 0o100 else mode & ~0o111
             wanted = wanted._replace(mode=mode)
+        elif present and wanted and wanted.other_moment and stat.S_ISREG(present.mode):
+            # A guess must not open the file to anyone new.
+            wanted = wanted._replace(mode=wanted.mode & (present.mode | 0o711))
         if present != (wanted and wanted.version):
             self.changes[path] = FileSwap(present, wanted)
         elif wanted:

@@ -11,7 +11,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.restore.apply import Restore, plan_restore
 from gitsnap.restore.choice import require_one_session
 from gitsnap.restore.contents import RestoreContext, require_safe
-from gitsnap.restore.exact import copies_around
+from gitsnap.restore.exact import exact_files, nearest_copies
 from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
 from gitsnap.restore.restoration import PathFilter, Restoration, index_entries, path_filter
 from gitsnap.sessions.opening import latest_or_new
@@ -101,6 +101,7 @@ def _fill(
         return _to_backups(restoration, session, records, scope)
     if record.kind in ("rewind", "undo") and session.here:
         files = session.annex(record.id).files
+        restoration.folder_modes.update(session.annex(record.id).private_folders)
         for file in files:
             if scope(file.path):
                 restoration.put(file.path, restoration.context.from_private(file.before))
@@ -148,7 +149,9 @@ def _to_snapshot(
     view, skips = context.view_of(target.tree), SkippedPaths(target.detail.skipped)
     restoration.target_tree, restoration.head_moved = target.tree, target.head != context.now.head
     restoration.draw_on(target)
-    earlier, later = copies_around(context, session, target, scope)
+    moment = session.snapshot(target.id).stamp
+    restoration.folder_modes.update(session.annex(moment.id).private_folders)
+    later = nearest_copies(context, session, target, moment, scope, later=True)
     # Git sees no change in what a filter strips, in line endings, or in most permissions.
     paths = differing_paths(context.objects.git, target, context.now) | later.keys()
     paths.update({row.path for row in target.detail.exact} - {row.path for row in context.now.detail.exact})
@@ -173,8 +176,7 @@ def _to_snapshot(
             restoration.not_covered.pop(path, None)
             covered.append(path)
     files = context.from_state(target, covered, trusted=session.own)
-    exact = earlier | later
-    files.update({path: exact[path] for path in files.keys() & exact.keys()})
+    files.update(exact_files(context, session, target, moment, files))
     restoration.spare_untracked(target, files, named=typed)
     for path in unknown_then(context, target, files, since=target.time if session.here else None):
         restoration.not_covered[path] = UNKNOWN_THEN

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Sequence
-from functools import partial
 
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
@@ -13,7 +12,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.restore.apply import Restore, plan_restore
 from gitsnap.restore.choice import require_one_session, undoable
 from gitsnap.restore.contents import RestoreContext, require_safe
-from gitsnap.restore.exact import ExactCopy, copies_around, matching_copies, turn_copies
+from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
 from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
 from gitsnap.restore.replacing import find_leftovers
 from gitsnap.restore.restoration import (
@@ -24,8 +23,8 @@ from gitsnap.restore.restoration import (
     index_entries,
     path_filter,
 )
-from gitsnap.sessions.states import SkippedPaths, State, changed_skips, differing_paths, stored_state
-from gitsnap.sessions.turns import first_backups, outside_edits, uncaptured_edits
+from gitsnap.sessions.states import SkippedPaths, State, stored_state
+from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import find_record, named_session
 from gitsnap.store.records import IndexEntry, OperationPart
@@ -39,7 +38,7 @@ from gitsnap.system.reading import TEMPORARY_NAME
 def plan_undo(scanner: Scanner, caller: Caller, spec: str | None, paths: Sequence[str]) -> RestorePlan:
     """Plan the undo of the operation `spec`, or of the newest one that still stands."""
     repo = scanner.repo
-    _, scope = path_filter(repo, caller, paths)
+    typed, scope = path_filter(repo, caller, paths)
     if spec is not None:
         session, record = find_record(repo, caller, spec)
         if record.kind not in OPERATION_KINDS:
@@ -48,18 +47,18 @@ def plan_undo(scanner: Scanner, caller: Caller, spec: str | None, paths: Sequenc
                 f"{spec} is a {record.kind}, not a turn, rewind or undo",
                 f"try: git snap rewind {spec}",
             )
-        return _plan(scanner, caller, session, record, scope)
+        return _plan(scanner, caller, session, record, scope, typed)
     if unfinished := unfinished_operation(repo):
-        return _plan(scanner, caller, *unfinished, scope)
+        return _plan(scanner, caller, *unfinished, scope, typed)
     require_one_session(repo, caller)
     for session, record in undoable(repo, caller):
         operation = record.part(OperationPart)
         if operation.after is None:
-            plan = _plan(scanner, caller, session, record, scope)
+            plan = _plan(scanner, caller, session, record, scope, typed)
             if plan.written or plan.deleted or record.kind != "turn":
                 return plan
         elif operation.paths or (annex := session.annex(record.id)).files or annex.index_paths or annex.raw:
-            return _plan(scanner, caller, session, record, scope)
+            return _plan(scanner, caller, session, record, scope, typed)
     raise SnapError(
         "nothing-to-undo",
         "there is no turn or rewind to undo",
@@ -68,7 +67,12 @@ def plan_undo(scanner: Scanner, caller: Caller, spec: str | None, paths: Sequenc
 
 
 def _plan(
-    scanner: Scanner, caller: Caller, owner: StoredSession, target: StoredRecord, scope: PathFilter
+    scanner: Scanner,
+    caller: Caller,
+    owner: StoredSession,
+    target: StoredRecord,
+    scope: PathFilter,
+    typed: list[str],
 ) -> RestorePlan:
     owner.require_here()
     name, record_id = owner.name, target.id
@@ -83,10 +87,11 @@ def _plan(
             f"turn: {label}" if record.kind == "turn" and label else label or "turn",
         )
         restoration.undoes = record_id
-        paths = (_reverse_turn if record.kind == "turn" else _reverse_restore)(
-            restoration, session, record, scope
-        )
-        restoration.partial = not all(map(scope, paths))
+        if record.kind == "turn":
+            paths = _reverse_turn(restoration, session, record, scope, typed)
+        else:
+            paths = _reverse_restore(restoration, session, record, scope)
+        restoration.partial |= not all(map(scope, paths))
         if paths and not any(map(scope, paths)) and record.part(OperationPart).after:
             raise SnapError(
                 "bad-path",
@@ -108,6 +113,7 @@ def _reverse_restore(
     restoration: Restoration, session: StoredSession, record: StoredRecord, scope: PathFilter
 ) -> set[str]:
     context, annex, operation = restoration.context, session.annex(record.id), record.part(OperationPart)
+    restoration.folder_modes.update(annex.private_folders)
     if session.get("log", operation.before):
         before_it = stored_state(session, operation.before)
         restoration.target_tree = before_it.tree
@@ -147,13 +153,18 @@ def _reverse_restore(
 
 
 def _reverse_turn(
-    restoration: Restoration, session: StoredSession, record: StoredRecord, scope: PathFilter
+    restoration: Restoration,
+    session: StoredSession,
+    record: StoredRecord,
+    scope: PathFilter,
+    typed: list[str],
 ) -> set[str]:
     context, operation = restoration.context, record.part(OperationPart)
     before = stored_state(session, operation.before)
     after = stored_state(session, operation.after) if operation.after else context.now
     restoration.target_tree, restoration.head_moved = before.tree, before.head != context.now.head
     restoration.draw_on(before, after)
+    restoration.folder_modes.update(session.annex(operation.before).private_folders)
     if operation.after:
         copies = turn_copies(context, session, record, BEFORE_TURN)
         edited = {*operation.edited, *copies}
@@ -164,16 +175,15 @@ def _reverse_turn(
     else:  # the turn is still open, or was interrupted: it ends now
         backups = first_backups(session, record)
         edited, uncaptured = set(backups), uncaptured_edits(context.objects, backups, before, after)
-        copies = {p: ExactCopy(b.stamp.seq, p, partial(context.from_backup, b)) for p, b in backups.items()}
+        copies = {path: backup_copy(context, backup) for path, backup in backups.items()}
         private = set(uncaptured)
         for path in filter(scope, uncaptured):
             restoration.put(path, context.from_backup(uncaptured[path]))
 
-    exact = matching_copies(context, before, copies)
+    exact = matching_copies(context, before, record.stamp, copies)
     # Git sees no change in what a filter strips, in line endings, or in most permissions.
-    paths = differing_paths(context.objects.git, before, after) | exact.keys()
-    require_safe(paths)
-    paths.update(changed_skips(before.detail.skipped, after.detail.skipped))
+    paths = turn_paths(session, context.objects, record, before, after) | exact.keys()
+    require_safe(paths - {skip.path for state in (before, after) for skip in state.detail.skipped})
     paths = {path for path in paths - private if not path.endswith(TEMPORARY_NAME)}
     skips = SkippedPaths((*before.detail.skipped, *after.detail.skipped))
     old_skips, new_skips = ({(s.path, s.reason) for s in state.detail.skipped} for state in (before, after))
@@ -191,11 +201,10 @@ def _reverse_turn(
         else:
             covered.append(path)
     wanted = context.from_state(before, covered)
-    if inexact := {path for path, file in wanted.items() if file and not file.exact} - exact.keys():
-        earlier, later = copies_around(context, session, before, inexact.__contains__)
-        exact |= earlier | later
     wanted.update({path: exact[path] for path in wanted.keys() & exact.keys()})
-    restoration.spare_untracked(before, wanted)
+    wanted.update(exact_files(context, session, before, record.stamp, wanted))
+    overwrites = {path for path, file in wanted.items() if file and not after.detail.tracked_only}
+    restoration.spare_untracked(before, wanted, named=typed, edited=edited)
     # A file that the turn only stopped ignoring was not made by it.
     hidden = unknown_then(context, before, wanted, since=record.stamp.time)
     restoration.not_covered.update(dict.fromkeys(hidden, UNKNOWN_THEN))
@@ -209,6 +218,9 @@ def _reverse_turn(
             restoration.merge(path, bases[path], wanted[path])
         else:
             restoration.put(path, wanted[path])
+    if not restoration.changes and (spared := sorted(overwrites - wanted.keys())):
+        restoration.partial = True
+        restoration.warnings.append(f"the turn is not undone yet: name {first_and_count(spared)} after --")
     restoration.not_by_tools = paths - edited
     restoration.not_covered.update(
         (path, f"outside the work tree; see: git snap rewind {backup.id}")

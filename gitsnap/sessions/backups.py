@@ -8,6 +8,7 @@ from gitsnap.capture.ignoring import shareable
 from gitsnap.errors import SnapError
 from gitsnap.policy import is_safe_path
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.states import change_time
 from gitsnap.store.records import BackupPart
 from gitsnap.store.retention import thin_if_due
 from gitsnap.store.session import StoredSession
@@ -46,9 +47,11 @@ def _read(repo: Repo, backups: Iterable[BackupPart]) -> Iterator[tuple[BackupPar
             content = read_file(os.path.join(repo.root, backup.path), repo.settings.max_backup_size)
         except NotReadable as error:
             raise _cannot_back_up(backup.path, error.reason) from None
-        yield (
-            (_filled(backup, content.data, content.info.st_mode), content.data) if content else (backup, None)
-        )
+        if content:
+            info, data = content
+            yield _filled(backup, data, info.st_mode)._replace(ctime=change_time(info)), data
+        else:
+            yield backup, None
 
 
 def shareable_paths(repo: Repo, backups: Iterable[BackupPart]) -> set[str]:

@@ -9,10 +9,20 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
 from gitsnap.store.notes import session_line
-from gitsnap.store.records import Annex, Detail, Findings, History, IndexEntry, SnapshotPart, Stamp
+from gitsnap.store.records import (
+    Annex,
+    Detail,
+    Findings,
+    FolderMode,
+    History,
+    IndexEntry,
+    SnapshotPart,
+    Stamp,
+)
 from gitsnap.store.retention import sweep, thin_if_due
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import Write, writing
+from gitsnap.system.disk import private_folders
 from gitsnap.system.reading import NotReadable, read_file
 
 TRACKED_ONLY_WARNING = (
@@ -71,7 +81,11 @@ def add_snapshot(
         stamp.id, [*raw, *(stage.oid for stage in state.detail.conflicts if stage.mode != GITLINK)]
     )
     log.parents.append(commit)
-    write.annex(stamp, Annex(loop_state=state.private_state, raw=tuple(_private_raw(write, state))))
+    folders = tuple(
+        map(FolderMode._make, private_folders(write.repo.root, (row.path for row in detail.exact)))
+    )
+    private_raw = tuple(_private_raw(write, state))
+    write.annex(stamp, Annex(loop_state=state.private_state, raw=private_raw, private_folders=folders))
     write.update(snapshot=stamp.id, branch=state.branch)
     if kind != "checkpoint":
         write.update(**{kind: stamp.id})

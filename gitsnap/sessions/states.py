@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors
-from gitsnap.git.trees import differences
+from gitsnap.git.trees import TreeView, differences
+from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
 
@@ -26,6 +29,10 @@ class State(NamedTuple):
     staged_tree: str
     detail: Detail
     filtered: dict[str, str]
+
+    @property
+    def baseline(self) -> Baseline:
+        return Baseline(self.time, self.tree, self.detail.skipped)
 
     def exact_paths(self) -> set[str]:
         """Return the paths whose own bytes and permissions it has. Of the others it has git's version."""
@@ -65,9 +72,57 @@ class SkippedPaths:
         return next((self._skips[name] for name in names if name in self._skips), None)
 
 
-def changed_skips(old: Iterable[Skip], new: Iterable[Skip]) -> list[str]:
-    """Uncaptured files whose size or mtime moved, or that only one side left out."""
-    return sorted({skip.path for skip in set(old) ^ set(new) if not skip.path.endswith("/")})
+def change_time(info: os.stat_result) -> int:
+    """Return a time by which the file had last changed. Some file systems round down by up to two seconds."""
+    return storable_time(info.st_ctime + (0 if info.st_ctime_ns % 10**9 else 2))
+
+
+class Baseline(NamedTuple):
+    """What a snapshot or a brief captured and skipped, and when."""
+
+    time: int
+    tree: str
+    skipped: tuple[Skip, ...]
+
+
+def untouched_skips(
+    session: StoredSession, objects: Objects, old: Baseline, skipped: Iterable[Skip], paths: Iterable[str]
+) -> set[str]:
+    """Return those paths that were skipped at `old` or later, and are known not to have changed between."""
+    old_skips, new_skips, view = SkippedPaths(old.skipped), SkippedPaths(skipped), TreeView(objects, old.tree)
+
+    def is_untouched(path: str) -> bool:
+        then, later = old_skips.covering(path), new_skips.covering(path)
+        if then and later and then.path == later.path == path:
+            return (then.size, then.mtime) == (later.size, later.mtime)
+        if later and not then and later.path == path and 0 < later.mtime <= old.time:
+            entry = view.file(path)
+            blob = objects.find(entry.oid) if entry and entry.mode != GITLINK else None
+            if blob and len(blob.data) == later.size:
+                return True
+        if not (then or later) or not session.here:
+            return False
+        try:
+            info = os.lstat(f"{session.repo.root}/{path}")
+        except OSError:
+            return False
+        if then and then.path == path:
+            return (then.size, then.mtime) == (info.st_size, storable_time(info.st_mtime))
+        return bool(then or view.file(path)) and change_time(info) <= old.time
+
+    return set(filter(is_untouched, paths))
+
+
+def with_changed_skips(
+    session: StoredSession,
+    objects: Objects,
+    old: Baseline,
+    skipped: tuple[Skip, ...],
+    paths: Iterable[str] = (),
+) -> set[str]:
+    """Return `paths` and the skipped files that changed, less the files that are only skipped differently."""
+    found = {*paths, *(skip.path for skip in set(old.skipped) ^ set(skipped) if not skip.path.endswith("/"))}
+    return found - untouched_skips(session, objects, old, skipped, found)
 
 
 def differing_paths(git: Git, old: State, new: State) -> set[str]:

@@ -13,14 +13,22 @@ from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import (
     SkippedPaths,
     State,
-    changed_skips,
     differing_paths,
     present_state,
     stored_state,
+    with_changed_skips,
 )
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.names import SHELVES
-from gitsnap.store.records import Annex, BackupPart, IndexEntry, OperationPart, Replacement, Version
+from gitsnap.store.records import (
+    Annex,
+    BackupPart,
+    ChangeTime,
+    IndexEntry,
+    OperationPart,
+    Replacement,
+    Version,
+)
 from gitsnap.store.retention import sweep
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
@@ -110,15 +118,28 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
         before = stored_state(session, operation.before)
         uncaptured = uncaptured_edits(session.repo.shared.objects, edits, before, now)
         files = list(_both_sides(write, uncaptured))
-        paths = differing_paths(session.repo.git, before, now)
-        paths.update(changed_skips(before.detail.skipped, now.detail.skipped))
+        paths = turn_paths(session, session.repo.shared.objects, turn, before, now)
         captured = {path: record for path, record in edits.items() if path not in uncaptured}
         raw = list(_clean_sides(write, captured, paths, before, now))
     # Names of ignored files stay private, like their content.
     edited = tuple(sorted(paths.intersection(edits)))
     write.add("log", turn.stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
     if files or raw:
-        write.annex(turn.stamp, session.annex(turn.id)._replace(files=tuple(files), raw=tuple(raw)))
+        kept = sorted({entry.path for entry in raw})
+        ctimes = tuple(ChangeTime(path, edits[path].part(BackupPart).ctime) for path in kept)
+        write.annex(
+            turn.stamp, session.annex(turn.id)._replace(files=tuple(files), raw=tuple(raw), ctimes=ctimes)
+        )
+
+
+def turn_paths(
+    session: StoredSession, objects: Objects, turn: StoredRecord, before: State, after: State
+) -> set[str]:
+    """Return the paths that changed during a turn, captured or skipped."""
+    start = before.baseline._replace(time=turn.stamp.time)  # it may have reused an older snapshot
+    return with_changed_skips(
+        session, objects, start, after.detail.skipped, differing_paths(objects.git, before, after)
+    )
 
 
 def uncaptured_edits(

@@ -190,13 +190,14 @@ class BriefPart(NamedTuple):
 
 
 class BackupPart(NamedTuple):
-    """`place` is tree, outside or label. With no `sha256`, the file did not exist."""
+    """`place` is tree, outside or label. With no `sha256`, the file did not exist. 0 is no `ctime`."""
 
     path: Path
     place: str
     sha256: str | None = None
     size: int = 0
     mode: int = 0
+    ctime: Time = 0
 
 
 class Version(NamedTuple):
@@ -212,6 +213,18 @@ class Replacement(NamedTuple):
     after: Version | None
 
 
+class ChangeTime(NamedTuple):
+    """When a file had last changed, as it was copied."""
+
+    path: Path
+    ctime: Time
+
+
+class FolderMode(NamedTuple):
+    path: Path
+    mode: int
+
+
 class Annex(NamedTuple):
     """The private part of a record, kept under the same id in the private store."""
 
@@ -223,3 +236,5 @@ class Annex(NamedTuple):
     index_paths: tuple[Path, ...] = ()
     index_before: tuple[IndexEntry, ...] = ()
     index_after: tuple[IndexEntry, ...] = ()
+    ctimes: tuple[ChangeTime, ...] = ()
+    private_folders: tuple[FolderMode, ...] = ()

@@ -7,7 +7,7 @@ import signal
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from gitsnap.system.reading import TEMPORARY_NAME
 from gitsnap.system.writing import flush
@@ -28,20 +28,46 @@ def _step(descriptor: int, name: str) -> int:
 
 
 @contextlib.contextmanager
-def open_parent(root: str, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
-    """Yield a descriptor of the path's folder, and its name in there."""
+def open_parent(
+    root: str, path: str, *, create: Mapping[str, int] | None = None
+) -> Iterator[tuple[int, str]]:
+    """Yield a descriptor of the path's folder, and its name in there.
+
+    With `create`, make missing folders, with the permissions that it has for them or else the usual ones.
+    """
     start, relative = anchored(root, path)
     *folders, name = relative.split("/")
-    descriptor = os.open(start, _FOLDER_FLAGS)
+    descriptor, walked = os.open(start, _FOLDER_FLAGS), path.removesuffix(relative)
     try:
         for folder in folders:
-            if create:
+            if create is not None:
                 with contextlib.suppress(FileExistsError):
-                    os.mkdir(folder, dir_fd=descriptor)
+                    os.mkdir(folder, create.get(walked + folder, 0o777) | 0o700, dir_fd=descriptor)
+                walked += f"{folder}/"
             descriptor = _step(descriptor, folder)
         yield descriptor, name
     finally:
         os.close(descriptor)
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Return every folder that holds one of the paths, at any depth."""
+    folders: set[str] = set()
+    for path in paths:
+        folder = path.rpartition("/")[0]
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
+    return folders
+
+
+def private_folders(root: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Yield those of the paths' folders that other users cannot list, with their permissions."""
+    for folder in sorted(folders_of(paths)):
+        with contextlib.suppress(OSError):
+            mode = os.lstat(os.path.join(root, folder)).st_mode
+            if stat.S_ISDIR(mode) and not mode & stat.S_IROTH:
+                yield folder, mode & 0o777
 
 
 def first_non_folder(root: str, path: str) -> str | None:

@@ -111,3 +111,37 @@ def test_the_plan_says_where_there_is_only_gits_version(repo, snaps, start):
     assert snaps.session("S").plan_undo().converted == ("n.ipynb", "w.bat")
     shown = repo.snap("undo", "--dry-run").out
     assert shown.count("no exact copy") == 2 and "only git's filtered version of n.ipynb was" in shown
+
+
+@pytest.mark.parametrize("restore", ["undo", "rewind"])
+@pytest.mark.parametrize(("shell", "proven"), [("true", True), ("sed -i /OUTPUT/d n.ipynb", False)])
+def test_a_backup_is_exact_only_if_the_file_had_not_changed(repo, snaps, start, restore, shell, proven):
+    repo.turn("S", lambda: (repo.sh(shell), by_tool(repo, "n.ipynb", "new\n")))
+    session = snaps.session("S")
+    plan = session.plan_undo() if restore == "undo" else session.plan_rewind("pre")
+    assert plan.converted == (() if proven else ("n.ipynb",))
+    assert any("may lack" in warning for warning in plan.warnings) != proven
+
+
+@pytest.mark.parametrize("writer", ["tool", "shell", "tool that commits", "tool that git cannot see"])
+def test_what_an_earlier_turn_ended_on_comes_back(repo, start, writer):
+    text = "code\nOUTPUT 43\n" if "see" in writer else "new\nOUTPUT 43\n"
+
+    def edit():
+        by_tool(repo, "n.ipynb", text) if "tool" in writer else repo.write("n.ipynb", text)
+        if "commits" in writer:
+            repo.commit("by the agent")
+
+    repo.turn("S", edit)
+    repo.sh("git commit -qam later || true")
+    repo.turn("S", "rm n.ipynb")
+    undo(repo)
+    assert repo.read("n.ipynb") == text
+
+
+def test_an_earlier_copy_opens_a_file_to_nobody_new(repo, start):
+    repo.turn("S", "echo 1 > a")
+    repo.sh("git commit -qam later; chmod 600 a")
+    repo.turn("S", "echo 2 > a")
+    undo(repo)
+    assert (repo.path / "a").stat().st_mode & 0o777 == 0o600

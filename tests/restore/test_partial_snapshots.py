@@ -4,6 +4,9 @@ import os
 
 import pytest
 
+from gitsnap.capture.scanner import Scanner
+from gitsnap.sessions.turns import begin_turn
+from gitsnap.store.lookup import named_session
 from tests.restore.restoring import by_tool, not_covered, record_everything, rewind, undo
 from tests.support import Repo
 
@@ -66,3 +69,47 @@ def test_an_undo_leaves_a_withheld_index_entry(repo, session):
     assert "a" in not_covered(session.plan_undo())
     undo(repo)
     assert repo.git("show", ":a") == "private"
+
+
+def old_turn(home, edit):
+    """Record a turn as the first release did, with untracked files in both snapshots."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home.path.parent / "elsewhere"))
+        home.turn("S", edit)
+
+
+def test_an_old_turns_edit_tool_writes_are_undone(home):
+    before = home.files()
+    old_turn(home, lambda: (by_tool(home, "notes", "new\n"), by_tool(home, "made", "x")))
+    undo(home)
+    assert home.files() == before
+
+
+def test_an_old_turn_stands_until_its_untracked_file_is_named(home):
+    old_turn(home, "echo new > notes")
+    assert undo(home).written == ()
+    undo(home, paths=["notes"])
+    assert home.read("notes") == "old\n"
+
+
+@pytest.mark.parametrize("pattern", ["kept/file", "kept"])
+@pytest.mark.parametrize("skipped_first", [True, False])
+def test_an_untouched_file_that_is_skipped_on_one_side_is_no_change(repo, snaps, pattern, skipped_first):
+    exclude = f"git config snap.exclude {pattern}"
+    repo.sh(f"mkdir kept; echo 1 > kept/file; {exclude if skipped_first else 'true'}")
+    snaps.pre("S")
+    before = repo.files()
+    with repo.opened() as opened:
+        begin_turn(named_session(opened, "S"), Scanner(opened), "a prompt")
+    repo.sh(f"echo 2 > a; {'git config --unset snap.exclude' if skipped_first else exclude}")
+    report = repo.snaps.session("S").report()
+    assert [file.path for file in report.files] == ["a"] and not report.skipped_changed
+    undo(repo)
+    assert repo.files() == before
+
+
+def test_a_touched_file_that_became_skipped_is_a_change(repo, snaps):
+    repo.write("file", "1\n")
+    snaps.pre("S")
+    repo.sh("echo 2 > file; git config snap.exclude file")
+    assert repo.snaps.session("S").report().skipped_changed == ("file",)
