@@ -138,7 +138,7 @@ class Contents:
 
 
 def _files_of(objects: Objects, commit: str) -> TreeView:
-    links = objects.commit(commit) if commit else None
+    links = objects.commit(commit)
     return TreeView(objects, links.tree if links else objects.empty_tree)
 
 
@@ -147,7 +147,7 @@ def _ignored(objects: Objects, paths: set[str]) -> set[str]:
     matched = ignored(objects.git, set(filter(is_safe_path, paths)), even_if_tracked=True)
     if not matched:
         return matched
-    head = _files_of(objects, objects.git.attempt("rev-parse", "-q", "--verify", "HEAD").out.decode().strip())
+    head = _files_of(objects, "HEAD")
     committed = set(filter(head.file, matched))
     return (matched - committed) | ignored(objects.git, committed)
 
