@@ -1,4 +1,4 @@
-"""What to do about the gate's findings: steps that, taken in order, get the push through."""
+"""Turn the gate's findings into steps that, taken in order, get the push through."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
     for name, session in contents.sessions.items():
         # The session's own message has no id.
         ids = [record.partition("/")[2] for record in records if record.partition("/")[0] == name]
-        steps += _freeing(session, ids)
+        steps += _steps_to_drop(session, ids)
         in_briefs = in_briefs or any(not one or session.get("briefs", one) for one in ids)
     allow = " ".join(f"--allow {finding.id}" for finding in found[:_MOST_SHOWN])
     steps.append(f"or, if it is no secret, push with: {allow} (a path works too, as does snap.allow)")
@@ -39,7 +39,7 @@ def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
     return tuple(steps)
 
 
-def _freeing(session: StoredSession, ids: list[str]) -> Iterator[str]:
+def _steps_to_drop(session: StoredSession, ids: list[str]) -> Iterator[str]:
     name = shlex.quote(session.name)
     if not ids:
         return

@@ -1,4 +1,4 @@
-"""The copy of a session that a push sends: its shelves, written again without what must not leave.
+"""Write the copy of a session that a push sends, without what must not leave.
 
 The copy lives in a throwaway layer, so the session here stays whole. A shelf with nothing to withhold is
 its own copy.
@@ -38,7 +38,7 @@ _RESULT_FILES = r"(?:[^/\s]\S*\.(?:xml|json|log|tap|txt)(?: |$))+"
 
 
 class Cleaned(NamedTuple):
-    """`withheld` maps each shelf to the paths whose content its copy lacks."""
+    """The shelves to send. `withheld` maps each to the paths whose content it lacks."""
 
     shelves: dict[str, Shelf]
     withheld: dict[str, set[str]]
@@ -52,7 +52,7 @@ def clean_copy(
     shelves = {}
     for leaf, edit in cleaner.edits(leaves).items():
         old = session.shelves[leaf]
-        shelves[leaf] = old if edit.listing == old.listing else _written(edit, leaf, old)
+        shelves[leaf] = old if edit.listing == old.listing else _commit_copy(edit, leaf, old)
     return Cleaned(shelves, cleaner.withheld)
 
 
@@ -77,7 +77,7 @@ def no_longer_withheld(
     return set(filterfalse(session.repo.settings.excluded, paths))
 
 
-def _written(edit: ShelfEdit, leaf: str, old: Shelf) -> Shelf:
+def _commit_copy(edit: ShelfEdit, leaf: str, old: Shelf) -> Shelf:
     edit.put(HEADER_NAME, encode(Copy(original_of(old)), keeping=old.fields))
     commit = edit.commit(leaf, old.header)
     edit.objects.flush()
@@ -102,7 +102,7 @@ def _entries(shelf: Shelf, record_id: str) -> Listing:
 
 
 class _Cleaner:
-    """Takes the snapshots in order, and with each the records that follow it.
+    """A pass over the snapshots in order, which cleans each with the records that follow it.
 
     What the remote already has stays as it is there, so that a later push costs only what is new.
     """
@@ -194,7 +194,7 @@ class _Cleaner:
         self.withheld["log"].update(skip.path for skip in clean.withheld.values())
 
     def _clean(self, edit: ShelfEdit, record: StoredRecord, around: list[CleanSnapshot]) -> None:
-        """`around` are the snapshots before and after it, where they exist."""
+        """Clean a record that is no snapshot. `around` are the snapshots before and after it."""
 
         def named(paths: tuple[str, ...]) -> tuple[str, ...]:
             return around[-1].named(paths) if around else paths

@@ -1,4 +1,4 @@
-"""Two copies of one session: reading the other side's, and telling which is newer."""
+"""Read the other side's copy of a session, and tell which copy is newer."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from gitsnap.store.verify import pointers
 
 
 class Copy(NamedTuple):
-    """In the header of a shelf from which a push withheld something: the commit that it was made from."""
+    """The header field that names a shelf's original commit, where a push withheld something from it."""
 
     copy_of: Oid | None = None
 
@@ -38,7 +38,7 @@ def open_copy(objects: Objects, leaves: Mapping[str, str]) -> dict[str, Shelf]:
 
 
 def compare(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> tuple[str, list[str]]:
-    """The status of the receiver's copy, and the shelves that it should take."""
+    """Return the status of the receiver's copy, and the shelves that it should take."""
     newer, older = [], []
     for leaf, shelf in offered.items():
         other = held.get(leaf)
@@ -56,12 +56,13 @@ def compare(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> tuple[st
 
 
 def have_parted(original: Mapping[str, Shelf], copy: Mapping[str, Shelf]) -> bool:
-    """Whether both were written to, on whichever shelves. `original` is the writer's, so it lacks none."""
-    return bool(compare(original, copy)[1] and compare(copy, original)[1])
+    """Return whether both were written to, on any shelves. `original` is the writer's, so it lacks none."""
+    (_, newer_here), (_, newer_there) = compare(original, copy), compare(copy, original)
+    return bool(newer_here and newer_there)
 
 
 def loses_records(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> bool:
-    """Whether taking `offered` could cost a record, or the part of one that a push withheld."""
+    """Return whether taking `offered` could cost a record, or the part of one that a push withheld."""
     return any(
         record_id not in offered[leaf] or original_of(offered[leaf]) != offered[leaf].commit
         for leaf in offered.keys() & held.keys()
@@ -70,7 +71,7 @@ def loses_records(offered: Mapping[str, Shelf], held: Mapping[str, Shelf]) -> bo
 
 
 def dropped_briefs(notes: Lines, briefs: Mapping[str, Shelf]) -> dict[str, dict[str, str | None]]:
-    """Edits that take out the lines of briefs that are no longer on their shelves, which go by uid."""
+    """Return edits that remove the note lines of briefs that left their shelves. `briefs` goes by uid."""
 
     def is_dropped(key: str) -> bool:
         shelf, record_id = briefs.get(uid_of(key)), key.partition("/")[2]
@@ -82,7 +83,7 @@ def dropped_briefs(notes: Lines, briefs: Mapping[str, Shelf]) -> dict[str, dict[
 
 
 def ref_moves(name: str, taken: Mapping[str, Shelf], held: Mapping[str, str]) -> list[Move]:
-    """For a receiver whose refs are `held`. A session that was reopened loses its `post`."""
+    """Return the moves that update a receiver's refs, `held`. A reopened session loses its `post`."""
     tips: dict[str, str | None] = {leaf: shelf.commit for leaf, shelf in taken.items()}
     if "log" in taken:
         tips.update({"post": None, **pointers(taken["log"])})

@@ -1,4 +1,4 @@
-"""Fetching sessions: into a throwaway layer, checked there, and only then adopted."""
+"""Fetch sessions into a throwaway layer, check them there, and only then adopt them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
@@ -33,7 +33,7 @@ _Item = TypeVar("_Item")
 
 
 class _Arrival(NamedTuple):
-    """`session` is the session as it will be here, and `lines` are its notes."""
+    """A fetched session as it will be here, with its ref moves and its note `lines`."""
 
     transfer: Transfer
     session: StoredSession
@@ -41,16 +41,16 @@ class _Arrival(NamedTuple):
     lines: Lines
 
 
-def _culprits(
+def _failing_items(
     items: list[_Item], attempt: Callable[[list[_Item]], SnapError | None]
 ) -> Iterator[tuple[_Item, SnapError]]:
-    """All at once, then by halves, so that one broken session neither stops nor slows the others."""
+    """Yield the items that fail. Trying by halves keeps a broken one from stopping or slowing the rest."""
     if items and (error := attempt(items)):
         if len(items) == 1:
             yield items[0], error
         else:
-            yield from _culprits(items[: len(items) // 2], attempt)
-            yield from _culprits(items[len(items) // 2 :], attempt)
+            yield from _failing_items(items[: len(items) // 2], attempt)
+            yield from _failing_items(items[len(items) // 2 :], attempt)
 
 
 def fetch(
@@ -104,9 +104,9 @@ def _download(
             if not name_fault(name)  # git would read `a:b` as a refspec, and write the branch `b/log`
         ]
         groups = [group for group in (*groups, [NOTES_REF] if NOTES_REF in refs else []) if group]
-        failures = list(_culprits(groups, attempt))
+        failures = [error for _, error in _failing_items(groups, attempt)]
         if failures and len(failures) == len(groups):
-            raise failures[0][1]
+            raise failures[0]
         tips = {refs[ref] for group in groups for ref in group}
         if failures or existing(scratch.git, tips) == tips:  # else someone pushed meanwhile
             break
@@ -114,7 +114,7 @@ def _download(
 
 
 class _Intake:
-    """Runs under the store's lock."""
+    """The check and adoption of downloaded sessions. It runs under the store's lock."""
 
     def __init__(self, repo: Repo, scratch: Objects, include_purged: bool) -> None:
         self._repo = repo
@@ -133,7 +133,7 @@ class _Intake:
             except SnapError as error:
                 transfers.append(_refused(name, error))
         moving = [arrival for arrival in arrivals if arrival.moves]
-        for arrival, fault in _culprits(moving, self._adopt):
+        for arrival, fault in _failing_items(moving, self._adopt):
             arrivals.remove(arrival)
             transfers.append(_refused(arrival.transfer.remote_name, fault))
         self._commit(arrivals, notes)

@@ -1,4 +1,4 @@
-"""The secret gate: it reads every object that the other side lacks."""
+"""Search every object that the other side lacks for secrets."""
 
 import hashlib
 import os
@@ -35,7 +35,7 @@ _WITHHELD = "(withheld)"
 
 
 def shown(text: str) -> str:
-    """A name or a subject can be the secret."""
+    """Return a name or a subject for display, unless it is itself a secret."""
     return _WITHHELD if scan([os.fsencode(text)]) else text
 
 
@@ -112,7 +112,7 @@ class Contents:
             self._note(oid or "", Origin(name, path, is_file=True))
 
     def add_files(self, objects: Objects) -> None:
-        """Every name of every new blob, in snapshots and in the user's own unpushed commits."""
+        """Note every name of every new blob, in snapshots and in the user's own unpushed commits."""
         commits = {oid: parents for oid, parents in self._found.commits.items() if self.ours.get(oid) != []}
         for commit in commits.keys() - self.ours.keys():
             self._note(commit, Origin(commit_label(commit), "its message", is_file=False))
@@ -129,7 +129,7 @@ class Contents:
                 self.names.setdefault(path, {})[record] = None
 
     def built_on(self, labels: set[str]) -> list[str]:
-        """The records whose snapshots would take any of these commits along."""
+        """Return the records whose snapshots would take any of these commits along."""
         tainted: set[str] = set()
         for commit, parents in reversed(self._found.commits.items()):
             if commit_label(commit) in labels or not tainted.isdisjoint(parents):
@@ -168,7 +168,7 @@ def _scanned(
 
 
 def _is_public_pem(objects: Objects, path: str, oid: str) -> bool:
-    """Certificates share their ending with private keys, and many projects commit them."""
+    """Return whether it is a `.pem` with only certificates or public keys, as many projects commit."""
     found = next(objects.reader.read([oid], _LARGEST_PEM_BYTES)) if path.endswith(".pem") else None
     labels = set(re.findall(rb"-BEGIN ([^-]*)-", found.data)) if found else set()
     return bool(labels) and labels <= {b"CERTIFICATE", b"PUBLIC KEY"}
@@ -197,7 +197,7 @@ def findings(
     allowed: Sequence[str],
     done: dict[str, list[Match]],
 ) -> tuple[Finding, ...]:
-    """`done` keeps the verdict on each object, so that applying a plan does not read it all again."""
+    """Return what stops the push. `done` keeps each object's matches, so that none is read twice."""
     hits: dict[tuple[str, str, int | None, str], dict[str, None]] = {}
     published = Published(objects, found)
     new_matches = cache(lambda path, oid: published.new_matches(path, oid, done[oid]))
@@ -226,10 +226,10 @@ def findings(
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records
-    allowed_path = path_matcher(tuple(allowed))
     return tuple(
-        Finding(id=finding_id, rule=key[0], path=shown(key[1]), line=key[2], records=tuple(records))
-        for key, records in hits.items()
-        if (finding_id := hashlib.sha256(ascii(key).encode()).hexdigest()[:10]) not in allowed
-        and not allowed_path(key[1])
+        Finding(id=finding_id, rule=rule, path=shown(path), line=line, records=tuple(records))
+        for (rule, path, line, oid), records in hits.items()
+        if (finding_id := hashlib.sha256(ascii((rule, path, line, oid)).encode()).hexdigest()[:10])
+        not in allowed
+        and not path_matcher(tuple(allowed))(path)
     )

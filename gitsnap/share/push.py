@@ -1,4 +1,4 @@
-"""Planning a push, and sending it."""
+"""Plan a push, and send it."""
 
 import os
 import random
@@ -72,7 +72,7 @@ def plan_push(repo: Repo, caller: Caller, names: Sequence[str], request: Request
 
 
 def _with_iterations(repo: Repo, names: Sequence[str]) -> list[str]:
-    """The report of a `run` is made of the sessions beneath it, its test results above all."""
+    """Return the names with those of their iterations, of which the report of a `run` is made."""
     headers, chosen = read_catalog(repo.shared).headers, list(dict.fromkeys(map(checked_name, names)))
     children: dict[str | None, list[str]] = {}
     for name, header in reversed(headers.items()):
@@ -86,7 +86,7 @@ def _with_iterations(repo: Repo, names: Sequence[str]) -> list[str]:
 def _bring_up_to_date(
     repo: Repo, caller: Caller, sessions: Sequence[StoredSession], request: Request
 ) -> None:
-    """Only the current session gets a checkpoint: today's files are not the work of one left open."""
+    """Share hook backups, and checkpoint only the current session: today's files are no other's work."""
     still_open = [session for session in sessions if session.here and session.header.ended is None]
     current = caller.session
     if still_open and current is None and (default := default_session(repo, caller)):
@@ -132,11 +132,8 @@ class _Shipment:
             push_set = pack_deletions(scratch, self._names, local, theirs)
             intent: object = push_set.moves
         else:
-            leaves = (
-                ["briefs"]
-                if request.briefs_only
-                else [s for s in SHELVES if request.backups or s != "backups"]
-            )
+            wanted = ["briefs"] if request.briefs_only else SHELVES
+            leaves = [leaf for leaf in wanted if request.backups or leaf != "backups"]
             push_set = pack_sessions(scratch, list(local.values()), leaves, theirs)
             intent = [
                 shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
@@ -191,8 +188,8 @@ class _Shipment:
             deliver = self._push if self._request.bundle is None else self._write_bundle
             return Transferred(remote=self._remote.label, ok=True, sessions=deliver(repo, scratch))
 
-    def _cleared(self, repo: Repo, scratch: Objects) -> tuple[PushSet, Destination]:
-        """The parcel with the move of the notes, if the gate lets it through."""
+    def _past_the_gate(self, repo: Repo, scratch: Objects) -> tuple[PushSet, Destination]:
+        """Return the push set with the move of the notes, or raise the gate's refusal."""
         plan, push_set, theirs = self.plan(repo, scratch)
         if plan.findings:
             raise refusal(plan)
@@ -204,19 +201,19 @@ class _Shipment:
         return push_set, theirs
 
     def _write_bundle(self, repo: Repo, scratch: Objects) -> tuple[Transfer, ...]:
-        push_set, theirs = self._cleared(repo, scratch)
+        push_set, theirs = self._past_the_gate(repo, scratch)
         if not push_set.moves:
             raise SnapError("nothing-to-send", "there is nothing to put in a bundle", "see: git snap list")
         write_bundle(scratch, self._remote.address, push_set.moves, theirs.commits)
         return tuple(push_set.transfers)
 
     def _push(self, repo: Repo, scratch: Objects) -> tuple[Transfer, ...]:
-        """A push that lost a race is made again. That it did shows in the refs, whatever the server said."""
+        """Push, and again after a lost race. That shows in the refs, whatever the server said."""
         failed: list[set[tuple[str, str | None]]] = []
         result = Pushed(ok=False, refused={}, cause="")
         for attempt in range(_ATTEMPTS):
             started = time.monotonic()
-            push_set, theirs = self._cleared(repo, scratch)
+            push_set, theirs = self._past_the_gate(repo, scratch)
             if not push_set.moves:
                 return tuple(push_set.transfers)
             leases = {(move.ref, move.old) for move in push_set.moves}

@@ -1,4 +1,4 @@
-"""Working out what a push would send, against the other side as it is now."""
+"""Work out what a push would send, against the other side as it is now."""
 
 import contextlib
 import shlex
@@ -26,7 +26,7 @@ _DETAILS = {"absent": "it has no brief", "behind": "the copy there is newer"}
 
 
 class PushSet:
-    """`known` holds commits and trees that the other side has. `grafts` is for `transport.push`."""
+    """What a push sends. `known` are commits and trees that are there; `grafts` is for `transport.push`."""
 
     def __init__(self) -> None:
         self.transfers: list[Transfer] = []
@@ -42,7 +42,7 @@ class PushSet:
 
 
 class Destination(NamedTuple):
-    """`commits` are those of its refs that we can read, some only in the throwaway layer."""
+    """The other side's refs. `commits` are the tips that we can read, some only in the throwaway layer."""
 
     sessions: dict[str, dict[str, str]]
     notes: str | None
@@ -50,13 +50,13 @@ class Destination(NamedTuple):
 
 
 def names_for(session: StoredSession) -> list[str]:
-    """What the other side may call it: a name that is taken there gains the start of the uid."""
+    """Return what the other side may call it. A name that is taken there gains the start of the uid."""
     plain = session.name.removesuffix(f"-{session.uid[:6]}")
     return list(dict.fromkeys((session.name, plain, with_uid(plain, session.uid))))
 
 
 def _branch_names(git: Git) -> set[str]:
-    """What the other side would call the branches that we have or follow."""
+    """Return what the other side would call the branches that we have or follow."""
     refs = list_refs(git, "refs/heads", "refs/remotes")
     return {ref if ref.startswith("refs/heads/") else "refs/heads/" + ref.split("/", 3)[-1] for ref in refs}
 
@@ -64,7 +64,7 @@ def _branch_names(git: Git) -> set[str]:
 def survey(
     scratch: Objects, remote: Remote, names: Collection[str], progress: Progress, *, with_branches: bool
 ) -> Destination:
-    """`with_branches` downloads its newer branches, without which published history would count as new."""
+    """Read the other side's refs. `with_branches` downloads its branches, lest their history count as new."""
     git = scratch.git
     ours = _branch_names(git)
     shelves = {session_ref(name, leaf) for name in names for leaf in SHELVES}
@@ -91,7 +91,7 @@ def survey(
 def _place(
     scratch: Objects, session: StoredSession, theirs: Destination
 ) -> tuple[str | None, dict[str, Shelf]]:
-    """Its name on the other side, and the copy that is there."""
+    """Return its name on the other side, and the copy that is there."""
     names = names_for(session)
     for name in names:
         if name in theirs.sessions:
@@ -106,7 +106,7 @@ def _place(
 
 
 def _grafted_parents(new: Shelf, old: Shelf) -> tuple[str, ...]:
-    """A push makes deltas against ten commits at most, so of the old snapshots only the last is named."""
+    """Return a shelf's parents for the push. Git makes deltas against ten at most, so few old ones stay."""
     there = set(old.parents)
     return (old.commit, *old.parents[-1:], *(parent for parent in new.parents if parent not in there))
 
@@ -177,7 +177,7 @@ def pack_sessions(
 def pack_deletions(
     scratch: Objects, names: Sequence[str], local: dict[str, StoredSession], theirs: Destination
 ) -> PushSet:
-    """A session that is here is matched by its uid, so that a namesake is never deleted in its place."""
+    """Return what deletes the sessions there. One that is here goes by its uid, which spares a namesake."""
     push_set, uids = PushSet(), set()
     for name in names:
         target: str | None = name

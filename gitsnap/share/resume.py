@@ -1,4 +1,4 @@
-"""Continuing a session here: its uncommitted work, merged into this work tree, in a new session."""
+"""Merge a session's uncommitted work into this work tree, and continue it in a new session."""
 
 import shlex
 from collections.abc import Collection
@@ -60,7 +60,7 @@ def plan_resume(scanner: Scanner, caller: Caller, new_name: str | None) -> Resto
 
 
 def _is_free(name: str, branches: Collection[str]) -> bool:
-    """Whether git would create this branch. The name is outside input."""
+    """Return whether git would create this branch. The name is outside input."""
     valid = name != "HEAD" and not any(map(name_fault, name.split("/")))
     return valid and not any(
         f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/") for other in branches
@@ -79,7 +79,7 @@ def _switch_command(restoration: Restoration, theirs: State, session_name: str) 
 
 
 def _handed_over(context: RestoreContext, session: StoredSession) -> list[tuple[State, set[str]]]:
-    """Uncommitted files here that are as the session once had them, so that its last version is newer.
+    """Return the uncommitted files that are as the session once had them, so its last version is newer.
 
     That is so when work comes back to where it started, and when a session is resumed again.
     """

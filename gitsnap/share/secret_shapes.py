@@ -1,4 +1,4 @@
-"""What private keys, vendors' tokens and other credentials look like."""
+"""Describe what private keys, vendors' tokens and other credentials look like."""
 
 import base64
 import re
@@ -33,7 +33,7 @@ _PARTS = {
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Shape:
-    """Every match of `pattern` starts with `prefix`, which is far quicker to look for."""
+    """One form of a secret. Every match of `pattern` starts with `prefix`, which is quicker to find."""
 
     rule: str
     prefix: bytes

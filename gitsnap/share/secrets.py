@@ -47,7 +47,7 @@ class Match:
 
 
 def scan(chunks: Iterable[bytes]) -> list[Match]:
-    """The first MAX_MATCHES findings, in order, one per rule and line, however the blob is chunked."""
+    """Return the first MAX_MATCHES findings, in order, one per rule and line, however the blob is chunked."""
     matches: dict[Match, None] = {}
     line = 1
     for window, start, end in _windows(chunks):
@@ -63,7 +63,7 @@ def scan(chunks: Iterable[bytes]) -> list[Match]:
 
 
 def _windows(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
-    """Overlapping windows, each with the span in which a match belongs to it."""
+    """Yield overlapping windows, each with the span in which a match belongs to it."""
     pending = bytearray()
     start = 0
     for chunk in chunks:

@@ -1,4 +1,4 @@
-"""Which files of a stored snapshot must not leave, and the snapshot without them.
+"""Decide which files of a stored snapshot must not leave, and rebuild it without them.
 
 A snapshot is judged by today's rules, whichever release took it. What HEAD has is never withheld.
 """
@@ -38,8 +38,7 @@ class Rules:
 
     def __init__(self, session: StoredSession) -> None:
         repo = session.repo
-        self._is_here = session.here
-        self._tracked_only = repo.tracked_only
+        self._session = session
         self.state_file = repo.settings.state_file
         self.sha256_of = cache(lambda oid: hashlib.sha256(repo.shared.objects.blob(oid)).hexdigest())
         self.is_secret = cache(is_secret_name)
@@ -50,8 +49,8 @@ class Rules:
         """Return whether the snapshot was taken in a home folder, or above one."""
         if "tracked_only" in record.fields:
             return detail.tracked_only
-        if self._is_here:
-            return self._tracked_only
+        if self._session.here:
+            return self._session.repo.tracked_only
         paths = (*detail.untracked, *(skip.path for skip in detail.skipped))
         return any(map(files.file, _SETTINGS_OF_A_HOME)) or any(
             map(re.compile(_SIGN_OF_A_HOME).fullmatch, paths)
@@ -72,7 +71,7 @@ class CleanSnapshot:
     def __init__(
         self, objects: Objects, rules: Rules, record: StoredRecord, changed: Collection[str]
     ) -> None:
-        """`changed` are the files in which its tree or its staged tree differs from HEAD."""
+        """Clean the record. `changed` are the files in which its tree or staged tree differs from HEAD."""
         self.id = record.id
         self._objects = objects
         self._rules = rules
@@ -86,7 +85,7 @@ class CleanSnapshot:
         self._files, self._staged = TreeView(objects, stored.tree), TreeView(objects, stored.staged_tree)
         in_trees = (GitFolders.in_tree(objects, view) for view in (self._files, self._staged))
         self._git_folders = [*rules.git_folders, *in_trees]
-        self._gaps = SkippedPaths(detail.skipped)
+        self._skipped = SkippedPaths(detail.skipped)
         self._hidden_edits = set(detail.hidden_edits)
         self._is_in_home = rules.is_in_home(record, detail, self._files)
         paths = {
@@ -101,7 +100,7 @@ class CleanSnapshot:
 
     def reason_to_withhold(self, path: str) -> Skip | None:
         """Return the entry that would list this file as skipped, or None if its content may leave."""
-        if skip := self._private_folder(path) or self._gaps.covering(path):
+        if skip := self._private_folder(path) or self._skipped.covering(path):
             return skip
         if self._rules.is_excluded(path):
             return Skip(path, EXCLUDED)
@@ -137,10 +136,10 @@ class CleanSnapshot:
             entry = None if path.startswith("/") else self._files.file(path)
         if entry is None or entry.mode in (SYMLINK, GITLINK):
             return None
-        return None if path in self.withheld or self._gaps.covering(path) else entry.oid
+        return None if path in self.withheld or self._skipped.covering(path) else entry.oid
 
     def _digests(self, files: tuple[Digest, ...]) -> tuple[Digest, ...]:
-        """Return them without the hash of content that stays: a short secret can be guessed from it."""
+        """Return the digests, less the hash of content that stays: a short secret can be guessed from it."""
 
         def is_of_sent_content(file: Digest) -> bool:
             blob = self.held_blob(file.path) if file.sha256 else None
@@ -161,12 +160,12 @@ class CleanSnapshot:
             for path in self.withheld
             if path in in_conflict or self._staged.file(path) != self._head.file(path)
         }
-        same_gaps = listed.keys() == {skip.path for skip in detail.skipped}
+        same_skips = listed.keys() == {skip.path for skip in detail.skipped}
         state_file = self._rules.state_file
         return detail._replace(
             staged=self.named(detail.staged),
             untracked=self.named(detail.untracked),
-            skipped=detail.skipped if same_gaps else tuple(sorted(listed.values())),
+            skipped=detail.skipped if same_skips else tuple(sorted(listed.values())),
             exact=tuple(entry for entry in detail.exact if entry.path not in self.withheld),
             conflicts=tuple(stage for stage in detail.conflicts if stage.path not in self.withheld),
             tracked_only=self._is_in_home,
