@@ -14,7 +14,7 @@ from gitsnap.sessions.states import SkippedPaths
 
 @contextlib.contextmanager
 def _captured_change(span: Span, folder: str) -> Iterator[tuple[Git, str]]:
-    """Git, and the later tree. What it merely lacks is put back, so as not to read as deleted or reverted."""
+    """Yield git and the later tree, with uncaptured files put back so as not to read as deleted."""
     old, new = span.old, span.new
     before = {change.path: change.old for change in differences(span.objects.git, old.tree, new.tree)}
     skips = SkippedPaths(new.detail.skipped)
@@ -37,6 +37,6 @@ def patch(span: Span, caller: Caller, options: Sequence[str], paths: Sequence[st
 def page_patch(
     span: Span, caller: Caller, options: Sequence[str], paths: Sequence[str], *, terminal: bool
 ) -> int:
-    """Git writes straight to our output; returns its exit code."""
+    """Let git write the patch straight to our output, and return its exit code."""
     with _captured_change(span, caller.folder) as (git, new):
         return show_patch(git, span.old.tree, new, options, paths, terminal=terminal)

@@ -34,7 +34,7 @@ def _in_order(span: Span) -> tuple[Baseline, tuple[Skip, ...]]:
 
 
 def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange, ...]:
-    """A file that was not captured is absent from the tree, or stale in it. That is no change."""
+    """Return the changed files. One that is absent or stale only for being skipped is no change."""
     git, old, new = span.objects.git, span.old, span.new
     stats = file_stats(git, old.tree, new.tree)
     texts: list[str] = []
@@ -71,7 +71,7 @@ def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange,
 
 
 def now_ignored(span: Span, changed: Collection[str]) -> set[str]:
-    """Untracked files that a new ignore rule took out of the snapshot. They need not be gone."""
+    """Return the untracked files that a new ignore rule took out of the snapshot. They may still exist."""
     if not any(path.rpartition("/")[2] == ".gitignore" for path in changed):
         return set()
     view = TreeView(span.objects, span.new.tree)
@@ -80,13 +80,11 @@ def now_ignored(span: Span, changed: Collection[str]) -> set[str]:
 
 
 def _digest_changes(old: tuple[Digest, ...], new: tuple[Digest, ...]) -> list[tuple[str, ...]]:
-    """Created, updated, deleted."""
-    before, after = ({file.path: file.sha256 or file[2:] for file in files} for files in (old, new))
+    """Return the paths that were created, those updated, and those deleted."""
+    before, after = ({f.path: f.sha256 or (f.size, f.mtime) for f in files} for files in (old, new))
     updated = {path for path in before.keys() & after.keys() if before[path] != after[path]}
-    return [
-        tuple(sorted(paths))
-        for paths in (after.keys() - before.keys(), updated, before.keys() - after.keys())
-    ]
+    created, deleted = after.keys() - before.keys(), before.keys() - after.keys()
+    return [tuple(sorted(paths)) for paths in (created, updated, deleted)]
 
 
 def _head_move(span: Span) -> HeadMove | None:
@@ -146,6 +144,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
     key_files = _digest_changes(old.detail.key_files, new.detail.key_files)
     skipped = {skip.path: skip for skip in (*old.detail.skipped, *new.detail.skipped)}
     skipped.update((path, Skip(path, "now ignored")) for path in hidden)
+    warnings = (*old.detail.warnings, *new.detail.warnings, *findings.result_warnings)
     elapsed = abs(new.time - old.time)
 
     def paths(status: str) -> tuple[str, ...]:
@@ -183,14 +182,5 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         coverage=findings.coverage,
         iterations=iterations(children, runs, earlier),
         overlapping_sessions=_overlapping(span, catalog),
-        warnings=tuple(
-            dict.fromkeys(
-                (
-                    *old.detail.warnings,
-                    *new.detail.warnings,
-                    *findings.result_warnings,
-                    *session.repo.take_warnings(),
-                )
-            )
-        ),
+        warnings=tuple(dict.fromkeys((*warnings, *session.repo.take_warnings()))),
     )

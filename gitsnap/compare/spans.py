@@ -18,7 +18,7 @@ from gitsnap.store.session import StoredSession
 
 
 class Span(NamedTuple):
-    """`whole` is a session from its pre to its end, rather than any two snapshots."""
+    """Two states to compare. A `whole` one is a session from its pre to its end."""
 
     objects: Objects
     session: StoredSession
@@ -36,7 +36,7 @@ def _commits_at(session: StoredSession, state: State) -> tuple[OwnCommit, ...]:
 
 @contextlib.contextmanager
 def session_span(session: StoredSession) -> Iterator[Span]:
-    """Up to the post; else up to now; else, for a session open elsewhere, up to its latest snapshot."""
+    """Yield the span from pre to the post, else to now, or if open elsewhere to the latest snapshot."""
     header, repo = session.header, session.repo
     old = stored_state(session, header.pre)
     if header.post is None and session.here:
@@ -50,7 +50,7 @@ def session_span(session: StoredSession) -> Iterator[Span]:
 
 @contextlib.contextmanager
 def record_span(start: tuple[StoredSession, str], end: tuple[StoredSession, str] | None) -> Iterator[Span]:
-    """With no `end`, up to now."""
+    """Yield the span between two snapshots, or with no `end` up to now."""
     first, repo = start[0], start[0].repo
     old = stored_state(*start)
     earlier = set(_commits_at(first, old))
@@ -71,7 +71,7 @@ def _as_session(repo: Repo, spec: str) -> StoredSession | None:
 
 
 def _snapshot(repo: Repo, caller: Caller, spec: str, *, start: bool) -> tuple[StoredSession, str]:
-    """A session's name stands for its pre at the start, and for its end at the end."""
+    """Return the snapshot that `spec` names. A session means its pre at the start, and else its end."""
     if session := _as_session(repo, spec):
         header = session.header
         return session, session.snapshot(header.pre if start else header.final).id
@@ -88,7 +88,7 @@ def _snapshot(repo: Repo, caller: Caller, spec: str, *, start: bool) -> tuple[St
 def span_of(
     repo: Repo, caller: Caller, start: str | None = None, end: str | None = None
 ) -> contextlib.AbstractContextManager[Span]:
-    """With neither, or a session alone, that session. With a snapshot alone, from there to now."""
+    """Return the span that is named. Nothing or a session means a session; one snapshot, up to now."""
     if start is None and end is None:
         return session_span(current_session(repo, caller))
     if end is None and start and (session := _as_session(repo, start)):

@@ -29,20 +29,20 @@ class Run(NamedTuple):
 
 
 def children_of(session: StoredSession, catalog: Catalog) -> list[StoredSession]:
-    """Oldest first."""
+    """Return the sessions directly beneath this one, oldest first."""
     names = [name for name, header in reversed(catalog.headers.items()) if header.parent == session.uid]
     return [child for name in names if (child := load_readable(session.repo, name))]
 
 
 def runs_of(*sessions: StoredSession) -> list[Run]:
-    """Oldest first: by number within one session, where the clock may have been set back."""
+    """Return the test runs, oldest first: by number within one session, since clocks get set back."""
     runs = [Run(s, record) for s in sessions if s.header.test for record in s.records("log", "test")]
     several = len({run.session.uid for run in runs}) > 1
     return sorted(runs, key=lambda run: run.record.stamp.time) if several else runs
 
 
 def run_before(session: StoredSession, catalog: Catalog) -> Run | None:
-    """The last run of the work tree's previous session that has one."""
+    """Return the last run of the work tree's previous session that has one."""
     own = session.header
     for name, header in catalog.headers.items():
         if (
@@ -58,7 +58,7 @@ def run_before(session: StoredSession, catalog: Catalog) -> Run | None:
 
 
 def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ...]) -> tuple[str, ...] | None:
-    """None if the tested tree is no longer stored."""
+    """Return the paths that changed since the run, or None if the tested tree is no longer stored."""
     result, settings = run.result, run.session.repo.settings
     if objects.find(result.tree) is None:
         return None
@@ -78,16 +78,15 @@ def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ..
 
 
 def _compared(now: Counts | None, before: Counts | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Newly failing and fixed. A test that is not named as failing may simply not have run."""
+    """Return the newly failing tests and the fixed. One not named as failing may not have run."""
     if now is None or before is None or now.type != before.type:
         return (), ()
     failing, failed_before = set(now.failing), set(before.failing)
     new = tuple(name for name in now.failing if name not in failed_before)
     fixed = tuple(name for name in before.failing if name not in failing)
-    ran_them_all = now.passed + now.failed >= before.passed + before.failed and bool(
-        now.failing or not now.failed
-    )
-    return new if before.failing or not before.failed else (), fixed if ran_them_all else ()
+    ran_them_all = now.passed + now.failed >= before.passed + before.failed
+    named_now, named_before = (bool(counts.failing) or not counts.failed for counts in (now, before))
+    return new if named_before else (), fixed if ran_them_all and named_now else ()
 
 
 def evidence(

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
@@ -34,7 +35,7 @@ Planner = Callable[[RestoreContext], Restoration]
 
 
 class Restore(NamedTuple):
-    """What a caller asked for. `session` gives the one that records it, and is asked only on applying."""
+    """A restore that a caller asked for. `session` gives the one to record it in, only on applying."""
 
     caller: Caller
     planner: Planner
@@ -44,14 +45,13 @@ class Restore(NamedTuple):
 def plan_restore(scanner: Scanner, restore: Restore) -> RestorePlan:
     """Return what the restore would do to the files as they are now."""
     with scanner.temporary_capture() as (objects, now), contextlib.ExitStack() as stack:
-        return _described(
-            restore.planner(RestoreContext(scanner.repo, objects, present_state(now), stack)), restore
-        )
+        context = RestoreContext(scanner.repo, objects, present_state(now), stack)
+        return _described(restore.planner(context), restore)
 
 
 def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
     expected = restoration.summary()
-    written, deleted = _paths(restoration)
+    written, deleted = _written_and_deleted(restoration)
     converted, unignored = restoration.converted(), no_longer_ignored(restoration)
     return RestorePlan(
         kind=restoration.kind,
@@ -84,11 +84,9 @@ def _warnings(converted: dict[str, set[str]], unignored: list[str]) -> Iterator[
         yield f"git will no longer ignore {first_and_count(unignored)}: take care with git add and git clean"
 
 
-def _paths(restoration: Restoration) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    paths = sorted(restoration.changes)
-    return tuple(p for p in paths if restoration.changes[p].new), tuple(
-        p for p in paths if not restoration.changes[p].new
-    )
+def _written_and_deleted(restoration: Restoration) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    written = {path for path, change in restoration.changes.items() if change.new}
+    return tuple(sorted(written)), tuple(sorted(restoration.changes.keys() - written))
 
 
 def _stale() -> SnapError:
@@ -119,14 +117,12 @@ def _apply(scanner: Scanner, restore: Restore, expected: object) -> Restored:
             _replace_files(session, restoration, files, restore.caller)
         except (OSError, SnapError) as error:
             cause = error.strerror if isinstance(error, OSError) else error.message
-            hint = f"go back with: {undo_command}"
-            raise SnapError(
-                "interrupted", f"the {restoration.kind} stopped part way: {cause}", hint
-            ) from error
+            message = f"the {restoration.kind} stopped part way: {cause}"
+            raise SnapError("interrupted", message, f"go back with: {undo_command}") from error
         _complete(session, scanner, restoration, stamp, operation, before)
         if restoration.kind == "resume":
             make_latest(session, restore.caller)
-    written, deleted = _paths(restoration)
+    written, deleted = _written_and_deleted(restoration)
     return Restored(
         session=session.name, operation=stamp.id, written=written, deleted=deleted, undo_command=undo_command
     )
@@ -135,18 +131,14 @@ def _apply(scanner: Scanner, restore: Restore, expected: object) -> Restored:
 def _save_the_present(
     write: Write, restoration: Restoration, before: Capture
 ) -> tuple[Stamp, OperationPart, list[Replacement]]:
-    """Both sides of every change go to the private store, since either may be an ignored file's."""
+    """Record the restore before any file changes. Both sides stay private: either may be ignored."""
     context = restoration.context
     files = list(_both_sides(write, restoration))
-    wanted = [entry for entries in restoration.index.values() for entry in entries]
+    wanted = list(chain(*restoration.index.values()))
     for entry in wanted:
         if entry.mode != GITLINK and entry.stage != INTENT_TO_ADD:
             context.objects.blob(entry.oid)
-    present = [
-        entry
-        for entries in index_entries(context, context.now, restoration.index).values()
-        for entry in entries
-    ]
+    present = chain(*index_entries(context, context.now, restoration.index).values())
     snapshot = add_snapshot(write, before, "checkpoint")
     close_turn(write, before, snapshot)
     stamp = write.stamp("undo" if restoration.kind == "undo" else "rewind")
@@ -204,11 +196,8 @@ def _replace_files(
     Replacer(session, restoration.interrupted).clear_leftovers()
     Replacer(session, files, caller.folder).replace_all(restoration.folder_modes)
     if restoration.index:
-        replace_entries(
-            restoration.context.objects,
-            restoration.index,
-            [e for entries in restoration.index.values() for e in entries],
-        )
+        entries = list(chain(*restoration.index.values()))
+        replace_entries(restoration.context.objects, restoration.index, entries)
 
 
 def _complete(
@@ -225,9 +214,6 @@ def _complete(
     with writing(session) as write:
         # A resumed session begins once the inherited work is in place, so it is not credited with it.
         snapshot = add_snapshot(write, after, "pre" if restoration.kind == "resume" else "checkpoint")
-        write.add(
-            "log",
-            stamp,
-            operation._replace(after=snapshot, paths=tuple(sorted(paths.intersection(restoration.changes)))),
-        )
+        changed = tuple(sorted(paths.intersection(restoration.changes)))
+        write.add("log", stamp, operation._replace(after=snapshot, paths=changed))
     clear_unfinished(repo)

@@ -15,7 +15,7 @@ from gitsnap.store.turns import operation_order
 
 
 def running_here(repo: Repo, catalog: Catalog) -> list[str]:
-    """A `run` does not count beside its own iteration."""
+    """Return the sessions that are open in this work tree, but no `run` beside its own iteration."""
     running = {name: h for name, h in catalog.headers.items() if is_running(h) and is_here(repo, h)}
     parents = {header.parent for header in running.values()}
     return [name for name, header in running.items() if header.uid not in parents]
@@ -33,8 +33,8 @@ def require_one_session(repo: Repo, caller: Caller) -> None:
 
 
 def _standing(session: StoredSession) -> list[StoredRecord]:
-    """Its turns and rewinds that are not undone, newest first. An undo is kept beside what it undoes."""
-    undone: set[str | None] = set()
+    """Return the turns and rewinds that are not undone, newest first."""
+    undone: set[str | None] = set()  # an undo is kept in the session of what it undoes
     standing = []
     for record in reversed(session.records("log", *OPERATION_KINDS)):
         operation = record.part(OperationPart)
@@ -48,7 +48,7 @@ def _standing(session: StoredSession) -> list[StoredRecord]:
 
 
 def undoable(repo: Repo, caller: Caller) -> Iterator[tuple[StoredSession, StoredRecord]]:
-    """Newest first, reading no more sessions than the caller asks for."""
+    """Yield the operations that can be undone, newest first, reading no more sessions than needed."""
     name = caller.session
     only = named_session(repo, name) if name is not None else agent_session(repo, caller)
     if only is not None:
@@ -57,10 +57,8 @@ def undoable(repo: Repo, caller: Caller) -> Iterator[tuple[StoredSession, Stored
     headers = [item for item in read_catalog(repo.shared).headers.items() if item[1].operation]
     order = operation_order(repo)
 
-    def age(
-        record: StoredRecord,
-    ) -> tuple[int, int]:  # the clock decides only among those that were not noted
-        return order.get(record.id, 0), record.stamp.time
+    def age(record: StoredRecord) -> tuple[int, int]:
+        return order.get(record.id, 0), record.stamp.time  # the clock orders only those that were not noted
 
     unread = sorted(
         ((order.get(h.operation or "", 0), h.updated), other) for other, h in headers if is_here(repo, h)

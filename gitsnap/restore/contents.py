@@ -94,12 +94,10 @@ class RestoreContext:
         return FileContent(mode, self.objects.blob_id(data), lambda: data)
 
     def from_private(self, version: Version | None) -> FileContent | None:
-        load = self.repo.private.objects.blob
-        return (
-            FileContent(_plain_mode(version.mode), version.oid, partial(load, version.oid))
-            if version
-            else None
-        )
+        if version is None:
+            return None
+        load = partial(self.repo.private.objects.blob, version.oid)
+        return FileContent(_plain_mode(version.mode), version.oid, load)
 
     def from_backup(self, record: StoredRecord, *, trusted: bool = True) -> FileContent | None:
         backup = record.part(BackupPart)

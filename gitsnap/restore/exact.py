@@ -20,7 +20,7 @@ from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN
 
 
 class ExactCopy(NamedTuple):
-    """A file as it was read at step `seq` of a session. After a `written` one, it was changed."""
+    """A file as it was read at step `seq` of a session. `written` says that a write came next."""
 
     seq: int
     path: str

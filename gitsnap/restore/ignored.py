@@ -22,31 +22,27 @@ UNKNOWN_THEN = "it may have existed then, ignored or skipped"
 def unknown_then(
     context: RestoreContext, then: State, files: Mapping[str, FileContent | None], *, since: int | None
 ) -> set[str]:
-    """Files that `then` lacks although they may have existed. `since` is its time, if in this work tree."""
+    """Return files that `then` lacks but may have existed. `since` is its time, if in this work tree."""
     absent = {
         path: entry for path, file in files.items() if file is None and (entry := context.view.file(path))
     }
     view = context.view_of(then.tree)
-    unknown = ignored_in_tree(
-        context.objects, view, absent, outer_rules_file(context.repo, then.detail.rules)
-    )
+    outer_rules = outer_rules_file(context.repo, then.detail.rules)
+    unknown = ignored_in_tree(context.objects, view, absent, outer_rules)
     known = {entry.oid for path in files if (entry := view.file(path))}
     skipped = {(skip.size, skip.mtime) for skip in then.detail.skipped}
     for path, entry in absent.items() if since is not None else ():
         with contextlib.suppress(OSError):
             info = os.lstat(f"{context.repo.root}/{path}")
-            # It is older than the snapshot, or it is a skipped file under a new name.
-            old = (
-                is_settled(info, (since or 0) * 10**6)
-                or (info.st_size, storable_time(info.st_mtime)) in skipped
-            )
+            renamed_skip = (info.st_size, storable_time(info.st_mtime)) in skipped
+            old = renamed_skip or is_settled(info, (since or 0) * 10**6)
             if old and entry.oid not in known:  # else a captured file was moved, and is about to go back
                 unknown.add(path)
     return unknown
 
 
 def warn_of_older_files(restoration: Restoration, then: State) -> None:
-    """A moved file cannot be told from an unpacked one, so these are deleted, but not in silence."""
+    """Warn of deleting files older than `then`: a moved file cannot be told from an unpacked one."""
     root, older = restoration.context.repo.root, []
     written = {change.new.oid for change in restoration.changes.values() if change.new}
     for path, (old, new) in sorted(restoration.changes.items()):
@@ -70,9 +66,7 @@ def _personal_rules(restoration: Restoration) -> FileSwap | None:
 
 
 def _changes_rules(restoration: Restoration) -> bool:
-    return any(os.path.basename(path) == ".gitignore" for path in restoration.changes) or bool(
-        _personal_rules(restoration)
-    )
+    return ".gitignore" in map(os.path.basename, restoration.changes) or bool(_personal_rules(restoration))
 
 
 def no_longer_ignored(restoration: Restoration) -> list[str]:
@@ -110,7 +104,7 @@ def _afterwards(restoration: Restoration, path: str) -> FileContent | None:
 
 
 def remember_ignored(restoration: Restoration) -> None:
-    """Before a restore changes ignore rules. The next capture keeps only what they no longer cover."""
+    """Note what git ignores, before the rules change. A capture keeps what they no longer cover."""
     context = restoration.context
     if _changes_rules(restoration):
         target = context.view_of(restoration.target_tree or context.objects.empty_tree)

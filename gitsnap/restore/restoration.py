@@ -33,7 +33,7 @@ class FileSwap(NamedTuple):
 
 
 def path_filter(repo: Repo, caller: Caller, typed: Sequence[str]) -> tuple[list[str], PathFilter]:
-    """Paths are literal: a file, or a folder with all below it."""
+    """Return the typed paths, resolved, and a test for them. Each is a literal file or folder."""
     paths = []
     for path in typed:
         try:
@@ -61,13 +61,18 @@ def _same_mode(present: int, file: FileContent) -> bool:
     return present == file.mode if file.exact else not (present ^ file.mode) & 0o100
 
 
+def entries_by_path(entries: Iterable[IndexEntry]) -> dict[str, tuple[IndexEntry, ...]]:
+    grouped: dict[str, tuple[IndexEntry, ...]] = {}
+    for entry in entries:
+        grouped[entry.path] = (*grouped.get(entry.path, ()), entry)
+    return grouped
+
+
 def index_entries(
     context: RestoreContext, state: State, paths: Iterable[str]
 ) -> dict[str, tuple[IndexEntry, ...]]:
     staged, intended = context.view_of(state.staged_tree), set(state.detail.intent_to_add)
-    conflicts: dict[str, tuple[IndexEntry, ...]] = {}
-    for stage in state.detail.conflicts:
-        conflicts[stage.path] = (*conflicts.get(stage.path, ()), stage)
+    conflicts = entries_by_path(state.detail.conflicts)
 
     def entries(path: str) -> tuple[IndexEntry, ...]:
         if path in intended:
@@ -79,7 +84,7 @@ def index_entries(
 
 
 class Restoration:
-    """Filled in by a planner. `refusals` stop the whole restore; `not_covered` only tell."""
+    """The changes that a planner wants. `refusals` stop the whole restore; `not_covered` only tell."""
 
     def __init__(self, context: RestoreContext, kind: str, target: str, message: str = "") -> None:
         self.context = context
@@ -105,10 +110,9 @@ class Restoration:
 
     def draw_on(self, *states: State) -> None:
         """Keep out of the git folders that these states hold, and of the index entries that they lack."""
+        context = self.context
         for state in states:
-            self._git_folders.append(
-                GitFolders.in_tree(self.context.objects, self.context.view_of(state.tree))
-            )
+            self._git_folders.append(GitFolders.in_tree(context.objects, context.view_of(state.tree)))
             self._withheld.update(state.detail.withheld)
 
     def in_git_folder(self, path: str) -> bool:
@@ -166,7 +170,7 @@ class Restoration:
         }
 
     def summary(self) -> object:
-        """Equal for two plans that do the same thing to the same bytes."""
+        """Return a value that is equal for two plans that do the same thing to the same bytes."""
         return {path: (old, new and new.version) for path, (old, new) in self.changes.items()}, self.index
 
     def put(self, path: str, wanted: FileContent | None) -> None:
@@ -195,7 +199,7 @@ class Restoration:
             return self._change(path, present, wanted)
         regular = present and base and stat.S_ISREG(present.mode) and stat.S_ISREG(base.mode)
         # A clean file's own line endings were never recorded.
-        if regular and base and not base.exact and _unix(data) == _unix(base.load()):
+        if regular and base and not base.exact and _with_lf(data) == _with_lf(base.load()):
             return self._change(path, present, wanted)
         if regular and base and wanted and stat.S_ISREG(wanted.mode):
             git = self.context.objects.git
@@ -210,9 +214,8 @@ class Restoration:
     def _change(self, path: str, present: Version | None, wanted: FileContent | None) -> None:
         if present and wanted and not wanted.exact and stat.S_ISREG(present.mode):
             mode = present.mode
-            if not _same_mode(mode, wanted) and self.context.repo.settings.enabled(
-                "core.fileMode", default=True
-            ):
+            modes_count = self.context.repo.settings.enabled("core.fileMode", default=True)
+            if modes_count and not _same_mode(mode, wanted):  # executable for whoever can read it
                 mode = mode | (mode & 0o444) >> 2 if wanted.mode & 0o100 else mode & ~0o111
             wanted = wanted._replace(mode=mode)
         elif present and wanted and wanted.other_moment and stat.S_ISREG(present.mode):
@@ -268,5 +271,5 @@ class Restoration:
             raise SnapError("not-captured", message, hint)
 
 
-def _unix(data: bytes) -> bytes:
+def _with_lf(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n")

@@ -95,7 +95,7 @@ def _fill(
     *,
     index: bool,
 ) -> set[str]:
-    """Returns the paths that the record says anything of."""
+    """Fill in the restoration from the records, and return the paths that they say anything of."""
     record = records[0]
     if record.kind == "backup":
         return _to_backups(restoration, session, records, scope)
@@ -188,10 +188,8 @@ def _to_snapshot(
 
 def _stage_as(restoration: Restoration, target: State, scope: PathFilter) -> None:
     context = restoration.context
-    paths = {
-        change.path
-        for change in differences(context.objects.git, target.staged_tree, context.now.staged_tree)
-    }
+    changes = differences(context.objects.git, target.staged_tree, context.now.staged_tree)
+    paths = {change.path for change in changes}
     for detail in (target.detail, context.now.detail):
         paths.update(detail.intent_to_add, (stage.path for stage in detail.conflicts))
     require_safe(paths)

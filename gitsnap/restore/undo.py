@@ -19,6 +19,7 @@ from gitsnap.restore.restoration import (
     CONFLICT,
     PathFilter,
     Restoration,
+    entries_by_path,
     first_and_count,
     index_entries,
     path_filter,
@@ -27,7 +28,7 @@ from gitsnap.sessions.states import SkippedPaths, State, stored_state
 from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import find_record, named_session
-from gitsnap.store.records import IndexEntry, OperationPart
+from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN
@@ -80,12 +81,8 @@ def _plan(
     def planner(context: RestoreContext) -> Restoration:
         session, record = find_record(context.repo, caller.naming(name), record_id)
         label = session.annex(record_id).label or record.part(OperationPart).message
-        restoration = Restoration(
-            context,
-            "undo",
-            f"{name}/{record_id}",
-            f"turn: {label}" if record.kind == "turn" and label else label or "turn",
-        )
+        message = f"turn: {label}" if record.kind == "turn" and label else label or "turn"
+        restoration = Restoration(context, "undo", f"{name}/{record_id}", message)
         restoration.undoes = record_id
         if record.kind == "turn":
             paths = _reverse_turn(restoration, session, record, scope, typed)
@@ -93,11 +90,8 @@ def _plan(
             paths = _reverse_restore(restoration, session, record, scope)
         restoration.partial |= not all(map(scope, paths))
         if paths and not any(map(scope, paths)) and record.part(OperationPart).after:
-            raise SnapError(
-                "bad-path",
-                f"the {record.kind} changed none of those paths",
-                f"see: git snap show {record_id}",
-            )
+            cause = f"the {record.kind} changed none of those paths"
+            raise SnapError("bad-path", cause, f"see: git snap show {record_id}")
         restoration.clear_the_way(restoration.refusals)
         hints = [f"undo the other files with: git snap undo {record_id} -- PATH..."]
         if CONFLICT in restoration.refusals.values():
@@ -127,28 +121,18 @@ def _reverse_restore(
                 f"removing {first_and_count(leftovers)}: bytes there that were not saved become a backup"
             )
     for path, before, after in annex.files:
+        if not scope(path):
+            continue
         # Where names cannot be swapped, a crash can fall between the old file and the new.
-        if (
-            scope(path)
-            and restoration.interrupted
-            and not os.path.lexists(os.path.join(context.repo.root, path))
-        ):
+        if restoration.interrupted and not os.path.lexists(os.path.join(context.repo.root, path)):
             restoration.put(path, context.from_private(before))
-        elif scope(path):
+        else:
             restoration.merge(path, context.from_private(after), context.from_private(before))
-    present = index_entries(
-        context, context.now, filter(restoration.may_stage, filter(scope, annex.index_paths))
-    )
-    sides: dict[str, tuple[list[IndexEntry], list[IndexEntry]]] = {
-        path: ([], []) for path in annex.index_paths
-    }
-    for side, entries in enumerate((annex.index_before, annex.index_after)):
-        for entry in entries:
-            sides[entry.path][side].append(entry)
-    # What was staged again since is a later edit, and stays.
-    restoration.index = {
-        path: tuple(sides[path][0]) for path, now in present.items() if list(now) == sides[path][1]
-    }
+    stageable = filter(restoration.may_stage, filter(scope, annex.index_paths))
+    staged_before, staged_after = entries_by_path(annex.index_before), entries_by_path(annex.index_after)
+    for path, entries in index_entries(context, context.now, stageable).items():
+        if entries == staged_after.get(path, ()):  # what was staged again since is a later edit, and stays
+            restoration.index[path] = staged_before.get(path, ())
     return {*(file.path for file in annex.files), *annex.index_paths}
 
 

@@ -23,11 +23,9 @@ _HINTS = {FOLDER: "name its files, or use: git snap checkpoint", TOO_LARGE: "rai
 def locate(repo: Repo, absolute: str) -> BackupPart:
     """Return a backup of this path with no content yet, which says where the path lies."""
     relative = repo.relative(absolute)
-    return (
-        BackupPart(relative, "tree")
-        if relative and is_safe_path(relative)
-        else BackupPart(absolute, "outside")
-    )
+    if relative and is_safe_path(relative):
+        return BackupPart(relative, "tree")
+    return BackupPart(absolute, "outside")
 
 
 def _cannot_back_up(path: str, reason: str) -> SnapError:
@@ -84,7 +82,7 @@ def _store(
 def back_up(
     session: StoredSession, paths: Sequence[str], *, automatic: bool = False
 ) -> tuple[StoredSession, list[StoredRecord]]:
-    """All or none. Automatic ones start in the private store, where their garbage is ours to prune."""
+    """Back up all paths or none. Automatic ones start in the private store, which we may prune."""
     repo = session.repo
     backups = [locate(repo, path) for path in paths]
     shareable = set() if automatic else shareable_paths(repo, backups)

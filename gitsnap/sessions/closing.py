@@ -70,7 +70,7 @@ def post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = (
 
 
 def _not_from_git(session: StoredSession, start: str | None, files: list[ResultFile]) -> list[ResultFile]:
-    """A committed result file that came with a pull or a switch is new on disk, but no test has run."""
+    """Drop the result files that came with a pull or a switch: they are new on disk, but no test ran."""
     git = session.repo.git
     head = resolve_commit(git, "HEAD") if files else None
     if not start or not head or head == start:
@@ -85,7 +85,7 @@ def _not_from_git(session: StoredSession, start: str | None, files: list[ResultF
 
 
 def _results_unread_since(session: StoredSession) -> int | None:
-    """None if the session recorded a run itself. Otherwise the time of the last result that was read."""
+    """Return when a result file was last read, or None if the session recorded a run itself."""
     own = session.records("log", "test") if session.header.test else []
     if any(record.part(TestRunPart).source != "file" for record in own):
         return None
@@ -96,7 +96,7 @@ def _results_unread_since(session: StoredSession) -> int | None:
 
 
 def _edited_after(repo: Repo, results: Results, old: str, new: str) -> tuple[str, ...]:
-    """A result file does not say which tree it tested, so file times have to."""
+    """Return the files that changed after the results were written, which name no tested tree."""
 
     def changed_at(path: str) -> int:
         for candidate in (path, *ancestors(path), ""):  # a deletion shows in the folder's time

@@ -24,7 +24,7 @@ def opening_history(repo: Repo) -> History:
 
 
 def _entries_since(repo: Repo, mark: tuple[str, ...], started: int) -> list[ReflogEntry]:
-    """Oldest first. Reflog times are whole seconds and can be set by hand, so they are the last resort."""
+    """Return the reflog since `mark`, oldest first. Its times are coarse and settable: a last resort."""
     for most in (16, 512, 32_768):
         entries = head_reflog(repo.git, most)
         marks = _marks(entries)
@@ -63,7 +63,7 @@ def _without_reflog(repo: Repo, start: str | None, head: str, started: int) -> l
 
 
 def history_since(repo: Repo, last: History, *, start: str | None, head: str | None, started: int) -> History:
-    """`start` is HEAD at `pre`, and `last` the previous snapshot's answer. Commits come newest first."""
+    """Return the session's commits, newest first. `start` is HEAD at pre, and `last` the last answer."""
     if not repo.in_repository:
         return last
     entries = _entries_since(repo, last.reflog_mark, started)

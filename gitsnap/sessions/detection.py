@@ -17,7 +17,7 @@ _SAME_RUN_NS = 30 * 60 * 10**9
 
 
 class ResultFile(NamedTuple):
-    """`name` is how records name it, which is never an absolute path."""
+    """A file that may hold test results. Records use its `name`, which is never an absolute path."""
 
     mtime_ns: int
     name: str
@@ -48,7 +48,7 @@ class Detection:
             return None
 
     def written_since(self, time_ms: int) -> list[ResultFile]:
-        """Those that match `snap.testResults`, newest first."""
+        """Return the files that match `snap.testResults` and are that new, newest first."""
         root = self._repo.root
         files = (self._file(f"{root}/{p}") for p in matching_files(root, self._repo.settings.test_results))
         return sorted((file for file in files if file and file.mtime_ns >= time_ms * 10**6), reverse=True)
@@ -87,7 +87,7 @@ class Detection:
         return _summed({file: counts for file, counts in parsed.items() if counts})
 
     def newest_of(self, files: list[ResultFile]) -> Results | None:
-        """The newest run. Java's runners write `TEST-*.xml` for each class, which together make one."""
+        """Return the newest run. Java's runners write a `TEST-*.xml` for each class, which make one."""
         for position, file in enumerate(files):
             if counts := self._counts(file):
                 parsed, names = {file: counts}, {os.path.basename(file.name)}

@@ -18,7 +18,7 @@ from gitsnap.store.write import writing
 
 
 def share_hook_backups(session: StoredSession) -> StoredSession:
-    """Those that are shareable now and were so when they were taken, in one write."""
+    """Move, in one write, the backups that are shareable now and were so when they were taken."""
     if "backups" not in session.private_shelves:
         return session
     repo = session.repo
@@ -44,7 +44,7 @@ def share_hook_backups(session: StoredSession) -> StoredSession:
 
 
 def _captured_then(session: StoredSession, paths: dict[StoredRecord, str]) -> Iterator[StoredRecord]:
-    """The hook has no time to ask git, and an ignore rule can go. The snapshots on either side tell."""
+    """Yield the backups whose files the snapshots around them hold. A hook has no time to ask git."""
     repo, snapshots = session.repo, session.records("log", *SNAPSHOT_KINDS)
     objects, order = repo.shared.objects, [snapshot.stamp.seq for snapshot in snapshots]
     between: dict[int, list[StoredRecord]] = {}

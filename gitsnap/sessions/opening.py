@@ -29,7 +29,7 @@ def checked_message(message: str | None) -> str:
 
 
 def require_free_name(repo: Repo, name: str) -> None:
-    """Names that differ only in case would be one folder on macOS."""
+    """Raise if the name is taken, in any case: two such names would be one folder on macOS."""
     wanted = checked_name(name).casefold()
     for other in session_refs(repo.shared):
         if other.casefold() == wanted:
@@ -48,7 +48,7 @@ def unwritten_session(
     message: str = "",
     resumed: str | None = None,
 ) -> StoredSession:
-    """Call with the store's lock held until its first write."""
+    """Return a new session that is not stored yet. Hold the store's lock until its first write."""
     uid = os.urandom(8).hex()
     if name is None:
         name = "-".join(filter(None, (caller.agent, time.strftime("%Y%m%d-%H%M"), uid[:4])))

@@ -49,7 +49,7 @@ def present_history(session: StoredSession, head: str | None) -> History:
 def add_snapshot(
     write: Write, state: Capture, kind: str, *, message: str = "", findings: Findings | None = None
 ) -> str:
-    """Returns its id. An unlabelled checkpoint of an unchanged state is the latest snapshot itself."""
+    """Add a snapshot and return its id. An unlabelled checkpoint of an unchanged state reuses the last."""
     session = write.session
     last = session.get("log", write.header.snapshot)
     known = last.part(History) if last else History()
@@ -110,7 +110,7 @@ def _stash_shaped(objects: Objects, state: Capture, stamp: Stamp, message: str) 
 
 
 def _private_raw(write: Write, state: Capture) -> Iterator[IndexEntry]:
-    """Read again here, because only the store's lock keeps pruning away from the private store."""
+    """Store filtered files' own bytes. They are read again here, where the lock keeps pruning away."""
     repo = write.repo
     for path, oid in state.filtered.items():
         with contextlib.suppress(NotReadable):
@@ -122,7 +122,7 @@ def _private_raw(write: Write, state: Capture) -> Iterator[IndexEntry]:
 
 @contextlib.contextmanager
 def recording(session: StoredSession, scanner: Scanner) -> Iterator[tuple[Write, Capture]]:
-    """The work tree's lock spans both capture and write, so snapshots are numbered in the order seen."""
+    """Yield a write and a capture under the work tree's lock, so snapshots are numbered as seen."""
     repo = session.repo
     session.require_here()
     with repo.tree_lock:

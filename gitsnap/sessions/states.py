@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class State(NamedTuple):
-    """`filtered` maps a path to its raw bytes in the private store. The present has no `id`."""
+    """The files at one moment; the present has no `id`. `filtered` maps paths to private raw blobs."""
 
     id: str | None
     time: int
@@ -44,15 +44,8 @@ def stored_state(session: StoredSession, record_id: str | None) -> State:
     snapshot, detail = record.part(SnapshotPart), record.part(Detail)
     raw = session.annex(record.id).raw if any(exact.filtered for exact in detail.exact) else ()
     trees = (snapshot.tree, snapshot.staged_tree)
-    return State(
-        record.id,
-        record.stamp.time,
-        snapshot.head,
-        snapshot.branch,
-        *trees,
-        detail,
-        {r.path: r.oid for r in raw},
-    )
+    filtered = {entry.path: entry.oid for entry in raw}
+    return State(record.id, record.stamp.time, snapshot.head, snapshot.branch, *trees, detail, filtered)
 
 
 def present_state(now: Capture) -> State:
@@ -126,7 +119,7 @@ def with_changed_skips(
 
 
 def differing_paths(git: Git, old: State, new: State) -> set[str]:
-    """Also those that differ only in what a tree cannot hold: permissions and unconverted bytes."""
+    """Return the paths that differ, even if only in permissions or in bytes that git converts."""
     paths = {difference.path for difference in differences(git, old.tree, new.tree)}
     before, after = ({exact.path: exact for exact in state.detail.exact} for state in (old, new))
     paths.update(path for path in before.keys() & after.keys() if before[path] != after[path])

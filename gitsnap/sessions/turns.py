@@ -46,7 +46,7 @@ def open_turn(session: StoredSession) -> StoredRecord | None:
 
 
 def begin_turn(session: StoredSession, scanner: Scanner, prompt: str) -> list[StoredRecord]:
-    """Returns the rewinds and undos since the last turn, oldest first."""
+    """Open a turn, and return the rewinds and undos since the last one, oldest first."""
     with recording(session, scanner) as (write, state):
         restores = _restores_since_last_turn(write.session)
         before = add_snapshot(write, state, "checkpoint")
@@ -96,7 +96,7 @@ def first_backups(session: StoredSession, turn: StoredRecord, place: str = "tree
 
 
 def outside_edits(session: StoredSession, turn: StoredRecord) -> dict[str, StoredRecord]:
-    """The turn's first backups of files outside the work tree."""
+    """Return the turn's first backups of files outside the work tree."""
     edits = first_backups(session, turn, "outside")
     operations = session.records("log", *OPERATION_KINDS) if edits else []
     end = min((r.stamp.seq for r in operations if r.stamp.seq > turn.stamp.seq), default=float("inf"))
@@ -117,10 +117,10 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
     if session.get("log", operation.before):
         before = stored_state(session, operation.before)
         uncaptured = uncaptured_edits(session.repo.shared.objects, edits, before, now)
-        files = list(_both_sides(write, uncaptured))
+        files = list(_uncaptured_sides(write, uncaptured))
         paths = turn_paths(session, session.repo.shared.objects, turn, before, now)
         captured = {path: record for path, record in edits.items() if path not in uncaptured}
-        raw = list(_clean_sides(write, captured, paths, before, now))
+        raw = list(_sides_git_converts(write, captured, paths, before, now))
     # Names of ignored files stay private, like their content.
     edited = tuple(sorted(paths.intersection(edits)))
     write.add("log", turn.stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
@@ -153,7 +153,7 @@ def uncaptured_edits(
     return {path: record for path, record in edits.items() if path in hidden or skips.covering(path)}
 
 
-def _clean_sides(
+def _sides_git_converts(
     write: Write, edits: dict[str, StoredRecord], changed: set[str], before: State, now: State
 ) -> Iterator[IndexEntry]:
     """Keep each side of an edit that its snapshot has only as git stores it. Backups get thinned."""
@@ -161,19 +161,18 @@ def _clean_sides(
     exact_before, exact_now = before.exact_paths(), now.exact_paths()
     for path in sorted(edits.keys() - (exact_before & exact_now)):
         backup = edits[path].part(BackupPart)
-        with contextlib.suppress(NotReadable, SnapError):  # git's version remains
+        with contextlib.suppress(NotReadable, SnapError):  # git's version stands in
             content = read_file(f"{repo.root}/{path}", repo.settings.max_backup_size)
             old = (backup.mode, backup_bytes(edits[path])) if backup.sha256 else None
             new = (content.info.st_mode, content.data) if content else None
             for stage, side, exact in ((BEFORE_TURN, old, exact_before), (AFTER_TURN, new, exact_now)):
                 if side and path not in exact and (old != new or path in changed):
                     mode, data = side
-                    yield IndexEntry(
-                        path, mode, write.shelf("log", private=True).objects.add_blob(data), stage
-                    )
+                    objects = write.shelf("log", private=True).objects
+                    yield IndexEntry(path, mode, objects.add_blob(data), stage)
 
 
-def _both_sides(write: Write, edits: dict[str, StoredRecord]) -> Iterator[Replacement]:
+def _uncaptured_sides(write: Write, edits: dict[str, StoredRecord]) -> Iterator[Replacement]:
     repo = write.repo
     for path, record in edits.items():
         backup = record.part(BackupPart)
