@@ -57,8 +57,9 @@ def test_each_request_sees_the_config_and_refs_of_its_moment(repo, snaps):
 def test_a_second_repo_does_not_wait_for_the_first_ones_scan(repo, session):
     with repo.opened() as first, Scanner(first) as scanner:
         scanner.start()
-        repo.write("a", "changed")
+        repo.sh("git update-index --assume-unchanged a; echo changed >a")
         assert session.checkpoint().created
+        assert scanner.capture().detail.hidden_edits == ("a",)
 
 
 def state_names(repo):

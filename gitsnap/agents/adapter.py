@@ -6,17 +6,8 @@ from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 from gitsnap.agents.payload import Payload
-from gitsnap.recorder.events import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACT,
-    END,
-    PROMPT,
-    START,
-    TURN_END,
-    Event,
-    ToolCall,
-)
+from gitsnap.recorder import events as kinds
+from gitsnap.recorder.events import Event, ToolCall
 
 _PATH_KEYS = ("file_path", "notebook_path", "path", "target_file")
 _PATCH_HEADER = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
@@ -66,13 +57,13 @@ class Adapter:
     installable = True
     after_installing_hooks = ""
     events: ClassVar[Mapping[str, str]] = {
-        "SessionStart": START,
-        "UserPromptSubmit": PROMPT,
-        "PreToolUse": BEFORE_TOOL,
-        "PostToolUse": AFTER_TOOL,
-        "Stop": TURN_END,
-        "PreCompact": COMPACT,
-        "SessionEnd": END,
+        "SessionStart": kinds.START,
+        "UserPromptSubmit": kinds.PROMPT,
+        "PreToolUse": kinds.BEFORE_TOOL,
+        "PostToolUse": kinds.AFTER_TOOL,
+        "Stop": kinds.TURN_END,
+        "PreCompact": kinds.COMPACT,
+        "SessionEnd": kinds.END,
     }
 
     def sent(self, payload: Payload) -> bool:
@@ -81,7 +72,7 @@ class Adapter:
 
     def tools(self, kind: str) -> tuple[str, ...]:
         """Return the tools whose events of this kind are recorded; none if it is no tool event."""
-        return {BEFORE_TOOL: self.edit_tools, AFTER_TOOL: self.shell_tools}.get(kind, ())
+        return {kinds.BEFORE_TOOL: self.edit_tools, kinds.AFTER_TOOL: self.shell_tools}.get(kind, ())
 
     def parse(self, payload: Payload) -> Event | None:
         """Return the payload as an event, or None if it is not recorded."""
@@ -92,7 +83,7 @@ class Adapter:
         launch_folder = self.launch_folder(payload)
         folder = payload.text("cwd") or launch_folder or os.curdir
         conversation = payload.text("conversation_id") or payload.text("session_id") or self.name
-        cause = payload.text("reason" if kind == END else "source")
+        cause = payload.text("reason" if kind == kinds.END else "source")
         call = self.tool_call(payload, kind, folder) if tools else ToolCall()
         return Event(
             kind, name, self.name, conversation, folder, launch_folder, cause, payload.text("prompt"), call
@@ -103,7 +94,7 @@ class Adapter:
         return ""
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
-        if kind == AFTER_TOOL:
+        if kind == kinds.AFTER_TOOL:
             output = self.output(payload)
             command, exit_code = payload.text("tool_input", "command"), self.exit_code(payload, output)
             return ToolCall(command=command, folder=folder, output=output, exit_code=exit_code)

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from gitsnap.api.environment import read_environment
 from gitsnap.api.snapshots import Snapshots
+from gitsnap.git.config import Preferences
+from gitsnap.git.process import Git
 from gitsnap.repo import state_files
 from gitsnap.repo.finding import recorded_location
 
 if TYPE_CHECKING:
+    from gitsnap.model.plans import Restored, RestorePlan
     from gitsnap.model.sharing import PushPlan
 
 
 def is_recorded(folder: str) -> bool:
     """Return whether a folder is in a repository, or `pre` was run there."""
     return recorded_location(folder, read_environment()) is not None
+
+
+def preferences() -> Preferences:
+    return Preferences(Git.at(os.curdir, os.environ))
 
 
 def record_kinds() -> tuple[str, ...]:
@@ -69,6 +76,16 @@ class CommandSnapshots(Snapshots):
             draft = repo.state(state_files.BRIEF_DRAFT, os.urandom(4).hex())
             draft.write(self.template())
             return draft.path
+
+    def rewind_at_once(
+        self, session: str | None, *options: Any, show: Callable[[RestorePlan], None]
+    ) -> Restored:
+        """Plan, show and apply a rewind in one scan. `options` are those of `prepare_rewind`."""
+        with self._work_tree.scanning(session) as (scanner, caller):
+            from gitsnap.restore.apply import apply_restore
+            from gitsnap.restore.rewind import prepare_rewind
+
+            return apply_restore(scanner, prepare_rewind(scanner.repo, caller, *options), show=show)
 
     def print_diff(
         self,

@@ -107,7 +107,7 @@ class Session:
 
     def records(self, *, kind: str | None = None, path: StrPath | None = None) -> list[Record]:
         """List the records, newest first, or only the backups of `path`. An unknown session has none."""
-        from gitsnap.history.listing import timeline
+        from gitsnap.history.showing import timeline
 
         with self._work_tree.request(self._name) as (repo, caller):
             return timeline(repo, caller, kind, None if path is None else os.fspath(path))
@@ -200,12 +200,13 @@ class Session:
     ) -> RestorePlan:
         """Plan to put files back as `record` or the `last` N backups have them; with `index`, staging too."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
-            from gitsnap.restore.rewind import plan_rewind
+            from gitsnap.restore.apply import plan_restore
+            from gitsnap.restore.rewind import prepare_rewind
 
-            only = _restore_paths(paths)
-            return plan_rewind(
-                scanner, caller, record, last=last, paths=only, index=index, other_worktree=other_worktree
+            rewind = prepare_rewind(
+                scanner.repo, caller, record, last, _restore_paths(paths), index, other_worktree
             )
+            return plan_restore(scanner, rewind)
 
     def plan_undo(
         self, operation: str | None = None, *, paths: Sequence[StrPath] | None = None

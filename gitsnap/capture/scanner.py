@@ -53,6 +53,8 @@ class Scanner:
 
     def capture(self, objects: Objects | None = None) -> Capture:
         """Return the present state, with its content written to `objects` or else the shared store."""
+        if self._started and not self._started[0].has_its_index():  # a second scanner has replaced the copy
+            self.__exit__()
         (scan, held), self._started = self._started or self._scan(), None
         with held, scan.status:
             from gitsnap.capture.worktree import capture_scanned  # loads dulwich while git scans

@@ -4,6 +4,7 @@ import contextlib
 import os
 
 from gitsnap.api.commands import CommandSnapshots
+from gitsnap.cli.terminal import warn
 from gitsnap.errors import SnapError
 
 _scanning: list[CommandSnapshots] = []
@@ -20,7 +21,5 @@ def scan_ahead() -> None:
 def open_snapshots(*, tell_interrupted: bool = True) -> CommandSnapshots:
     snaps = _scanning.pop() if _scanning else CommandSnapshots(os.curdir)
     if tell_interrupted and (restore := snaps.interrupted_restore()):
-        from gitsnap.cli.terminal import warn
-
         warn(f"{restore} was interrupted; go back to before it with: git snap undo")
     return snaps

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -13,6 +14,7 @@ from gitsnap.cli.common import command, dry_run_option, json_option, session_opt
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, warn, working
 from gitsnap.errors import SnapError
+from gitsnap.render.plans import restore_plan_text, restored_text
 
 if TYPE_CHECKING:
     from gitsnap.api.snapshots import Snapshots
@@ -47,16 +49,18 @@ def backup(
     say_json(backups) if as_json else say(backups_text(backups))
 
 
+def _show_plan(plan: RestorePlan, *, as_json: bool) -> None:
+    say(restore_plan_text(plan, full=False), err=as_json)
+
+
 def carry_out(
     snaps: Snapshots, plan: RestorePlan, *, dry_run: bool, yes: bool, as_json: bool
 ) -> Restored | None:
     """Show the plan, ask, and apply it. With JSON, the plan goes to stderr and the outcome to stdout."""
-    from gitsnap.render.plans import restore_plan_text, restored_text
-
     if dry_run:
         say_json(plan) if as_json else page(restore_plan_text(plan, full=True))
         return None
-    say(restore_plan_text(plan, full=False), err=as_json)
+    _show_plan(plan, as_json=as_json)
     changes_something = plan.written or plan.deleted or plan.staged or plan.kind == "resume"
     require_consent("Go ahead?", yes=yes or not changes_something)
     with working("Restoring"):
@@ -111,6 +115,11 @@ def rewind(
     literal, not patterns.
     """
     snaps = open_snapshots()
+    if yes and not dry_run:
+        show = partial(_show_plan, as_json=as_json)
+        restored = snaps.rewind_at_once(session, record, last, paths, index, other_worktree, show=show)
+        say_json(restored) if as_json else say(restored_text(restored))
+        return
 
     def plan_in(name: str | None) -> RestorePlan:
         return snaps.session(name).plan_rewind(

@@ -1,26 +1,20 @@
 """save: the pause, on a terminal and without one."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import subprocess
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
-from gitsnap.api.commands import CommandSnapshots, read_draft
-from gitsnap.api.preferences import preferences
+from gitsnap.api.commands import CommandSnapshots, preferences, read_draft
+from gitsnap.api.session import Session
 from gitsnap.cli.common import at_most_one, command, json_option, session_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_interactive, say, say_json, warn
 from gitsnap.errors import SnapError
+from gitsnap.model.brief import SaveResult
 from gitsnap.render.text import safe, safe_block
-
-if TYPE_CHECKING:
-    from gitsnap.api.session import Session
-    from gitsnap.model.brief import SaveResult
 
 
 @command("git snap save", "git snap save --template > draft.md", "git snap save draft.md --confirm 9c41d07e")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TextIO
 
-from gitsnap.api.preferences import preferences
+from gitsnap.api.commands import preferences
 from gitsnap.errors import SnapError
 from gitsnap.render.text import paint, safe_block, unpainted
 

@@ -29,6 +29,9 @@ class Scan(NamedTuple):
     locked: bool
     status: subprocess.Popen[bytes]
 
+    def has_its_index(self) -> bool:
+        return os.path.exists(self.git.env.get("GIT_INDEX_FILE", self.git.cwd))
+
     def start_listing(self) -> subprocess.Popen[bytes]:
         return self.git.start("ls-files", "-z", "-v", "--stage")
 

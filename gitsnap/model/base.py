@@ -1,12 +1,21 @@
 """What all results share."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
+if TYPE_CHECKING:
+    from typing_extensions import dataclass_transform
+else:  # `typing` has it from Python 3.11
 
+    def dataclass_transform(**_):
+        return lambda cls: cls
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 class Result:
     """The base of all results. Fields that start with an underscore are not public."""
 
@@ -14,6 +23,11 @@ class Result:
     _json_names: ClassVar[Mapping[str, str]] = {}
     _never_in_json: ClassVar[tuple[str, ...]] = ()
     _absent_if_none: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__module__.startswith("gitsnap."):  # a user's subclass may be decorated already
+            dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
 
     # Written once here, because generating them for each class would slow every command's start.
     def _public(self) -> dict[str, Any]:

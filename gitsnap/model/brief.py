@@ -1,13 +1,10 @@
 """Briefs, their drafts and their drift."""
 
-from dataclasses import dataclass
-
 from gitsnap.model.base import Result
 from gitsnap.model.choice import Choice
 from gitsnap.model.records import BriefRecord
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Draft(Result):
     """A brief that is not stored yet. `code` confirms exactly this `markdown`."""
 
@@ -17,7 +14,6 @@ class Draft(Result):
     warnings: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Drift(Result):
     """How the code has moved since a brief. It is not `comparable` if the brief came without its code."""
 
@@ -31,7 +27,6 @@ class Drift(Result):
     comparable: bool
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Brief(BriefRecord):
     markdown: str
     fetched: bool
@@ -39,7 +34,6 @@ class Brief(BriefRecord):
     drift: Drift
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SaveResult(Result):
     _absent_if_none = ("number", "id", "session")
 
@@ -52,7 +46,6 @@ class SaveResult(Result):
     session: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Rejection(Choice):
     """A rejected option. `number` and `id` are those of the first brief that rejected it."""
 
@@ -61,7 +54,6 @@ class Rejection(Choice):
     session: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Why(Result):
     """The origin of a change. `commit` is None if it is uncommitted, and `session` if none made it."""
 

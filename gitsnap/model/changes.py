@@ -1,14 +1,12 @@
 """What lies between two snapshots."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
 from gitsnap.model.base import Result
 from gitsnap.model.testing import TestSummary
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileChange(Result):
     """A file whose `status` is added, modified, deleted or renamed. Line counts are None if it is binary."""
 
@@ -22,7 +20,6 @@ class FileChange(Result):
     diff: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Rename(Result):
     _json_names: ClassVar[Mapping[str, str]] = {"old_path": "from", "path": "to"}
 
@@ -30,7 +27,6 @@ class Rename(Result):
     path: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestsFound(Result):
     _absent_if_none = ("file", "summary")
 

@@ -1,7 +1,6 @@
 """Plans: what would be overwritten, deleted or published. `Snapshots.apply` carries one out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gitsnap.model.base import Result
@@ -9,19 +8,16 @@ from gitsnap.model.base import Result
 Outcome = TypeVar("Outcome", covariant=True)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Plan(Result, Generic[Outcome]):
     _location: Any
     _apply: Callable[[Any], Outcome]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NotCovered(Result):
     path: str
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Restored(Result):
     """A finished restore, which `undo_command` takes back. `operation` is None if there was nothing to do."""
 
@@ -32,7 +28,6 @@ class Restored(Result):
     undo_command: str | None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RestorePlan(Plan[Restored]):
     """A planned rewind, undo or resume. `merged`, `not_by_tools` and `converted` mark some changed paths.
 
@@ -54,7 +49,6 @@ class RestorePlan(Plan[Restored]):
     no_longer_ignored: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Purged(Result):
     """What a purge removed: whole sessions, or single records as `SESSION/ID`."""
 
@@ -62,7 +56,6 @@ class Purged(Result):
     records: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PurgePlan(Plan[Purged]):
     sessions: tuple[str, ...]
     records: tuple[str, ...]

@@ -1,13 +1,11 @@
 """The records of a timeline, snapshots aside."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
 from gitsnap.model.snapshot import Record
 from gitsnap.model.testing import TestSummary
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Backup(Record):
     """A file's kept bytes. `sha256` is None if it did not exist. A private one never leaves this clone."""
 
@@ -19,7 +17,6 @@ class Backup(Record):
     private: bool
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestRun(Record):
     """A test run, whose `source` is command, hook or file. `summary` is None for an unknown runner."""
 
@@ -36,7 +33,6 @@ class TestRun(Record):
     tree: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Operation(Record):
     """A turn, rewind or undo. `before` and `after` are snapshots; with no `after`, it never finished."""
 
@@ -46,7 +42,6 @@ class Operation(Record):
     undoes: str | None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class BriefRecord(Record):
     """A brief without its text. `message` is its goal."""
 

@@ -1,6 +1,5 @@
 """A session's report."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
 from gitsnap.model.base import Result
@@ -10,7 +9,6 @@ from gitsnap.model.snapshot import Skipped
 from gitsnap.model.testing import TestSummary
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HeadMove(Result):
     """A move of HEAD in a session. `by_own_commits` is false after a pull, a switch or a reset."""
 
@@ -21,7 +19,6 @@ class HeadMove(Result):
     by_own_commits: bool
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestEvidence(Result):
     """The latest run. It is `current` if it describes the final tree."""
 
@@ -32,7 +29,6 @@ class TestEvidence(Result):
     fixed: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Iteration(Result):
     """A session that was opened beneath `run`."""
 
@@ -48,7 +44,6 @@ class Iteration(Result):
     broke_tests: bool
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Report(Result):
     """What a session changed. If `open`, it ends at the present state or latest snapshot, not at a post."""
 
@@ -84,7 +79,6 @@ class Report(Result):
     warnings: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunResult(Result):
     """The outcome of `run`. `report` is None if nothing could be recorded; `warnings` say why."""
 

@@ -1,11 +1,8 @@
 """What install and uninstall report."""
 
-from dataclasses import dataclass
-
 from gitsnap.model.base import Result
 
 
-@dataclass(frozen=True, kw_only=True)
 class Change(Result):
     """A change of one file. `action` is create, update or delete. `parts` are skill, hooks, mcp or notes."""
 
@@ -17,7 +14,6 @@ class Change(Result):
     backup: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Outcome(Result):
     """What install or uninstall changed. `notes` say what the user still has to do."""
 

@@ -1,12 +1,9 @@
 """Pushing and fetching."""
 
-from dataclasses import dataclass
-
 from gitsnap.model.base import Result
 from gitsnap.model.plans import Plan
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Transfer(Result):
     """What happens to one session.
 
@@ -19,7 +16,6 @@ class Transfer(Result):
     detail: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Finding(Result):
     """Something that looks secret, never the secret itself. `records` are `SESSION/ID` or commits."""
 
@@ -30,7 +26,6 @@ class Finding(Result):
     records: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Transferred(Result):
     """`ok` is false if a session was refused."""
 
@@ -39,7 +34,6 @@ class Transferred(Result):
     sessions: tuple[Transfer, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PushPlan(Plan[Transferred]):
     """What would leave. `size_bytes` is before compression.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,6 @@ if TYPE_CHECKING:
     from gitsnap.model.changes import FileChange, TestsFound
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Record(Result):
     """One row of a session's timeline. A kind from a later release arrives as this class."""
 
@@ -23,14 +21,12 @@ class Record(Result):
     message: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SnapshotRecord(Record):
     """A snapshot as a row of the timeline. `object` is its commit."""
 
     object: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Skipped(Result):
     """A path that was not captured. One that ends in a slash stands for all below it."""
 
@@ -40,7 +36,6 @@ class Skipped(Result):
     mtime: datetime
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GitState(Result):
     """Git's state at a snapshot. `branch` is "HEAD" when detached. What git cannot say reads "unknown"."""
 
@@ -51,7 +46,6 @@ class GitState(Result):
     untracked: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileDigest(Result):
     """A file's fingerprint. `hash` is SHA-256, or None for a file over `snap.maxFileSize`."""
 
@@ -61,7 +55,6 @@ class FileDigest(Result):
     mtime: datetime
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Artifacts(Result):
     """The artifact files at a snapshot. `ralph_state` is the parsed state file, or None."""
 
@@ -69,7 +62,6 @@ class Artifacts(Result):
     ralph_state: Any
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Snapshot(SnapshotRecord):
     """A snapshot in full; not `created` if a checkpoint found no change. Only a post has the last three."""
 

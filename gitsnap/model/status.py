@@ -1,12 +1,10 @@
 """Summaries of sessions, and the state of the store."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
 from gitsnap.model.base import Result
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SessionInfo(Result):
     """A session. `state` is open, closed or unreadable (see `error`); `origin` here, worktree or fetched."""
 
@@ -25,7 +23,6 @@ class SessionInfo(Result):
     error: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Status(Result):
     """The state of the store. `interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
 
@@ -41,7 +38,6 @@ class Status(Result):
     private_bytes: int
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Problem(Result):
     """One finding of `fsck`. `code` is stable; `subject` is a session, ref or file."""
 
@@ -51,7 +47,6 @@ class Problem(Result):
     repaired: bool
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FsckResult(Result):
     """What `fsck` found. It is `ok` if no problem is left."""
 

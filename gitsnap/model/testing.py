@@ -1,11 +1,8 @@
 """What a test run showed."""
 
-from dataclasses import dataclass
-
 from gitsnap.model.base import Result
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TestSummary(Result):
     """The counts of one run. `type` names the runner or file format."""
 

@@ -1,17 +1,8 @@
 """The recorder of one work tree."""
 
 from gitsnap.capture.scanner import Scanner
-from gitsnap.recorder.events import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACT,
-    END,
-    PROMPT,
-    START,
-    TURN_END,
-    Event,
-    Reply,
-)
+from gitsnap.recorder import events as kinds
+from gitsnap.recorder.events import Event, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 
@@ -26,23 +17,22 @@ class Recorder:
     def handle(self, caller: Caller, event: Event) -> Reply:
         """Record one event, and return what the model should be told."""
         with self._repo.request(), self._scanner as scanner:
-            if event.kind in (PROMPT, TURN_END, COMPACT):
+            if event.kind in (kinds.PROMPT, kinds.TURN_END, kinds.COMPACT):
                 scanner.start()  # git works while the handler is imported
             # An agent waits for each of these, so an event loads only its own handler.
-            if event.kind == BEFORE_TOOL:
+            if event.kind == kinds.BEFORE_TOOL:
                 from gitsnap.recorder.edits import on_edit as handler
-            elif event.kind == AFTER_TOOL:
+            elif event.kind == kinds.AFTER_TOOL:
                 from gitsnap.recorder.commands import on_command as handler
-            elif event.kind == PROMPT:
+            elif event.kind == kinds.PROMPT:
                 from gitsnap.recorder.turns import on_prompt as handler
-            elif event.kind == TURN_END:
+            elif event.kind == kinds.TURN_END:
                 from gitsnap.recorder.turns import on_turn_end as handler
-            elif event.kind == COMPACT:
+            elif event.kind == kinds.COMPACT:
                 from gitsnap.recorder.turns import on_compaction as handler
-            elif event.kind == START:
+            elif event.kind == kinds.START:
                 from gitsnap.recorder.lifetime import on_start as handler
             else:
-                assert event.kind == END
                 from gitsnap.recorder.lifetime import on_end as handler
             reply = handler(scanner, caller, event)
             if warnings := self._repo.take_warnings():

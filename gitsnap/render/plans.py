@@ -78,6 +78,7 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
     lines = [paint(f"Push to {safe(plan.remote)}", "bold"), *_transfers(plan.sessions)]
     for label, items in (
         ("Untracked files", plan.untracked),
+        ("Staged new files", plan.staged_new),
         ("Edits that git status hides", plan.hidden_edits),
         ("Backups", plan.backups),
         ("Commits it lacks", plan.commits),

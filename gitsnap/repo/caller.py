@@ -49,7 +49,11 @@ class Caller(NamedTuple):
     def tree_path(self, repo: Repo, typed: str) -> str:
         """Return a typed path from the top of the work tree. As in git, no symlink inside is resolved."""
         literal = repo.relative(os.path.normpath(os.path.join(self.folder, typed)))
-        found = literal if literal is not None and typed else repo.relative(self.absolute(typed))
+        found = (
+            literal
+            if literal is not None and typed and "\0" not in typed
+            else repo.relative(self.absolute(typed))
+        )
         if found is None:
             raise SnapError("bad-path", f"{typed} is outside the work tree", f"name a path under {repo.root}")
         return found

@@ -70,7 +70,7 @@ def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
         no_longer_ignored=tuple(unignored),
         warnings=(*restoration.warnings, *_warnings(converted, unignored)),
         _location=restoration.context.repo.location,
-        _apply=lambda fresh: _apply(Scanner(fresh), restore, expected),
+        _apply=lambda fresh: apply_restore(Scanner(fresh), restore, expected=expected),
     )
 
 
@@ -95,13 +95,22 @@ def _stale() -> SnapError:
     )
 
 
-def _apply(scanner: Scanner, restore: Restore, expected: object) -> Restored:
+def apply_restore(
+    scanner: Scanner,
+    restore: Restore,
+    *,
+    expected: object = None,
+    show: Callable[[RestorePlan], None] | None = None,
+) -> Restored:
+    """Carry out what an earlier plan `expected`; or, with consent beforehand, `show` one and go on."""
     repo = scanner.repo
     repo.prepare_to_record()
     with repo.tree_lock, contextlib.ExitStack() as stack:
         before = scanner.capture()
         restoration = restore.planner(RestoreContext(repo, repo.shared.objects, present_state(before), stack))
-        if restoration.summary() != expected:
+        if show:
+            show(_described(restoration, restore))
+        elif restoration.summary() != expected:
             raise _stale()
         if restoration.kind == "rewind" and not restoration.changes and not restoration.index:
             return Restored(session=None, operation=None, written=(), deleted=(), undo_command=None)

@@ -6,9 +6,9 @@ from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.trees import differences
-from gitsnap.model.plans import RestorePlan
 from gitsnap.repo.caller import Caller
-from gitsnap.restore.apply import Restore, plan_restore
+from gitsnap.repo.repo import Repo
+from gitsnap.restore.apply import Restore
 from gitsnap.restore.choice import require_one_session
 from gitsnap.restore.contents import RestoreContext, require_safe
 from gitsnap.restore.exact import exact_files, nearest_copies
@@ -24,18 +24,16 @@ from gitsnap.store.shelf import StoredRecord
 from gitsnap.system.reading import TOO_LARGE
 
 
-def plan_rewind(
-    scanner: Scanner,
+def prepare_rewind(
+    repo: Repo,
     caller: Caller,
     spec: str | None,
-    *,
     last: int | None,
     paths: Sequence[str],
     index: bool,
     other_worktree: bool,
-) -> RestorePlan:
-    """Plan a rewind to the record `spec`, or to before the `last` so many backups."""
-    repo = scanner.repo
+) -> Restore:
+    """Return a rewind to the record `spec`, or to before the `last` so many backups."""
     if (spec is None) == (last is None) or (last is not None and last < 1):
         raise SnapError(
             "bad-usage", "name one record, or a number of backups from 1 up", "try: git snap rewind pre"
@@ -83,7 +81,7 @@ def plan_rewind(
         named = source_is_here and caller.session == source_name
         return named_session(fresh.repo, source_name) if named else latest_or_new(fresh, caller)
 
-    return plan_restore(scanner, Restore(caller, planner, recording_in))
+    return Restore(caller, planner, recording_in)
 
 
 def _fill(

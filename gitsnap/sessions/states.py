@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from gitsnap.capture.capture import Capture
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors
@@ -13,9 +14,6 @@ from gitsnap.git.trees import TreeView, differences
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
-
-if TYPE_CHECKING:
-    from gitsnap.capture.capture import Capture
 
 
 class State(NamedTuple):

@@ -8,7 +8,8 @@ from typing import ClassVar
 
 from gitsnap.agents.adapter import Adapter
 from gitsnap.agents.payload import Payload
-from gitsnap.recorder.events import AFTER_TOOL, BEFORE_TOOL, COMPACT, END, PROMPT, START, TURN_END, ToolCall
+from gitsnap.recorder import events as kinds
+from gitsnap.recorder.events import ToolCall
 
 
 class Cursor(Adapter):
@@ -18,14 +19,14 @@ class Cursor(Adapter):
     removing_tools = ("Delete",)
     installable = False
     events: ClassVar[Mapping[str, str]] = {
-        "sessionStart": START,
-        "beforeSubmitPrompt": PROMPT,
-        "preToolUse": BEFORE_TOOL,
-        "postToolUse": AFTER_TOOL,
-        "postToolUseFailure": AFTER_TOOL,
-        "stop": TURN_END,
-        "preCompact": COMPACT,
-        "sessionEnd": END,
+        "sessionStart": kinds.START,
+        "beforeSubmitPrompt": kinds.PROMPT,
+        "preToolUse": kinds.BEFORE_TOOL,
+        "postToolUse": kinds.AFTER_TOOL,
+        "postToolUseFailure": kinds.AFTER_TOOL,
+        "stop": kinds.TURN_END,
+        "preCompact": kinds.COMPACT,
+        "sessionEnd": kinds.END,
     }
 
     def sent(self, payload: Payload) -> bool:
@@ -46,11 +47,11 @@ class Cursor(Adapter):
         if warning:  # its replies have no field for one
             print(warning, file=sys.stderr)
         kind = self.events.get(payload.text("hook_event_name"))
-        if kind == BEFORE_TOOL:
+        if kind == kinds.BEFORE_TOOL:
             return {"permission": "allow"}  # it has no neutral answer, and refuses the tool without one
-        if kind == PROMPT:
+        if kind == kinds.PROMPT:
             return {"continue": True}
-        return {"additional_context": context} if context and kind == START else {}
+        return {"additional_context": context} if context and kind == kinds.START else {}
 
 
 ADAPTER = Cursor()

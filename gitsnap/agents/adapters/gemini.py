@@ -7,17 +7,8 @@ from typing import ClassVar
 
 from gitsnap.agents.adapter import Adapter, Placement, Scope, skill_in
 from gitsnap.agents.payload import Payload
-from gitsnap.recorder.events import (
-    AFTER_TOOL,
-    BEFORE_TOOL,
-    COMPACT,
-    END,
-    PROMPT,
-    START,
-    TURN_END,
-    Event,
-    ToolCall,
-)
+from gitsnap.recorder import events as kinds
+from gitsnap.recorder.events import Event, ToolCall
 
 
 class Gemini(Adapter):
@@ -25,13 +16,13 @@ class Gemini(Adapter):
     edit_tools = ("write_file", "replace")
     shell_tools = ("run_shell_command",)
     events: ClassVar[Mapping[str, str]] = {
-        "SessionStart": START,
-        "BeforeAgent": PROMPT,
-        "BeforeTool": BEFORE_TOOL,
-        "AfterTool": AFTER_TOOL,
-        "AfterAgent": TURN_END,
-        "PreCompress": COMPACT,
-        "SessionEnd": END,
+        "SessionStart": kinds.START,
+        "BeforeAgent": kinds.PROMPT,
+        "BeforeTool": kinds.BEFORE_TOOL,
+        "AfterTool": kinds.AFTER_TOOL,
+        "AfterAgent": kinds.TURN_END,
+        "PreCompress": kinds.COMPACT,
+        "SessionEnd": kinds.END,
     }
 
     def parse(self, payload: Payload) -> Event | None:
@@ -40,7 +31,7 @@ class Gemini(Adapter):
         return event and event._replace(unannounced=payload.text("trigger") == "manual")
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
-        inner = payload.text("tool_input", "dir_path").replace("\0", "") if kind == AFTER_TOOL else ""
+        inner = payload.text("tool_input", "dir_path").replace("\0", "") if kind == kinds.AFTER_TOOL else ""
         return super().tool_call(payload, kind, os.path.join(folder, inner))
 
     def output(self, payload: Payload) -> str:
