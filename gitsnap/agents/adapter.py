@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
@@ -9,6 +10,7 @@ from gitsnap.agents.payload import Payload
 from gitsnap.recorder import events as kinds
 from gitsnap.recorder.events import Event, ToolCall
 
+TOOL_KINDS = (kinds.BEFORE_TOOL, kinds.AFTER_TOOL)
 _PATH_KEYS = ("file_path", "notebook_path", "path", "target_file")
 _PATCH_HEADER = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
@@ -45,13 +47,15 @@ def patched_paths(patch: str) -> list[str]:
 class Adapter:
     """Translates between one agent and the recorder, and says where its settings are.
 
-    `events` maps the agent's names to the recorder's kinds. `context_bytes` leaves a margin below its limit
+    `events` maps the agent's names to the recorder's kinds. Any tool but the `reading_tools` may write.
+    `context_bytes` leaves a margin below its limit
     on context. One that is not `installable` only ever runs another agent's hooks.
     """
 
     name: ClassVar[str]
     edit_tools: ClassVar[tuple[str, ...]]
     shell_tools: ClassVar[tuple[str, ...]]
+    reading_tools: ClassVar[tuple[str, ...]] = ()
     removing_tools: ClassVar[tuple[str, ...]] = ()
     context_bytes = 8000
     installable = True
@@ -70,21 +74,17 @@ class Adapter:
         """Return whether the payload is this agent's although it came through another agent's hook."""
         return False
 
-    def tools(self, kind: str) -> tuple[str, ...]:
-        """Return the tools whose events of this kind are recorded; none if it is no tool event."""
-        return {kinds.BEFORE_TOOL: self.edit_tools, kinds.AFTER_TOOL: self.shell_tools}.get(kind, ())
-
     def parse(self, payload: Payload) -> Event | None:
         """Return the payload as an event, or None if it is not recorded."""
         name = payload.text("hook_event_name")
         kind = self.events.get(name)
-        if kind is None or ((tools := self.tools(kind)) and payload.text("tool_name") not in tools):
+        if kind is None or (kind in TOOL_KINDS and payload.text("tool_name") in self.reading_tools):
             return None
         launch_folder = self.launch_folder(payload)
         folder = payload.text("cwd") or launch_folder or os.curdir
         conversation = payload.text("conversation_id") or payload.text("session_id") or self.name
         cause = payload.text("reason" if kind == kinds.END else "source")
-        call = self.tool_call(payload, kind, folder) if tools else ToolCall()
+        call = self.tool_call(payload, kind, folder) if kind in TOOL_KINDS else ToolCall()
         return Event(
             kind, name, self.name, conversation, folder, launch_folder, cause, payload.text("prompt"), call
         )
@@ -94,14 +94,19 @@ class Adapter:
         return ""
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
-        if kind == kinds.AFTER_TOOL:
-            output = self.output(payload)
-            command, exit_code = payload.text("tool_input", "command"), self.exit_code(payload, output)
-            return ToolCall(command=command, folder=folder, output=output, exit_code=exit_code)
-        paths = (
-            os.path.join(folder, path) for path in self.edited_paths(payload) if path and "\0" not in path
-        )
-        return ToolCall(tuple(dict.fromkeys(paths)), payload.text("tool_name") in self.removing_tools)
+        tool = payload.text("tool_name")
+        # Without an id, the input is what the two events of a call have in common.
+        call_id = payload.text("tool_use_id") or f"{zlib.crc32(ascii(payload.get('tool_input')).encode()):x}"
+        call = ToolCall(id=call_id, tool=tool, folder=folder)
+        if tool in self.edit_tools:
+            named = (path for path in self.edited_paths(payload) if path and "\0" not in path)
+            paths = tuple(dict.fromkeys(os.path.join(folder, path) for path in named))
+            return call._replace(paths=paths, may_remove=tool in self.removing_tools)
+        if tool not in self.shell_tools:
+            return call
+        call = call._replace(command=payload.text("tool_input", "command"))
+        output = self.output(payload) if kind == kinds.AFTER_TOOL else ""
+        return call._replace(output=output, exit_code=self.exit_code(payload, output))
 
     def edited_paths(self, payload: Payload) -> list[str]:
         return [payload.text("tool_input", key) for key in _PATH_KEYS]
@@ -135,7 +140,11 @@ class Adapter:
 
     def matcher(self, kind: str) -> str:
         """Return the pattern that limits an installed hook to the events that are recorded, if any."""
-        return f"^({'|'.join(self.tools(kind))})$" if self.tools(kind) else ""
+        return (
+            f"^(?!({'|'.join(self.reading_tools)})$)" + ".*"
+            if kind in TOOL_KINDS and self.reading_tools
+            else ""
+        )
 
     def timeout(self, kind: str) -> int:
         """Return how long a hook may take, in the agent's own unit."""

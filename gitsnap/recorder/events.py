@@ -21,10 +21,11 @@ UNREADABLE_EVENT = "input"
 
 
 class ToolCall(NamedTuple):
-    """One call of an edit tool, which names `paths`, or of a shell, which runs `command` in `folder`.
+    """One call of a tool that may write: an edit tool, which names absolute `paths`, a shell, or any other.
 
-    `may_remove` is set if the tool can delete or move a path, and not only write to it. `output` is empty
-    before the call, and if it was cut short.
+    `id` is the same before and after it. `may_remove` is set if the tool can delete or move a path. A shell
+    starts its `command` in `folder`; `output` is empty before the call, and if it was cut short. A command
+    that is `still_running` after its call goes on in the background, until another such event with its `id`.
     """
 
     paths: tuple[str, ...] = ()
@@ -33,6 +34,9 @@ class ToolCall(NamedTuple):
     folder: str = ""
     output: str = ""
     exit_code: int | None = None
+    id: str = ""
+    tool: str = ""
+    still_running: bool = False
 
 
 class Event(NamedTuple):
@@ -40,6 +44,8 @@ class Event(NamedTuple):
 
     `launch_folder` is where the agent was started, if it says. `cause` is why a conversation starts or ends:
     clear, resume, compact or anything else. A compaction that is `unannounced` has no event after it.
+    A prompt that `continues` the last turn is no new request: a notification, a blocked stop, or typing in
+    mid-turn. `message` is the agent's last one at a turn's end, and `transcript` the conversation's file.
     """
 
     kind: str
@@ -52,6 +58,9 @@ class Event(NamedTuple):
     prompt: str = ""
     call: ToolCall = ToolCall()
     unannounced: bool = False
+    continues: bool = False
+    message: str = ""
+    transcript: str = ""
 
 
 class PutBack(NamedTuple):

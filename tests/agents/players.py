@@ -30,7 +30,7 @@ class Claude:
 
     def command(self, event, tool=""):
         (group,) = self.hooks[event]
-        assert re.fullmatch(group.get("matcher", ""), tool)
+        assert re.search(group.get("matcher", ""), tool)
         return group["hooks"][0]["command"]
 
     def payload(self, event, **fields):

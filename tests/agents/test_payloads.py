@@ -128,7 +128,7 @@ def events(draw):
     optional = dict.fromkeys(("session_id", "cwd", "prompt", "source", "error", "workspace_roots"), junk)
     required = {"tool_input": tool_data | junk, "tool_response": tool_data | junk}
     payload = draw(st.fixed_dictionaries(required, optional=optional))
-    tool = draw(st.sampled_from(protocol.tools(protocol.events[name]) or ("other",)))
+    tool = draw(st.sampled_from((*protocol.edit_tools, *protocol.shell_tools, "other")))
     cursor = {"cursor_version": "2"} if protocol.name == "cursor" else {}
     return agent, {**payload, **cursor, "hook_event_name": name, "tool_name": tool}
 

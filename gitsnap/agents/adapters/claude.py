@@ -13,6 +13,7 @@ class Claude(Adapter):
     name = "claude"
     edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
     shell_tools = ("Bash",)
+    reading_tools = ("Read", "Glob", "Grep", "WebFetch", "WebSearch", "TodoWrite")
     context_bytes = 9500
     events: ClassVar[Mapping[str, str]] = {
         **Adapter.events,
@@ -39,9 +40,6 @@ class Claude(Adapter):
             Placement("hooks", f"{folder}/settings.json", "hook-groups"),
             Placement("mcp", f"{scope.project}/.mcp.json" if scope.project else own, "json-servers"),
         ]
-
-    def matcher(self, kind: str) -> str:
-        return "|".join(self.tools(kind))  # plain names match exactly
 
 
 ADAPTER = Claude()

@@ -31,7 +31,7 @@ class Gemini(Adapter):
         return event and event._replace(unannounced=payload.text("trigger") == "manual")
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
-        inner = payload.text("tool_input", "dir_path").replace("\0", "") if kind == kinds.AFTER_TOOL else ""
+        inner = payload.text("tool_input", "dir_path").replace("\0", "")
         return super().tool_call(payload, kind, os.path.join(folder, inner))
 
     def output(self, payload: Payload) -> str:
