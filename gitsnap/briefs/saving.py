@@ -106,6 +106,8 @@ def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, 
     changed = changed_since(session.repo.shared.objects, run, state.tree, state.detail.skipped)
     counts = result.counts
     outcome = "passed" if result.success else "FAILED"
+    if counts and counts.aborted:
+        outcome += ", aborted"
     if counts:
         outcome += f" ({counts.passed} passed, {counts.failed} failed, {counts.skipped} skipped)"
     tree = "on this exact tree" if changed == () else "before later changes to the files"

@@ -4,9 +4,13 @@ from gitsnap.model.base import Result
 
 
 class TestSummary(Result):
-    """The counts of one run. `type` names the runner or file format."""
+    """The counts of one run. `type` names the runner or file format.
 
-    _never_in_json = ("failing",)
+    An `aborted` run stopped early, and is no pass whatever its counts. The lists of names are bounded and
+    hold only what the output names, so a test that is in none of them may still have run.
+    """
+
+    _never_in_json = ("failing", "passing", "skipped_names")
 
     type: str
     total: int
@@ -14,3 +18,6 @@ class TestSummary(Result):
     failed: int
     skipped: int
     failing: tuple[str, ...] = ()
+    aborted: bool = False
+    passing: tuple[str, ...] = ()
+    skipped_names: tuple[str, ...] = ()

@@ -24,6 +24,8 @@ def outcome(run: TestRun) -> str:
         return "passed" if run.success else f"failed (exit {run.exit_code})"
     numbers = ((summary.failed, "failed"), (summary.passed, "passed"), (summary.skipped, "skipped"))
     text = ", ".join(f"{number:,} {word}" for number, word in numbers if number) or "0 passed"
+    if summary.aborted:
+        return f"aborted after {text}" if summary.total else "aborted"
     return text if run.success or summary.failed else f"failed (exit {run.exit_code}) though {text}"
 
 

@@ -26,17 +26,18 @@ def junit_report(root: Element) -> Tally | None:
 
 def _count_case(run: Tally, element: Element) -> None:
     case = TestCase.fromelem(element)  # type: ignore[no-untyped-call]
+    name = ".".join(filter(None, dict.fromkeys((case.classname, case.name))))
     outcomes = case.result
     skips = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
     # Node adds a failure to a failing todo; CTest calls a missing program skipped, yet fails the run.
     is_todo = any(skip.type == "todo" for skip in skips)
     is_missing = any(skip.message == "Unable to find executable" for skip in skips)
     if is_missing or (not is_todo and any(isinstance(outcome, Failure | Error) for outcome in outcomes)):
-        run.fail(".".join(filter(None, dict.fromkeys((case.classname, case.name)))))
+        run.fail(name)
     elif skips or element.get("status") in ("disabled", "notrun"):
-        run.skipped += 1
+        run.skip(name)
     else:
-        run.passed += 1
+        run.succeed(name)
 
 
 def _declared_counts(suite: Element) -> Tally:

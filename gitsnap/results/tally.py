@@ -8,6 +8,28 @@ from gitsnap.model.testing import TestSummary
 
 MAX_NAMES = 1000
 MAX_NAME_LENGTH = 300
+# Every recorded run stores its passing and its skipped names, so each list also has a size, in characters.
+MAX_LISTED = 20_000
+
+
+class Names(dict[str, None]):
+    """A bounded set of test names, in the order of their arrival."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+
+    def add(self, test: str) -> None:
+        if self._room <= 0 or len(self) >= MAX_NAMES:
+            return
+        # JSON can spell lone surrogates, which cannot be stored.
+        test = " ".join(test.strip()[:MAX_NAME_LENGTH].encode(errors="replace").decode().splitlines())
+        if test and test not in self:
+            self[test] = None
+            self._room -= len(test)
+
+    def add_all(self, tests: Iterable[str], prefix: str = "") -> None:
+        for test in tests:
+            self.add(prefix + test)
 
 
 class Tally:
@@ -16,7 +38,10 @@ class Tally:
         self.passed = passed
         self.failed = failed
         self.skipped = skipped
-        self.failing: dict[str, None] = {}  # an ordered set
+        self.aborted = False
+        self.failing = Names(MAX_NAMES * MAX_NAME_LENGTH)
+        self.passing = Names(MAX_LISTED)
+        self.skipped_names = Names(MAX_LISTED)
 
     @property
     def total(self) -> int:
@@ -24,33 +49,44 @@ class Tally:
 
     def name(self, test: str) -> None:
         """Remember a failing test without counting it: many runners print names and counts apart."""
-        test = test.strip()[:MAX_NAME_LENGTH]
-        if test and len(self.failing) < MAX_NAMES:
-            # JSON can spell lone surrogates, which cannot be stored.
-            self.failing[" ".join(test.encode(errors="replace").decode().splitlines())] = None
+        self.failing.add(test)
 
     def name_all(self, tests: Iterable[str]) -> None:
-        for test in tests:
-            self.name(test)
+        self.failing.add_all(tests)
 
     def fail(self, test: str) -> None:
         self.failed += 1
-        self.name(test)
+        self.failing.add(test)
 
-    def add(self, other: Tally, prefix: str = "") -> None:
+    def succeed(self, test: str) -> None:
+        self.passed += 1
+        self.passing.add(test)
+
+    def skip(self, test: str) -> None:
+        self.skipped += 1
+        self.skipped_names.add(test)
+
+    def add(self, other: Tally | TestSummary, prefix: str = "") -> None:
         self.passed += other.passed
         self.failed += other.failed
         self.skipped += other.skipped
-        self.name_all(prefix + test for test in other.failing)
+        self.aborted |= other.aborted
+        self.failing.add_all(other.failing, prefix)
+        self.passing.add_all(other.passing, prefix)
+        self.skipped_names.add_all(other.skipped_names, prefix)
 
     def summary(self) -> TestSummary | None:
-        if not self.total:
+        if not self.total and not self.aborted:
             return None
+        failing = self.failing if self.failed else ()
         return TestSummary(
             type=self.type,
             total=self.total,
             passed=self.passed,
             failed=self.failed,
             skipped=self.skipped,
-            failing=tuple(self.failing) if self.failed else (),
+            failing=tuple(failing),
+            aborted=self.aborted,
+            passing=tuple(test for test in self.passing if test not in failing),
+            skipped_names=tuple(self.skipped_names),
         )

@@ -59,7 +59,7 @@ def run_tests(
         tee.reader.feed(b"\n".join(tee.held.values()))
         counts = counts_of(repo.root, tee.reader.finish())
         # `pytest | tee log` exits 0 whatever happened, so the counts have a say too.
-        success = code == 0 and not (counts and counts.failed)
+        success = code == 0 and (not counts or counts.clean)
         run = TestRunPart(
             taken.id, tree, "command", success, exit_code=code, duration_ms=duration, counts=counts
         )

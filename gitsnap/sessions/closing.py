@@ -57,7 +57,7 @@ def post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = (
         write.update(ended=state.time)
         if results:
             edited = _edited_after(repo, results, pre.part(SnapshotPart).tree, state.tree)
-            success = results.counts.failed == 0
+            success = results.counts.clean
             run = TestRunPart(
                 record_id, state.tree, "file", success, files=results.files, counts=results.counts
             )

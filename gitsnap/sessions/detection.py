@@ -120,5 +120,6 @@ def _summed(parsed: dict[ResultFile, Counts]) -> Results | None:
         failed=sum(run.failed for run in runs),
         skipped=sum(run.skipped for run in runs),
         failing=tuple(name for run in runs for name in run.failing)[:_MAX_FAILING],
+        aborted=any(run.aborted for run in runs),
     )
     return Results(tuple(sorted(file.name for file in parsed)), min(file.mtime_ns for file in parsed), counts)

@@ -29,9 +29,9 @@ def counts_of(root: str, summary: TestSummary | None) -> Counts | None:
         return None
     numbers = (min(n, 1 << 53) for n in (summary.total, summary.passed, summary.failed, summary.skipped))
     total, passed, failed, skipped = numbers
-    return Counts(
-        summary.type, total, passed, failed, skipped, tuple(_test_name(root, n) for n in summary.failing)
-    )
+    counts = Counts(summary.type, total, passed, failed, skipped, summary.failing, summary.aborted)
+    named = counts._replace(passing=summary.passing, skipped_names=summary.skipped_names)
+    return named.renamed(lambda name: _test_name(root, name))
 
 
 def _bounded(command: Sequence[str]) -> tuple[str, ...]:
@@ -63,7 +63,7 @@ def record_observed_run(
     with recording(session, scanner) as (write, state):
         snapshot = add_snapshot(write, state, "checkpoint")
         counts = counts_of(session.repo.root, summary)
-        success = summary.failed == 0 and not exit_code
+        success = not summary.failed and not summary.aborted and not exit_code
         run = TestRunPart(
             snapshot, state.tree, "hook", success, (runner,), exit_code=exit_code, counts=counts
         )

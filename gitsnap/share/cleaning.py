@@ -221,7 +221,7 @@ class _Cleaner:
         return run._replace(
             tree=self._trees.get(run.tree, run.tree),
             command=tuple(scripts) if run.source == "hook" else shared_command(run.command, tested),
-            counts=counts._replace(failing=tuple(map(shared_test_name, counts.failing))) if counts else None,
+            counts=counts.renamed(shared_test_name) if counts else None,
         )
 
     def _clean_brief(self, edit: ShelfEdit, record: StoredRecord, around: list[CleanSnapshot]) -> None:

@@ -1,5 +1,6 @@
 """Format 1. Field names are the stored keys: add fields with defaults, never rename or remove one."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gitsnap.store.codec import Oid, Path, RecordId, Time, Token
@@ -141,6 +142,22 @@ class Counts(NamedTuple):
     failed: int
     skipped: int
     failing: tuple[str, ...] = ()
+    aborted: bool = False
+    passing: tuple[str, ...] = ()
+    skipped_names: tuple[str, ...] = ()
+
+    @property
+    def clean(self) -> bool:
+        """Whether the run came to its end with no failure."""
+        return not self.failed and not self.aborted
+
+    def renamed(self, rename: Callable[[str], str]) -> "Counts":
+        """Return a copy in which every test's name has gone through `rename`."""
+        return self._replace(
+            failing=tuple(map(rename, self.failing)),
+            passing=tuple(map(rename, self.passing)),
+            skipped_names=tuple(map(rename, self.skipped_names)),
+        )
 
 
 class TestRunPart(NamedTuple):
