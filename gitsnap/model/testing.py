@@ -1,5 +1,7 @@
 """What a test run showed."""
 
+from typing import Any
+
 from gitsnap.model.base import Result
 
 
@@ -21,3 +23,7 @@ class TestSummary(Result):
     aborted: bool = False
     passing: tuple[str, ...] = ()
     skipped_names: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """Return plain data, which has the key `aborted` only if the run was."""
+        return {key: value for key, value in super().to_json().items() if value or key != "aborted"}
