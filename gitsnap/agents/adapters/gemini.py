@@ -10,6 +10,8 @@ from gitsnap.agents.payload import Payload
 from gitsnap.recorder import events as kinds
 from gitsnap.recorder.events import Event, ToolCall
 
+_START_CONTEXT = r"(?s)\A\s*<hook_context>.*?</hook_context>\s*"  # a headless run puts it before the prompt
+
 
 class Gemini(Adapter):
     name = "gemini"
@@ -27,8 +29,9 @@ class Gemini(Adapter):
 
     def parse(self, payload: Payload) -> Event | None:
         event = super().parse(payload)
+        prompt = re.sub(_START_CONTEXT, "", payload.text("prompt"))
         # No event follows a compression, and the automatic ones also come when nothing is compressed.
-        return event and event._replace(unannounced=payload.text("trigger") == "manual")
+        return event and event._replace(prompt=prompt, unannounced=payload.text("trigger") == "manual")
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
         inner = payload.text("tool_input", "dir_path").replace("\0", "")
