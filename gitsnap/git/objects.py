@@ -21,7 +21,7 @@ from gitsnap.system.temporary import temporary_folder
 FILE, EXECUTABLE, SYMLINK, GITLINK, TREE = 0o100644, 0o100755, 0o120000, 0o160000, 0o040000
 
 # Fixed, so that recording needs no identity and shared objects name no person or host.
-_IDENTITY = b"git-snap <git-snap@invalid>"
+IDENTITY = b"git-snap <git-snap@invalid>"
 
 
 class Entry(NamedTuple):
@@ -53,6 +53,7 @@ class Objects:
         self.format = get_object_format(object_format)
         self.reader = Reader(git)
         self.writer = Writer(git, folder, self.format, durable=durable)
+        self.identity = IDENTITY
         self.empty_tree = Tree().get_id(self.format).decode()
         self._trees: dict[str, bytes] = {self.empty_tree: b""}
         self._refs_packed = self._when_refs_were_packed()
@@ -167,7 +168,7 @@ class Objects:
         commit = Commit()
         commit.tree = ObjectID(tree.encode())
         commit.parents = [ObjectID(parent.encode()) for parent in parents]
-        commit.author = commit.committer = _IDENTITY
+        commit.author = commit.committer = self.identity
         commit.author_time = commit.commit_time = seconds
         commit.author_timezone = commit.commit_timezone = 0
         commit.message = message.replace("\0", "").encode(errors="replace") + b"\n"

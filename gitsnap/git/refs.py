@@ -14,6 +14,9 @@ from gitsnap.system.writing import free_bytes
 # Git holds a ref's lock for milliseconds, so one this old was left by a crash.
 STALE_LOCK_SECONDS = 2.0
 _PATIENCE_SECONDS = 10.0
+# Flushing more new refs one by one would hold the lock for seconds. Only a fetch makes so many, and git's
+# own does not flush them either.
+_MOST_FLUSHED = 100
 
 
 class Move(NamedTuple):
@@ -35,6 +38,8 @@ def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) ->
     if not commands:
         return
     git = git.with_config("core.logAllRefUpdates=false")  # a reflog would keep purged records alive
+    if sum(move.old is None for move in moves) > _MOST_FLUSHED:
+        git = git.with_config("core.fsync=none")
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         # Without the closing `commit`, input cut short by a crash is rolled back.

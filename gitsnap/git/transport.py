@@ -20,6 +20,9 @@ _QUIET_FETCH = (
     *("fetch.fsckObjects=false", "fetch.writeCommitGraph=false", "fetch.bundleURI=", "fetch.prune=false"),
     *("fetch.pruneTags=false", "fetch.unpackLimit=1"),
 )
+# Git compares each name with all the remote's refs. An id costs nothing, but some hosts want names.
+_MOST_FETCHED_BY_NAME = 100
+_FILE_SIGNATURES = (b"# v2 git bundle\n", b"# v3 git bundle\n", b"gitdir: ")
 
 
 class Remote(NamedTuple):
@@ -51,12 +54,22 @@ def choose_remote(
         return Remote(wanted, _push_source(git, wanted) if pushing else wanted, is_named=True)
     path = os.path.abspath(os.path.join(folder if given else git.cwd, wanted))
     is_bundle = os.path.isfile(path) and not pushing
+    if is_bundle:
+        _require_bundle(path)
     if is_bundle or any(os.path.exists(f"{path}/{inner}") for inner in (".git", "objects")):
         return Remote(path, path, is_named=False)
     if ":" in wanted and not wanted.startswith("-"):
         return Remote(wanted, wanted, is_named=False)
     message = f"there is no remote, repository or bundle named {wanted!r}"
     raise SnapError("remote-not-found", message, "see the remotes with: git remote -v")
+
+
+def _require_bundle(path: str) -> None:
+    """Refuse any other file by its first bytes. Git would read a whole line, however long."""
+    with open(path, "rb") as file:
+        if not file.read(16).startswith(_FILE_SIGNATURES):
+            hint = "name a file that was written by: git snap push --bundle FILE"
+            raise SnapError("remote-failed", f"cannot read {path}: it is not a git bundle", hint)
 
 
 def _push_source(git: Git, name: str) -> str:
@@ -71,7 +84,8 @@ def _push_source(git: Git, name: str) -> str:
     return name if urls[0] == git.text("remote", "get-url", "--", name) else urls[0]
 
 
-def _talk(git: Git, args: Sequence[str], progress: Progress, feed: bytes = b"") -> Output:
+def talk(git: Git, args: Sequence[str], progress: Progress, feed: bytes = b"") -> Output:
+    """Run a git command that reaches a remote, passing on its progress as it comes."""
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out:
         source.write(feed)
         source.seek(0)
@@ -94,7 +108,7 @@ def cause_of(result: Output) -> str:
 
 def remote_refs(git: Git, remote: Remote, *patterns: str) -> dict[str, str]:
     """Return a remote's refs, whose names may be invalid. An annotated tag's commit is under `<tag>^{}`."""
-    result = _talk(git.as_user(), ["ls-remote", "--", remote.source, *patterns], None)
+    result = talk(git.as_user(), ["ls-remote", "--", remote.source, *patterns], None)
     if result.code:
         message = f"cannot read {remote.label}: {cause_of(result)}"
         raise SnapError("remote-failed", message, "check the address and your access")
@@ -102,14 +116,15 @@ def remote_refs(git: Git, remote: Remote, *patterns: str) -> dict[str, str]:
     return {ref: oid for oid, ref in rows}
 
 
-def download(scratch: Objects, remote: Remote, refs: Collection[str], progress: Progress) -> Output:
+def download(scratch: Objects, remote: Remote, refs: Mapping[str, str], progress: Progress) -> Output:
     """Fetch objects into a throwaway layer. No ref, tag or FETCH_HEAD of the user's changes."""
     if not refs:
         return Output(0, b"", "")
     options = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-filter")
     verbosity = "--progress" if progress else "--quiet"
     command = ["fetch", *options, "--refmap=", verbosity, "--stdin", "--", remote.source]
-    return _talk(scratch.git.with_config(*_QUIET_FETCH), command, progress, lines_of(refs))
+    wanted = refs.keys() if len(refs) <= _MOST_FETCHED_BY_NAME else set(refs.values())
+    return talk(scratch.git.with_config(*_QUIET_FETCH), command, progress, lines_of(wanted))
 
 
 def adopt(scratch: Objects, real: Objects, tips: Collection[str]) -> None:
@@ -156,48 +171,6 @@ def _require_sound(result: Output) -> None:
         if error.code == "disk-full":
             raise error
         raise SnapError("damaged", f"git refuses it: {cause_of(result)}", "run git fsck where it came from")
-
-
-class Pushed(NamedTuple):
-    """The outcome of a push. `refused` maps a ref to the remote's reason."""
-
-    ok: bool
-    refused: dict[str, str]
-    cause: str
-
-
-def push(
-    git: Git, remote: Remote, moves: Sequence[Move], parents: Mapping[str, Sequence[str]], progress: Progress
-) -> Pushed:
-    """Push all the refs or none, each leased on the value that was read.
-
-    It runs in the repository itself, because what a pre-push hook wrote to a throwaway layer would be lost.
-    A shelf does not descend from the one it replaces, so git would send all its entries again. `parents`
-    grafts the old one on for the length of this push, and git sends only what is new.
-    """
-    git = git.as_user().with_config(
-        "advice.graftFileDeprecated=false", "color.ui=false", "push.negotiate=false"
-    )
-    if remote.is_named:
-        # Git repeats a push on the local refs that a fetch refspec maps it to, which may be our own.
-        folders = {"/".join(move.ref.split("/")[:2]) for move in moves}
-        untracked = (f"remote.{remote.address}.fetch=^{folder}/*" for folder in folders)
-        git = git.with_config(f"remote.{remote.address}.mirror=false", *untracked)
-    options = (
-        *("--atomic", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"),
-        *("--no-force-if-includes", "--progress" if progress else "--no-progress"),
-        *(f"--force-with-lease={move.ref}:{move.old or ''}" for move in moves),
-    )
-    specs = [f"{move.new or ''}:{move.ref}" for move in moves]
-    with tempfile.NamedTemporaryFile(prefix="gitsnap-") as grafts:
-        grafts.write(lines_of(" ".join((commit, *theirs)) for commit, theirs in parents.items()))
-        grafts.flush()
-        command = ["push", *options, "--", remote.address, *specs]
-        result = _talk(git.with_env(GIT_GRAFT_FILE=grafts.name), command, progress)
-    out = os.fsdecode(result.out)
-    refused = dict(re.findall(r"^!\t[^:\t]*:(\S+)\t(.*)$", out, re.MULTILINE))
-    from_hook = out.partition("To ")[0]
-    return Pushed(result.code == 0, refused, cause_of(result._replace(err=from_hook + result.err)))
 
 
 def write_bundle(scratch: Objects, path: str, moves: Sequence[Move], prerequisites: Collection[str]) -> None:

@@ -28,6 +28,7 @@ class StateKind(NamedTuple):
 
 PRIVATE_STORE = StateKind("private.git", CLONE, NEVER)
 STORE_LOCK = StateKind("store.flock", CLONE, NEVER)
+FETCH_LOCK = StateKind("fetch.flock", CLONE, NEVER)  # or two fetches could give one session two names
 CLONE_TOKEN = StateKind("clone", CLONE, NEVER)  # proves which sessions are this clone's own
 DISOWNED = StateKind("disowned", CLONE, NEVER)  # uids of own sessions that a copy of the clone went on with
 PURGED = StateKind("purged/*", CLONE, NEVER)  # by uid, so that a fetch does not bring the session back

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from gitsnap.capture.untracked import EXCLUDED
 from gitsnap.errors import SnapError
-from gitsnap.git.objects import Listing, Objects
+from gitsnap.git.objects import IDENTITY, Listing, Objects
 from gitsnap.git.outgoing import introduced
 from gitsnap.git.reader import damaged
 from gitsnap.git.trees import TreeView
@@ -52,7 +52,8 @@ def clean_copy(
     shelves = {}
     for leaf, edit in cleaner.edits(leaves).items():
         old = session.shelves[leaf]
-        shelves[leaf] = old if edit.listing == old.listing else _commit_copy(edit, leaf, old)
+        is_unchanged = edit.listing == old.listing and scratch.identity == IDENTITY
+        shelves[leaf] = old if is_unchanged else _commit_copy(edit, leaf, old)
     return Cleaned(shelves, cleaner.withheld)
 
 

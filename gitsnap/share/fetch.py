@@ -1,11 +1,14 @@
 """Fetch sessions into a throwaway layer, check them there, and only then adopt them."""
 
+import contextlib
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
 from gitsnap.git.objects import Objects
+from gitsnap.git.preloading import PreloadingReader
 from gitsnap.git.reader import damaged
 from gitsnap.git.refs import Move
 from gitsnap.git.transport import Progress, Remote, adopt, cause_of, choose_remote, download, remote_refs
@@ -15,15 +18,20 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, loses_records, open_copy, ref_moves
 from gitsnap.share.push import require_repository
-from gitsnap.store.catalog import read_catalog, session_refs
+from gitsnap.store.catalog import load_readable, read_catalog, session_refs
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, name_fault, session_ref, with_uid
 from gitsnap.store.notes import Lines, Notes, derived_lines, move_with_notes, placed_like
 from gitsnap.store.purge import is_purged
 from gitsnap.store.session import StoredSession, is_own, newest_header
+from gitsnap.store.shelf import HEADER_NAME
 from gitsnap.store.verify import verify_shelves
+from gitsnap.system.locks import Lock
 
 _REFUSED = ("diverged", "damaged", "newer-format")
 _ATTEMPTS = 3
+# So many sessions are read ahead together, and arrive in one hold of the lock that hooks wait for.
+_BATCH = 250
+_TURN_FOR_HOOKS_SECONDS = 0.02
 _DETAILS = {
     "diverged": "both copies were written to; to take the other, purge this one and fetch --include-purged",
     "purged": "it was purged here; --include-purged takes it again",
@@ -33,12 +41,16 @@ _Item = TypeVar("_Item")
 
 
 class _Arrival(NamedTuple):
-    """A fetched session as it will be here, with its ref moves and its note `lines`."""
+    """A fetched session as it will be here, with its ref moves and its note `lines`.
+
+    `held` are the commits of the shelves that had its name here when it was judged.
+    """
 
     transfer: Transfer
     session: StoredSession
     moves: list[Move]
     lines: Lines
+    held: dict[str, str]
 
 
 def _failing_items(
@@ -68,12 +80,43 @@ def fetch(
     repo.prepare_to_record()
     with repo.shared.objects.scratch() as scratch:
         offered, notes = _download(repo, scratch, remote, only, on_progress)
-        with repo.lock:
-            transfers = _Intake(repo, scratch, include_purged).take(offered, notes)
+        with Lock(repo.state(state_files.FETCH_LOCK).path):
+            transfers = _take_all(repo, scratch, offered, notes, include_purged, on_progress)
     ok = not any(transfer.status in _REFUSED for transfer in transfers)
     return Transferred(
         remote=remote.label, ok=ok, sessions=tuple(sorted(transfers, key=lambda t: t.remote_name))
     )
+
+
+def _take_all(
+    repo: Repo,
+    scratch: Objects,
+    offered: dict[str, dict[str, str]],
+    notes: str | None,
+    include_purged: bool,
+    progress: Progress,
+) -> list[Transfer]:
+    """Take the sessions in. Those that were written to here meanwhile are judged again, under the lock."""
+    scratch.reader.close()
+    scratch.reader = reader = PreloadingReader(scratch.git)
+    placed = _readable_notes(scratch, notes)
+    transfers = _Intake(repo, scratch, reader, include_purged, progress).take(offered, placed)
+    settled = {transfer.remote_name for transfer in transfers}
+    if rest := {name: leaves for name, leaves in offered.items() if name not in settled}:
+        with repo.lock:
+            transfers += _Intake(repo, scratch, reader, include_purged, None).take(rest, placed)
+    if len(transfers) < len(offered):
+        raise SnapError("ref-moved", "a snapshot ref was moved by another program", "try again")
+    return transfers
+
+
+def _batches(items: list[_Item], label: str, progress: Progress) -> Iterator[list[_Item]]:
+    for start in range(0, len(items), _BATCH):
+        yield items[start : start + _BATCH]
+        if progress and len(items) > _BATCH:
+            done = min(start + _BATCH, len(items))
+            ending = ", done.\n" if done == len(items) else "\r"
+            progress(f"{label}: {100 * done // len(items):3}% ({done}/{len(items)}){ending}")
 
 
 def _download(
@@ -82,7 +125,7 @@ def _download(
     held = {commit for leaves in session_refs(repo.shared).values() for commit in leaves.values()}
 
     def attempt(groups: list[list[str]]) -> SnapError | None:
-        result = download(scratch, remote, [ref for group in groups for ref in group], progress)
+        result = download(scratch, remote, {ref: refs[ref] for group in groups for ref in group}, progress)
         if result.code and "prerequisite" in result.err:
             raise SnapError(
                 "remote-failed",
@@ -114,9 +157,13 @@ def _download(
 
 
 class _Intake:
-    """The check and adoption of downloaded sessions. It runs under the store's lock."""
+    """The check and adoption of downloaded sessions. Only moving refs takes the store's lock."""
 
-    def __init__(self, repo: Repo, scratch: Objects, include_purged: bool) -> None:
+    def __init__(
+        self, repo: Repo, scratch: Objects, reader: PreloadingReader, include_purged: bool, progress: Progress
+    ) -> None:
+        self._reader = reader
+        self._progress = progress
         self._repo = repo
         self._scratch = scratch
         self._include_purged = include_purged
@@ -125,19 +172,51 @@ class _Intake:
         self._names = {header.uid: name for name, header in read_catalog(repo.shared).headers.items()}
         self._seen: set[str] = set()
 
-    def take(self, offered: dict[str, dict[str, str]], notes: str | None) -> list[Transfer]:
-        transfers, arrivals = [], []
-        for name, leaves in offered.items():
-            try:
-                arrivals.append(self._judge(name, leaves))
-            except SnapError as error:
-                transfers.append(_refused(name, error))
-        moving = [arrival for arrival in arrivals if arrival.moves]
+    def take(self, offered: dict[str, dict[str, str]], remote_notes: Lines) -> list[Transfer]:
+        """Return what became of the sessions, leaving out any whose refs here moved meanwhile."""
+        transfers, arrivals = [], {}
+        for names in _batches(list(offered), "Checking sessions", self._progress):
+            self._read_ahead([offered[n][leaf] for n in names for leaf in SHELVES if leaf in offered[n]])
+            for name in names:
+                try:
+                    arrivals[name] = self._judge(name, offered[name])
+                except SnapError as error:
+                    transfers.append(_refused(name, error))
+        moving = [arrival for arrival in arrivals.values() if arrival.moves]
         for arrival, fault in _failing_items(moving, self._adopt):
-            arrivals.remove(arrival)
+            del arrivals[arrival.transfer.remote_name]
             transfers.append(_refused(arrival.transfer.remote_name, fault))
-        self._commit(arrivals, notes)
-        return [*transfers, *(arrival.transfer for arrival in arrivals)]
+        for batch in _batches(list(arrivals.values()), "Storing sessions", self._progress):
+            with self._repo.lock:
+                transfers += self._commit(list(filter(self._still_holds, batch)), remote_notes)
+            if len(batch) == _BATCH:
+                time.sleep(_TURN_FOR_HOOKS_SECONDS)  # a lock goes to whoever asks first, not who waited
+        return transfers
+
+    def _read_ahead(self, shelves: list[str]) -> None:
+        """Load the shelves with their records and snapshots. Judging them finds any damage."""
+        objects, reader = self._scratch, self._reader
+        reader.forget()
+        objects.forget_trees()
+        reader.preload(shelves)
+        commits = list(filter(None, map(objects.commit, shelves)))
+        snapshots = {parent for links in commits for parent in links.parents}
+        trees = [links.tree for links in commits]
+        reader.preload([*trees, *(f"{tree}:{HEADER_NAME}" for tree in trees), *snapshots])
+        rest = [links.parents[-1] for links in map(objects.commit, snapshots) if links and links.parents]
+        for tree in trees:
+            with contextlib.suppress(SnapError):
+                entries = objects.listing(tree).items()
+                rest += [oid.decode() for name, (_, oid) in entries if name.endswith((b".msgpack", b".md"))]
+        reader.preload(rest)
+
+    def _still_holds(self, arrival: _Arrival) -> bool:
+        """Return whether the session here is as it was when the arrival was judged."""
+        is_guarded_by_its_move = not arrival.held and "log" in arrival.session.shelves
+        if is_guarded_by_its_move or not (arrival.moves or arrival.lines):
+            return True
+        now = load_readable(self._repo, arrival.session.name)
+        return arrival.held == {leaf: shelf.commit for leaf, shelf in (now.shelves if now else {}).items()}
 
     def _judge(self, remote_name: str, leaves: dict[str, str]) -> _Arrival:
         if fault := name_fault(remote_name):
@@ -147,6 +226,7 @@ class _Intake:
         name = self._names.get(header.uid)
         held = StoredSession.load(self._repo, name) if name else None
         shelves = held.shelves if held else {}
+        before = {leaf: shelf.commit for leaf, shelf in shelves.items()}
         status, newer = compare(copy, shelves)
         taken = {leaf: copy[leaf] for leaf in newer}
         # What was recorded here may exist nowhere else, so no fetch takes a record of it away.
@@ -166,7 +246,7 @@ class _Intake:
         transfer = Transfer(session=name, remote_name=remote_name, status=status, detail=_DETAILS.get(status))
         session = StoredSession(self._repo, name, newest_header(shelves) if shelves else header, shelves)
         lines = derived_lines(session) if status in ("new", "updated", "up-to-date") else {}
-        return _Arrival(transfer, session, moves, lines)
+        return _Arrival(transfer, session, moves, lines, before)
 
     def _free_name(self, name: str, uid: str) -> str:
         for candidate in (name, with_uid(name, uid), uid):
@@ -185,7 +265,7 @@ class _Intake:
             return error
         return None
 
-    def _commit(self, arrivals: list[_Arrival], remote_notes: str | None) -> None:
+    def _commit(self, arrivals: list[_Arrival], remote_notes: Lines) -> list[Transfer]:
         repo = self._repo
         lines: Lines = {}
         for arrival in arrivals:
@@ -203,9 +283,15 @@ class _Intake:
         }
         edits = dropped_briefs(_readable_notes(objects, NOTES_REF), briefs) if briefs else {}
         # Only where the other side put our lines is taken from it, never their text.
-        for commit, on_commit in placed_like(lines, _readable_notes(self._scratch, remote_notes)).items():
+        for commit, on_commit in placed_like(lines, remote_notes).items():
             edits.setdefault(commit, {}).update(on_commit)
-        move_with_notes(repo, [move for arrival in arrivals for move in arrival.moves], edits)
+        try:
+            move_with_notes(repo, [move for arrival in arrivals for move in arrival.moves], edits)
+        except SnapError as error:
+            if error.code != "ref-moved":
+                raise
+            return []
+        return [arrival.transfer for arrival in arrivals]
 
 
 def _readable_notes(objects: Objects, name: str | None) -> Lines:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -12,8 +13,9 @@ from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
 from gitsnap.git.objects import Objects
 from gitsnap.git.outgoing import lacking
+from gitsnap.git.pushing import Pushed, push, users_identity
 from gitsnap.git.refs import Move, list_refs
-from gitsnap.git.transport import Progress, Pushed, Remote, adopt, choose_remote, push, write_bundle
+from gitsnap.git.transport import Progress, Remote, adopt, choose_remote, write_bundle
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -107,7 +109,7 @@ class _Shipment:
         self._names = names
         self._request = request
         self._scanned: dict[str, list[Match]] = {}
-        self._planned: object = None
+        self._planned: set[object] | None = None
         self._shown_commits: set[str] | None = None
         if request.bundle is None:
             configured = repo.settings.text("snap.remote")
@@ -118,6 +120,8 @@ class _Shipment:
 
     def _pack(self, repo: Repo, scratch: Objects) -> tuple[PushSet, Destination]:
         request = self._request
+        if repo.settings.enabled("snap.pushAsUser", default=False):
+            scratch.identity = users_identity(repo.git)
         load = load_readable if request.delete else named_session
         local: dict[str, StoredSession] = {name: s for name in self._names if (s := load(repo, name))}
         if request.bundle is None:
@@ -130,15 +134,16 @@ class _Shipment:
             theirs = Destination({}, None, existing(repo.git, list_refs(repo.git, "refs/remotes").values()))
         if request.delete:
             push_set = pack_deletions(scratch, self._names, local, theirs)
-            intent: object = push_set.moves
+            intent: set[object] = set(push_set.moves)
         else:
             wanted = ["briefs"] if request.briefs_only else SHELVES
             leaves = [leaf for leaf in wanted if request.backups or leaf != "backups"]
             push_set = pack_sessions(scratch, list(local.values()), leaves, theirs)
-            intent = [
+            intent = {
                 shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
-            ]
-        if self._planned not in (None, intent):
+            }
+        # A deletion that was cut short has less left to do.
+        if self._planned is not None and not intent <= self._planned:
             raise _stale("a session changed")
         self._planned = intent
         for transfer in push_set.transfers:
@@ -211,18 +216,23 @@ class _Shipment:
         """Push, and again after a lost race. That shows in the refs, whatever the server said."""
         failed: list[set[tuple[str, str | None]]] = []
         result = Pushed(ok=False, refused={}, cause="")
+        outcome: dict[str, Transfer] = {}
         for attempt in range(_ATTEMPTS):
             started = time.monotonic()
             push_set, theirs = self._past_the_gate(repo, scratch)
+            for transfer in push_set.transfers:  # an earlier attempt may have done its part already
+                if transfer.session not in outcome or transfer.status not in ("up-to-date", "absent"):
+                    outcome[transfer.session] = transfer
             if not push_set.moves:
-                return tuple(push_set.transfers)
+                return tuple(outcome.values())
             leases = {(move.ref, move.old) for move in push_set.moves}
             if failed.count(leases) >= (_ATTEMPTS_WHILE_LOCKED if ".lock" in result.cause else 1):
                 break
             grafts = _stage(repo, scratch, push_set, theirs)
-            result = push(repo.git, self._remote, push_set.moves, grafts, self._request.on_progress)
+            steps = push_set.steps(deleting=self._request.delete)
+            result = push(repo.git, self._remote, steps, grafts, self._request.on_progress)
             if result.ok:
-                return tuple(push_set.transfers)
+                return tuple(outcome.values())
             if not result.refused:
                 break
             failed.append(leases)
@@ -258,9 +268,9 @@ def _failure(remote: Remote, result: Pushed) -> SnapError:
             f"the push to {remote.label} failed: {result.cause}",
             "mend that and push again",
         )
-    reasons = ", ".join(dict.fromkeys(result.refused.values()))
-    return SnapError(
-        "remote-refused",
-        f"{remote.label} refused {', '.join(list(result.refused)[:10])}: {reasons}; {result.cause}",
-        "if it accepts only branches, share a file instead: git snap push --bundle FILE",
-    )
+    reasons = f"{', '.join(dict.fromkeys(result.refused.values()))}; {result.cause}"
+    hint = "if it accepts only branches, share a file instead: git snap push --bundle FILE"
+    if re.search(r"(?i)committer|\bauthor\b|e-?mail|git-snap@invalid", reasons):
+        hint = "if it wants commits in your name, push again after: git config snap.pushAsUser true"
+    refs = ", ".join(list(result.refused)[:10])
+    return SnapError("remote-refused", f"{remote.label} refused {refs}: {reasons}", hint)

@@ -16,7 +16,7 @@ from gitsnap.share.cleaning import clean_copy, no_longer_withheld
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
 from gitsnap.share.gate import shown
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
-from gitsnap.store.notes import Edits, Notes, derived_lines, placed_like, removal_of
+from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, placed_like, removal_of
 from gitsnap.store.session import StoredSession, newest_header
 from gitsnap.store.shelf import Shelf
 
@@ -26,7 +26,7 @@ _DETAILS = {"absent": "it has no brief", "behind": "the copy there is newer"}
 
 
 class PushSet:
-    """What a push sends. `known` are commits and trees that are there; `grafts` is for `transport.push`."""
+    """What a push sends. `known` are commits and trees that are there; `grafts` is for `pushing.push`."""
 
     def __init__(self) -> None:
         self.transfers: list[Transfer] = []
@@ -39,6 +39,19 @@ class PushSet:
     def note(self, edits: Edits) -> None:
         for commit, lines in edits.items():
             self.notes.setdefault(commit, {}).update(lines)
+
+    def steps(self, *, deleting: bool) -> list[list[Move]]:
+        """Return the moves in an order in which a push may stop anywhere, and the next one completes it.
+
+        A log claims the session's name, and the rest follows from the shelves. So it comes first, and goes
+        last.
+        """
+        order = [("log",), ("briefs", "backups"), None, (NOTES_REF,)]
+        steps: dict[tuple[str, ...] | None, list[Move]] = {leaves: [] for leaves in order}
+        for move in self.moves:
+            leaf = move.ref if move.ref == NOTES_REF else move.ref.rpartition("/")[2]
+            steps[next((leaves for leaves in order if leaves and leaf in leaves), None)].append(move)
+        return list(steps.values())[:: -1 if deleting else 1]
 
 
 class Destination(NamedTuple):
@@ -74,7 +87,7 @@ def survey(
         needed = refs.keys() & {NOTES_REF, *shelves}
         branches = (refs.keys() & ours or refs.keys() & {"HEAD"}) if with_branches else set()
         here = existing(git, refs.values())
-        missing = [ref for ref in needed | branches if refs[ref] not in here]
+        missing = {ref: refs[ref] for ref in needed | branches if refs[ref] not in here}
         result = download(scratch, remote, missing, progress)
         here = existing(git, refs.values()) if missing else here
         if result.code and "couldn't find remote ref" not in result.err and "not our ref" not in result.err:
@@ -89,9 +102,9 @@ def survey(
 
 
 def _place(
-    scratch: Objects, session: StoredSession, theirs: Destination
+    scratch: Objects, session: StoredSession, theirs: Destination, taken: Collection[str] = ()
 ) -> tuple[str | None, dict[str, Shelf]]:
-    """Return its name on the other side, and the copy that is there."""
+    """Return its name on the other side, and the copy that is there. `taken` are casefolded names."""
     names = names_for(session)
     for name in names:
         if name in theirs.sessions:
@@ -101,7 +114,6 @@ def _place(
                     return name, copy
             except SnapError:
                 continue  # unreadable, so never overwritten
-    taken = {name.casefold() for name in theirs.sessions}
     return next((name for name in names if name.casefold() not in taken), None), {}
 
 
@@ -133,9 +145,11 @@ def pack_sessions(
 ) -> PushSet:
     push_set = PushSet()
     push_set.known.update(theirs.commits)
-    local_notes, replaced_briefs = Notes(scratch).all(), {}
+    lines: Lines = {}
+    briefs_there = {}
+    taken = {name.casefold() for name in theirs.sessions}
     for session in sessions:
-        name, copy = _place(scratch, session, theirs)
+        name, copy = _place(scratch, session, theirs, taken)
         offered = {leaf: shelf for leaf, shelf in session.shelves.items() if leaf in leaves}
         status, newer = compare(offered, copy) if name else ("diverged", [])
         if session.own and have_parted(session.shelves, copy):
@@ -154,23 +168,30 @@ def pack_sessions(
         detail = _DETAILS.get(status) or _omissions(
             session, {p for leaf in newer for p in withheld[leaf]}, earlier
         )
+        shelves = {leaf: offered[leaf] for leaf in newer}
+        if status in ("updated", "up-to-date"):
+            shelves = {**copy, **shelves}  # a push that was cut short may have left `pre` and `post` behind
+        if moves := ref_moves(name, shelves, theirs.sessions.get(name, {})):
+            push_set.moves += moves
+            taken.add(name.casefold())
+            status = "updated" if status == "up-to-date" else status
         push_set.transfers.append(
             Transfer(session=session.name, remote_name=name, status=status, detail=detail)
         )
-        held = theirs.sessions.setdefault(name, {}) if newer else {}
-        push_set.moves += ref_moves(name, {leaf: offered[leaf] for leaf in newer}, held)
         for leaf in newer:
             push_set.shelves.append((sent, leaf))
             if leaf in copy:
                 push_set.known.add(copy[leaf].tree)
                 push_set.grafts[offered[leaf].commit] = _grafted_parents(offered[leaf], copy[leaf])
-        if "briefs" in newer and "briefs" in copy:
-            replaced_briefs[session.uid] = offered["briefs"]
+        if "briefs" in shelves and "briefs" in copy:
+            briefs_there[session.uid] = shelves["briefs"]
         if status in ("new", "updated", "up-to-date"):
             as_named_there = StoredSession(session.repo, name, session.header, offered)
-            push_set.note(placed_like(derived_lines(as_named_there), local_notes))
-    if replaced_briefs:
-        push_set.note(dropped_briefs(Notes(scratch, theirs.notes).all(), replaced_briefs))
+            for commit, on_commit in derived_lines(as_named_there).items():
+                lines.setdefault(commit, {}).update(on_commit)
+    push_set.note(placed_like(lines, Notes(scratch).all()))
+    if briefs_there:
+        push_set.note(dropped_briefs(Notes(scratch, theirs.notes).all(), briefs_there))
     return push_set
 
 

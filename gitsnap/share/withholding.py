@@ -13,7 +13,7 @@ from functools import cache
 from gitsnap.capture.bounds import git_folders
 from gitsnap.capture.untracked import EXCLUDED, SECRET
 from gitsnap.git.folders import GIT_FOLDER, GitFolders
-from gitsnap.git.objects import GITLINK, SYMLINK, Objects
+from gitsnap.git.objects import GITLINK, IDENTITY, SYMLINK, Objects
 from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView, patch_tree
@@ -96,7 +96,7 @@ class CleanSnapshot:
         self.withheld = {path: skip for path in sorted(paths) if (skip := self.reason_to_withhold(path))}
         self.detail = self._clean_detail(detail)
         is_clean = self.detail == detail and not self.withheld and not any(e.filtered for e in detail.exact)
-        self.snapshot = stored if is_clean else self._rebuilt(record)
+        self.snapshot = stored if is_clean and objects.identity == IDENTITY else self._rebuilt(record)
 
     def reason_to_withhold(self, path: str) -> Skip | None:
         """Return the entry that would list this file as skipped, or None if its content may leave."""
@@ -184,10 +184,12 @@ class CleanSnapshot:
             patch_tree(self._objects, old, {p: self._head.file(p) for p in self.withheld if view.file(p)})
             for old, view in ((stored.tree, self._files), (stored.staged_tree, self._staged))
         )
-        if (tree, staged_tree) == (stored.tree, stored.staged_tree):
+        objects = self._objects
+        if (tree, staged_tree) == (stored.tree, stored.staged_tree) and objects.identity == IDENTITY:
             return stored._replace(fingerprint="")
-        index = self._objects.add_commit(staged_tree, [self._base], self._message(self._index), seconds)
-        commit = self._objects.add_commit(tree, [self._base, index], self._message(stored.commit), seconds)
+        base = stored.head or objects.add_commit(objects.empty_tree, [], self._message(self._base), 0)
+        index = objects.add_commit(staged_tree, [base], self._message(self._index), seconds)
+        commit = objects.add_commit(tree, [base, index], self._message(stored.commit), seconds)
         return stored._replace(commit=commit, tree=tree, staged_tree=staged_tree, fingerprint="")
 
     def _message(self, commit: str) -> str:
