@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from importlib import import_module
 
+from gitsnap.system import UNSUPPORTED
+
 TYPE_CHECKING = False  # importing `typing` here would delay every hook
 if TYPE_CHECKING:
     from gitsnap.api.session import Session
@@ -47,6 +49,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Load a public name on first use, so that a command pays only for what it needs."""
         for home in _HOMES if name in __all__ else ():
+            if UNSUPPORTED and home != "errors":
+                raise import_module("gitsnap.errors").SnapError("unsupported-system", UNSUPPORTED)
             if value := getattr(import_module(f"gitsnap.{home}"), name, None):
                 return value
         raise AttributeError(f"module 'gitsnap' has no attribute {name!r}")

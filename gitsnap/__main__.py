@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from gitsnap.api import UNSUPPORTED
+
 _ALWAYS_SCAN = ("pre", "checkpoint", "post", "rewind", "undo")
 
 
@@ -30,6 +32,9 @@ def _dispatch(args: list[str]) -> int:
 
 def main() -> None:
     """Run the command and exit at once: garbage collection and teardown would add a fifth to a hook."""
+    if UNSUPPORTED:
+        print(f"error: {UNSUPPORTED}", file=sys.stderr)
+        sys.exit(sys.argv[1:2] != ["hook"])
     gc.set_threshold(100_000)
     code = _dispatch(sys.argv[1:])
     try:

@@ -67,16 +67,36 @@ def _paragraphs(command: click.Command) -> list[str]:
     return [" ".join(text.split()) for text in inspect.cleandoc(command.help or "").split("\n\n")]
 
 
+# Click's own wording of usage and options changes between its releases, so these spell them out.
+def _placeholder(parameter: click.Parameter) -> str:
+    if parameter.metavar is not None:
+        return parameter.metavar
+    choices = parameter.type.choices if isinstance(parameter.type, click.Choice) else ()
+    word = "|".join(choices) or (parameter.name or "").upper()
+    if isinstance(parameter, click.Option):
+        return word
+    return (word if parameter.required else f"[{word}]") + ("" if parameter.nargs == 1 else "...")
+
+
+def _option(option: click.Option) -> tuple[str, str]:
+    flags = ", ".join(sorted(option.opts, key=len)) + "".join(f" / {flag}" for flag in option.secondary_opts)
+    text = " ".join((option.help or "").split())
+    return (
+        flags if option.is_flag else f"{flags} {_placeholder(option)}",
+        f"{text} Default: {option.default}." if option.show_default else text,
+    )
+
+
 def _entry(parent: click.Context, name: str) -> Entry:
     command = root.get_command(parent, name)
     assert isinstance(command, Command)
-    context = click.Context(command, parent=parent, info_name=name)
-    records = (p.get_help_record(context) for p in command.params if isinstance(p, click.Option))
+    arguments = [_placeholder(p) for p in command.params if isinstance(p, click.Argument)]
+    paths = ["[-- PATH...]"] if command.takes_paths else []
     return Entry(
         name=name,
-        usage=" ".join([context.command_path, *command.collect_usage_pieces(context)]),
+        usage=" ".join(filter(None, ["git snap", name, "[OPTIONS]", *arguments, *paths])),
         paragraphs=_paragraphs(command),
-        options=[(flags, " ".join(text.split())) for flags, text in filter(None, records)],
+        options=[_option(p) for p in command.params if isinstance(p, click.Option) and not p.hidden],
         examples=command.examples,
     )
 

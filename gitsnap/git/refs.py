@@ -38,6 +38,7 @@ def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) ->
     if not commands:
         return
     git = git.with_config("core.logAllRefUpdates=false")  # a reflog would keep purged records alive
+    git = git.with_config("core.fsyncMethod=fsync")  # on macOS, git's default stops at the drive's cache
     if sum(move.old is None for move in moves) > _MOST_FLUSHED:
         git = git.with_config("core.fsync=none")
     deadline = time.monotonic() + _PATIENCE_SECONDS

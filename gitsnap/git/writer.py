@@ -118,7 +118,7 @@ class Writer:
         for draft, _ in items if self._durable else ():
             descriptor = os.open(draft, os.O_RDONLY)
             try:
-                flush(descriptor)
+                flush(descriptor, drain=draft == items[-1][0])
             finally:
                 os.close(descriptor)
 

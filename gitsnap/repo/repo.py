@@ -19,6 +19,7 @@ from gitsnap.repo.state import StateFile
 from gitsnap.repo.state_files import StateKind
 from gitsnap.system.environment import Environment
 from gitsnap.system.locks import Lock
+from gitsnap.system.spelling import path_below
 
 if TYPE_CHECKING:
     from gitsnap.git.objects import Objects
@@ -152,5 +153,4 @@ class Repo:
 
     def relative(self, absolute: str) -> str | None:
         """Return a path from the top of the work tree ("" for the top itself), or None if it lies outside."""
-        top = self.root.rstrip("/") + "/"
-        return (absolute + "/")[len(top) : -1] if (absolute + "/").startswith(top) else None
+        return path_below(self.root, absolute)

@@ -26,6 +26,7 @@ from gitsnap.store.session import StoredSession, is_own, newest_header
 from gitsnap.store.shelf import HEADER_NAME
 from gitsnap.store.verify import verify_shelves
 from gitsnap.system.locks import Lock
+from gitsnap.system.spelling import folded
 
 _REFUSED = ("diverged", "damaged", "newer-format")
 _ATTEMPTS = 3
@@ -168,7 +169,7 @@ class _Intake:
         self._scratch = scratch
         self._include_purged = include_purged
         self._refs = session_refs(repo.shared)
-        self._taken = {name.casefold() for name in self._refs}
+        self._taken = {folded(name) for name in self._refs}
         self._names = {header.uid: name for name, header in read_catalog(repo.shared).headers.items()}
         self._seen: set[str] = set()
 
@@ -250,8 +251,8 @@ class _Intake:
 
     def _free_name(self, name: str, uid: str) -> str:
         for candidate in (name, with_uid(name, uid), uid):
-            if candidate.casefold() not in self._taken:
-                self._taken.add(candidate.casefold())
+            if folded(candidate) not in self._taken:
+                self._taken.add(folded(candidate))
                 return candidate
         raise damaged("every name for it is taken")
 

@@ -19,6 +19,7 @@ from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, sess
 from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, placed_like, removal_of
 from gitsnap.store.session import StoredSession, newest_header
 from gitsnap.store.shelf import Shelf
+from gitsnap.system.spelling import folded
 
 _ATTEMPTS = 20
 _MOST_NAMED = 8
@@ -104,7 +105,7 @@ def survey(
 def _place(
     scratch: Objects, session: StoredSession, theirs: Destination, taken: Collection[str] = ()
 ) -> tuple[str | None, dict[str, Shelf]]:
-    """Return its name on the other side, and the copy that is there. `taken` are casefolded names."""
+    """Return its name on the other side, and the copy that is there. `taken` are folded names."""
     names = names_for(session)
     for name in names:
         if name in theirs.sessions:
@@ -114,7 +115,7 @@ def _place(
                     return name, copy
             except SnapError:
                 continue  # unreadable, so never overwritten
-    return next((name for name in names if name.casefold() not in taken), None), {}
+    return next((name for name in names if folded(name) not in taken), None), {}
 
 
 def _grafted_parents(new: Shelf, old: Shelf) -> tuple[str, ...]:
@@ -147,7 +148,7 @@ def pack_sessions(
     push_set.known.update(theirs.commits)
     lines: Lines = {}
     briefs_there = {}
-    taken = {name.casefold() for name in theirs.sessions}
+    taken = {folded(name) for name in theirs.sessions}
     for session in sessions:
         name, copy = _place(scratch, session, theirs, taken)
         offered = {leaf: shelf for leaf, shelf in session.shelves.items() if leaf in leaves}
@@ -173,7 +174,7 @@ def pack_sessions(
             shelves = {**copy, **shelves}  # a push that was cut short may have left `pre` and `post` behind
         if moves := ref_moves(name, shelves, theirs.sessions.get(name, {})):
             push_set.moves += moves
-            taken.add(name.casefold())
+            taken.add(folded(name))
             status = "updated" if status == "up-to-date" else status
         push_set.transfers.append(
             Transfer(session=session.name, remote_name=name, status=status, detail=detail)

@@ -213,13 +213,25 @@ _ASSIGNMENT = r"""[\s"'\\:=>,\]]{1,80}"""
 _AWS_SECRET = (
     rf"{_AWS_LABEL}{_ASSIGNMENT}(?:[Vv]alue{_ASSIGNMENT})?(?P<body><mixed><base64>{{40}})(?![\w+/=])"
 )
-_NOT_IN_A_URL = r"""\x00-\x20\x7f-\xff"'`\\#"""
+_NOT_IN_A_URL = r"""\x00-\x20\x7f-\xff"'`\\"""
 _HOST = r"(?P<host>[\w.-]{1,100}(?![\w.-])|\[[\dA-Fa-f:.]{2,45}\])"
+# JSON may escape each slash, and does so again for each level of quoting.
+_SLASHES = r"://|:\/\/|:\\/\\/"
+_AFTER_A_SCHEME = r"(?<=\w<prefix>)"
+_ESCAPED_SLASH = r"\\{1,2}/"
+# People paste passwords with `/`, `?` or `#` unencoded. These look the same, and have an `@` in their path:
+# a port or what stands for one, an IPv6 address, a drive, and git's and bundlers' `host:path`.
+_HOST_AND_PATH = (
+    r"(?:[^:/]{0,100}:(?:\d{1,5}|\w{0,20}(?i:port)|\$\w{1,40}|%\w|\*|\.{1,2}|[$#%]?[{<\[(][^/]{0,60}[}>\])]s?)"
+    r"|\[[\dA-Fa-f:.]{2,45}\](?::\d{1,5})?|[A-Za-z]:|git@[\w.-]{1,100}:[\w.~-]{0,100})\\{0,2}[/?#]"
+)
 _PASSWORD_BEFORE_HOST = (
-    rf"(?<=\w://)(?P<user>[^{_NOT_IN_A_URL}/?:]{{0,100}}):(?P<body>[^{_NOT_IN_A_URL}/?@]{{3,300}})@{_HOST}"
+    rf"{_AFTER_A_SCHEME}(?!{_HOST_AND_PATH})(?P<user>[^{_NOT_IN_A_URL}/?#:]{{0,100}}):"
+    rf"(?P<body>(?:[^{_NOT_IN_A_URL}@:]|:(?!\\{{0,2}}/\\{{0,2}}/)|{_ESCAPED_SLASH}){{3,300}})@{_HOST}"
 )
 _PASSWORD_IN_QUERY = (
-    rf"(?<=\w://)(?:(?P<user>[\w.-]{{1,100}})@)?{_HOST}(?:[^{_NOT_IN_A_URL}:]|:(?!//)){{0,300}}?"
+    rf"{_AFTER_A_SCHEME}(?:(?P<user>[\w.-]{{1,100}})@)?{_HOST}"
+    rf"(?:[^{_NOT_IN_A_URL}#:]|:(?!\\{{0,2}}/\\{{0,2}}/)|{_ESCAPED_SLASH}){{0,300}}?"
     rf"[?&;](?i:password|passwd|pwd)=(?P<body>[^{_NOT_IN_A_URL}&;]{{3,300}})"
 )
 
@@ -238,8 +250,8 @@ SHAPES = (
     *_shapes("slack-webhook", "hooks.slack.com", _SLACK_PATH, is_compact=False),
     # The key that is let through is the storage emulator's, which Microsoft publishes.
     *_shapes("azure-storage-key", "AccountKey=", "(?!Eby8vdM02xNO)<base64>{86}=="),
-    *_shapes("url-password", "://", _PASSWORD_BEFORE_HOST, is_compact=False),
-    *_shapes("url-password", "://", _PASSWORD_IN_QUERY, is_compact=False),
+    *_shapes("url-password", _SLASHES, _PASSWORD_BEFORE_HOST, is_compact=False),
+    *_shapes("url-password", _SLASHES, _PASSWORD_IN_QUERY, is_compact=False),
 )
 # A vendor's token may be a JWT, or stand in a URL. It is then found once, under the vendor's rule.
 GENERAL_RULES = ("jwt", "url-password")

@@ -104,7 +104,7 @@ def write_draft(folder: int, name: str, mode: int, data: bytes) -> None:
                 old = os.stat(name, dir_fd=folder, follow_symlinks=False)
                 os.fchown(descriptor, old.st_uid, old.st_gid)
             os.fchmod(descriptor, stat.S_IMODE(mode))
-            flush(descriptor)
+            flush(descriptor, drain=False)  # both versions are stored, and the restore's last record drains
     except BaseException:
         os.unlink(TEMPORARY_NAME, dir_fd=folder)
         raise

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from gitsnap.system.spelling import path_below
+
 
 class Environment(NamedTuple):
     """Variables and folders. `current_folder` is empty if it has been deleted."""
@@ -18,7 +20,7 @@ class Environment(NamedTuple):
 
     def holds_home(self, folder: str) -> bool:
         """Return whether a real path is the home folder, or lies above it."""
-        return f"{os.path.realpath(self.home or '/')}/".startswith(folder.rstrip("/") + "/")
+        return path_below(folder, os.path.realpath(self.home or "/")) is not None
 
     @property
     def config_folder(self) -> str:

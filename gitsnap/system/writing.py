@@ -1,13 +1,25 @@
 """Writing files so that a crash leaves the old content or the new, and flushing them to the disk."""
 
 import contextlib
+import errno
+import fcntl
 import os
 import stat
 
 
-def flush(descriptor: int) -> None:
-    """Wait until a file's content would survive a power failure."""
+def flush(descriptor: int, *, drain: bool = True) -> None:
+    """Wait until a file's content would survive a power failure.
+
+    On macOS that takes draining the drive's own cache. This is slow, but also serves all the files that
+    were flushed before, so of several only the last needs `drain`.
+    """
     os.fsync(descriptor)
+    if drain and hasattr(fcntl, "F_FULLFSYNC"):
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # as on a network volume
+                raise
 
 
 def start_flush(descriptor: int) -> None:

@@ -291,6 +291,32 @@ def test_other_spellings(rule, text):
     assert rules(text) == [rule]
 
 
+@pytest.mark.parametrize("slash", ["/", "\\/", "\\\\/"])
+@pytest.mark.parametrize(
+    "password", ["marmalade", "mar#malade", "k9/Qx+2mZ", "#quince", "/k9Qx2/", "7up?pie"]
+)
+def test_a_urls_password_as_people_paste_it_and_json_escapes_it(password, slash):
+    for text in (url("ana", password, "db.corp.io"), "mysql://db.corp.io/app?password" + f"=k9q{password}"):
+        assert rules(text.replace("/", slash)) == ["url-password"]
+
+
+@pytest.mark.parametrize("slash", ["/", "\\/"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "corp.io:80",
+        "corp.io:{port}",
+        "corp.io:$PORT",
+        "corp.io:%d",
+        "[2001:db8::1]:80",
+        "C:",
+        "git@corp.io:team",
+    ],
+)
+def test_an_at_sign_in_a_path_is_no_password(start, slash):
+    assert rules(f"https://{start}/people/ana@corp.io".replace("/", slash)) == []
+
+
 def test_a_token_of_small_letters_only():
     assert rules("ghp_" + noise(36, string.ascii_lowercase)) == ["github-token"]
 
