@@ -27,10 +27,11 @@ if TYPE_CHECKING:
         Snapshot,
         SnapshotRecord,
     )
-    from gitsnap.model.status import FsckResult, Problem, SessionInfo, Status
+    from gitsnap.model.status import AgentHooks, FsckResult, Problem, SessionInfo, Status
     from gitsnap.model.testing import TestSummary
 
 __all__ = [
+    "AgentHooks",
     "Artifacts", "Backup", "Brief", "BriefRecord", "Choice", "Draft", "Drift", "FileChange", "FileDigest",
     "Finding", "FsckResult", "GitState", "HeadMove", "Iteration", "NotCovered", "Operation", "Plan",
     "Problem", "PurgePlan", "Purged", "PushPlan", "Record", "Rejection", "Rename", "Report", "RestorePlan",

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import Repo
 
-_AGENT_PREFIXES = ("GIT_", "CLAUDE", "CODEX", "GEMINI", "CURSOR", "XDG_")
+_AGENT_PREFIXES = ("GIT_", "CLAUDE", "CODEX", "GEMINI", "CURSOR", "COPILOT", "QWEN", "PI_", "XDG_")
 _CONFIG = """\
 [user]
 name = Tester

@@ -1,4 +1,4 @@
-"""The skill, the hooks and the MCP entry, each as a change to the text of a file.
+"""The hooks and the MCP entry, each as a change to the text of a file.
 
 With `program` they add or update what is ours, and with None they remove it. A file that cannot take the
 change raises ValueError.
@@ -12,34 +12,86 @@ from collections.abc import MutableMapping
 from importlib.resources import files
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
 from gitsnap.agents.adapter import Adapter
 from gitsnap.agents.json_text import read_member, with_member
+from gitsnap.agents.plugin import PluginAdapter
 from gitsnap.recorder.events import START
 
 NAME = "git-snap"
-_SKILL_MARK = "installed-by: gitsnap"
 _MISSING = "git snap could not start, so nothing is recorded. Run git snap install again, with --hooks."
+_OUR_COMMAND = r"((?:.*/)?git-snap'?) hook %s \|\| echo '\{.*\}'"
+_PLUGIN_HEADER = (
+    "// Written by `git snap install`, which replaces any change. Remove it with `git snap uninstall`.\n"
+)
 
 
-def _skill(text: str, adapter: Adapter, program: str | None) -> str:
-    if text and _SKILL_MARK not in text:
-        if program:
-            raise ValueError("it is a skill that gitsnap did not write")
+def _if_missing(program: str) -> str:
+    """Return the reply at a start if the program is gone. A project's hooks reach people who never had it."""
+    return json.dumps({"systemMessage": _MISSING} if os.path.isabs(program) else {})
+
+
+def _hook_command(adapter: Adapter, kind: str, program: str) -> str:
+    # Agents read a failing command as a veto, and Cursor an empty reply too.
+    fallback = _if_missing(program) if kind == START else "{}"
+    return f"{shlex.quote(program)} hook {adapter.name} || echo '{fallback}'"
+
+
+def program_in(text: str, adapter: Adapter) -> str | None:
+    """Return the program that our hooks in a file call, or None if it has none of ours."""
+    if found := re.search(r'(?m)^const COMMAND = \[(".*"), "hook", ', text):
+        return str(json.loads(found[1]))
+    for string in re.findall(r'"(?:[^"\\\n]|\\.)*"', text):
+        if NAME in string and (found := re.fullmatch(_OUR_COMMAND % adapter.name, json.loads(string))):
+            return shlex.split(found[1])[0]
+    return None
+
+
+def _whole_file(text: str, adapter: Adapter, ours: str) -> str:
+    """Return `ours` in place of a file that holds nothing but our hooks."""
+    if text and program_in(text, adapter) is None:
+        if ours:
+            raise ValueError("gitsnap did not write it")
         return text
-    ours = files("gitsnap.agents").joinpath("SKILL.md").read_text(encoding="utf-8") if program else ""
     return text if text.replace("\r\n", "\n") == ours else ours
 
 
+def _hook_file(text: str, adapter: Adapter, program: str | None) -> str:
+    if program is None:
+        return _whole_file(text, adapter, "")
+    hooks = {
+        name: [
+            {
+                "type": "command",
+                "bash": _hook_command(adapter, kind, program),
+                "timeoutSec": adapter.timeout(kind),
+            }
+        ]
+        for name, kind in adapter.events.items()
+    }
+    return _whole_file(text, adapter, json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n")
+
+
+def _plugin(text: str, adapter: Adapter, program: str | None) -> str:
+    assert isinstance(adapter, PluginAdapter)
+    if program is None:
+        return _whole_file(text, adapter, "")
+    constants = {
+        "COMMAND": [program, "hook", adapter.name],
+        "IF_MISSING": _if_missing(program),
+        "READING_TOOLS": adapter.reading_tools,
+    }
+    head = _PLUGIN_HEADER + "".join(
+        f"const {name} = {json.dumps(value)}\n" for name, value in constants.items()
+    )
+    folder = files("gitsnap.agents") / "plugins"
+    sources = [(folder / f"{name}.js").read_text(encoding="utf-8") for name in ("send", adapter.plugin)]
+    return _whole_file(text, adapter, "\n".join([head, *sources]))
+
+
 def _hook_group(adapter: Adapter, kind: str, program: str) -> dict[str, Any]:
-    # Agents read a failing command as a veto, and Cursor an empty reply too. A teammate who gets a
-    # project's hooks may not use gitsnap at all, so only the user's own hooks complain.
-    fallback = json.dumps({"systemMessage": _MISSING} if kind == START and os.path.isabs(program) else {})
     handler = {
         "type": "command",
-        "command": f"{shlex.quote(program)} hook {adapter.name} || echo '{fallback}'",
+        "command": _hook_command(adapter, kind, program),
         "timeout": adapter.timeout(kind),
     }
     matcher = adapter.matcher(kind)
@@ -49,7 +101,7 @@ def _hook_group(adapter: Adapter, kind: str, program: str) -> dict[str, Any]:
 def _without_our_handlers(groups: list[Any], agent: str) -> list[Any]:
     def is_ours(handler: object) -> bool:
         command = str(handler.get("command")) if isinstance(handler, dict) else ""
-        return bool(re.search(rf"(?:^|/){NAME}'? hook {agent} \|\| echo '\{{.*\}}'$", command))
+        return bool(re.fullmatch(_OUR_COMMAND % agent, command))
 
     kept = []
     for group in groups:
@@ -101,10 +153,28 @@ def _json_servers(text: str, adapter: Adapter, program: str | None) -> str:
     return with_member(text, "mcpServers", servers)
 
 
+def _local_servers(text: str, adapter: Adapter, program: str | None) -> str:
+    servers = read_member(text, "mcp")
+    entry = servers.get(NAME, {"type": "local", "command": [NAME, "mcp"]})
+    command = entry.get("command") if isinstance(entry, dict) else None
+    if not (
+        isinstance(command, list) and command[1:] == ["mcp"] and os.path.basename(str(command[0])) == NAME
+    ):
+        if program:
+            raise ValueError(f"it has another MCP server named {NAME}")
+    elif program:
+        servers[NAME] = {**entry, "command": [program, "mcp"]}
+    else:
+        servers.pop(NAME, None)
+    return with_member(text, "mcp", servers)
+
+
 def _toml_servers(text: str, adapter: Adapter, program: str | None) -> str:
+    import tomlkit  # loads a parser that `status` does not need
+
     try:
         document = tomlkit.parse(text)
-    except TOMLKitError as error:
+    except tomlkit.exceptions.TOMLKitError as error:
         raise ValueError(error) from None
     before = document.unwrap()
     if not isinstance(before.get("mcp_servers", {}), dict):
@@ -118,9 +188,13 @@ def _toml_servers(text: str, adapter: Adapter, program: str | None) -> str:
     return re.sub(r"\r?\n", "\r\n", changed) if "\r\n" in text else changed
 
 
+# The layouts of files that hold nothing of anyone else's.
+OWN_FILES = ("skill", "plugin", "hook-file")
 EDITORS = {
-    "skill": _skill,
+    "plugin": _plugin,
+    "hook-file": _hook_file,
     "hook-groups": _hook_groups,
     "json-servers": _json_servers,
+    "local-servers": _local_servers,
     "toml-servers": _toml_servers,
 }

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from gitsnap.agents.adapter import Scope
 from gitsnap.agents.adapters import ADAPTERS, INSTALLABLE
-from gitsnap.agents.editors import EDITORS, NAME
+from gitsnap.agents.editors import EDITORS, NAME, OWN_FILES
 from gitsnap.agents.extra import require_mcp
+from gitsnap.agents.skill import edit_skill
 from gitsnap.api.setup import WantedEdit, change_setup
 from gitsnap.api.work_tree import WorkTree
 from gitsnap.errors import SnapError
@@ -74,11 +75,30 @@ def _carry_out(
     targets: Sequence[str], parts: Sequence[str], program: str | None, project: bool, dry_run: bool
 ) -> tuple[Change, ...]:
     scope = _scope(project=project)
-    files: dict[tuple[str, str], dict[str, Callable[[str], str]]] = {}
+    files: dict[tuple[str, str, bool], dict[str, Callable[[str], str]]] = {}
     for adapter in (ADAPTERS[target] for target in targets if target != "git"):
         for part, path, layout in adapter.placements(scope):
             if part in parts:
-                editor = partial(EDITORS[layout], adapter=adapter, program=program)
-                files.setdefault((adapter.name, path), {})[part] = editor
-    changes = [WantedEdit(agent, path, editors) for (agent, path), editors in files.items()]
+                files.setdefault((adapter.name, path, layout in OWN_FILES), {})[part] = (
+                    _skill_editor(path, targets, scope, installing=program is not None)
+                    if layout == "skill"
+                    else partial(EDITORS[layout], adapter=adapter, program=program)
+                )
+    changes = [WantedEdit(agent, path, editors, own) for (agent, path, own), editors in files.items()]
     return change_setup(changes, git="git" in targets, installing=program is not None, dry_run=dry_run)
+
+
+def _skill_editor(
+    path: str, targets: Sequence[str], scope: Scope, *, installing: bool
+) -> Callable[[str], str]:
+    """Return the change of one skill file, for all the targets that read it, by any path."""
+    readers = [
+        (name, place.path)
+        for name, adapter in ADAPTERS.items()
+        for place in adapter.placements(scope)
+        if place.part == "skill" and os.path.realpath(place.path) == os.path.realpath(path)
+    ]
+    # Before skills named their agents, each path had one: the first that is listed with it.
+    presumed = {own_path: name for name, own_path in reversed(readers)}.values()
+    agents = [name for name, _ in readers if name in targets]
+    return partial(edit_skill, agents=agents, presumed=presumed, installing=installing)

@@ -67,7 +67,7 @@ def _outcome_text(outcome: Outcome, nothing: str) -> str:
         lines += table([[paint(verb, "bold"), safe(change.path), f"({', '.join(change.parts)})"]])
         if change.backup:
             lines.append(paint(f"  the earlier file is kept as {safe(change.backup)}", "dim"))
-        if outcome.dry_run and change.parts != ("skill",):
+        if outcome.dry_run and change.parts != ("skill",) and not change.path.endswith(".js"):
             lines += [f"  {line}" for line in safe_block(change.diff).splitlines()]
     return "\n".join([*(lines or [nothing]), *outcome.notes])
 
@@ -77,7 +77,7 @@ def _outcome_text(outcome: Outcome, nothing: str) -> str:
 def hook(agent: str) -> None:
     """Record one event of an agent, read from standard input.
 
-    The hooks that install adds run this. AGENT is claude, codex or gemini. It always exits 0.
+    The hooks that install adds run this. AGENT is a name that install takes. It always exits 0.
     """
     from gitsnap.agents.hook import run_hook
 

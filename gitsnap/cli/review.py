@@ -173,8 +173,9 @@ def show(record: str, session: str | None, raw: bool, as_json: bool) -> None:
 @command("git snap status")
 @json_option
 def status(as_json: bool) -> None:
-    """Show the current session, the last hook error and disk use."""
+    """Show the current session, the state of agents' hooks and disk use."""
+    from gitsnap.agents.health import with_installed_hooks
     from gitsnap.render.status import status_text
 
-    result = open_snapshots(tell_interrupted=False).status()
+    result = with_installed_hooks(open_snapshots(tell_interrupted=False).status())
     say_json(result) if as_json else say(status_text(result))

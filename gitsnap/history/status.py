@@ -1,12 +1,14 @@
 """Where things stand."""
 
 import contextlib
+import glob
 import os
 
 from gitsnap.errors import SnapError
 from gitsnap.git.history import disk_usage
 from gitsnap.history.listing import session_infos
-from gitsnap.model.status import Status
+from gitsnap.model.base import moment
+from gitsnap.model.status import AgentHooks, Status
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -22,6 +24,16 @@ def _folder_bytes(folder: str) -> int:
             with contextlib.suppress(OSError):
                 total += os.lstat(f"{parent}/{name}").st_size
     return total
+
+
+def _hooks_that_fired(repo: Repo) -> tuple[AgentHooks, ...]:
+    prefix = repo.state(state_files.RECENT_EVENTS).path
+    return tuple(
+        AgentHooks(
+            agent=path.removeprefix(prefix), last_fired_at=moment(os.stat(path).st_mtime_ns // 1_000_000)
+        )
+        for path in sorted(glob.glob(f"{glob.escape(prefix)}*"))
+    )
 
 
 def status(repo: Repo, caller: Caller) -> Status:
@@ -41,4 +53,5 @@ def status(repo: Repo, caller: Caller) -> Status:
         last_hook_error=repo.state(state_files.HOOK_ERROR).text() or None,
         shared_bytes=disk_usage(repo.git, REF_PREFIX) if infos else 0,
         private_bytes=_folder_bytes(repo.private.path),
+        agents=_hooks_that_fired(repo),
     )

@@ -23,6 +23,20 @@ class SessionInfo(Result):
     error: str | None = None
 
 
+class AgentHooks(Result):
+    """One set of an agent's hooks, and when any of them last fired in this work tree.
+
+    `state` is current, outdated, broken or unreadable. Only the command line reads agents' settings, so
+    elsewhere `state`, `path` and `hint` are None.
+    """
+
+    agent: str
+    last_fired_at: datetime | None = None
+    state: str | None = None
+    path: str | None = None
+    hint: str | None = None
+
+
 class Status(Result):
     """The state of the store. `interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
 
@@ -36,6 +50,7 @@ class Status(Result):
     last_hook_error: str | None
     shared_bytes: int
     private_bytes: int
+    agents: tuple[AgentHooks, ...] = ()
 
 
 class Problem(Result):

@@ -8,6 +8,7 @@ from gitsnap.errors import SnapError, from_os_error
 from gitsnap.git.discover import Location
 from gitsnap.recorder.events import END, UNREADABLE_EVENT, Event, Reply
 from gitsnap.recorder.recorder import Recorder
+from gitsnap.recorder.repeats import first_arrival
 from gitsnap.recorder.work_trees import locations_for
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.finding import recorded_location
@@ -32,7 +33,10 @@ def _record(event: Event, environment: Environment) -> Reply:
         for location in locations_for(event, environment):
             repo = Repo(location, environment)
             caller = Caller.from_variables(os.path.realpath(event.folder), environment.variables, event.agent)
-            reply = Recorder(repo).handle(caller, event)
+            with first_arrival(repo, event) as is_new:
+                if not is_new:
+                    continue
+                reply = Recorder(repo).handle(caller, event)
             failure = repo.state(HOOK_ERROR)
             if failure.text().partition(": ")[0].rpartition(" ")[2] in (event.name, UNREADABLE_EVENT):
                 failure.remove()

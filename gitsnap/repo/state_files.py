@@ -48,6 +48,8 @@ UNFINISHED_RESTORE = StateKind("unfinished", WORK_TREE, BY_ITS_WRITER)
 FORMERLY_IGNORED = StateKind("sheltered", WORK_TREE, NEVER)  # paths whose ignore rule a restore took away
 OPERATION_ORDER = StateKind("operations", WORK_TREE, NEVER)  # the newest ids, across sessions
 HOOK_ERROR = StateKind("hook-error", WORK_TREE, BY_ITS_WRITER)
+RECENT_EVENTS = StateKind("agents/events-*", WORK_TREE, NEVER)  # by agent: checksums of its latest
+RECENT_EVENTS_LOCK = StateKind("agents/events.flock", WORK_TREE, NEVER)
 BRIEF_DRAFT = StateKind("BRIEF-*.md", WORK_TREE, BY_ITS_WRITER)  # it stays until it is stored
 
 # By conversation: where it records, the session that it will post, and that it has been compacted.

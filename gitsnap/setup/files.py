@@ -31,11 +31,15 @@ def _read(path: Path) -> bytes | None:
 
 
 class WantedEdit(NamedTuple):
-    """What one agent wants of one file: for each part, a function from the file's text to its new text."""
+    """What one agent wants of one file: for each part, a function from the file's text to its new text.
+
+    A file that is our `own` holds nothing of the user's, and goes when its text does.
+    """
 
     agent: str
     path: str
     editors: Mapping[str, Callable[[str], str]]
+    own: bool
 
 
 class FileEdit:
@@ -47,7 +51,7 @@ class FileEdit:
 
     def __init__(self, wanted: WantedEdit, data_folder: str, *, installing: bool) -> None:
         self._agent, self._shown, self._editors = wanted.agent, Path(wanted.path), wanted.editors
-        self._installing, self._data_folder = installing, data_folder
+        self._installing, self._data_folder, self._own = installing, data_folder, wanted.own
         self.path = Path(os.path.realpath(wanted.path))  # a link into a dotfiles repository stays a link
         self._key = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]
         self._receipt_file = StateFile(data_folder, INSTALL_RECEIPT.name(self._key))
@@ -57,7 +61,7 @@ class FileEdit:
         self._old = _read(self.path)
         self._new, self._parts = self._edited(self._old)
         if self._parts and not installing:
-            self._new = self._as_before_install()
+            self._new = self._without_ours() if self._own else self._as_before_install()
 
     def _edited(self, content: bytes | None) -> tuple[bytes | None, list[str]]:
         changed = []
@@ -79,6 +83,9 @@ class FileEdit:
         bom = _BOM if whole.startswith(_BOM) else ""
         return (bom + text).encode(errors="backslashreplace") if changed else content, changed
 
+    def _without_ours(self) -> bytes | None:
+        return self._new if (self._new or b"").decode("utf-8-sig") else None
+
     def _as_before_install(self) -> bytes | None:
         backup = self._receipt.get("original")
         original = _read(Path(backup)) if backup else None
@@ -88,7 +95,7 @@ class FileEdit:
         emptied = (self._new or b"").decode("utf-8-sig").strip() in ("", "{}")
         # Without a receipt, a link suggests that the file was there before.
         made_by_install = original is None and (bool(self._receipt) or not self._shown.is_symlink())
-        return None if emptied and (made_by_install or self._parts == ["skill"]) else self._new
+        return None if emptied and made_by_install else self._new
 
     def change(self) -> Change | None:
         if not self._parts:
@@ -138,7 +145,7 @@ class FileEdit:
             self.path.unlink()
         else:
             replace_file(str(self.path), self._new, f"{self.path.parent}/.git-snap-", durable=True)
-        if not self._installing:
+        if not self._installing and (self._new is None or not self._own):  # a shared skill may stay
             self._receipt_file.remove()
         return backup
 

@@ -8,6 +8,11 @@ _AGENTS = (
     "claude",
     "codex",
     "gemini",
+    "copilot",
+    "opencode",
+    "kilo",
+    "qwen",
+    "pi",
     "cursor",
 )
 

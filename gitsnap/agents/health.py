@@ -1,0 +1,60 @@
+"""Whether each agent's installed hooks are those that `install` would write now."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from gitsnap.agents.adapter import Adapter, Placement, Scope
+from gitsnap.agents.adapters import ADAPTERS
+from gitsnap.agents.editors import EDITORS, NAME, program_in
+from gitsnap.model.status import AgentHooks, Status
+
+
+def with_installed_hooks(status: Status) -> Status:
+    """Return the status with an entry for each set of hooks, the user's and this project's."""
+    fired = {hooks.agent: hooks for hooks in status.agents}
+    home = str(Path.home())
+    projects = [None] if status.work_tree == os.path.realpath(home) else [None, status.work_tree]
+    agents: list[AgentHooks] = []
+    for adapter in ADAPTERS.values():
+        known = fired.get(adapter.name) or AgentHooks(agent=adapter.name)
+        installed = [
+            replace(known, state=state, path=place.path, hint=_hint(adapter, state, known, bool(project)))
+            for project in projects
+            for place in adapter.placements(Scope(project, home, os.environ))
+            if place.part == "hooks" and (state := _state(adapter, place))
+        ]
+        agents += installed or ([known] if known.last_fired_at else [])
+    return replace(status, agents=tuple(agents))
+
+
+def _state(adapter: Adapter, place: Placement) -> str | None:
+    """Return the state of the hooks in one file, or None if it has none of ours."""
+    try:
+        text = Path(place.path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return None
+    try:
+        program = program_in(text, adapter)
+        if program is None:
+            return None
+        if shutil.which(program) is None:
+            return "broken"
+        return "current" if EDITORS[place.layout](text, adapter, program) == text else "outdated"
+    except (ValueError, RecursionError):
+        return "unreadable" if NAME in text else None
+
+
+def _hint(adapter: Adapter, state: str, known: AgentHooks, project: bool) -> str | None:
+    again = f"git snap install {adapter.name} --hooks{' --project' * project}"
+    hints = {
+        "outdated": f"They may miss events. Run: {again}",
+        "broken": f"The git-snap that they call is not there. Run: {again}",
+        "unreadable": f"Their settings file cannot be parsed. To see why, run: {again}",
+    }
+    if state in hints:
+        return hints[state]
+    # Trust may be what is missing, and no agent says so.
+    untrusted = "A project's hooks may need the folder to be trusted." if project else None
+    return None if known.last_fired_at else adapter.after_installing_hooks or untrusted

@@ -1,0 +1,121 @@
+// The conversations in one folder. A subagent has a session of its own, whose calls count as its parent's.
+function conversations(cwd, parentOf, warn) {
+  const roots = new Map()
+  const started = new Map()
+  const tell = (name, session_id, fields) => send(name, { cwd, session_id, ...fields }, warn)
+  const rootOf = async (id) => {
+    if (!roots.has(id)) {
+      const parent = await quiet(parentOf)(id)
+      roots.set(id, parent ? await rootOf(parent) : id)
+    }
+    return roots.get(id)
+  }
+  return {
+    // No event announces a resumed conversation, so its first prompt is its start.
+    async prompt(id, prompt, synthetic) {
+      if ((await rootOf(id)) !== id) return {}
+      if (!started.has(id)) started.set(id, { brief: await tell("SessionStart", id, { source: "startup" }) })
+      const { brief, busy } = started.get(id)
+      started.set(id, { busy: true })
+      return { brief, notice: await tell("UserPromptSubmit", id, { prompt, continues: busy || synthetic }) }
+    },
+    async tool(name, id, tool_name, tool_use_id, tool_input, tool_response) {
+      if (READING_TOOLS.includes(tool_name)) return
+      await tell(name, await rootOf(id), { tool_name, tool_use_id, tool_input, tool_response })
+    },
+    said(id, message) {
+      if (started.has(id)) started.get(id).message = message
+    },
+    async idle(id) {
+      if (!started.has(id)) return
+      started.get(id).busy = false
+      await tell("Stop", id, { last_assistant_message: started.get(id).message })
+    },
+    async compacting(id) {
+      if (started.has(id)) await tell("PreCompact", id)
+    },
+    async compacted(id) {
+      if (!started.has(id)) return
+      const brief = await tell("SessionStart", id, { source: "compact" })
+      started.get(id).brief = brief
+    },
+    async end() {
+      await Promise.all([...started.keys()].map((id) => tell("SessionEnd", id, { reason: "exit" })))
+    },
+  }
+}
+
+// OpenCode 1 and Kilo.
+async function server({ directory, client }) {
+  const all = conversations(
+    directory,
+    async (id) => (await client.session.get({ path: { id } })).data.parentID,
+    (message) => client.tui.showToast({ body: { message, variant: "warning" } }),
+  )
+  return {
+    "chat.message": quiet(async (_, { message, parts }) => {
+      const typed = parts.filter((part) => !part.synthetic)
+      const { brief, notice } = await all.prompt(message.sessionID, textOf(typed), !typed.length)
+      const text = paragraphs(brief, notice)
+      const place = { id: `${parts.at(-1).id}s`, messageID: message.id, sessionID: message.sessionID }
+      if (text) parts.push({ ...place, type: "text", text, synthetic: true })
+    }),
+    "tool.execute.before": quiet((call, { args }) => all.tool("PreToolUse", call.sessionID, call.tool, call.callID, args)),
+    "tool.execute.after": quiet((call, result) => {
+      const response = { output: result?.output, exitCode: result?.metadata?.exit }
+      return all.tool("PostToolUse", call.sessionID, call.tool, call.callID, call.args, response)
+    }),
+    "experimental.text.complete": quiet(({ sessionID }, { text }) => all.said(sessionID, text)),
+    "experimental.session.compacting": quiet(({ sessionID }) => all.compacting(sessionID)),
+    event: quiet(async ({ event: { type, properties } }) => {
+      const { sessionID, part } = properties
+      if (type === "session.idle") await all.idle(sessionID)
+      if (type === "session.compacted") await all.compacted(sessionID)
+      // A tool that fails gets no hook after it.
+      if (type === "message.part.updated" && part.type === "tool" && part.state.status === "error") {
+        await all.tool("PostToolUse", part.sessionID, part.tool, part.callID, part.state.input)
+      }
+    }),
+    dispose: quiet(all.end),
+  }
+}
+
+// OpenCode 2. The others call this too, but without a location.
+async function setup(ctx) {
+  if (!ctx.location) return
+  const all = conversations(
+    ctx.location.directory,
+    async (sessionID) => (await ctx.session.get({ sessionID })).parentID,
+    (warning) => console.warn(warning),
+  )
+  // Context goes with each request, since text that is added to a prompt would show as the user's own.
+  const context = new Map()
+  const hook = (domain, name, handler) => quiet(() => ctx[domain].hook(name, quiet(handler)))()
+  await hook("session", "prompt", async ({ sessionID, prompt }) => {
+    const { brief, notice } = await all.prompt(sessionID, prompt.text, false)
+    context.set(sessionID, { brief: brief || context.get(sessionID)?.brief, notice })
+  })
+  await hook("session", "context", ({ sessionID, system }) => {
+    const text = paragraphs(context.get(sessionID)?.brief, context.get(sessionID)?.notice)
+    if (text) system.push({ type: "text", text })
+  })
+  await hook("session", "compaction", ({ sessionID }) => all.compacting(sessionID))
+  await hook("tool", "execute.before", (call) => all.tool("PreToolUse", call.sessionID, call.tool, call.id, call.input))
+  await hook("tool", "execute.after", (call) => {
+    const { output, exit, status } = call.result?.output ?? {}
+    const response = { output, exitCode: exit, running: status === "running" }
+    return all.tool("PostToolUse", call.sessionID, call.tool, call.id, call.input, response)
+  })
+  const onEvent = quiet(async ({ type, data }) => {
+    if (type === "session.text.ended") all.said(data.sessionID, data.text)
+    if (type === "session.compaction.ended") await all.compacted(data.sessionID)
+    if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) await all.idle(data.sessionID)
+  })
+  const stop = new AbortController()
+  void quiet(async () => {
+    for await (const event of ctx.event.subscribe({ signal: stop.signal })) void onEvent(event)
+  })()
+  return quiet(() => (stop.abort(), all.end()))
+}
+
+export default { id: "git-snap", server, setup: quiet(setup) }
