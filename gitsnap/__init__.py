@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gitsnap.model.changes import FileChange, Rename, TestsFound
     from gitsnap.model.choice import Choice
     from gitsnap.model.plans import NotCovered, Plan, Purged, PurgePlan, Restored, RestorePlan
-    from gitsnap.model.records import Backup, BriefRecord, Operation, TestRun
+    from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
     from gitsnap.model.report import HeadMove, Iteration, Report, RunResult, TestEvidence
     from gitsnap.model.sharing import Finding, PushPlan, Transfer, Transferred
     from gitsnap.model.snapshot import (
@@ -32,13 +32,52 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentHooks",
-    "Artifacts", "Backup", "Brief", "BriefRecord", "Choice", "Draft", "Drift", "FileChange", "FileDigest",
-    "Finding", "FsckResult", "GitState", "HeadMove", "Iteration", "NotCovered", "Operation", "Plan",
-    "Problem", "PurgePlan", "Purged", "PushPlan", "Record", "Rejection", "Rename", "Report", "RestorePlan",
-    "Restored", "RunResult", "SaveResult", "Session", "SessionInfo", "Skipped", "SnapError", "Snapshot",
-    "SnapshotRecord", "Snapshots", "Status", "TestEvidence", "TestRun", "TestSummary", "TestsFound",
-    "Transfer", "Transferred", "Why",
-]  # fmt: skip
+    "Artifacts",
+    "Backup",
+    "Brief",
+    "BriefRecord",
+    "Choice",
+    "Draft",
+    "Drift",
+    "FileChange",
+    "FileDigest",
+    "Finding",
+    "FsckResult",
+    "GitState",
+    "HeadMove",
+    "Iteration",
+    "NotCovered",
+    "Operation",
+    "Plan",
+    "Problem",
+    "PurgePlan",
+    "Purged",
+    "PushPlan",
+    "Record",
+    "Rejection",
+    "Rename",
+    "Report",
+    "RestorePlan",
+    "Restored",
+    "RunResult",
+    "SaveResult",
+    "Session",
+    "SessionInfo",
+    "Skipped",
+    "SnapError",
+    "Snapshot",
+    "SnapshotRecord",
+    "Snapshots",
+    "Status",
+    "Step",
+    "TestEvidence",
+    "TestRun",
+    "TestSummary",
+    "TestsFound",
+    "Transfer",
+    "Transferred",
+    "Why",
+]
 
 _HOMES = (
     *("errors", "api.snapshots", "api.session", "model.snapshot", "model.testing", "model.changes"),

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from gitsnap.errors import SnapError
 
@@ -62,6 +62,9 @@ _SENSITIVE_SETTINGS = (
     *("/client_secret.json", "/client_secrets.json", "/wp-config.php", "/.aider.conf.yml"),
 )
 _SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist", "example.env", "sample.env")
+_DATABASES = tuple(
+    f".{kind}{side}" for kind in ("sqlite", "sqlite3", "db") for side in ("", "-wal", "-shm", "-journal")
+)
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -152,6 +155,20 @@ class Settings:
     @property
     def excluded(self) -> Callable[[str], bool]:
         return path_matcher(tuple(self._list("snap.exclude")))
+
+    @cached_property
+    def protect_patterns(self) -> tuple[str, ...] | None:
+        """The patterns of `snap.protect`, or None for the default."""
+        return tuple(self._list("snap.protect")) if "snap.protect" in self._config else None
+
+    def protected(self, path: str) -> bool:
+        """Return whether looks copy this file to the private store, even if it is ignored or secret-like."""
+        if self.protect_patterns is not None:
+            return path_matcher(self.protect_patterns)(path)
+        name = path.rpartition("/")[2]
+        # An agent writes the permissions that you grant to this one, in the middle of its calls.
+        is_local = (name.endswith(".local") or ".local." in name) and name != "settings.local.json"
+        return is_local or name.endswith(_DATABASES) or is_secret_name(path)
 
     @property
     def allowed_findings(self) -> list[str]:

@@ -30,7 +30,7 @@ FRONT_ENDS = {"agents", "cli", "__main__"}
 DOORS = {
     "dulwich": {"git"},
     "click": {"cli"},
-    "msgpack": {"store", "capture"},
+    "msgpack": {"store", "repo"},
     "mcp": {"agents"},
     "fcntl": {"system"},
 }

@@ -9,8 +9,7 @@ from gitsnap.agents.adapters import ADAPTERS, INSTALLABLE
 from gitsnap.agents.payload import Payload, read_fields
 from gitsnap.api.environment import read_environment
 from gitsnap.errors import SnapError
-from gitsnap.recorder.events import AFTER_TOOL, UNREADABLE_EVENT, Event, Reply
-from gitsnap.recorder.shell import summary_of
+from gitsnap.recorder.events import UNREADABLE_EVENT, Event, Reply
 from gitsnap.render.text import safe
 
 
@@ -32,7 +31,7 @@ def _answer(args: list[str]) -> dict[str, object]:
         payload = payload._replace(fields=read_fields(sys.stdin.buffer))
         adapter = next((other for other in ADAPTERS.values() if other.sent(payload)), adapter)
         event = adapter.parse(payload)
-        if event is None or (event.kind == AFTER_TOOL and summary_of(event.call) is None):
+        if event is None:
             return adapter.reply(payload, "", "")
         from gitsnap.recorder.delivery import deliver
 

@@ -209,13 +209,17 @@ class Session:
             return plan_restore(scanner, rewind)
 
     def plan_undo(
-        self, operation: str | None = None, *, paths: Sequence[StrPath] | None = None
+        self,
+        operation: str | None = None,
+        *,
+        paths: Sequence[StrPath] | None = None,
+        all_owners: bool = False,
     ) -> RestorePlan:
         """Plan to reverse `operation`, or the newest turn or rewind that is not undone yet."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.restore.undo import plan_undo
 
-            return plan_undo(scanner, caller, operation, _restore_paths(paths))
+            return plan_undo(scanner, caller, operation, _restore_paths(paths), all_owners=all_owners)
 
     def plan_resume(self, *, name: str | None = None) -> RestorePlan:
         """Plan to apply this session's uncommitted work here, and go on in a new session called `name`."""

@@ -6,6 +6,17 @@ from typing import NamedTuple
 from gitsnap.store.records import Detail
 
 
+class Sighting(NamedTuple):
+    """The files that a look must read. `stored_tree` is a snapshot's, whose contents need no second copy."""
+
+    started_ns: int
+    head: str | None
+    uncommitted: frozenset[str]
+    protected: frozenset[str]
+    ignored_folders: tuple[str, ...]
+    stored_tree: str | None = None
+
+
 class Capture(NamedTuple):
     """A work tree's state. `filtered` (path to its raw bytes' id) and `private_state` are never shared."""
 
@@ -18,6 +29,7 @@ class Capture(NamedTuple):
     filtered: dict[str, str]
     private_state: str | None
     weight: int
+    sighting: Sighting
 
     def fingerprint(self) -> str:
         """Return a hash that is equal for two captures of one state. Touching a file is no change."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
 from gitsnap.errors import SnapError
 from gitsnap.git.process import finish
@@ -14,8 +14,10 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 
 if TYPE_CHECKING:
-    from gitsnap.capture.capture import Capture
+    from gitsnap.capture.capture import Capture, Sighting
     from gitsnap.git.objects import Objects
+
+_Found = TypeVar("_Found")
 
 
 class Scanner:
@@ -51,27 +53,45 @@ class Scanner:
             scan = start_scan(repo.git, repo.git_dir, copies, warm=cache, tracked_only=repo.tracked_only)
             return scan, held.pop_all()
 
-    def capture(self, objects: Objects | None = None) -> Capture:
-        """Return the present state, with its content written to `objects` or else the shared store."""
+    def _finish(self, reader: Callable[[Scan], _Found]) -> _Found:
+        """Hand the started scan, or a new one, to `reader`."""
         if self._started and not self._started[0].has_its_index():  # a second scanner has replaced the copy
             self.__exit__()
         (scan, held), self._started = self._started or self._scan(), None
         with held, scan.status:
-            from gitsnap.capture.worktree import capture_scanned  # loads dulwich while git scans
-
-            objects = objects or self.repo.shared.objects
             try:
-                return capture_scanned(self.repo, objects, scan)
+                return reader(scan)
             except SnapError as error:
                 if not scan.locked or error.code not in ("git-failed", "damaged"):
                     raise
             # A crash can tear our copy of the index, or the objects that the cache names.
             remove_copies(self._state_folder)
             self.repo.state(state_files.FILES_CACHE).remove()
-            objects.writer.discard()
             again, held_again = self._scan()
             with held_again, again.status:
-                return capture_scanned(self.repo, objects, again)
+                return reader(again)
+
+    def capture(self, objects: Objects | None = None) -> Capture:
+        """Return the present state, with its content written to `objects` or else the shared store."""
+
+        def read(scan: Scan) -> Capture:
+            from gitsnap.capture.worktree import capture_scanned  # loads dulwich while git scans
+
+            target = objects or self.repo.shared.objects
+            try:
+                return capture_scanned(self.repo, target, scan)
+            except SnapError:
+                target.writer.discard()
+                raise
+
+        return self._finish(read)
+
+    def sight(self) -> Sighting:
+        """Return which files may differ from HEAD now. No object is written."""
+        self.start()
+        from gitsnap.capture.worktree import sight_scanned  # loads dulwich while git scans
+
+        return self._finish(lambda scan: sight_scanned(self.repo, scan))
 
     @contextlib.contextmanager
     def temporary_capture(self) -> Iterator[tuple[Objects, Capture]]:

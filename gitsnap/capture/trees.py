@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gitsnap.capture.cache import Cache
 from gitsnap.capture.staged import staged_changes
 from gitsnap.capture.stored import StoredObjects
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.status import WorkTreeStatus
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 
 

@@ -4,13 +4,13 @@ import contextlib
 import os
 
 from gitsnap.capture.bounds import Bounds, git_folders
-from gitsnap.capture.cache import Cache
-from gitsnap.capture.capture import Capture
+from gitsnap.capture.capture import Capture, Sighting
 from gitsnap.capture.changes import REJECTED, SUBMODULE, ChangedFiles
 from gitsnap.capture.detail import describe_changes, describe_skip, withheld_warning
 from gitsnap.capture.ignoring import formerly_ignored_paths, keep_outer_rules, set_formerly_ignored, shareable
-from gitsnap.capture.key_files import KeyFiles, read_key_files
-from gitsnap.capture.specials import Folder, find_specials
+from gitsnap.capture.key_files import read_key_files
+from gitsnap.capture.sighting import sighting_of
+from gitsnap.capture.specials import Walk, walk_folders
 from gitsnap.capture.staged import new_secrets, rejected_in_index, withheld_entries
 from gitsnap.capture.trees import TreeBuilder
 from gitsnap.capture.untracked import Selection, select_untracked
@@ -23,6 +23,7 @@ from gitsnap.git.status import IndexFacts, WorkTreeStatus, finish_index_facts, f
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.policy import is_secret_name
 from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 
 
@@ -30,7 +31,11 @@ def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
     """Finish a running scan, and write what it found to `objects`."""
     added_before = objects.writer.bytes_added
     on_disk = git_folders(repo)
-    key_files, facts, specials = _beside_the_scan(repo, scan, Bounds(on_disk))
+    known = Cache(repo.state(state_files.CONTEXT_CACHE))
+    key_files = read_key_files(repo, Bounds(on_disk), known.old.get("hashes", {}), scan.started_ns)
+    if scan.locked:
+        known.save({"hashes": key_files.hashes})
+    facts, walk = _beside_the_scan(repo, scan, Bounds(on_disk))
     trees = TreeBuilder(repo, objects)
     status = finish_status(scan.status)
 
@@ -67,7 +72,7 @@ def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
         # Only what is in the tree is vouched for by it.
         trees.save({path: row for path, row in files.learned.items() if path in entries or path in hidden})
 
-    skipped = {path: reason for path, reason in specials.items() if not bounds.skips(path)}
+    skipped = {path: reason for path, reason in walk.specials.items() if not bounds.skips(path)}
     submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
     skipped |= bounds.skipped | submodules | selection.skipped | files.skipped | rejected
     hide_state = key_files.loop_state is not None and not _is_shareable(repo, repo.settings.state_file or "")
@@ -91,26 +96,34 @@ def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
         filtered=files.filtered,
         private_state=key_files.loop_state if hide_state else None,
         weight=objects.writer.bytes_added - added_before,
+        sighting=sighting_of(scan, status, selection, hidden, walk, bounds)._replace(stored_tree=tree),
     )
 
 
-def _beside_the_scan(repo: Repo, scan: Scan, bounds: Bounds) -> tuple[KeyFiles, IndexFacts, dict[str, str]]:
-    """Return the key files, the index's facts and the special files, found while the scan runs."""
-    cache = Cache(repo.state(state_files.CONTEXT_CACHE))
-    folder_cache = Cache(repo.state(state_files.FOLDERS_CACHE))
+def sight_scanned(repo: Repo, scan: Scan) -> Sighting:
+    """Finish a running scan for a look, which needs no tree."""
+    bounds, objects = Bounds(git_folders(repo)), repo.shared.objects
+    facts, walk = _beside_the_scan(repo, scan, bounds)
+    status = finish_status(scan.status)
+    head = TreeView(objects, _head_tree(objects, status.head) if status.head else objects.empty_tree)
+    selection = _select(repo, status, bounds, head, remember=False)
+    return sighting_of(scan, status, selection, hidden_entries(facts, repo.root), walk, bounds)
+
+
+def _beside_the_scan(repo: Repo, scan: Scan, bounds: Bounds) -> tuple[IndexFacts, Walk]:
+    """Return what the index hides from the scan, and what the folders do, found while it runs."""
+    cache = Cache(repo.state(state_files.INDEX_CACHE))
     listing = None if cache.old.get("index") == scan.index_key else scan.start_listing()
-    specials: dict[str, str] = {}
-    folders: dict[str, Folder] = {}
     with listing or contextlib.nullcontext():
-        if not repo.tracked_only:
-            specials, folders = find_specials(repo.git, bounds, folder_cache.old, scan.started_ns)
-        key_files = read_key_files(repo, bounds, cache.old.get("hashes", {}), scan.started_ns)
+        walk = (
+            Walk({})
+            if repo.tracked_only
+            else walk_folders(repo, bounds, scan.started_ns, remember=scan.locked)
+        )
         facts = finish_index_facts(listing) if listing else IndexFacts(*cache.old["facts"])
     if scan.locked:
-        folder_cache.save(folders)
-        kept = (tuple(facts.submodules), facts.hidden)
-        cache.save({"index": scan.index_key, "facts": kept, "hashes": key_files.hashes})
-    return key_files, facts, specials
+        cache.save({"index": scan.index_key, "facts": (tuple(facts.submodules), facts.hidden)})
+    return facts, walk
 
 
 def _is_shareable(repo: Repo, path: str) -> bool:

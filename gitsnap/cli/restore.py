@@ -129,21 +129,31 @@ def rewind(
     carry_out(snaps, _asking_which(snaps, session, plan_in), dry_run=dry_run, yes=yes, as_json=as_json)
 
 
-@command("git snap undo", "git snap undo --dry-run -- src/", takes_paths=True)
+@command("git snap undo", "git snap undo @3.2", "git snap undo --dry-run -- src/", takes_paths=True)
 @click.argument("operation", required=False)
 @session_option
+@click.option("--all", "all_owners", is_flag=True, help="Also reverse what others changed during the turn.")
 @dry_run_option
 @yes_option
 @json_option
 def undo(
-    operation: str | None, session: str | None, dry_run: bool, yes: bool, as_json: bool, paths: list[str]
+    operation: str | None,
+    session: str | None,
+    all_owners: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    paths: list[str],
 ) -> None:
     """Reverse the last turn or rewind, and keep the edits made since.
 
-    Repeat it to walk further back; name an undo to redo. A conflict refuses the whole undo.
+    Of a turn, only the agent's own changes go. Repeat it to walk further back; name a turn (@3) or a step
+    (@3.2) to reverse that alone, or an undo to redo. A conflict refuses the whole undo.
     """
     snaps = open_snapshots(tell_interrupted=False)
     plan = _asking_which(
-        snaps, session, lambda name: snaps.session(name).plan_undo(operation, paths=paths or None)
+        snaps,
+        session,
+        lambda name: snaps.session(name).plan_undo(operation, paths=paths or None, all_owners=all_owners),
     )
     carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json)

@@ -154,13 +154,14 @@ def list_command(
 def show(record: str, session: str | None, raw: bool, as_json: bool) -> None:
     """Show one record, or a backup's bytes.
 
-    RECORD is pre, post, an id or its last six digits, with SESSION/ in front where needed.
+    RECORD is pre, post, a turn (@3), a step (@3.2), an id or its last six digits, with SESSION/ in front
+    where needed. With :PATH behind, it prints that file as it was afterwards.
     """
     from gitsnap.render.records import record_text
 
     at_most_one(raw=raw, json=as_json)
     chosen = open_snapshots().session(session)
-    if not raw:
+    if not raw and ":" not in record:
         found = chosen.show(record)
         say_json(found) if as_json else page(record_text(found))
     elif is_watched():

@@ -11,6 +11,7 @@ from gitsnap.model.base import duration_text, moment
 from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
 from gitsnap.policy import is_safe_path
+from gitsnap.sessions.losses import losses_of
 from gitsnap.sessions.states import Baseline, SkippedPaths, untouched_skips, with_changed_skips
 from gitsnap.store.catalog import Catalog, last_moment, read_catalog
 from gitsnap.store.records import Digest, Findings, Skip
@@ -144,7 +145,19 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
     key_files = _digest_changes(old.detail.key_files, new.detail.key_files)
     skipped = {skip.path: skip for skip in (*old.detail.skipped, *new.detail.skipped)}
     skipped.update((path, Skip(path, "now ignored")) for path in hidden)
-    warnings = (*old.detail.warnings, *new.detail.warnings, *findings.result_warnings)
+    turns = [
+        (s, turn)
+        for s in (session, *children)
+        if span.whole and s.header.turns
+        for turn in s.records("log", "turn")
+    ]
+    losses = [loss for owner, turn in turns for loss in losses_of(owner, turn)]
+    warnings = (
+        *old.detail.warnings,
+        *new.detail.warnings,
+        *findings.result_warnings,
+        *(loss.message for loss in losses),
+    )
     elapsed = abs(new.time - old.time)
 
     def paths(status: str) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
 """The two states that `report A B` and `diff A B` mean."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.steps import state_at_step
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
 from gitsnap.repo.caller import Caller
@@ -14,6 +16,7 @@ from gitsnap.sessions.states import State, present_state, stored_state
 from gitsnap.store.lookup import current_session, find_record, no_such_session
 from gitsnap.store.names import name_fault
 from gitsnap.store.records import History, OwnCommit
+from gitsnap.store.selectors import Selected, select
 from gitsnap.store.session import StoredSession
 
 
@@ -66,6 +69,28 @@ def record_span(start: tuple[StoredSession, str], end: tuple[StoredSession, str]
     yield Span(repo.shared.objects, end[0], old, new, between, whole=False)
 
 
+@contextlib.contextmanager
+def _selected_span(
+    start: Selected | tuple[StoredSession, str], end: Selected | tuple[StoredSession, str]
+) -> Iterator[Span]:
+    """Yield the span from just before one turn, iteration or step to just after another, or the same."""
+    first = (start.session, start.ends[0] or "") if isinstance(start, Selected) else start
+    last_id = (end.ends[0] if end.step else end.ends[1]) if isinstance(end, Selected) else end[1]
+    if last_id is None and not end[0].here:
+        last_id = end[0].header.final
+    with (
+        record_span(first, (end[0], last_id) if last_id else None) as span,
+        span.objects.scratch() as objects,
+    ):
+        old = (
+            state_at_step(objects, start, after=False)
+            if isinstance(start, Selected) and start.step
+            else span.old
+        )
+        new = state_at_step(objects, end, after=True) if isinstance(end, Selected) and end.step else span.new
+        yield span._replace(objects=objects, old=old, new=new)
+
+
 def _as_session(repo: Repo, spec: str) -> StoredSession | None:
     return None if spec in ("pre", "post") or name_fault(spec) else StoredSession.load(repo, spec)
 
@@ -93,5 +118,14 @@ def span_of(
         return session_span(current_session(repo, caller))
     if end is None and start and (session := _as_session(repo, start)):
         return session_span(session)
+    ends = [select(repo, caller, spec) if spec else None for spec in (start, end)]
+    if end is None and start and not ends[0] and re.fullmatch(r"(.+/)?[\dT-]*[0-9a-f]{4,6}", start):
+        session, record = find_record(repo, caller, start)
+        ends[0] = Selected(session, record) if record.kind == "turn" else None
+    if any(ends):
+        first_end = ends[0] or _snapshot(repo, caller, start or "pre", start=True)
+        return _selected_span(
+            first_end, ends[1] or (_snapshot(repo, caller, end, start=False) if end else first_end)
+        )
     first = _snapshot(repo, caller, start or "pre", start=True)
     return record_span(first, None if end is None else _snapshot(repo, caller, end, start=False))

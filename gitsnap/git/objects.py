@@ -99,6 +99,16 @@ class Objects:
             raise damaged(f"blob {oid} has the wrong hash")
         return found.data
 
+    def sizes(self, blobs: Collection[str]) -> dict[str, int]:
+        """Return the size of each of `blobs` that is here."""
+        command = ("cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer")
+        rows = (
+            (row.split() for row in self.git.text(*command, feed=lines_of(blobs)).splitlines())
+            if blobs
+            else ()
+        )
+        return {oid: int(size) for oid, size in rows if size.isdigit()}
+
     def larger_than(self, limit: int, blobs: Collection[str]) -> set[str]:
         """Return those of `blobs` that hold more than `limit` bytes."""
         if not blobs:

@@ -3,7 +3,10 @@
 from dataclasses import replace
 
 from gitsnap.compare.report import session_report
+from gitsnap.compare.spans import span_of
 from gitsnap.errors import SnapError
+from gitsnap.git.objects import GITLINK
+from gitsnap.git.trees import TreeView
 from gitsnap.history.listing import existing_session
 from gitsnap.model.changes import TestsFound
 from gitsnap.model.snapshot import Record
@@ -14,8 +17,10 @@ from gitsnap.store.kinds import LISTED_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.lookup import find_record
 from gitsnap.store.names import SHELVES
 from gitsnap.store.records import BackupPart
+from gitsnap.store.selectors import Selected, select
+from gitsnap.store.steps import sides_after, step_content, step_log
 from gitsnap.store.verify import backup_bytes
-from gitsnap.store.views import record_view, snapshot_view
+from gitsnap.store.views import operation_view, record_view, snapshot_view, step_views
 
 
 def timeline(repo: Repo, caller: Caller, kind: str | None, path: str | None) -> list[Record]:
@@ -37,7 +42,12 @@ def timeline(repo: Repo, caller: Caller, kind: str | None, path: str | None) -> 
 
 
 def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
-    session, record = find_record(repo, caller, spec)
+    """Return a record in full. An iteration is shown by its last snapshot."""
+    session, record, step = select(repo, caller, spec) or Selected(*find_record(repo, caller, spec))
+    record = record or session.snapshot(session.header.final)
+    if record.kind == "turn":
+        steps = step_views(session, record)
+        return steps[step - 1] if step else replace(operation_view(session, record), steps=steps)
     if record.kind not in SNAPSHOT_KINDS:
         return record_view(session, record)
     snapshot = snapshot_view(session, record.id)
@@ -50,13 +60,32 @@ def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
 
 
 def read_record(repo: Repo, caller: Caller, spec: str) -> bytes:
-    _, record = find_record(repo, caller, spec)
-    if record.kind == "backup":
+    """Return a backup's or a brief's bytes, or those of one file as in `@3:PATH`."""
+    if ":" in spec:
+        return _file_after(repo, caller, *spec.split(":", 1))
+    _, record, _ = select(repo, caller, spec) or Selected(*find_record(repo, caller, spec))
+    if record and record.kind == "backup":
         return backup_bytes(record)
-    if record.kind == "brief":
+    if record and record.kind == "brief":
         return record.content("md")
-    raise SnapError(
-        "no-content",
-        f"a {record.kind} has no bytes of its own",
-        "read a file in it with: git show COMMIT:PATH",
-    )
+    hint = f"read a file in it with: git snap show {spec}:PATH"
+    raise SnapError("no-content", f"{spec} has no bytes of its own", hint)
+
+
+def _file_after(repo: Repo, caller: Caller, spec: str, typed: str) -> bytes:
+    """Return a file as it was after a step, a turn or an iteration, or at a snapshot."""
+    path = caller.tree_path(repo, typed) if typed.startswith(("./", "../")) else typed  # as in git
+    missing = SnapError("bad-path", f"{spec} holds no file {path}", "name it from the top of the work tree")
+    selected = select(repo, caller, spec)
+    if selected and selected.turn:
+        steps = step_log(selected.session, selected.turn.id).steps
+        sides = sides_after(steps, selected.step or len(steps))
+        if path in sides:  # this has ignored files too, and their own bytes where git would convert them
+            if (side := sides[path]) is None or side.oid is None:
+                raise missing
+            return step_content(repo, side.oid)
+    with span_of(repo, caller, spec, spec) as span:
+        entry = TreeView(span.objects, span.new.tree).file(path)
+        if entry is None or entry.mode == GITLINK:
+            raise missing
+        return span.objects.blob(entry.oid)

@@ -32,6 +32,7 @@ class RestorePlan(Plan[Restored]):
     """A planned rewind, undo or resume. `merged`, `not_by_tools` and `converted` mark some changed paths.
 
     Of a `converted` path, only the version that went through git's filters or line-end rules was recorded.
+    `kept` are the changes of a turn that an undo leaves, because they were not the agent's.
     """
 
     kind: str
@@ -47,6 +48,7 @@ class RestorePlan(Plan[Restored]):
     warnings: tuple[str, ...]
     converted: tuple[str, ...] = ()
     no_longer_ignored: tuple[str, ...] = ()
+    kept: tuple[NotCovered, ...] = ()
 
 
 class Purged(Result):

@@ -33,13 +33,28 @@ class TestRun(Record):
     tree: str
 
 
+class Step(Record):
+    """A change of files between two looks. Its `id` is its selector, and `message` the call that made it.
+
+    `owner` is agent, incoming, outside or uncertain.
+    """
+
+    owner: str
+    paths: tuple[str, ...]
+
+
 class Operation(Record):
-    """A turn, rewind or undo. `before` and `after` are snapshots; with no `after`, it never finished."""
+    """A turn, rewind or undo. `before` and `after` are snapshots; with no `after`, it never finished.
+
+    A turn has a `number`, and `steps` when it is shown alone.
+    """
 
     before: str
     after: str | None
     paths: tuple[str, ...]
     undoes: str | None
+    number: int | None = None
+    steps: tuple[Step, ...] = ()
 
 
 class BriefRecord(Record):

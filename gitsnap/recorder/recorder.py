@@ -17,13 +17,13 @@ class Recorder:
     def handle(self, caller: Caller, event: Event) -> Reply:
         """Record one event, and return what the model should be told."""
         with self._repo.request(), self._scanner as scanner:
-            if event.kind in (kinds.PROMPT, kinds.TURN_END, kinds.COMPACT):
+            if event.kind not in (kinds.START, kinds.END) and not event.call.paths:
                 scanner.start()  # git works while the handler is imported
             # An agent waits for each of these, so an event loads only its own handler.
             if event.kind == kinds.BEFORE_TOOL:
-                from gitsnap.recorder.edits import on_edit as handler
+                from gitsnap.recorder.calls import before_call as handler
             elif event.kind == kinds.AFTER_TOOL:
-                from gitsnap.recorder.commands import on_command as handler
+                from gitsnap.recorder.commands import after_call as handler
             elif event.kind == kinds.PROMPT:
                 from gitsnap.recorder.turns import on_prompt as handler
             elif event.kind == kinds.TURN_END:
@@ -33,7 +33,10 @@ class Recorder:
             elif event.kind == kinds.START:
                 from gitsnap.recorder.lifetime import on_start as handler
             else:
+                from gitsnap.recorder.calls import forget_calls
                 from gitsnap.recorder.lifetime import on_end as handler
+
+                forget_calls(self._repo, event)
             reply = handler(scanner, caller, event)
             if warnings := self._repo.take_warnings():
                 from gitsnap.recorder.conversation import Conversation

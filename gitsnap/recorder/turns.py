@@ -5,12 +5,14 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import Event, PutBack, Reply
 from gitsnap.repo.caller import Caller
+from gitsnap.sessions.losses import losses_of
 from gitsnap.sessions.snapshots import checkpoint
-from gitsnap.sessions.turns import begin_turn, end_turn, open_turn
-from gitsnap.store.lookup import pointer_to
+from gitsnap.sessions.turns import begin_turn, continue_turn, end_turn
+from gitsnap.store.lookup import conversation_key, pointer_to
 from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.turns import open_turn
 from gitsnap.store.views import operation_view, record_view
 
 
@@ -21,7 +23,11 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if session is None:
         return Reply()
     conversation.mark_active()
-    restores = begin_turn(session, scanner, event.prompt)
+    key, restores = conversation_key(event.conversation), []
+    if event.continues:
+        continue_turn(session, scanner, key, begin=True)
+    else:
+        restores = begin_turn(session, scanner, event.prompt, key)
     latest = session.reloaded() if restores else session
     reply = Reply(put_back=tuple(_put_back(latest, restore) for restore in restores))
     if not conversation.compacted.read():
@@ -40,7 +46,10 @@ def on_turn_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     conversation = Conversation(scanner, caller, event.conversation)
     session, own = conversation.current(), conversation.own()
     if session:
-        end_turn(session, scanner)
+        turn = open_turn(session)
+        session = end_turn(session, scanner)
+        for loss in losses_of(session, turn) if turn else ():
+            scanner.repo.warn(loss.message)
     # The turn began in its own session, and the agent opened another on the way.
     if own and (session is None or own.uid != session.uid) and open_turn(own):
         end_turn(own, scanner)

@@ -29,6 +29,7 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
         [[paint("write", "yellow"), safe(path), marks(path)] for path in plan.written],
         [[paint("delete", "red"), safe(path), marks(path)] for path in plan.deleted],
         [["stage", safe(path), ""] for path in plan.staged],
+        [["keep", safe(n.path), paint(f"({safe(n.reason)})", "dim")] for n in plan.kept],
         [["not covered", safe(n.path), paint(f"({safe(n.reason)})", "dim")] for n in plan.not_covered],
         [["no longer ignored", safe(path), ""] for path in plan.no_longer_ignored],
     ]
@@ -40,6 +41,8 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
         lines += limited([next(rows) for _ in group], len(group) if full else _MOST_ROWS, _HOW)
     if not (plan.written or plan.deleted or plan.staged):
         lines.append("  no file needs to change")
+    if plan.kept:
+        lines.append("To reverse what is kept too, add --all.")
     if plan.head_moved:
         lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
     return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])
@@ -50,7 +53,7 @@ def restored_text(restored: Restored) -> str:
         return "Nothing was changed."
     done = f"Wrote {count(len(restored.written), 'file')} and deleted {len(restored.deleted):,}."
     if not restored.written and not restored.deleted:
-        done = "No file changed, but the step is recorded."
+        done = "No file changed, but it is recorded."
     return f"{done} Take it back with:\n  {safe(restored.undo_command)}"
 
 

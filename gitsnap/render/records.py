@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from gitsnap.model.base import duration_text
-from gitsnap.model.records import Backup, BriefRecord, Operation, TestRun
+from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
 from gitsnap.model.snapshot import Record, Snapshot
 from gitsnap.render.report import outcome, painted_outcome
 from gitsnap.render.snapshot import snapshot_facts
-from gitsnap.render.text import ago, clip, count, paint, position, safe, short_id, size, table
+from gitsnap.render.text import ago, clip, count, paint, position, safe, short_id, size, some, table
 
 
 def record_summary(record: Record) -> str:
@@ -19,7 +19,7 @@ def record_summary(record: Record) -> str:
         return f"{painted_outcome(record)}: {message}"
     if isinstance(record, Operation):
         state = count(len(record.paths), "file") if record.after else "not finished"
-        return f"{message} ({state})".lstrip()
+        return f"{f'@{record.number} ' if record.number else ''}{message} ({state})".lstrip()
     if isinstance(record, BriefRecord):
         return f"#{record.number} {message}{'' if record.confirmed else ' (unconfirmed)'}"
     return message
@@ -57,8 +57,14 @@ def _facts(record: Record) -> list[tuple[str, str]]:
         return [("Result", outcome(record)), *took, ("Snapshot", record.snapshot), *failing]
     if isinstance(record, Operation):
         undoes = [("Undoes", record.undoes)] if record.undoes else []
+        steps = [
+            (step.id, f"{safe(step.owner)}: {clip(step.message, 50) or some(step.paths)}")
+            for step in record.steps
+        ]
         paths = [("File", safe(path)) for path in record.paths]
-        return [("Before", record.before), ("After", record.after or "not finished"), *undoes, *paths]
+        return [("Before", record.before), ("After", record.after or "not finished"), *undoes, *paths, *steps]
+    if isinstance(record, Step):
+        return [("Owner", safe(record.owner)), *(("File", safe(path)) for path in record.paths)]
     if isinstance(record, BriefRecord):
         where = position(record.branch, record.commit)
         return [("Git", where), ("Read it", f"git snap brief {record.number}")]

@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from gitsnap.system.writing import replace_file
+from gitsnap.system.writing import flush, replace_file
 
 
 def _encoded(text: str) -> bytes:
@@ -41,6 +41,14 @@ class StateFile:
         """Replace the file in one step. A `durable` one survives a power failure."""
         data = _encoded(content) if isinstance(content, str) else content
         replace_file(self.path, data, f"{self._folder}/tmp-", durable=durable)
+
+    def append(self, content: bytes) -> None:
+        """Add to the file's end, durably."""
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        with open(self.path, "ab") as file:
+            file.write(content)
+            file.flush()
+            flush(file.fileno())
 
     def remove(self) -> None:
         with contextlib.suppress(FileNotFoundError):

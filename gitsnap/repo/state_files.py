@@ -27,6 +27,7 @@ class StateKind(NamedTuple):
 
 
 PRIVATE_STORE = StateKind("private.git", CLONE, NEVER)
+STEP_JOURNAL = StateKind("private.git/steps/*", CLONE, WITH_ITS_SESSION)  # by uid and open turn
 STORE_LOCK = StateKind("store.flock", CLONE, NEVER)
 FETCH_LOCK = StateKind("fetch.flock", CLONE, NEVER)  # or two fetches could give one session two names
 CLONE_TOKEN = StateKind("clone", CLONE, NEVER)  # proves which sessions are this clone's own
@@ -47,6 +48,8 @@ ADOPTED_BRIEF = StateKind("adopted-brief", WORK_TREE, NEVER)  # the one that the
 UNFINISHED_RESTORE = StateKind("unfinished", WORK_TREE, BY_ITS_WRITER)
 FORMERLY_IGNORED = StateKind("sheltered", WORK_TREE, NEVER)  # paths whose ignore rule a restore took away
 OPERATION_ORDER = StateKind("operations", WORK_TREE, NEVER)  # the newest ids, across sessions
+LAST_LOOK = StateKind("look", WORK_TREE, WITH_ITS_SESSION)  # the files that may differ from HEAD
+ACTIVITY = StateKind("activity", WORK_TREE, BY_ITS_WRITER)  # open turns and tool calls
 HOOK_ERROR = StateKind("hook-error", WORK_TREE, BY_ITS_WRITER)
 RECENT_EVENTS = StateKind("agents/events-*", WORK_TREE, NEVER)  # by agent: checksums of its latest
 RECENT_EVENTS_LOCK = StateKind("agents/events.flock", WORK_TREE, NEVER)
@@ -64,6 +67,7 @@ SESSION_LEFT_OPEN = StateKind("agents/*-left", WORK_TREE, WITH_ITS_SESSION)  # b
 INDEX_COPY = StateKind("index-*", WORK_TREE, BY_ITS_WRITER)
 FILES_CACHE = StateKind("files.cache", WORK_TREE, AS_A_CACHE)
 CONTEXT_CACHE = StateKind("context.cache", WORK_TREE, AS_A_CACHE)
+INDEX_CACHE = StateKind("staged.cache", WORK_TREE, AS_A_CACHE)
 FOLDERS_CACHE = StateKind("folders.cache", WORK_TREE, AS_A_CACHE)
 DRAFT = StateKind("tmp-*", WORK_TREE, AS_A_LEFTOVER)
 INDEX_DRAFT = StateKind("index-new", WORK_TREE, AS_A_LEFTOVER)

@@ -65,6 +65,7 @@ def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
         not_covered=tuple(
             NotCovered(path=path, reason=reason) for path, reason in sorted(restoration.not_covered.items())
         ),
+        kept=tuple(NotCovered(path=path, reason=reason) for path, reason in sorted(restoration.kept.items())),
         head_moved=restoration.head_moved,
         converted=tuple(sorted(converted)),
         no_longer_ignored=tuple(unignored),

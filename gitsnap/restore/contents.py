@@ -43,7 +43,7 @@ class FileContent(NamedTuple):
         return Version(self.mode, self.oid)
 
 
-def _plain_mode(mode: int, *, trusted: bool = True) -> int:
+def plain_mode(mode: int, *, trusted: bool = True) -> int:
     if stat.S_ISLNK(mode):
         return _LINK_MODE
     return stat.S_IFREG | (mode & (0o7777 if trusted else 0o755))
@@ -61,7 +61,7 @@ def require_safe(paths: Iterable[str]) -> None:
 
 def version_of(repo: Repo, content: Content) -> Version:
     """Return the version that these bytes and permissions are saved as."""
-    return Version(_plain_mode(content.info.st_mode), repo.shared.objects.blob_id(content.data))
+    return Version(plain_mode(content.info.st_mode), repo.shared.objects.blob_id(content.data))
 
 
 def read_present(repo: Repo, path: str) -> tuple[Version, bytes] | None:
@@ -97,14 +97,14 @@ class RestoreContext:
         if version is None:
             return None
         load = partial(self.repo.private.objects.blob, version.oid)
-        return FileContent(_plain_mode(version.mode), version.oid, load)
+        return FileContent(plain_mode(version.mode), version.oid, load)
 
     def from_backup(self, record: StoredRecord, *, trusted: bool = True) -> FileContent | None:
         backup = record.part(BackupPart)
         if backup.sha256 is None:
             return None
         oid = self.objects.blob_id(backup_bytes(record))
-        return FileContent(_plain_mode(backup.mode, trusted=trusted), oid, partial(backup_bytes, record))
+        return FileContent(plain_mode(backup.mode, trusted=trusted), oid, partial(backup_bytes, record))
 
     def from_state(
         self, state: State, paths: Collection[str], *, trusted: bool = True
@@ -118,7 +118,7 @@ class RestoreContext:
             entry, row = view.file(path), exact.get(path)
             if entry is None or entry.mode == GITLINK:
                 continue
-            mode = _plain_mode(stat.S_IFREG | stat.S_IMODE(row.mode), trusted=trusted) if row else 0
+            mode = plain_mode(stat.S_IFREG | stat.S_IMODE(row.mode), trusted=trusted) if row else 0
             if entry.mode == SYMLINK and links:
                 files[path] = FileContent(_LINK_MODE, entry.oid, partial(self.objects.blob, entry.oid))
             elif row and row.filtered and path in state.filtered:
@@ -129,15 +129,18 @@ class RestoreContext:
             else:
                 self.objects.blob(entry.oid)  # a checkout does not check hashes
                 clean[path] = entry
-        if clean:
-            folder = self._stack.enter_context(checked_out(self.objects.git, view, self.view, clean))
-            for path, entry in clean.items():
-                copy = Path(folder, path)
-                oid = self.objects.blob_id(copy.read_bytes())
-                mode = _plain_mode(copy.stat().st_mode)
-                files[path] = FileContent(
-                    mode, oid, copy.read_bytes, exact=False, differs_from_blob=oid != entry.oid
-                )
+        return files | self.checked_out(view, clean) if clean else files
+
+    def checked_out(self, view: TreeView, entries: dict[str, Entry]) -> dict[str, FileContent]:
+        """Return files as a checkout of `view` would write them."""
+        folder = self._stack.enter_context(checked_out(self.objects.git, view, self.view, entries))
+        files = {}
+        for path, entry in entries.items():
+            copy = Path(folder, path)
+            oid, mode = self.objects.blob_id(copy.read_bytes()), plain_mode(copy.stat().st_mode)
+            files[path] = FileContent(
+                mode, oid, copy.read_bytes, exact=False, differs_from_blob=oid != entry.oid
+            )
         return files
 
     def is_submodule(self, path: str, *states: State) -> bool:

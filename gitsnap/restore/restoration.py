@@ -51,7 +51,7 @@ def first_and_count(paths: Sequence[str]) -> str:
     return paths[0] + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
 
 
-def _same_content(one: Version | FileContent | None, other: Version | FileContent | None) -> bool:
+def same_content(one: Version | FileContent | None, other: Version | FileContent | None) -> bool:
     if one is None or other is None:
         return one is other
     return one.oid == other.oid and stat.S_IFMT(one.mode) == stat.S_IFMT(other.mode)
@@ -94,6 +94,7 @@ class Restoration:
         self.changes: dict[str, FileSwap] = {}
         self.index: dict[str, tuple[IndexEntry, ...]] = {}
         self.not_covered: dict[str, str] = {}
+        self.kept: dict[str, str] = {}
         self.refusals: dict[str, str] = {}
         self.merged: set[str] = set()
         self.not_by_tools: set[str] = set()
@@ -195,7 +196,7 @@ class Restoration:
             return None
         if present and base and wanted and not _same_mode(present.mode, base) and stat.S_ISREG(wanted.mode):
             wanted = wanted._replace(mode=present.mode, exact=True) if stat.S_ISREG(present.mode) else wanted
-        if _same_content(present, base) or _same_content(present, wanted):
+        if same_content(present, base) or same_content(present, wanted):
             return self._change(path, present, wanted)
         regular = present and base and stat.S_ISREG(present.mode) and stat.S_ISREG(base.mode)
         # A clean file's own line endings were never recorded.

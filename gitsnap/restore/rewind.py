@@ -1,11 +1,14 @@
 """Planning a rewind: files as a snapshot, a backup or the start of an operation has them."""
 
+import shlex
 from collections.abc import Sequence
 
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
+from gitsnap.git.rules import ignored
 from gitsnap.git.trees import differences
+from gitsnap.policy import is_safe_path
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.apply import Restore
@@ -14,13 +17,16 @@ from gitsnap.restore.contents import RestoreContext, require_safe
 from gitsnap.restore.exact import exact_files, nearest_copies
 from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
 from gitsnap.restore.restoration import PathFilter, Restoration, index_entries, path_filter
+from gitsnap.restore.steps import put_sides
 from gitsnap.sessions.opening import latest_or_new
-from gitsnap.sessions.states import SkippedPaths, State, differing_paths, stored_state
+from gitsnap.sessions.states import SkippedPaths, State, differing_paths, stored_state, unrecorded_paths
 from gitsnap.store.catalog import session_refs
 from gitsnap.store.lookup import current_session, find_record, named_session
-from gitsnap.store.records import BackupPart
+from gitsnap.store.records import BackupPart, OperationPart
+from gitsnap.store.selectors import Selected, select
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.steps import sides_after, step_log
 from gitsnap.system.reading import TOO_LARGE
 
 
@@ -45,10 +51,11 @@ def prepare_rewind(
             raise SnapError(
                 "record-not-found", f"{spec!r} is a session, not a record", f"try: git snap rewind {spec}/pre"
             )
-        source, record = find_record(repo, caller, spec)
-        ids = [record.id]
+        selected = select(repo, caller, spec) or Selected(*find_record(repo, caller, spec))
+        source, step = selected.session, selected.step or 1
+        ids = [(selected.turn or source.snapshot(source.header.pre)).id]
     else:
-        source = current_session(repo, caller)
+        source, step = current_session(repo, caller), 1
         ids = [record.id for record in source.records("backups", "backup")[-(last or 0) :]]
         if not ids:
             raise SnapError(
@@ -69,11 +76,11 @@ def prepare_rewind(
         records = [find_record(context.repo, caller.naming(source_name), record_id)[1] for record_id in ids]
         restoration = Restoration(context, "rewind", f"{source_name}/{ids[0]}")
         known = _fill(restoration, session, records, typed, scope, index=index)
+        if records[0].kind == "turn" and session.here:
+            known |= _to_step(restoration, session, records[0], step, typed, scope)
         for path in typed:
             if path and not any(other == path or other.startswith(f"{path}/") for other in known):
-                raise SnapError(
-                    "bad-path", f"the record holds nothing at {path}", "paths are literal, not patterns"
-                )
+                raise _holds_nothing(context, path)
         restoration.clear_the_way(restoration.not_covered)
         return restoration
 
@@ -82,6 +89,37 @@ def prepare_rewind(
         return named_session(fresh.repo, source_name) if named else latest_or_new(fresh, caller)
 
     return Restore(caller, planner, recording_in)
+
+
+def _holds_nothing(context: RestoreContext, path: str) -> SnapError:
+    if not is_safe_path(path) or not ignored(context.objects.git, [path]):
+        return SnapError("bad-path", f"the record holds nothing at {path}", "paths are literal, not patterns")
+    protect = f"to have an agent's turns keep copies of it: git config --add snap.protect {shlex.quote(path)}"
+    if context.repo.settings.protected(path):
+        protect = f"a turn that changed it has a copy: git snap rewind @N -- {shlex.quote(path)}"
+    return SnapError("bad-path", f"{path} is ignored by git, so the record holds nothing of it", protect)
+
+
+def _to_step(
+    restoration: Restoration,
+    session: StoredSession,
+    turn: StoredRecord,
+    step: int,
+    typed: list[str],
+    scope: PathFilter,
+) -> set[str]:
+    """Go on from a turn's start to just before one of its steps. An ignored or skipped file must be named."""
+    context, steps = restoration.context, step_log(session, turn.id).steps
+    sides = sides_after(steps, step - 1)
+    unrecorded = unrecorded_paths(
+        context.objects, sides.keys(), stored_state(session, turn.snapshot_id()), context.now
+    )
+    paths = {file.path for earlier in steps[: step - 1] for file in earlier.files} - unrecorded
+    paths.update(path for path in unrecorded.intersection(typed) if (side := sides[path]) is None or side.oid)
+    put_sides(restoration, {path: sides[path] for path in filter(scope, paths)})
+    if step > 1:
+        restoration.target = f"{session.name}/@{turn.part(OperationPart).number}.{step}"
+    return paths
 
 
 def _fill(

@@ -14,6 +14,7 @@ from gitsnap.store.lookup import calling_agent_pointer, default_session, enclosi
 from gitsnap.store.names import checked_name, now_ms
 from gitsnap.store.records import Header
 from gitsnap.store.retention import thin_if_due
+from gitsnap.store.selectors import numbered_iterations
 from gitsnap.store.session import StoredSession, owner_token
 from gitsnap.store.write import writing
 
@@ -64,6 +65,7 @@ def unwritten_session(
         agent=caller.agent,
         parent=parent.uid if parent else None,
         resumed=resumed,
+        iteration=max(numbered_iterations(parent), default=0) + 1 if parent else 0,
     )
     return StoredSession(repo, name, header, {})
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.process import Git
-from gitsnap.git.rules import ancestors
+from gitsnap.git.rules import ancestors, ignored
 from gitsnap.git.trees import TreeView, differences
+from gitsnap.policy import is_secret_name
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
@@ -114,6 +115,16 @@ def with_changed_skips(
     """Return `paths` and the skipped files that changed, less the files that are only skipped differently."""
     found = {*paths, *(skip.path for skip in set(old.skipped) ^ set(skipped) if not skip.path.endswith("/"))}
     return found - untouched_skips(session, objects, old, skipped, found)
+
+
+def unrecorded_paths(objects: Objects, paths: Collection[str], *states: State) -> set[str]:
+    """Return those paths that these states' trees cannot speak for: ignored, skipped or secret-like ones."""
+    skips = SkippedPaths(skip for state in states for skip in state.detail.skipped)
+    views = [TreeView(objects, state.tree) for state in states]
+    absent = {path for path in paths if not any(view.file(path) for view in views)}
+    if any(state.detail.tracked_only for state in states):
+        return absent.union(filter(skips.covering, paths))
+    return {*filter(skips.covering, paths), *filter(is_secret_name, absent), *ignored(objects.git, absent)}
 
 
 def differing_paths(git: Git, old: State, new: State) -> set[str]:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from gitsnap.capture.capture import Capture
+from gitsnap.capture.looks import committed_side
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
@@ -18,21 +19,33 @@ from gitsnap.sessions.states import (
     stored_state,
     with_changed_skips,
 )
+from gitsnap.sessions.steps import look, settle_turn, watching
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.names import SHELVES
 from gitsnap.store.records import (
     Annex,
     BackupPart,
     ChangeTime,
+    FileStep,
     IndexEntry,
     OperationPart,
     Replacement,
+    StepLog,
+    StepPart,
     Version,
 )
 from gitsnap.store.retention import sweep
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
-from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN, first_backups_among, is_open_turn, note_operation
+from gitsnap.store.steps import OUTSIDE, append_steps, reopen_journal, store_steps
+from gitsnap.store.turns import (
+    AFTER_TURN,
+    BEFORE_TURN,
+    first_backups_among,
+    is_open_turn,
+    note_operation,
+)
+from gitsnap.store.turns import open_turn as open_turn
 from gitsnap.store.verify import backup_bytes
 from gitsnap.store.write import Write
 from gitsnap.system.reading import NotReadable, read_file
@@ -40,38 +53,85 @@ from gitsnap.system.reading import NotReadable, read_file
 _MAX_LABEL = 200
 
 
-def open_turn(session: StoredSession) -> StoredRecord | None:
-    newest = session.get("log", session.header.operation)
-    return newest if newest and is_open_turn(newest) else None
-
-
-def begin_turn(session: StoredSession, scanner: Scanner, prompt: str) -> list[StoredRecord]:
-    """Open a turn, and return the rewinds and undos since the last one, oldest first."""
+def begin_turn(
+    session: StoredSession, scanner: Scanner, prompt: str | None, conversation: str = ""
+) -> list[StoredRecord]:
+    """Open a turn, and return the rewinds and undos since the last prompt, oldest first."""
     with recording(session, scanner) as (write, state):
-        restores = _restores_since_last_turn(write.session)
+        restores = _restores_since_last_prompt(write.session)
         before = add_snapshot(write, state, "checkpoint")
         close_turn(write, state, before)
+        # The first release did not count its turns.
+        earlier = write.header.turns or (
+            len(write.session.records("log", "turn")) if write.header.operation else 0
+        )
         stamp = write.stamp("turn", automatic=True)
-        write.add("log", stamp, OperationPart(before))
-        write.annex(stamp, Annex(label=prompt.strip().partition("\n")[0].strip()[:_MAX_LABEL] or None))
-        write.update(operation=stamp.id)
+        write.add("log", stamp, OperationPart(before, number=earlier + 1, unprompted=prompt is None))
+        write.annex(
+            stamp, Annex(label=(prompt or "").strip().partition("\n")[0].strip()[:_MAX_LABEL] or None)
+        )
+        write.update(operation=stamp.id, turns=earlier + 1)
         note_operation(write.repo, stamp.id)
+        with watching(write.repo) as activity:
+            activity.turns.pop(session.uid, None)
+            look(session, activity, state.sighting, new_turn=True)
+            activity.drop_calls(conversation)
+            activity.join_turn(session.uid, stamp.id, conversation)
     return restores
 
 
-def end_turn(session: StoredSession, scanner: Scanner) -> None:
+def continue_turn(
+    session: StoredSession, scanner: Scanner, conversation: str, *, begin: bool
+) -> StoredSession:
+    """Open the last turn again for work after its stop. After a restore, or with no turn yet, `begin` one."""
+    with session.repo.tree_lock:  # of several parallel hooks, one does it
+        session = session.reloaded()
+        newest = session.get("log", session.header.operation)
+        if newest and newest.kind == "turn" and not is_open_turn(newest):
+            _reopen(session, scanner, newest, conversation)
+        elif begin and not open_turn(session):
+            begin_turn(session, scanner, None, conversation)
+        return session.reloaded()
+
+
+def _reopen(session: StoredSession, scanner: Scanner, turn: StoredRecord, conversation: str) -> None:
+    operation = turn.part(OperationPart)
+    with recording(session, scanner) as (write, state), watching(write.repo) as activity:
+        reopen_journal(write.session, turn.id)
+        ended = stored_state(write.session, operation.after)
+        activity.join_turn(session.uid, turn.id, conversation)
+        seen = look(session, activity, state.sighting)
+        # Another conversation's looks may have taken in what changed since the stop.
+        if missed := differing_paths(write.repo.git, ended, present_state(state)) - seen:
+            views = [TreeView(write.repo.shared.objects, tree) for tree in (ended.tree, state.tree)]
+            files = (
+                FileStep(path, *(committed_side(view.file(path)) for view in views))
+                for path in sorted(missed)
+            )
+            append_steps(
+                write.repo, session.uid, turn.id, StepLog((StepPart(state.time, OUTSIDE, "", tuple(files)),))
+            )
+        write.add("log", turn.stamp, operation._replace(after=None))
+
+
+def end_turn(session: StoredSession, scanner: Scanner) -> StoredSession:
+    """Take a checkpoint, and close the open turn on it."""
     with recording(session, scanner) as (write, state):
         close_turn(write, state, add_snapshot(write, state, "checkpoint"))
     sweep(session.repo)
+    return write.session
 
 
-def _restores_since_last_turn(session: StoredSession) -> list[StoredRecord]:
+def _restores_since_last_prompt(session: StoredSession) -> list[StoredRecord]:
+    def is_prompted(record: StoredRecord) -> bool:
+        return record.kind == "turn" and not record.part(OperationPart).unprompted
+
     newest = session.get("log", session.header.operation)
-    if newest is None or newest.kind == "turn":
+    if newest is None or is_prompted(newest):
         return []
     operations = session.records("log", *OPERATION_KINDS)
-    last_turn = max((record.stamp.seq for record in operations if record.kind == "turn"), default=0)
-    return [record for record in operations if record.stamp.seq > last_turn]
+    last = max((record.stamp.seq for record in operations if is_prompted(record)), default=0)
+    return [record for record in operations if record.stamp.seq > last and record.kind != "turn"]
 
 
 def _backups_since(session: StoredSession, turn: StoredRecord) -> list[StoredRecord]:
@@ -123,7 +183,13 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
         raw = list(_sides_git_converts(write, captured, paths, before, now))
     # Names of ignored files stay private, like their content.
     edited = tuple(sorted(paths.intersection(edits)))
-    write.add("log", turn.stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
+    with watching(write.repo) as activity:
+        if listener := settle_turn(session, turn.id, activity, state.sighting):
+            activity.drop_calls(listener.conversation)
+            del activity.turns[session.uid]
+    stamp = turn.stamp._replace(weight=store_steps(write, turn.stamp))
+    write.update(automatic_bytes=write.header.automatic_bytes + stamp.weight - turn.stamp.weight)
+    write.add("log", stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
     if files or raw:
         kept = sorted({entry.path for entry in raw})
         ctimes = tuple(ChangeTime(path, edits[path].part(BackupPart).ctime) for path in kept)

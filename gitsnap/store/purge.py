@@ -42,8 +42,8 @@ def purge_sessions(repo: Repo, names: Sequence[str]) -> None:
         with contextlib.suppress(SnapError):  # damaged notes are for fsck to rebuild
             edits = removal_of(shared.objects, uids)
         move_with_notes(repo, _deletions(shared, set(names)), edits)
-        purge_private(repo)
         forget_sessions(repo, uids)
+        purge_private(repo)
         forget_caches(repo)
 
 

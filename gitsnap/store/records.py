@@ -29,6 +29,8 @@ class Header(NamedTuple):
     operation: RecordId | None = None
     test: RecordId | None = None
     brief: RecordId | None = None
+    turns: int = 0
+    iteration: int = 0
     brief_number: int = 0
     brief_time: Time = 0
     brief_branch: Path | None = None
@@ -191,6 +193,9 @@ class OperationPart(NamedTuple):
     partial: bool = False
     edited: tuple[Path, ...] = ()
     message: str = ""
+    # A turn: its number in the session, and whether work began it without a prompt.
+    number: int = 0
+    unprompted: bool = False
 
 
 class BriefPart(NamedTuple):
@@ -255,3 +260,41 @@ class Annex(NamedTuple):
     index_after: tuple[IndexEntry, ...] = ()
     ctimes: tuple[ChangeTime, ...] = ()
     private_folders: tuple[FolderMode, ...] = ()
+
+
+class Side(NamedTuple):
+    """A file at one look. With no `oid`, its content was not kept. Unless `exact`, it is git's version."""
+
+    mode: int
+    oid: Oid | None
+    exact: bool = True
+
+
+class FileStep(NamedTuple):
+    path: Path
+    before: Side | None
+    after: Side | None
+
+
+class StepPart(NamedTuple):
+    """A change of files between two looks. `label` is the command or the edit that made it.
+
+    `discarded` are the files whose uncommitted state it threw away, and `vanished` the ignored folders that
+    went. It is the agent's after all if one of the `lapsed` calls turns out to have been running.
+    """
+
+    time: Time
+    owner: str
+    label: str
+    files: tuple[FileStep, ...]
+    discarded: tuple[Path, ...] = ()
+    vanished: tuple[Path, ...] = ()
+    lapsed: tuple[str, ...] = ()
+
+
+class StepLog(NamedTuple):
+    """`<id>.steps`, and each entry of a journal. Unless `by_owner`, the turn counts whole."""
+
+    steps: tuple[StepPart, ...] = ()
+    by_owner: bool = False
+    ended_late: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ from gitsnap.store.notes import Notes
 from gitsnap.store.records import BriefPart, Header, SnapshotPart
 from gitsnap.store.session import StoredSession, is_own
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.steps import keep_pending_contents
 from gitsnap.store.turns import first_backups_among, is_open_turn
 from gitsnap.store.write import Write, writing
 
@@ -100,6 +101,7 @@ def compact_private(repo: Repo) -> None:
     """Repack and prune the private store. If that fails, the next compaction makes up for it."""
     with repo.lock, housekeeping(repo, "the private store was not pruned"):
         if repo.private.exists:
+            keep_pending_contents(repo)
             repo.private.objects.repack_and_prune(repo.lock.descriptor)
         repo.state(state_files.PURGING).remove()
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.records import BackupPart, OperationPart
+from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 
 # The `stage` of an entry in a turn's `Annex.raw`: which side of an edit it holds.
@@ -22,6 +23,11 @@ def operation_order(repo: Repo) -> dict[str, int]:
     """Return the positions of the work tree's recent operations, from 1 up."""
     ids = repo.state(state_files.OPERATION_ORDER).text().split()
     return {record_id: place for place, record_id in enumerate(ids, 1)}
+
+
+def open_turn(session: StoredSession) -> StoredRecord | None:
+    newest = session.get("log", session.header.operation)
+    return newest if newest and is_open_turn(newest) else None
 
 
 def is_open_turn(record: StoredRecord) -> bool:

@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from gitsnap.model.base import moment
-from gitsnap.model.records import Backup, BriefRecord, Operation, TestRun
+from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
 from gitsnap.model.snapshot import Artifacts, FileDigest, GitState, Record, Skipped, Snapshot, SnapshotRecord
 from gitsnap.model.testing import TestSummary
 from gitsnap.store import records as stored
@@ -12,6 +12,7 @@ from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.loop_state import parse_state
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.steps import step_log
 
 UNKNOWN = "unknown"
 
@@ -114,6 +115,23 @@ def operation_view(session: StoredSession, record: StoredRecord) -> Operation:
         after=operation.after,
         paths=tuple(sorted({*operation.paths, *(file.path for file in annex.files)})),
         undoes=operation.undoes,
+        number=operation.number or None,
+    )
+
+
+def step_views(session: StoredSession, turn: StoredRecord) -> tuple[Step, ...]:
+    prefix = f"@{turn.part(stored.OperationPart).number}."
+    return tuple(
+        Step(
+            id=f"{prefix}{number}",
+            kind="step",
+            timestamp=moment(step.time),
+            session=session.name,
+            message=step.label,
+            owner=step.owner,
+            paths=(*(file.path for file in step.files), *step.vanished),
+        )
+        for number, step in enumerate(step_log(session, turn.id).steps, 1)
     )
 
 

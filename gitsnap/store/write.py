@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from gitsnap.git.objects import FILE, TREE, Listing, Objects
@@ -35,9 +35,9 @@ class ShelfEdit:
             self.replaced.append(old[1].decode())
         self.listing[name.encode()] = new
 
-    def keep_blobs(self, record_id: str, oids: Iterable[str]) -> None:
-        """Add blobs to `<id>.blobs`, so that gc keeps them."""
-        name = f"{record_id}.blobs".encode()
+    def keep_blobs(self, record_id: str, oids: Iterable[str], ending: str = "blobs") -> None:
+        """Add blobs to `<id>.<ending>`, so that gc keeps them."""
+        name = f"{record_id}.{ending}".encode()
         blobs = {oid.encode(): (FILE, oid.encode()) for oid in oids}
         if blobs:
             kept = self.objects.listing(self.listing[name][1].decode()) if name in self.listing else {}
@@ -71,6 +71,7 @@ class Write:
         self._first_seq = self.header.seq
         self._edits: dict[tuple[bool, str], ShelfEdit] = {}
         self._pointers: dict[str, str] = {}
+        self.afterwards: list[Callable[[], None]] = []
         self.notes: dict[str, dict[str, str | None]] = {}
 
     def update(self, **fields: Any) -> None:
@@ -124,6 +125,8 @@ class Write:
                 self._commit_private(edits)
             elif edits:
                 self._commit_shared(edits)
+        for action in self.afterwards:
+            action()
 
     def _moves(self, name: str, edits: dict[str, ShelfEdit]) -> list[Move]:
         return [

@@ -277,6 +277,7 @@ def modules_loaded(agent, event, **fields):
 def test_the_frequent_hooks_stay_light(repo):
     agent = Claude(repo)
     agent.start()
+    agent.prompt("go")
     heavy = (
         "click",
         "markdown_it",
@@ -291,7 +292,7 @@ def test_the_frequent_hooks_stay_light(repo):
     assert backed_up(repo) == ["a"]
     fields = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": {"stdout": "done"}}
     shell = modules_loaded(agent, "PostToolUse", **fields)
-    assert [name for name in shell if name.startswith((*heavy, "gitsnap.git"))] == []
+    assert [name for name in shell if name.startswith((*heavy[:-1], "gitsnap.sessions.evidence"))] == []
 
 
 @pytest.mark.parametrize(

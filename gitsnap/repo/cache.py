@@ -1,4 +1,4 @@
-"""What the last capture learned. Losing it costs time, never correctness."""
+"""A map in a state file, which reads as empty if it is torn or was written under another locale."""
 
 import contextlib
 import sys
@@ -26,8 +26,9 @@ class Cache:
             if stored[4:] and stored[:4] == _checksum(stored[4:]):
                 self.old = msgpack.unpackb(stored[4:], use_list=False, unicode_errors="surrogatepass")
 
-    def save(self, new: dict[str, Any]) -> None:
+    def save(self, new: dict[str, Any], *, must: bool = False) -> None:
+        """Write it if it has changed. Unless it `must` be written, a failure only costs time."""
         if new != self.old:
             payload = msgpack.packb(new, unicode_errors="surrogatepass")
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(*(() if must else (OSError,))):
                 self._state.write(_checksum(payload) + payload)

@@ -1,0 +1,162 @@
+"""Looks: which files have changed since the last one, with both sides of each kept in the private store.
+
+A look remembers HEAD and the files that may differ from it. All others are as HEAD has them.
+"""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitsnap.capture.capture import Sighting
+from gitsnap.git.objects import GITLINK, Entry, git_mode
+from gitsnap.git.rules import ignored, link_above
+from gitsnap.git.trees import TreeView, differences
+from gitsnap.policy import is_secret_name
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
+from gitsnap.repo.repo import Repo
+from gitsnap.store.names import now_ms
+from gitsnap.store.records import FileStep, Side
+from gitsnap.system.reading import NotReadable, is_settled, read_file, signature
+
+_ABSENT: tuple[int, ...] = ()
+
+
+class _SeenFile(NamedTuple):
+    """A file at the last look. With no `signature`, it was too new to be trusted by one."""
+
+    signature: tuple[int, ...] | None
+    side: Side | None
+
+
+def committed_side(entry: Entry | None) -> Side | None:
+    return Side(entry.mode, entry.oid, exact=False) if entry and entry.mode != GITLINK else None
+
+
+def same_side(one: Side | None, other: Side | None) -> bool:
+    """Return whether two sides are known to be alike. Git's version has no permissions to compare."""
+    if one is None or other is None:
+        return one is other
+    modes = (
+        (one.mode, other.mode) if one.exact and other.exact else (git_mode(one.mode), git_mode(other.mode))
+    )
+    return one.oid is not None and one.oid == other.oid and modes[0] == modes[1]
+
+
+class Look:
+    """One look. Hold both locks from making it until `save`, and record its changes before that."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._cache = Cache(repo.state(state_files.LAST_LOOK))
+        last = self._cache.old
+        self.is_first = not last
+        self.last_head: str | None = last.get("head")
+        self.last_scan_ns: int = last.get("scanned", 0)
+        self.head, self._scanned_ns = self.last_head, self.last_scan_ns
+        self._ignored_folders: tuple[str, ...] = last.get("ignored folders", ())
+        self._files = {
+            path: _SeenFile(seen, side and Side(*side))
+            for path, (seen, side) in last.get("files", {}).items()
+        }
+        self._views: dict[str | None, TreeView] = {}
+        self.changes: list[FileStep] = []
+        self.vanished: tuple[str, ...] = ()
+
+    def committed(self, head: str | None, path: str) -> Side | None:
+        """Return a file as a commit has it."""
+        if head not in self._views:
+            self._views[head] = TreeView(self._repo.shared.objects, self._tree_of(head))
+        return committed_side(self._views[head].file(path))
+
+    def _tree_of(self, head: str | None) -> str:
+        links = self._repo.shared.objects.commit(head) if head else None
+        return links.tree if links else self._repo.shared.objects.empty_tree
+
+    def at_paths(self, paths: Iterable[str]) -> None:
+        """Look at the files that an edit tool names, and at nothing else."""
+        started_ns = now_ms() * 10**6
+        for path in paths:
+            self._look_at(path, started_ns, may_be_unlisted=True)
+
+    def at_everything(self, sighting: Sighting, *, forget_clean: bool = False) -> None:
+        """Look at all that a scan found. `forget_clean` stops watching files that HEAD can answer for."""
+        listed = sighting.uncommitted | sighting.protected
+        stored = TreeView(self._repo.shared.objects, sighting.stored_tree) if sighting.stored_tree else None
+        watched = listed | self._files.keys()
+        for path in sorted(watched):
+            self._look_at(path, sighting.started_ns, path in sighting.protected, stored)
+        if sighting.head != self.last_head and not self.is_first:
+            moved = differences(self._repo.git, self._tree_of(self.last_head), self._tree_of(sighting.head))
+            sides = ((path, committed_side(old), committed_side(new)) for path, old, new in moved)
+            self.changes += [
+                FileStep(path, old, new) for path, old, new in sides if path not in watched and old != new
+            ]
+        if forget_clean:
+            self._files = {path: seen for path, seen in self._files.items() if path in listed}
+        gone = (folder for folder in self._ignored_folders if folder not in sighting.ignored_folders)
+        self.vanished = tuple(
+            folder for folder in gone if not os.path.lexists(f"{self._repo.root}/{folder[:-1]}")
+        )
+        self._ignored_folders = sighting.ignored_folders
+        if self.changes or self.is_first or forget_clean or sighting.head != self.last_head:
+            self.head, self._scanned_ns = sighting.head, sighting.started_ns
+
+    def _look_at(
+        self, path: str, started_ns: int, may_be_unlisted: bool, stored: TreeView | None = None
+    ) -> None:
+        """Note how a path differs from the last look. One that `may_be_unlisted` can be old, yet unseen."""
+        known, info = self._files.get(path), self._stat(path)
+        present = signature(info) if info else _ABSENT
+        if known and known.signature == present:
+            return
+        side = self._read(path, info, stored) if info else None
+        # Of a file that is not read, the signature is all there is to go by.
+        trusted = info is None or is_settled(info, started_ns) or (side and side.oid is None)
+        self._files[path] = _SeenFile(present if trusted else None, side)
+        if known:
+            before = known.side
+        elif self.is_first or (may_be_unlisted and info and is_settled(info, self.last_scan_ns)):
+            return
+        else:
+            before = self.committed(self.last_head, path)
+            is_unwatched = may_be_unlisted and side and not before and not self._repo.settings.protected(path)
+            if is_unwatched and (
+                self._repo.tracked_only or ignored(self._repo.git, [path], even_if_tracked=True)
+            ):
+                return
+        if not same_side(before, side):
+            self.changes.append(FileStep(path, before, side))
+
+    def _stat(self, path: str) -> os.stat_result | None:
+        try:
+            info = os.lstat(f"{self._repo.root}/{path}")
+        except OSError:
+            return None
+        return None if stat.S_ISDIR(info.st_mode) else info
+
+    def _read(self, path: str, info: os.stat_result, stored: TreeView | None) -> Side | None:
+        """Return the file as it is now, and keep its content unless `stored` or a setting says not to."""
+        repo, settings = self._repo, self._repo.settings
+        if link_above(repo.root, path):
+            return None
+        if not settings.excluded(path) and (settings.protected(path) or not is_secret_name(path)):
+            with contextlib.suppress(NotReadable):
+                content = read_file(f"{repo.root}/{path}", settings.max_file_size)
+                if content is None:
+                    return None
+                repo.private.create()
+                entry = stored.file(path) if stored else None
+                if entry and entry.oid == repo.private.objects.blob_id(content.data):
+                    return Side(content.info.st_mode, entry.oid)
+                return Side(content.info.st_mode, repo.private.objects.add_blob(content.data))
+        return Side(info.st_mode, None)
+
+    def save(self, session_uid: str) -> None:
+        """Make this the last look. It goes when that session is purged, and with it the copies it keeps."""
+        if self._scanned_ns:  # without a scan behind it, HEAD could not answer for the other files
+            files = {path: (seen, side and tuple(side)) for path, (seen, side) in self._files.items()}
+            state = {"head": self.head, "scanned": self._scanned_ns, "ignored folders": self._ignored_folders}
+            self._cache.save({"session": session_uid, **state, "files": files}, must=True)

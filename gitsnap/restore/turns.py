@@ -1,0 +1,180 @@
+"""Reversing a turn: by its snapshots where a file had one owner, and else by its steps."""
+
+from typing import NamedTuple
+
+from gitsnap.capture.changes import SUBMODULE
+from gitsnap.restore.contents import require_safe
+from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
+from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
+from gitsnap.restore.restoration import (
+    PathFilter,
+    Restoration,
+    first_and_count,
+    index_entries,
+)
+from gitsnap.restore.steps import KEPT_BECAUSE, kept_changes, reverse_runs, runs_by_path
+from gitsnap.sessions.states import SkippedPaths, State, stored_state, unrecorded_paths
+from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
+from gitsnap.store.records import FileStep, OperationPart
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
+from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN
+from gitsnap.system.reading import TEMPORARY_NAME
+
+
+class UndoRequest(NamedTuple):
+    """The paths that the caller `typed` and their `scope`, and whether others' changes go too."""
+
+    typed: list[str]
+    scope: PathFilter
+    all_owners: bool
+
+
+def reverse_step(
+    restoration: Restoration, session: StoredSession, turn: StoredRecord, number: int, scope: PathFilter
+) -> set[str]:
+    """Reverse one step alone, whoever made it, and return its paths."""
+    step, operation = step_log(session, turn.id).steps[number - 1], turn.part(OperationPart)
+    restoration.target = f"{session.name}/@{operation.number}.{number}"
+    restoration.message, restoration.partial = f"step: {step.label or step.owner}", True
+    runs = {file.path: [file] for file in step.files if scope(file.path)}
+    _reverse_by_steps(restoration, stored_state(session, operation.before), turn, runs)
+    return {file.path for file in step.files}
+
+
+def reverse_turn(
+    restoration: Restoration, session: StoredSession, turn: StoredRecord, request: UndoRequest
+) -> set[str]:
+    """Reverse the agent's part of a turn, list the rest as kept, and return the paths of that part."""
+    context, operation, log = restoration.context, turn.part(OperationPart), step_log(session, turn.id)
+    by_owner = log.by_owner and not request.all_owners
+    owners = {AGENT} if by_owner else {step.owner for step in log.steps}
+    runs, kept = runs_by_path(log.steps, owners), kept_changes(log.steps, owners)
+    before = stored_state(session, operation.before)
+    after = stored_state(session, operation.after) if operation.after else context.now
+    has_content = {
+        path for path, own in runs.items() if all(not side or side.oid for run in own for side in run[1:])
+    }
+    by_steps = unrecorded_paths(context.objects, has_content, before, after)
+    by_steps.update(path for path, own in runs.items() if by_owner and (path in kept or own[1:]))
+
+    def by_snapshots(path: str) -> bool:
+        is_agents = not by_owner or path in runs or path.endswith("/") or path.startswith("/")
+        return is_agents and path not in by_steps and request.scope(path)
+
+    changed = _reverse_by_snapshots(restoration, session, turn, by_snapshots, request.typed)
+    _reverse_by_steps(
+        restoration, before, turn, {path: runs[path] for path in by_steps if request.scope(path)}
+    )
+    if not by_owner:
+        return changed | by_steps
+    for path in filter(request.scope, changed - runs.keys() - kept.keys()):
+        if context.is_submodule(path, before, after):
+            restoration.not_covered.setdefault(f"{path}/", SUBMODULE)
+        else:
+            kept[path] = KEPT_BECAUSE[UNCERTAIN]
+    restoration.kept = {path: reason for path, reason in kept.items() if request.scope(path)}
+    return (changed & runs.keys()) | by_steps
+
+
+def _reverse_by_steps(
+    restoration: Restoration, before: State, turn: StoredRecord, runs: dict[str, list[FileStep]]
+) -> None:
+    context = restoration.context
+    restoration.draw_on(before)
+    # A file that the turn only stopped ignoring was not made by it.
+    made = {path: None for path, own in runs.items() if own[0].before is None}
+    hidden = unknown_then(context, before, made, since=turn.stamp.time)
+    restoration.not_covered.update(dict.fromkeys(hidden, UNKNOWN_THEN))
+    reverse_runs(restoration, {path: own for path, own in runs.items() if path not in hidden})
+
+
+def _reverse_by_snapshots(
+    restoration: Restoration,
+    session: StoredSession,
+    record: StoredRecord,
+    scope: PathFilter,
+    typed: list[str],
+) -> set[str]:
+    """Put the paths in scope back as the turn found them, and return all that it changed."""
+    context, operation = restoration.context, record.part(OperationPart)
+    before = stored_state(session, operation.before)
+    after = stored_state(session, operation.after) if operation.after else context.now
+    restoration.target_tree, restoration.head_moved = before.tree, before.head != context.now.head
+    restoration.draw_on(before, after)
+    restoration.folder_modes.update(session.annex(operation.before).private_folders)
+    if operation.after:
+        copies = turn_copies(context, session, record, BEFORE_TURN)
+        edited = {*operation.edited, *copies}
+        private = {file.path for file in session.annex(record.id).files}
+        for path, old, new in session.annex(record.id).files:
+            if scope(path):
+                restoration.merge(path, context.from_private(new), context.from_private(old))
+    else:  # the turn is still open, or was interrupted: it ends now
+        backups = first_backups(session, record)
+        edited, uncaptured = set(backups), uncaptured_edits(context.objects, backups, before, after)
+        copies = {path: backup_copy(context, backup) for path, backup in backups.items()}
+        private = set(uncaptured)
+        for path in filter(scope, uncaptured):
+            restoration.put(path, context.from_backup(uncaptured[path]))
+
+    exact = matching_copies(context, before, record.stamp, copies)
+    # Git sees no change in what a filter strips, in line endings, or in most permissions.
+    paths = turn_paths(session, context.objects, record, before, after) | exact.keys()
+    require_safe(paths - {skip.path for state in (before, after) for skip in state.detail.skipped})
+    paths = {path for path in paths - private if not path.endswith(TEMPORARY_NAME)}
+    skips = SkippedPaths((*before.detail.skipped, *after.detail.skipped))
+    old_skips, new_skips = ({(s.path, s.reason) for s in state.detail.skipped} for state in (before, after))
+    for folder, reason in old_skips ^ new_skips:
+        if folder.endswith("/") and scope(folder):
+            restoration.not_covered[folder] = reason
+    covered = []
+    for path in filter(scope, paths):
+        if restoration.in_git_folder(path):
+            continue
+        if context.is_submodule(path, before, after):
+            restoration.not_covered.setdefault(f"{path}/", SUBMODULE)
+        elif skip := skips.covering(path):
+            restoration.refusals[path] = f"not captured ({skip.reason})"
+        else:
+            covered.append(path)
+    wanted = context.from_state(before, covered)
+    wanted.update({path: exact[path] for path in wanted.keys() & exact.keys()})
+    wanted.update(exact_files(context, session, before, record.stamp, wanted))
+    overwrites = {path for path, file in wanted.items() if file and not after.detail.tracked_only}
+    restoration.spare_untracked(before, wanted, named=typed, edited=edited)
+    # A file that the turn only stopped ignoring was not made by it.
+    hidden = unknown_then(context, before, wanted, since=record.stamp.time)
+    restoration.not_covered.update(dict.fromkeys(hidden, UNKNOWN_THEN))
+    covered = [path for path in wanted if path not in hidden]
+    bases = context.from_state(after, covered) if operation.after else {}
+    bases.update(
+        (path, copy.load()) for path, copy in turn_copies(context, session, record, AFTER_TURN).items()
+    )
+    for path in covered:
+        if operation.after:
+            restoration.merge(path, bases[path], wanted[path])
+        else:
+            restoration.put(path, wanted[path])
+    if not restoration.changes and (spared := sorted(overwrites - wanted.keys())):
+        restoration.partial = True
+        restoration.warnings.append(f"the turn is not undone yet: name {first_and_count(spared)} after --")
+    restoration.not_by_tools = paths - edited
+    restoration.not_covered.update(
+        (path, f"outside the work tree; see: git snap rewind {backup.id}")
+        for path, backup in outside_edits(session, record).items()
+        if scope(path)
+    )
+    warn_of_older_files(restoration, before)
+    _warn_of_staged_work(restoration, before)
+    return paths | private
+
+
+def _warn_of_staged_work(restoration: Restoration, before: State) -> None:
+    context = restoration.context
+    staged = restoration.changes.keys() & context.now.detail.staged
+    if index_entries(context, before, staged) != index_entries(context, context.now, staged):
+        restoration.warnings.append(
+            "the index is left alone, and holds changes that this undoes; see: git status"
+        )

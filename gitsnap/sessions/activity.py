@@ -1,0 +1,120 @@
+"""What is going on in a work tree: the open turns and tool calls of every conversation in it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
+from gitsnap.repo.repo import Repo
+from gitsnap.store.names import now_ms
+from gitsnap.store.steps import AGENT, OUTSIDE, UNCERTAIN
+
+RUNNING, BACKGROUND, LAPSED = "running", "background", "lapsed"
+# An agent that is interrupted or killed sends nothing more. After this long, others no longer reckon with it.
+_BELIEVED_MS = {RUNNING: 15 * 60_000, BACKGROUND: 12 * 3_600_000, LAPSED: 0}
+_FORGOTTEN_MS = 7 * 86_400_000
+_MOST_CONVERSATIONS = 100
+_MOST_CHANGED = 1000
+
+
+class OpenCall(NamedTuple):
+    """A tool call that has started. One that names no `paths` may write anywhere.
+
+    It has `lapsed` if its conversation went on without its end: it was refused, or it runs beside others.
+    `changed` are the paths that looks have found changed since it started.
+    """
+
+    conversation: str
+    label: str
+    paths: tuple[str, ...]
+    started: int
+    state: str = RUNNING
+    changed: tuple[str, ...] = ()
+
+
+class OpenTurn(NamedTuple):
+    record_id: str
+    conversation: str
+    started: int
+
+
+class Activity:
+    """The work tree's `calls` by id, and `turns` by session uid. Use it under the work tree's lock.
+
+    `paired` are the conversations in which a call was seen both to start and to end.
+    """
+
+    def __init__(self, repo: Repo) -> None:
+        self._cache = Cache(repo.state(state_files.ACTIVITY))
+        old, oldest = self._cache.old, now_ms() - _FORGOTTEN_MS
+        calls = ((key, OpenCall(*call)) for key, call in old.get("calls", {}).items())
+        self.calls = {key: call for key, call in calls if call.started > oldest}
+        turns = ((uid, OpenTurn(*turn)) for uid, turn in old.get("turns", {}).items())
+        self.turns = {uid: turn for uid, turn in turns if turn.started > oldest}
+        self.paired: list[str] = list(old.get("paired", ()))
+
+    def save(self) -> None:
+        calls = {key: tuple(call) for key, call in self.calls.items()}
+        turns = {uid: tuple(turn) for uid, turn in self.turns.items()}
+        paired = tuple(self.paired[-_MOST_CONVERSATIONS:])
+        self._cache.save({"calls": calls, "turns": turns, "paired": paired}, must=True)
+
+    def join_turn(self, session_uid: str, record_id: str, conversation: str) -> None:
+        """Have looks give their steps to this turn, with owners as the conversation sees them."""
+        known = self.turns.get(session_uid)
+        if known is None or (known.record_id, known.conversation) != (record_id, conversation):
+            self.turns[session_uid] = OpenTurn(record_id, conversation, now_ms())
+
+    def own_running(self, conversation: str) -> list[OpenCall]:
+        return [c for c in self.calls.values() if c.conversation == conversation and c.state == RUNNING]
+
+    def lapse_calls(self, conversation: str) -> None:
+        """Let the conversation's running calls end, since a call with no end lasts until the next event."""
+        for key, call in self.calls.items():
+            if call.conversation == conversation and call.state == RUNNING:
+                self.calls[key] = call._replace(state=LAPSED)
+
+    def drop_calls(self, conversation: str, *, even_background: bool = False) -> None:
+        self.calls = {
+            key: call
+            for key, call in self.calls.items()
+            if call.conversation != conversation or (call.state == BACKGROUND and not even_background)
+        }
+
+    def note_changed(self, paths: Iterable[str]) -> None:
+        changed = tuple(paths)
+        for key, call in self.calls.items() if changed else ():
+            self.calls[key] = call._replace(
+                changed=tuple(dict.fromkeys(call.changed + changed))[:_MOST_CHANGED]
+            )
+
+    def running(self, conversation: str) -> list[OpenCall]:
+        """Return the calls that this conversation must reckon with, newest first."""
+        now = now_ms()
+        return [
+            call
+            for call in reversed(self.calls.values())
+            if (call.conversation == conversation and call.state != LAPSED)
+            or now - call.started < _BELIEVED_MS[call.state]
+        ]
+
+    def lapsed(self, conversation: str, path: str) -> tuple[str, ...]:
+        """Return the ids of its lapsed calls that could have written the path, if they still run."""
+        own = ((key, call) for key, call in self.calls.items() if call.conversation == conversation)
+        return tuple(
+            key for key, call in own if call.state == LAPSED and (not call.paths or path in call.paths)
+        )
+
+
+def owner_of(path: str, conversation: str, running: list[OpenCall]) -> tuple[str, str]:
+    """Return who changed a path as this conversation sees it, and the label of its own call if it had one."""
+    editing = [call for call in running if path in call.paths]
+    anywhere = [call for call in running if not call.paths]
+    suspects = editing or anywhere
+    own = [call for call in suspects if call.conversation == conversation and call.state == RUNNING]
+    if own:
+        alone = all(call.conversation == conversation for call in suspects)
+        return AGENT if alone else UNCERTAIN, own[0].label
+    background = [call for call in suspects if call.state == BACKGROUND]
+    label = next((call.label for call in background if call.conversation == conversation), "")
+    return UNCERTAIN if background else OUTSIDE, label

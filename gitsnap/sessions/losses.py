@@ -1,0 +1,40 @@
+"""What a turn threw away: uncommitted work, and ignored folders."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitsnap.store.records import OperationPart
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.steps import step_log
+
+_MOST_NAMED = 3
+
+
+class Loss(NamedTuple):
+    """`at` is the step's selector. Only work that was `discarded` can be had back."""
+
+    at: str
+    paths: tuple[str, ...]
+    discarded: bool
+    message: str
+
+
+def _named(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return ", ".join(paths[:_MOST_NAMED]) + more
+
+
+def losses_of(session: StoredSession, turn: StoredRecord) -> Iterator[Loss]:
+    for number, step in enumerate(step_log(session, turn.id).steps, 1):
+        at = f"@{turn.part(OperationPart).number}.{number}"
+        if step.discarded:
+            command = f"git snap undo {shlex.quote(f'{session.name}/{at}')}"
+            message = (
+                f"{at} discarded uncommitted work in {_named(step.discarded)}; bring it back with: {command}"
+            )
+            yield Loss(at, step.discarded, True, message)
+        if step.vanished:
+            message = f"{at} removed the ignored folder {_named(step.vanished)}, of which there is no copy"
+            yield Loss(at, step.vanished, False, message)

@@ -1,0 +1,129 @@
+"""Turning a look's changes into the steps of every open turn, each with its owner."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitsnap.capture.capture import Sighting
+from gitsnap.capture.looks import Look, same_side
+from gitsnap.repo.repo import Repo
+from gitsnap.sessions.activity import Activity, OpenTurn, owner_of
+from gitsnap.sessions.incoming import split_changes
+from gitsnap.store.names import now_ms
+from gitsnap.store.records import FileStep, StepLog, StepPart
+from gitsnap.store.session import StoredSession
+from gitsnap.store.steps import AGENT, OUTSIDE, UNCERTAIN, append_steps
+
+_DISCARDING = r"\bgit\b[^|;&\n]*\b(reset|clean|checkout|restore|switch|stash +(drop|clear))\b"
+_STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?!.*\b(drop|clear)\b)"
+_MOST_LABEL = 200
+# They are rebuilt from the project, so nobody misses them.
+_REBUILT = frozenset(
+    f"{name}/"
+    for names in (
+        "node_modules bower_components .next .nuxt .svelte-kit .turbo .parcel-cache .nyc_output .angular",
+        "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs htmlcov",
+        "build dist out target bin obj _build .build .gradle .dart_tool .cache coverage vendor Pods",
+    )
+    for name in names.split()
+)
+
+
+class _Group(NamedTuple):
+    """What the files of one step have in common."""
+
+    phase: int
+    owner: str
+    label: str
+    lapsed: tuple[str, ...]
+
+
+@contextlib.contextmanager
+def watching(repo: Repo) -> Iterator[Activity]:
+    """Yield the work tree's activity under both locks, and save it afterwards."""
+    with repo.tree_lock, repo.lock:
+        activity = Activity(repo)
+        yield activity
+        activity.save()
+
+
+def look(
+    session: StoredSession, activity: Activity, at: Sighting | tuple[str, ...], *, new_turn: bool = False
+) -> set[str]:
+    """Look at what a scan found or at some paths, give every open turn its steps, and return what changed."""
+    repo, seen = session.repo, Look(session.repo)
+    if isinstance(at, Sighting):
+        seen.at_everything(at, forget_clean=new_turn)
+    else:
+        seen.at_paths(at)
+    repo.private.objects.flush()
+    if activity.turns and (seen.changes or seen.vanished):
+        changes = list(split_changes(repo, seen))
+        for uid, turn in activity.turns.items():
+            if steps := _steps(seen, changes, activity, turn.conversation):
+                append_steps(repo, uid, turn.record_id, StepLog(steps))
+    activity.note_changed(change.path for change in seen.changes)
+    seen.save(session.uid)  # last, so that a crash repeats a step and never loses one
+    return {change.path for change in seen.changes}
+
+
+def settle_turn(
+    session: StoredSession, turn_id: str, activity: Activity, sighting: Sighting
+) -> OpenTurn | None:
+    """Bring a turn's steps up to this moment, and note whether their owners can be believed."""
+    look(session, activity, sighting)
+    turn = activity.turns.get(session.uid)
+    if turn and turn.record_id == turn_id and turn.conversation in activity.paired:
+        append_steps(session.repo, session.uid, turn_id, StepLog(by_owner=True))
+    return turn
+
+
+def _steps(
+    seen: Look, changes: list[tuple[int, str | None, FileStep]], activity: Activity, conversation: str
+) -> tuple[StepPart, ...]:
+    running = activity.running(conversation)
+    groups: dict[_Group, list[FileStep]] = {}
+    for phase, overruling, change in changes:
+        owner, label = owner_of(change.path, conversation, running)
+        others_ran = any(call.conversation != conversation for call in running)
+        lapsed = (
+            () if owner == AGENT or overruling or others_ran else activity.lapsed(conversation, change.path)
+        )
+        owner = overruling if overruling and owner != OUTSIDE else owner
+        groups.setdefault(_Group(phase, owner, label, lapsed), []).append(change)
+    vanished = tuple(folder for folder in seen.vanished if folder not in _REBUILT)
+    last = _Group(2, *owner_of("", conversation, running), ())
+    if vanished:
+        groups.setdefault(last, [])
+    return tuple(
+        StepPart(
+            now_ms(),
+            group.owner,
+            group.label[:_MOST_LABEL],
+            tuple(files),
+            discarded=_discarded(seen, group, files),
+            vanished=vanished if group == last else (),
+            lapsed=group.lapsed,
+        )
+        for group, files in sorted(groups.items())
+    )
+
+
+def _discarded(seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, ...]:
+    """Return the files whose uncommitted state a command threw away, leaving what a commit has."""
+    if group.owner not in (AGENT, UNCERTAIN) or re.search(_STASHING, group.label, re.DOTALL):
+        return ()
+    if not re.search(_DISCARDING, group.label):
+        return ()
+    moved = {file.after.oid for file in files if file.after and file.after.exact}
+    return tuple(
+        file.path
+        for file in files
+        if file.before
+        and file.before.oid not in moved
+        and not same_side(file.before, seen.committed(seen.last_head, file.path))
+        and any(
+            same_side(file.after, seen.committed(head, file.path)) for head in (seen.head, seen.last_head)
+        )
+    )

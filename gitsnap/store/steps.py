@@ -1,0 +1,124 @@
+"""Keeping a turn's steps: in a journal while it is open, and then beside its annex in the private store.
+
+Appending to a journal costs the same at the last step of a long day as at the first, and moves no ref.
+"""
+
+import binascii
+import contextlib
+import glob
+from collections.abc import Iterable, Iterator, Sequence
+
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import FILE
+from gitsnap.git.refs import Move
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
+from gitsnap.repo.cleanup import state_folders
+from gitsnap.repo.repo import Repo
+from gitsnap.repo.state import StateFile
+from gitsnap.store.codec import decode, encode, unpack
+from gitsnap.store.records import Annex, Side, Stamp, StepLog, StepPart
+from gitsnap.store.session import StoredSession
+from gitsnap.store.write import Write
+
+AGENT, INCOMING, OUTSIDE, UNCERTAIN = "agent", "incoming", "outside", "uncertain"
+_PENDING_REF = "refs/pending"
+# A larger step is a pull or a switch, whose content the user's own history holds.
+_MOST_COPIED_FILES = 200
+
+
+def _journal(repo: Repo, uid: str, record_id: str) -> StateFile:
+    return repo.state(state_files.STEP_JOURNAL, f"{uid}-{record_id}")
+
+
+def append_steps(repo: Repo, uid: str, record_id: str, log: StepLog) -> None:
+    """Add to a record's journal. Call with the store's lock held, and their content flushed."""
+    repo.private.create()
+    # The newline in front parts it from whatever a crash or a full disk left.
+    _journal(repo, uid, record_id).append(b"\n" + binascii.b2a_base64(encode(log), newline=False))
+
+
+def _entries(journal: bytes) -> Iterator[StepLog]:
+    for line in filter(None, journal.split(b"\n")):
+        with contextlib.suppress(binascii.Error, SnapError):  # torn, so its look was never finished
+            yield decode(StepLog, unpack(binascii.a2b_base64(line)))
+
+
+def _stored(session: StoredSession, record_id: str) -> StepLog:
+    shelf = session.private_shelves.get("log")
+    entry = shelf.listing.get(f"{record_id}.steps".encode()) if shelf else None
+    return decode(StepLog, unpack(shelf.objects.blob(entry[1].decode()))) if shelf and entry else StepLog()
+
+
+def step_log(session: StoredSession, record_id: str) -> StepLog:
+    """Return the steps of a turn, oldest first. Only this clone has them."""
+    entries = list(_entries(_journal(session.repo, session.uid, record_id).read()))
+    if not entries:
+        return _stored(session, record_id)
+    ended = {call for entry in entries for call in entry.ended_late}
+    steps = (step for entry in entries for step in entry.steps)
+    settled = (step if ended.isdisjoint(step.lapsed) else step._replace(owner=AGENT) for step in steps)
+    return StepLog(tuple(settled), by_owner=any(entry.by_owner for entry in entries))
+
+
+def reopen_journal(session: StoredSession, record_id: str) -> None:
+    """Let a closed turn take more steps. While a journal exists, it holds them all."""
+    if not _journal(session.repo, session.uid, record_id).read():
+        append_steps(session.repo, session.uid, record_id, _stored(session, record_id))
+
+
+def sides_after(steps: Sequence[StepPart], count: int) -> dict[str, Side | None]:
+    """Return each file that the steps changed, as it was after the first `count` of them."""
+    sides = {file.path: file.before for step in reversed(steps) for file in step.files}
+    return sides | {file.path: file.after for step in steps[:count] for file in step.files}
+
+
+def _blobs(steps: Iterable[StepPart]) -> set[str]:
+    sides = (side for step in steps for file in step.files for side in (file.before, file.after))
+    return {side.oid for side in sides if side and side.oid}
+
+
+def store_steps(write: Write, stamp: Stamp) -> int:
+    """Move a record's journal into the private store, and return how many bytes its steps hold."""
+    repo, journal = write.repo, _journal(write.repo, stamp.uid, stamp.id)
+    if not journal.read():
+        return 0
+    log, shelf = step_log(write.session, stamp.id), write.shelf("log", private=True)
+    private = shelf.objects
+    sizes = private.sizes(_blobs(log.steps))
+    # A version that only a commit or a snapshot holds would go with it, as after a reset.
+    small = [step for step in log.steps if len(step.files) <= _MOST_COPIED_FILES]
+    lent = repo.shared.objects.sizes(_blobs(small) - sizes.keys())
+    for oid, size in lent.items():
+        if size <= repo.settings.max_file_size:
+            sizes[private.add_blob(repo.shared.objects.blob(oid))] = size
+    if f"{stamp.id}.msgpack".encode() not in shelf.listing:
+        write.add("log", stamp._replace(kind="annex"), Annex())
+    shelf.put(f"{stamp.id}.steps", encode(log))
+    shelf.keep_blobs(stamp.id, sizes, ending="contents")
+    write.afterwards.append(journal.remove)
+    return sum(sizes.values())
+
+
+def step_content(repo: Repo, oid: str) -> bytes:
+    """Return one side of a step's file, from whichever store has it."""
+    with contextlib.suppress(SnapError):
+        if repo.private.exists:
+            return repo.private.objects.blob(oid)
+    return repo.shared.objects.blob(oid)
+
+
+def keep_pending_contents(repo: Repo) -> None:
+    """Give a ref to what journals and the last looks need, so that pruning the private store spares it."""
+    oids: set[str] = set()
+    for path in glob.glob(glob.escape(repo.state(state_files.STEP_JOURNAL).path) + "*"):
+        with open(path, "rb") as journal:
+            oids |= _blobs(step for entry in _entries(journal.read()) for step in entry.steps)
+    for folder in state_folders(repo):
+        seen = Cache(StateFile(folder, state_files.LAST_LOOK.pattern)).old.get("files", {})
+        oids.update(side[1] for _, side in seen.values() if side and side[1])
+    objects = repo.private.objects
+    listing = {oid.encode(): (FILE, oid.encode()) for oid in objects.sizes(oids)}
+    new = objects.add_commit(objects.add_tree(listing), [], "git snap: pending", 0) if listing else None
+    old = objects.commit(_PENDING_REF)
+    repo.move_refs(repo.private, [Move(_PENDING_REF, old.oid if old else None, new)])

@@ -1,0 +1,161 @@
+"""Whose change a step is, and what an undo does with it."""
+
+import pytest
+
+from tests.steps.agent import Agent
+from tests.support import refusal
+
+
+def line(number, text):
+    return f"sed -i.old '{number}s/.*/{text}/' a; rm a.old"
+
+
+def teammate_pushes(repo, script):
+    mate = repo.clone("mate")
+    mate.sh(script)
+    mate.commit("theirs")
+    mate.git("push", "-q")
+
+
+def test_each_change_between_two_looks_is_a_step_with_an_owner(repo, agent):
+    agent.write("new", "1")
+    repo.write("b", "by hand")
+    agent.shell("true")
+    agent.shell("rm d/c; echo 2 >new")
+    agent.stop()
+    assert agent.steps() == [("agent", "new"), ("outside", "b"), ("agent", "d/c", "new")]
+    plan = agent.undo()
+    assert [kept.path for kept in plan.kept] == ["b"]
+    assert repo.git("status", "--porcelain") == " M b"
+    agent.undo("@1", all_owners=True)
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_persons_edit_between_two_of_the_agents_stays_in_the_same_file(repo, agent):
+    agent.shell(line(1, "agent"))
+    repo.sh(line(10, "person"))
+    agent.write("a", repo.read("a").replace("20", "agent"))
+    agent.stop()
+    assert agent.undo().merged == ("a",)
+    assert repo.read("a").split() == [*map(str, range(1, 10)), "person", *map(str, range(11, 21))]
+
+
+def test_an_edit_of_the_agents_own_line_refuses_the_whole_undo(repo, agent):
+    agent.shell(line(1, "agent") + "; echo x >new")
+    repo.sh(line(1, "person"))
+    agent.stop()
+    before = repo.files()
+    refusal("conflict", agent.undo)
+    assert repo.files() == before
+
+
+@pytest.mark.parametrize("pull", ["git pull -q --ff-only", "git fetch -q; git reset -q --keep origin/main"])
+def test_what_a_pull_brings_stays_although_the_same_call_edits_it(repo, agent, pull):
+    teammate_pushes(repo, line(1, "theirs") + "; echo t >theirs")
+    agent.shell(f"{pull}; {line(20, 'agent')}")
+    agent.stop()
+    assert agent.steps() == [("incoming", "a", "theirs"), ("agent", "a")]
+    agent.undo()
+    assert (repo.git("status", "--porcelain"), repo.read("theirs")) == ("", "t\n")
+
+
+def test_the_agents_own_commit_is_its_work_even_through_a_rebase(repo, agent):
+    teammate_pushes(repo, "echo t >theirs")
+    agent.shell("echo mine >b; git commit -qam mine; git pull -q --rebase")
+    agent.stop()
+    agent.undo()
+    assert (repo.read("b"), repo.read("theirs")) == ("b\n", "t\n")
+
+
+def test_another_conversations_work_stays(repo, agent):
+    other = Agent(repo, "second")
+    other.prompt()
+    agent.write("mine", "1")
+    other.write("theirs", "1")
+    running = other.begin(command="make")
+    agent.shell("echo 1 >whose")
+    other.finish(running)
+    agent.stop()
+    other.stop()
+    assert agent.steps() == [("agent", "mine"), ("outside", "theirs"), ("uncertain", "whose")]
+    assert other.steps() == [("outside", "mine"), ("agent", "theirs"), ("uncertain", "whose")]
+    agent.undo()
+    assert repo.git("status", "--porcelain") == "?? theirs\n?? whose"
+
+
+def test_a_change_while_a_background_command_runs_is_uncertain(repo, agent):
+    server = agent.begin(command="serve")
+    agent.finish(server, still_running=True)
+    repo.write("log", "1")
+    agent.shell("echo 1 >new")
+    agent.finish(server)
+    repo.write("later", "1")
+    agent.stop()
+    assert agent.steps() == [("uncertain", "log"), ("agent", "new"), ("outside", "later")]
+
+
+@pytest.mark.parametrize(("ends", "owner"), [(True, "agent"), (False, "outside")])
+def test_a_call_lasts_until_the_next_event_unless_its_end_comes_after_all(repo, agent, ends, owner):
+    slow = agent.begin(command="slow")
+    repo.write("early", "1")
+    agent.write("b", "1")
+    repo.write("late", "1")
+    agent.shell("true")
+    if ends:
+        agent.finish(slow)
+    agent.stop()
+    assert agent.steps() == [("agent", "early"), ("agent", "b"), (owner, "late")]
+
+
+def test_with_the_first_releases_hooks_a_turn_counts_whole(repo, agent):
+    agent.begin(paths=(str(repo.path / "b"),))
+    repo.sh("echo agent >b; echo person >d/c")
+    agent.stop()
+    assert agent.undo().kept == ()
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_work_after_a_stop_belongs_to_the_turn_and_what_came_between_does_not(repo, agent):
+    agent.write("one", "1")
+    agent.stop()
+    repo.write("between", "1")
+    other = Agent(repo, "second")
+    other.prompt()
+    other.stop()
+    agent.write("two", "1")
+    agent.stop()
+    agent.prompt("<task-notification>", continues=True)
+    agent.write("three", "1")
+    agent.stop()
+    assert len(agent.session.records(kind="turn")) == 1
+    agent.undo()
+    assert repo.git("status", "--porcelain") == "?? between"
+
+
+def test_an_open_turn_is_undone_by_owner_too(repo, agent):
+    agent.write("new", "1")
+    repo.write("b", "by hand")
+    agent.undo()
+    assert repo.git("status", "--porcelain") == " M b"
+
+
+def test_the_agent_hears_of_an_undo_in_mid_turn_although_it_worked_on(repo, agent):
+    agent.write("new", "1")
+    agent.undo()
+    agent.write("more", "1")
+    agent.stop()
+    assert [item.restore.paths for item in agent.prompt().put_back] == [("new",)]
+
+
+def test_undo_says_what_it_passes_over_and_when_it_leaves_the_session(repo, agent):
+    agent.write("new", "1")
+    agent.stop()
+    agent.session.post()
+    other = Agent(repo, "second")
+    other.prompt("only a question")
+    other.shell("true")
+    other.stop()
+    warnings = " ".join(repo.snaps.session().plan_undo().warnings)
+    assert f"passing over {other.session.name}/@1" in warnings and "earlier session" in warnings
+    agent.undo()
+    assert "rewind" not in refusal("nothing-to-undo", repo.snaps.session().plan_undo).hint

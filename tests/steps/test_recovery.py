@@ -1,0 +1,141 @@
+"""Nothing that a call wrote or threw away is lost, and selectors reach it."""
+
+import pytest
+
+from tests.steps.agent import Agent
+from tests.support import refusal
+
+
+def all_objects(repo, git_dir=".git"):
+    return repo.git("--git-dir", git_dir, "cat-file", "--batch-all-objects", "--batch")
+
+
+def test_the_user_is_told_of_a_reset_and_clean_and_the_command_brings_it_back(repo, agent):
+    repo.write("d/c", "typed by hand")
+    agent.write("new", "the agent's")
+    agent.shell("git reset -q --hard; git clean -fdq")
+    agent.stop()
+    (warning,) = agent.warnings
+    assert "@1.3 discarded uncommitted work in d/c, new" in warning
+    assert warning.partition("git snap: ")[2] in agent.session.report().warnings
+    repo.sh(warning.rpartition(": ")[2] + " --yes")
+    assert (repo.read("new"), repo.read("d/c")) == ("the agent's", "typed by hand")
+
+
+@pytest.mark.parametrize(
+    "command", ["git stash -uq", "git add -A; git commit -qm x", "git checkout -qb other", "rm new"]
+)
+def test_what_throws_nothing_away_by_accident_raises_no_alarm(repo, agent, command):
+    agent.write("new", "1")
+    agent.shell(command)
+    agent.stop()
+    assert agent.warnings == []
+
+
+def test_a_commit_that_is_reset_away_outlives_the_reflog(repo, agent):
+    agent.shell("echo precious >new; git add new; git commit -qm x")
+    agent.shell("git reset -q --hard HEAD~")
+    agent.stop()
+    repo.sh("rm .git/ORIG_HEAD; git reflog expire --expire=now --all; git gc -q --prune=now")
+    assert agent.session.read("@1.1:new") == b"precious\n"
+
+
+def test_pruning_the_private_store_in_mid_turn_spares_its_steps(repo, agent):
+    agent.shell("echo one >new")
+    agent.shell("echo two >new")
+    repo.snaps.pre("other").purge()
+    agent.shell("rm new")
+    agent.stop()
+    assert [agent.session.read(f"@1.{step}:new") for step in (1, 2)] == [b"one\n", b"two\n"]
+    assert repo.snaps.fsck().ok
+
+
+def test_selectors_give_a_turns_or_a_steps_own_patch_and_the_state_before_it(repo, agent):
+    agent.write("b", "one\n")
+    agent.shell("echo two >b; echo new >new")
+    agent.stop()
+    agent.prompt()
+    agent.write("later", "1")
+    agent.stop()
+    assert repo.snap("diff", "@1", "--name-only").out.split() == ["b", "new"]
+    assert "-one\n+two\n" in repo.snap("diff", "@1.2").out
+    assert repo.snap("diff", "@1.2", "@2", "--name-only").out.split() == ["b", "later", "new"]
+    assert [repo.snap("show", spec).out for spec in ("@1.1:b", "@2:b", "pre:b")] == ["one\n", "two\n", "b\n"]
+    repo.snap("rewind", "@1.2", "--yes")
+    assert (repo.git("status", "--porcelain"), repo.read("b")) == (" M b", "one\n")
+    repo.snap("rewind", "@1", "--yes")
+    assert repo.git("status", "--porcelain") == ""
+    assert refusal("record-not-found", agent.session.show, "@7").hint == "the nearest are @1, @2"
+    assert refusal("record-not-found", agent.session.show, "@1.9").hint == "the nearest are @1.1, @1.2"
+
+
+def test_numbers_stay_when_turns_are_thinned_and_a_session_of_that_name_wins(repo, agent):
+    for name in "xyz":
+        agent.write(name, "1")
+        agent.stop()
+        agent.prompt(name)
+    agent.session.rotate(keep=2)
+    assert agent.session.show("@3").paths == ("z",)
+    refusal("record-not-found", agent.session.show, "@1")
+    repo.snaps.pre("@3")
+    assert repo.snaps.session().report("@3").session == "@3"
+
+
+@pytest.mark.parametrize("name", [".env", "config.local.json", "data/app.sqlite3-wal"])
+def test_a_protected_file_comes_back_and_is_in_no_shared_object(repo, name):
+    repo.sh(f"echo {name} >.git/info/exclude")
+    repo.write(name, "CANARY-real")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell(f"echo CANARY-wrong >{name}; echo 1 >new")
+    agent.stop()
+    assert "CANARY" not in repo.snap("diff", "@1.1").out
+    agent.undo()
+    assert repo.read(name) == "CANARY-real"
+    repo.snap("push", "--yes")
+    assert "CANARY" not in all_objects(repo) + all_objects(repo, "../origin.git")
+    agent.session.purge()
+    assert "CANARY" not in all_objects(repo, ".git/gitsnap/private.git")
+
+
+def test_other_ignored_files_are_copied_only_on_request(repo):
+    repo.sh("echo '*.csv' >.git/info/exclude; echo CANARY >rows.csv")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("echo 2 >>rows.csv; echo 1 >new")
+    agent.stop()
+    assert "CANARY" not in all_objects(repo, ".git/gitsnap/private.git")
+    error = refusal("bad-path", agent.session.plan_rewind, "@1", paths=["rows.csv"])
+    assert "ignored" in error.message
+    repo.sh(error.hint.partition(": ")[2])
+    agent.prompt()
+    agent.shell("rm rows.csv")
+    agent.stop()
+    repo.snap("rewind", "@2", "--yes", "--", "rows.csv")
+    assert repo.read("rows.csv") == "CANARY\n2\n"
+
+
+def test_an_ignored_folder_that_vanishes_is_reported_unless_it_is_a_cache(repo):
+    repo.sh("printf 'data\\nnode_modules\\n' >.git/info/exclude")
+    repo.sh("mkdir data node_modules; touch data/x node_modules/x")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("git clean -fXdq")
+    agent.stop()
+    assert agent.steps() == [("agent", "data/")]
+    assert "data/" in agent.warnings[0]
+
+
+def test_a_look_that_finds_no_change_stores_nothing_and_steps_add_no_commit(repo, agent):
+    def stored():
+        files = (
+            path for path in (repo.path / ".git").rglob("*") if {"objects", "refs", "steps"} & {*path.parts}
+        )
+        return {path: path.stat().st_size for path in files if path.is_file()}
+
+    agent.shell("echo 1 >new")
+    commits, before = repo.git("rev-list", "--all", "--count"), stored()
+    agent.shell("true")
+    assert stored() == before
+    agent.shell("echo 2 >new")
+    assert repo.git("rev-list", "--all", "--count") == commits
