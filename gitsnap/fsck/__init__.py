@@ -1,38 +1,58 @@
-"""Checking both stores, and mending them. Each step relies on the repairs of those before it."""
+"""Checking both stores, and mending them. Each step relies on the repairs of those before it.
+
+A first look takes no lock, so recording goes on. What it finds may be a write under way, so a second look
+settles that with the writers kept out. This reads again only what has changed or needs mending.
+"""
 
 import contextlib
 import os
 
 from gitsnap.errors import SnapError
 from gitsnap.fsck.audit import Audit
-from gitsnap.fsck.files import check_leftovers, check_private_setup, check_refs_and_objects
+from gitsnap.fsck.files import aged_leftovers, check_leftovers, check_private_setup, check_refs_and_objects
 from gitsnap.fsck.notes import check_notes
 from gitsnap.fsck.operations import check_operations
 from gitsnap.fsck.private import check_private
 from gitsnap.fsck.salvage import check_session
-from gitsnap.fsck.survey import Survey
+from gitsnap.fsck.survey import Inventory
 from gitsnap.model.status import FsckResult
 from gitsnap.repo import state_files
 from gitsnap.repo.cleanup import state_folders
-from gitsnap.repo.repo import Repo
+from gitsnap.repo.repo import Repo, Store
 from gitsnap.system.locks import Lock
 
 
 def fsck(repo: Repo, *, repair: bool) -> FsckResult:
     if not repo.shared.exists:
         return FsckResult(ok=True, sessions_checked=0, problems=())
+    leftovers, inventories = aged_leftovers(repo), dict[Store, Inventory]()
+    with contextlib.suppress(SnapError, OSError):
+        if (result := _check(Audit(repo, repair=False), leftovers, inventories)).ok:
+            return result
     audit = Audit(repo, repair=repair)
     with contextlib.ExitStack() as locks:
         _keep_writers_out(audit, locks)
-        check_leftovers(audit)
-        shared = check_refs_and_objects(audit, repo.shared)
-        sessions = [Survey(shared, name) for name in shared.names]
-        for survey in sessions:
-            check_session(audit, survey)
-        if check_private_setup(audit):
-            check_private(audit, check_refs_and_objects(audit, repo.private), sessions)
-        check_notes(audit, shared, sessions)
-        check_operations(audit, sessions)
+        repo.shared.close()
+        repo.private.close()
+        return _check(audit, leftovers, inventories)
+
+
+def _check(audit: Audit, leftovers: dict[str, float], inventories: dict[Store, Inventory]) -> FsckResult:
+    """Run every check. `inventories` has those of an earlier look, and gets the new ones."""
+
+    def inventory_of(store: Store) -> Inventory:
+        inventories[store] = check_refs_and_objects(audit, store, inventories.get(store))
+        return inventories[store]
+
+    check_leftovers(audit, leftovers)
+    shared = inventory_of(audit.repo.shared)
+    sessions = [shared.survey(name) for name in shared.names]
+    for survey in sessions:
+        check_session(audit, survey)
+    if check_private_setup(audit):
+        check_private(audit, inventory_of(audit.repo.private), sessions)
+    check_notes(audit, shared, sessions)
+    check_operations(audit, sessions)
     problems = tuple(audit.problems)
     return FsckResult(ok=all(p.repaired for p in problems), sessions_checked=len(sessions), problems=problems)
 

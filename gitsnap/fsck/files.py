@@ -13,7 +13,7 @@ from gitsnap.git.refs import STALE_LOCK_SECONDS
 from gitsnap.git.writer import TEMPORARY_PREFIX
 from gitsnap.repo import state_files
 from gitsnap.repo.cleanup import files_cleaned, forget_caches
-from gitsnap.repo.repo import Store
+from gitsnap.repo.repo import Repo, Store
 from gitsnap.store.catalog import session_refs
 from gitsnap.store.names import LEAVES, NOTES_REF, REF_PREFIX, by_session
 
@@ -22,8 +22,7 @@ _IN_SHARED = (*(f"{ref}.lock" for ref in _OUR_REFS), f"objects/{TEMPORARY_PREFIX
 _IN_PRIVATE = (*_IN_SHARED, "*.lock", "objects/*/tmp_*", "objects/pack/.tmp-*")
 
 
-def _leftovers(audit: Audit) -> dict[str, float]:
-    repo = audit.repo
+def _leftovers(repo: Repo) -> dict[str, float]:
     places = [(repo.shared.path, _IN_SHARED), (repo.private.path, _IN_PRIVATE)]
     paths = [file.path for file in files_cleaned(repo, state_files.AS_A_LEFTOVER)]
     paths += [
@@ -36,12 +35,17 @@ def _leftovers(audit: Audit) -> dict[str, float]:
     return found
 
 
-def check_leftovers(audit: Audit) -> None:
-    seen = _leftovers(audit)
+def aged_leftovers(repo: Repo) -> dict[str, float]:
+    """Return our locks and temporary files with their times, once even the newest has had time to go."""
+    seen = _leftovers(repo)
     # Our locks do not keep out git's own gc, nor writers of small state files. Those are done in a moment.
     if any(abs(time.time() - written) < STALE_LOCK_SECONDS for written in seen.values()):
         time.sleep(STALE_LOCK_SECONDS)
-    for path, _ in sorted(seen.items() & _leftovers(audit).items()):
+    return seen
+
+
+def check_leftovers(audit: Audit, seen: dict[str, float]) -> None:
+    for path, _ in sorted(seen.items() & _leftovers(audit.repo).items()):
         if path.endswith(".lock"):
             mend = audit.report("stale-lock", audit.shown(path), "a crash left this lock")
         else:
@@ -62,8 +66,8 @@ def check_private_setup(audit: Audit) -> bool:
     return True
 
 
-def check_refs_and_objects(audit: Audit, store: Store) -> Inventory:
-    loose = read_loose(store.objects)
+def check_refs_and_objects(audit: Audit, store: Store, earlier: Inventory | None) -> Inventory:
+    loose = read_loose(store.objects, earlier.loose if earlier else None)
     for oid in loose.corrupt:
         path = store.objects.writer.loose_path(oid)
         message = "the object does not match its id" if os.path.getsize(path) else "the object is empty"
@@ -78,5 +82,7 @@ def check_refs_and_objects(audit: Audit, store: Store) -> Inventory:
         forget_caches(audit.repo)
         forget_reflog(store.git, NOTES_REF)
     reach = Reachability(store.objects, () if audit.repair else loose.corrupt)
+    if earlier and vars(earlier.reach).get("users_history_is_whole"):
+        reach.users_history_is_whole = True
     broken_leaves = {name: set(leaves) for name, leaves in by_session(dict.fromkeys(broken, "")).items()}
-    return Inventory(audit, store, reach, session_refs(store), broken_leaves, loose.commits)
+    return Inventory(audit, store, reach, session_refs(store), broken_leaves, loose, earlier)

@@ -9,8 +9,7 @@ from gitsnap.fsck.survey import Inventory, Survey
 from gitsnap.git.integrity import forget_reflog
 from gitsnap.git.refs import Move, list_refs
 from gitsnap.store.names import NOTES_REF
-from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, is_ours, session_line, uid_of
-from gitsnap.store.session import StoredSession
+from gitsnap.store.notes import Edits, Lines, Notes, is_ours, uid_of
 
 
 def check_notes(audit: Audit, inventory: Inventory, sessions: list[Survey]) -> None:
@@ -24,7 +23,7 @@ def check_notes(audit: Audit, inventory: Inventory, sessions: list[Survey]) -> N
     present: Lines = {}
     with contextlib.suppress(SnapError):
         present = Notes(objects, tip).all()
-    edits = _corrections(audit, present, sessions)
+    edits = _corrections(present, sessions)
     if whole and not edits:
         return
     message = f"the notes on {len(edits)} of the commits differ from the records"
@@ -37,14 +36,15 @@ def check_notes(audit: Audit, inventory: Inventory, sessions: list[Survey]) -> N
         forget_reflog(inventory.store.git, NOTES_REF)
 
 
-def _corrections(audit: Audit, present: Lines, sessions: list[Survey]) -> Edits:
+def _corrections(present: Lines, sessions: list[Survey]) -> Edits:
     """Return the edits that the notes need, on any commit: git copies them on amend and rebase."""
     wanted: Lines = {}
     texts: dict[str, str] = {}
     for survey in sessions:
-        if survey.usable and (session := StoredSession.load(audit.repo, survey.name)):
-            texts.update([session_line(session.name, session.header)])
-            for commit, lines in derived_lines(session).items():
+        if survey.usable:
+            own_line, derived = survey.notes
+            texts.update(own_line)
+            for commit, lines in derived.items():
                 wanted.setdefault(commit, {}).update(lines)
                 texts.update(lines)
     all_known = all(survey.usable for survey in sessions)

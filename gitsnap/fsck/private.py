@@ -17,7 +17,7 @@ def check_private(audit: Audit, inventory: Inventory, sessions: list[Survey]) ->
         if owner is None and (not all_known or is_purged(repo, uid)):
             purging = purging or is_purged(repo, uid)
         elif owner is None or not owner.newer:
-            survey = Survey(inventory, uid)
+            survey = inventory.survey(uid)
             check_session(audit, survey)
             if survey.usable and (owner is None or owner.usable):
                 _check_owned(audit, survey, owner)

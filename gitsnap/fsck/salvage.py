@@ -48,8 +48,9 @@ def _pointers(survey: Survey) -> dict[str, str]:
     log = survey.shelves.get("log")
     if log is None or survey.inventory.is_private:
         return {}
-    commits = {r.id: r.part(SnapshotPart).commit for r in log.sound if r.kind in SNAPSHOT_KINDS}
     named = {"pre": log.shelf.header.pre, "post": log.shelf.header.post}
+    snapshots = (r for r in log.sound if r.kind in SNAPSHOT_KINDS and r.id in named.values())
+    commits = {record.id: record.part(SnapshotPart).commit for record in snapshots}
     return {leaf: commits[record_id] for leaf, record_id in named.items() if record_id in commits}
 
 

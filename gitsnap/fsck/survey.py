@@ -1,5 +1,7 @@
 """Reading a session that may be damaged: what is sound, and what is not. Nothing here writes."""
 
+from __future__ import annotations
+
 import contextlib
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,7 +9,7 @@ from functools import cached_property
 
 from gitsnap.errors import SnapError
 from gitsnap.fsck.audit import Audit, Code
-from gitsnap.git.integrity import Reachability
+from gitsnap.git.integrity import LooseObjects, Reachability
 from gitsnap.git.objects import TREE, CommitLinks
 from gitsnap.repo import state_files
 from gitsnap.repo.cleanup import state_folders
@@ -16,8 +18,9 @@ from gitsnap.repo.state import StateFile
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
+from gitsnap.store.notes import Lines, derived_lines, session_line
 from gitsnap.store.records import Header, SnapshotPart, Stamp
-from gitsnap.store.session import ABOUT_THE_LOG, is_own, owner_token, without_detail
+from gitsnap.store.session import ABOUT_THE_LOG, StoredSession, is_own, owner_token, without_detail
 from gitsnap.store.shelf import HEADER_NAME, Shelf, StoredRecord, unpack_found
 from gitsnap.store.verify import verify_record
 
@@ -34,7 +37,19 @@ class Inventory:
     reach: Reachability
     refs: dict[str, dict[str, str]]
     broken: dict[str, set[str]]
-    loose_commits: list[str]
+    loose: LooseObjects
+    earlier: Inventory | None
+    surveys: dict[str, Survey] = field(default_factory=dict)
+
+    def survey(self, name: str) -> Survey:
+        """Return a session's survey: the earlier one, if its refs have not moved and it needs no mending."""
+        known = self.earlier.surveys.get(name) if self.earlier else None
+        is_current = known and known.refs == self.refs.get(name) and name not in self.broken
+        if known and is_current and not (known.faults and self.audit.repair):
+            known.inventory = self
+            return known
+        self.surveys[name] = Survey(self, name)
+        return self.surveys[name]
 
     @property
     def names(self) -> list[str]:
@@ -49,7 +64,7 @@ class Inventory:
         """The shelves among the loose objects, where the one that a lost ref named is likely to be."""
         objects = self.store.objects
         found: dict[str, list[Shelf]] = {leaf: [] for leaf in SHELVES}
-        for oid, commit in zip(self.loose_commits, objects.reader.read(self.loose_commits), strict=True):
+        for oid, commit in zip(self.loose.commits, objects.reader.read(self.loose.commits), strict=True):
             leaf = commit.data.rpartition(b"\n\ngit snap: ")[2].strip().decode("latin-1") if commit else ""
             with contextlib.suppress(SnapError):
                 if leaf in found and (shelf := Shelf.open(objects, oid)):
@@ -104,6 +119,14 @@ class Survey:
     def records(self) -> list[StoredRecord]:
         """The sound records, oldest first, without snapshots' details."""
         return sorted((r for found in self.shelves.values() for r in found.sound), key=lambda r: r.stamp.seq)
+
+    @cached_property
+    def notes(self) -> tuple[dict[str, str], Lines]:
+        """The session's own line of notes, and the lines that its records call for. Ask once it is usable."""
+        session = StoredSession.load(self.inventory.audit.repo, self.name)
+        return (
+            (dict([session_line(self.name, session.header)]), derived_lines(session)) if session else ({}, {})
+        )
 
     def _fault(self, code: Code, error: SnapError) -> None:
         if error.code == "newer-format":

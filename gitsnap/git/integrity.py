@@ -21,21 +21,25 @@ _SETUP_FILES = ("HEAD", "config")
 class LooseObjects(NamedTuple):
     corrupt: list[str]
     commits: list[str]
+    kinds: dict[str, bytes]
 
 
-def read_loose(objects: Objects) -> LooseObjects:
-    """Hash every loose object, referred to or not, and return the corrupt ones and the commits."""
-    found = LooseObjects([], [])
+def read_loose(objects: Objects, earlier: LooseObjects | None) -> LooseObjects:
+    """Hash every loose object, referred to or not, except those that were sound `earlier`."""
+    found = LooseObjects([], [], {})
+    known = earlier.kinds if earlier else {}
     pattern = "[0-9a-f]" * 2 + "/" + "[0-9a-f]" * (objects.format.hex_length - 2)
     for name in sorted(glob.glob(pattern, root_dir=objects.folder)):
         oid = name.replace("/", "")
         try:
-            kind = verified_kind(objects.writer.loose_path(oid), oid, objects.format)
+            kind = known.get(oid) or verified_kind(objects.writer.loose_path(oid), oid, objects.format)
         except (FileNotFoundError, PermissionError):  # gc has just packed it, or it is another user's
             continue
         if kind is None:
             found.corrupt.append(oid)
-        elif kind == b"commit":
+            continue
+        found.kinds[oid] = kind
+        if kind == b"commit":
             found.commits.append(oid)
     return found
 

@@ -7,7 +7,9 @@ and it trusts an existing empty file.
 import contextlib
 import os
 import threading
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import IO
 
 from dulwich.object_format import ObjectFormat
@@ -77,6 +79,32 @@ class Writer:
         self.bytes_added += item.raw_length()
         if self._held_bytes > _MOST_HELD_BYTES:
             self._spill()
+        return oid
+
+    def add_stream(self, size: int, chunks: Iterable[bytes]) -> str:
+        """Write a blob of exactly `size` bytes as a loose object, now, and in flat memory."""
+        shared_mode = os.stat(self._folder).st_mode & 0o7777
+        draft = f"{self._folder}/{TEMPORARY_PREFIX}{os.urandom(6).hex()}"
+        header, rest = b"blob %d\0" % size, iter(chunks)
+        first = header + next(rest, b"")
+        # Deflating what is compressed already would take most of the time, and gain nothing.
+        deflater = zlib.compressobj(_FAST if len(zlib.compress(first, _FAST)) < 0.9 * len(first) else 0)
+        digest = self._format.hash_func()
+        try:
+            with open(draft, "xb") as file:
+                for chunk in chain([first], rest):
+                    digest.update(chunk)
+                    file.write(deflater.compress(chunk))
+                file.write(deflater.flush())
+                file.flush()
+                os.fchmod(file.fileno(), shared_mode & 0o444)
+                flush(file.fileno())
+            oid: str = digest.hexdigest()
+            _move_into_place(draft, self.loose_path(oid), shared_mode)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                os.unlink(draft)
+            raise
         return oid
 
     def flush(self) -> None:

@@ -14,33 +14,47 @@ from gitsnap.store.retention import compact_private
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.verify import backup_bytes
-from gitsnap.store.write import writing
+from gitsnap.store.write import Write, writing
+
+# What moves in one hold of the lock that hooks wait for.
+_BATCH_BYTES = 8 << 20
 
 
 def share_hook_backups(session: StoredSession) -> StoredSession:
-    """Move, in one write, the backups that are shareable now and were so when they were taken."""
+    """Move the backups that are shareable now and were so when they were taken."""
     if "backups" not in session.private_shelves:
         return session
     repo = session.repo
-    with writing(session, private_first=False) as write:
+    with repo.lock:  # thinning could prune the records from under us
+        session = session.reloaded()
         waiting = {
-            r: r.part(BackupPart)
-            for r in write.session.private_shelves["backups"].read()
-            if r.stamp.automatic
+            r: r.part(BackupPart) for r in session.private_shelves["backups"].read() if r.stamp.automatic
         }
-        shareable, limit = shareable_paths(repo, waiting.values()), repo.settings.max_file_size
-        paths = {r: b.path for r, b in waiting.items() if b.path in shareable and b.size <= limit}
-        moving = list(_captured_then(write.session, paths)) if paths else []
-        for record in moving:
-            shelf = write.shelf("backups")
-            shelf.put(f"{record.id}.msgpack", record.content("msgpack"))
-            if waiting[record].sha256:
-                shelf.put(f"{record.id}.bak", backup_bytes(record))
-        if moving:
-            write.shelf("backups", private=True).drop(record.id for record in moving)
-    if moving:
-        compact_private(repo)
+    shareable, limit = shareable_paths(repo, waiting.values()), repo.settings.max_file_size
+    paths = {r: b.path for r, b in waiting.items() if b.path in shareable and b.size <= limit}
+    moving = [record.id for record in _captured_then(session, paths)] if paths else []
+    if not moving:
+        return session
+    while moving:
+        with writing(session, private_first=False) as write:
+            _move_some(write, moving)
+        repo.lock.give_way()
+    compact_private(repo)
     return write.session
+
+
+def _move_some(write: Write, ids: list[str]) -> None:
+    """Take one batch off `ids`, and move those of its backups that are still there."""
+    moved, size = [], 0
+    while ids and size < _BATCH_BYTES:
+        if record := write.session.private_shelves["backups"].get(ids.pop()):
+            shelf, backup = write.shelf("backups"), record.part(BackupPart)
+            shelf.put(f"{record.id}.msgpack", record.content("msgpack"))
+            if backup.sha256:
+                shelf.put(f"{record.id}.bak", backup_bytes(record))
+            moved.append(record.id)
+            size += backup.size
+    write.shelf("backups", private=True).drop(moved)
 
 
 def _captured_then(session: StoredSession, paths: dict[StoredRecord, str]) -> Iterator[StoredRecord]:

@@ -1,7 +1,6 @@
 """Fetch sessions into a throwaway layer, check them there, and only then adopt them."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -32,7 +31,6 @@ _REFUSED = ("diverged", "damaged", "newer-format")
 _ATTEMPTS = 3
 # So many sessions are read ahead together, and arrive in one hold of the lock that hooks wait for.
 _BATCH = 250
-_TURN_FOR_HOOKS_SECONDS = 0.02
 _DETAILS = {
     "diverged": "both copies were written to; to take the other, purge this one and fetch --include-purged",
     "purged": "it was purged here; --include-purged takes it again",
@@ -191,7 +189,7 @@ class _Intake:
             with self._repo.lock:
                 transfers += self._commit(list(filter(self._still_holds, batch)), remote_notes)
             if len(batch) == _BATCH:
-                time.sleep(_TURN_FOR_HOOKS_SECONDS)  # a lock goes to whoever asks first, not who waited
+                self._repo.lock.give_way()
         return transfers
 
     def _read_ahead(self, shelves: list[str]) -> None:

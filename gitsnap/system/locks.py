@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import time
 from threading import get_ident
 
 from gitsnap.errors import SnapError
@@ -24,6 +25,10 @@ class Lock:
     def descriptor(self) -> int:
         """The locked descriptor, for a child process that must keep the lock after our death."""
         return _held[self._path, get_ident()][0]
+
+    def give_way(self) -> None:
+        """Pause between two holds of a long job. A free lock goes to whoever asks first, not who waited."""
+        time.sleep(0.02)
 
     def __enter__(self) -> None:
         key = self._path, get_ident()

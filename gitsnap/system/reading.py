@@ -2,17 +2,20 @@
 
 import os
 import stat
+from collections.abc import Iterator
 from typing import NamedTuple
 
 TOO_LARGE = "too large"
 SPECIAL = "special file"
 UNREADABLE = "unreadable"
 FOLDER = "folder"
+CHANGING = "it changed while it was read"
 
 # The name under which a restore writes a file before renaming it.
 TEMPORARY_NAME = ".git-snap-restoring"
 # File times lag the clock by up to this.
 CLOCK_TICK_MS = 25
+CHUNK_BYTES = 1 << 20
 
 
 class NotReadable(Exception):
@@ -39,6 +42,21 @@ def read_file(path: str, limit: int) -> Content | None:
             return Content(info, file.readall())
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except OSError:
+        raise NotReadable(UNREADABLE) from None
+
+
+def stream_file(path: str, size: int) -> Iterator[bytes]:
+    """Yield the first `size` bytes of a regular file in chunks, or raise if it no longer has so many."""
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise NotReadable(SPECIAL)
+            while size:
+                if not (chunk := file.read(min(size, CHUNK_BYTES))):
+                    raise NotReadable(CHANGING)
+                size -= len(chunk)
+                yield chunk
     except OSError:
         raise NotReadable(UNREADABLE) from None
 

@@ -1,0 +1,25 @@
+"""Recording goes on while fsck reads."""
+
+import pytest
+
+from gitsnap.fsck import survey
+from gitsnap.store.verify import verify_record
+
+
+@pytest.mark.parametrize("repair", [False, True])
+def test_a_sound_session_is_read_once_and_under_no_lock(repo, snaps, monkeypatch, repair):
+    snaps.pre("A").post()
+    snaps.pre("B")
+    repo.git("update-ref", "refs/snapshots/A/pre", "HEAD")
+    read = []
+
+    def record_meanwhile(record, leaf):
+        if not read:
+            assert repo.run("timeout", "20", "git", "snap", "checkpoint", "-m", "meanwhile").code == 0
+        read.append(record.kind)
+        verify_record(record, leaf)
+
+    monkeypatch.setattr(survey, "verify_record", record_meanwhile)
+    result = snaps.fsck(repair=repair)
+    assert [(problem.code, problem.repaired) for problem in result.problems] == [("wrong-ref", repair)]
+    assert read.count("post") == read.count("checkpoint") == 1
