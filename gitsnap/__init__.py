@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     )
     from gitsnap.model.status import AgentHooks, FsckResult, Problem, SessionInfo, Status
     from gitsnap.model.testing import TestSummary
+    from gitsnap.model.verdict import Flag, Verdict
 
 __all__ = [
     "AgentHooks",
@@ -42,6 +43,7 @@ __all__ = [
     "FileChange",
     "FileDigest",
     "Finding",
+    "Flag",
     "FsckResult",
     "GitState",
     "HeadMove",
@@ -76,12 +78,14 @@ __all__ = [
     "TestsFound",
     "Transfer",
     "Transferred",
+    "Verdict",
     "Why",
 ]
 
 _HOMES = (
     *("errors", "api.snapshots", "api.session", "model.snapshot", "model.testing", "model.changes"),
     *("model.records", "model.report", "model.brief", "model.plans", "model.sharing", "model.status"),
+    "model.verdict",
 )
 
 if not TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from gitsnap.compare.judging import judge
 from gitsnap.compare.spans import Span, session_span
 from gitsnap.compare.verdict import children_of, evidence, iterations, run_before, runs_of
 from gitsnap.git.history import log
@@ -158,6 +159,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         *findings.result_warnings,
         *(loss.message for loss in losses),
     )
+    judgement = judge(span)
     elapsed = abs(new.time - old.time)
 
     def paths(status: str) -> tuple[str, ...]:
@@ -196,4 +198,6 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         iterations=iterations(children, runs, earlier),
         overlapping_sessions=_overlapping(span, catalog),
         warnings=tuple(dict.fromkeys((*warnings, *session.repo.take_warnings()))),
+        verdict=judgement.verdict,
+        flags=judgement.flags,
     )

@@ -7,6 +7,9 @@ from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.records import TestRun
 from gitsnap.model.snapshot import Skipped
 from gitsnap.model.testing import TestSummary
+from gitsnap.model.verdict import NONE, Flag, Verdict
+
+_NO_VERDICT = Verdict(state=NONE)
 
 
 class HeadMove(Result):
@@ -30,7 +33,10 @@ class TestEvidence(Result):
 
 
 class Iteration(Result):
-    """A session that was opened beneath `run`."""
+    """A session that was opened beneath `run`. `ref` is its selector, and `label` says what it did.
+
+    `verdict` is the loop's at its end. If it `broke_tests`, `broke_in` are all those since they last ran.
+    """
 
     session: str
     message: str
@@ -42,6 +48,11 @@ class Iteration(Result):
     commit_count: int
     tests: TestRun | None
     broke_tests: bool
+    ref: str = ""
+    label: str = ""
+    verdict: Verdict = _NO_VERDICT
+    flags: tuple[Flag, ...] = ()
+    broke_in: tuple[str, ...] = ()
 
 
 class Report(Result):
@@ -77,6 +88,8 @@ class Report(Result):
     iterations: tuple[Iteration, ...]
     overlapping_sessions: tuple[str, ...]
     warnings: tuple[str, ...]
+    verdict: Verdict = _NO_VERDICT
+    flags: tuple[Flag, ...] = ()
 
 
 class RunResult(Result):
