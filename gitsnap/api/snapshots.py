@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from datetime import timedelta
 
     from gitsnap.model.brief import Brief, Rejection, Why
-    from gitsnap.model.plans import Plan, PurgePlan
+    from gitsnap.model.plans import Plan, PurgePlan, RestorePlan
     from gitsnap.model.records import BriefRecord
     from gitsnap.model.report import RunResult
     from gitsnap.model.sharing import PushPlan, Transferred
@@ -175,10 +175,19 @@ class Snapshots:
 
     def apply(self, plan: Plan[_Outcome]) -> _Outcome:
         """Carry a plan out. It is refused if what it showed is no longer what would happen."""
-        if plan._location != self._work_tree.location:
-            raise SnapError("stale-plan", "the plan was made for another work tree", "plan again here")
+        self._require_own(plan)
         with self._work_tree.request() as (repo, _):
             return plan._apply(repo)
+
+    def preview(self, plan: RestorePlan) -> str:
+        """Return the patch that applying a plan would make. Files above `snap.maxFileSize` are left out."""
+        self._require_own(plan)
+        with self._work_tree.request() as (repo, _):
+            return plan._patch(repo) if plan._patch else ""
+
+    def _require_own(self, plan: Plan[object]) -> None:
+        if plan._location != self._work_tree.location:
+            raise SnapError("stale-plan", "the plan was made for another work tree", "plan again here")
 
     def status(self) -> Status:
         from gitsnap.history.status import status

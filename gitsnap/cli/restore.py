@@ -14,11 +14,13 @@ from gitsnap.cli.common import command, dry_run_option, json_option, session_opt
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, warn, working
 from gitsnap.errors import SnapError
-from gitsnap.render.plans import restore_plan_text, restored_text
+from gitsnap.render.plans import patch_text, restore_plan_text, restored_text
 
 if TYPE_CHECKING:
     from gitsnap.api.snapshots import Snapshots
     from gitsnap.model.plans import Restored, RestorePlan
+
+diff_option = click.option("--diff", is_flag=True, help="Show the patch with the plan.")
 
 
 @command("git snap backup src/auth.py .env", "cat key.sub | git snap backup --stdin --as /ext/key.sub")
@@ -54,15 +56,25 @@ def _show_plan(plan: RestorePlan, *, as_json: bool) -> None:
 
 
 def carry_out(
-    snaps: Snapshots, plan: RestorePlan, *, dry_run: bool, yes: bool, as_json: bool
+    snaps: Snapshots, plan: RestorePlan, *, dry_run: bool, yes: bool, as_json: bool, diff: bool
 ) -> Restored | None:
     """Show the plan, ask, and apply it. With JSON, the plan goes to stderr and the outcome to stdout."""
+    patch = snaps.preview(plan) if diff else ""
+    if dry_run and as_json:
+        say_json(plan.to_json() | ({"diff": patch} if diff else {}))
+    elif dry_run:
+        page(f"{restore_plan_text(plan, full=True)}\n{patch_text(patch)}".rstrip("\n"))
     if dry_run:
-        say_json(plan) if as_json else page(restore_plan_text(plan, full=True))
         return None
     _show_plan(plan, as_json=as_json)
+    say(patch_text(patch), err=as_json)
+
+    def show_patch() -> None:
+        text = patch_text(snaps.preview(plan))
+        say(text, err=True) if as_json else page(text)
+
     changes_something = plan.written or plan.deleted or plan.staged or plan.kind == "resume"
-    require_consent("Go ahead?", yes=yes or not changes_something)
+    require_consent("Go ahead?", yes=yes or not changes_something, show_patch=show_patch)
     with working("Restoring"):
         restored = snaps.apply(plan)
     say_json(restored) if as_json else say(restored_text(restored))
@@ -96,6 +108,7 @@ def _asking_which(
 @click.option("--index", is_flag=True, help="Restore what was staged, too.")
 @click.option("--other-worktree", is_flag=True, help="Allow a record from another work tree or clone.")
 @dry_run_option
+@diff_option
 @yes_option
 @json_option
 def rewind(
@@ -105,6 +118,7 @@ def rewind(
     index: bool,
     other_worktree: bool,
     dry_run: bool,
+    diff: bool,
     yes: bool,
     as_json: bool,
     paths: list[str],
@@ -115,7 +129,7 @@ def rewind(
     literal, not patterns.
     """
     snaps = open_snapshots()
-    if yes and not dry_run:
+    if yes and not dry_run and not diff:
         show = partial(_show_plan, as_json=as_json)
         restored = snaps.rewind_at_once(session, record, last, paths, index, other_worktree, show=show)
         say_json(restored) if as_json else say(restored_text(restored))
@@ -126,7 +140,9 @@ def rewind(
             record, last=last, paths=paths or None, index=index, other_worktree=other_worktree
         )
 
-    carry_out(snaps, _asking_which(snaps, session, plan_in), dry_run=dry_run, yes=yes, as_json=as_json)
+    carry_out(
+        snaps, _asking_which(snaps, session, plan_in), dry_run=dry_run, yes=yes, as_json=as_json, diff=diff
+    )
 
 
 @command("git snap undo", "git snap undo @3.2", "git snap undo --dry-run -- src/", takes_paths=True)
@@ -134,6 +150,7 @@ def rewind(
 @session_option
 @click.option("--all", "all_owners", is_flag=True, help="Also reverse what others changed during the turn.")
 @dry_run_option
+@diff_option
 @yes_option
 @json_option
 def undo(
@@ -141,6 +158,7 @@ def undo(
     session: str | None,
     all_owners: bool,
     dry_run: bool,
+    diff: bool,
     yes: bool,
     as_json: bool,
     paths: list[str],
@@ -156,4 +174,4 @@ def undo(
         session,
         lambda name: snaps.session(name).plan_undo(operation, paths=paths or None, all_owners=all_owners),
     )
-    carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json)
+    carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json, diff=diff)

@@ -9,7 +9,7 @@ from gitsnap.api.commands import require_no_findings
 from gitsnap.cli.briefs import show_brief
 from gitsnap.cli.common import at_most_one, command, complete_session, dry_run_option, json_option, yes_option
 from gitsnap.cli.opening import open_snapshots
-from gitsnap.cli.restore import carry_out
+from gitsnap.cli.restore import carry_out, diff_option
 from gitsnap.cli.terminal import require_consent, say, say_json, show_progress
 from gitsnap.render.plans import fetched_text, push_plan_text
 from gitsnap.render.text import count, safe
@@ -122,17 +122,17 @@ def fetch(
 @click.argument("session", shell_complete=complete_session)
 @click.option("--as", "name", metavar="NAME", help="Name the new session.")
 @dry_run_option
+@diff_option
 @yes_option
 @json_option
-def resume(session: str, name: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+def resume(session: str, name: str | None, dry_run: bool, diff: bool, yes: bool, as_json: bool) -> None:
     """Continue a fetched session here, as a new session.
 
     It saves the present state, merges in the session's uncommitted and staged work, and prints its brief.
     """
     snaps = open_snapshots()
-    restored = carry_out(
-        snaps, snaps.session(session).plan_resume(name=name), dry_run=dry_run, yes=yes, as_json=as_json
-    )
+    plan = snaps.session(session).plan_resume(name=name)
+    restored = carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json, diff=diff)
     if restored and not as_json:
         say(f"Opened session {safe(restored.session or '')}.")
         if snaps.session(session).records(kind="brief") and (found := snaps.brief()):

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TextIO
 
@@ -90,7 +90,8 @@ def page(text: str) -> None:
         say(text)
 
 
-def require_consent(question: str, *, yes: bool) -> None:
+def require_consent(question: str, *, yes: bool, show_patch: Callable[[], None] | None = None) -> None:
+    """Ask, unless the answer is `yes` already. With `show_patch`, `d` is a third answer."""
     if yes:
         return
     if not is_interactive():
@@ -99,7 +100,12 @@ def require_consent(question: str, *, yes: bool) -> None:
         )
     import click
 
-    if not click.confirm(question, err=True):
+    asked, answer = f"{question}{' (d shows the patch)' if show_patch else ''} [y/N]", ""
+    while answer not in ("y", "yes", "n", "no"):
+        answer = click.prompt(asked, default="n", show_default=False, err=True).strip().lower()
+        if answer == "d" and show_patch:
+            show_patch()
+    if answer[0] == "n":
         raise SnapError("cancelled", "cancelled; nothing was done")
 
 

@@ -157,12 +157,13 @@ def for_counting_lines(git: Git) -> Git:
     return git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
 
 
-def file_stats(git: Git, old: str, new: str) -> list[FileStat]:
-    """Return what changed in each file, with renames. Line counts are None for binary and huge files."""
+def file_stats(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileStat]:
+    """Return what changed in each file. Line counts are None for binary and huge files."""
     if old == new:
         return []
     git = for_counting_lines(git)
-    fields = iter(nul_split(git.run(*_DIFF, "--raw", "--numstat", "-M", f"-l{_RENAME_LIMIT}", old, new)))
+    pairing = ("-M", f"-l{_RENAME_LIMIT}") if renames else ()
+    fields = iter(nul_split(git.run(*_DIFF, "--raw", "--numstat", *pairing, old, new)))
     statuses: list[str] = []
     stats: list[FileStat] = []
     for field in fields:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from gitsnap.model.base import Result
+from gitsnap.model.changes import FileChange
 
 Outcome = TypeVar("Outcome", covariant=True)
 
@@ -33,6 +34,7 @@ class RestorePlan(Plan[Restored]):
 
     Of a `converted` path, only the version that went through git's filters or line-end rules was recorded.
     `kept` are the changes of a turn that an undo leaves, because they were not the agent's.
+    `files` has the line counts of those written and deleted.
     """
 
     kind: str
@@ -49,6 +51,8 @@ class RestorePlan(Plan[Restored]):
     converted: tuple[str, ...] = ()
     no_longer_ignored: tuple[str, ...] = ()
     kept: tuple[NotCovered, ...] = ()
+    files: tuple[FileChange, ...] = ()
+    _patch: Callable[[Any], str] | None = None
 
 
 class Purged(Result):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gitsnap.model.plans import PurgePlan, Restored, RestorePlan
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
-from gitsnap.render.text import clip, count, limited, paint, safe, size, some, table
+from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, size, some, table
 
 _MOST_ROWS = 40
 _HOW = "; --dry-run lists them all"
@@ -20,10 +20,16 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
         "not made by an edit tool": set(plan.not_by_tools),
         "git's filtered version; no exact copy": set(plan.converted),
     }
+    lines_of = {
+        file.path: f"{paint(f'+{file.insertions:,}', 'green')} {paint(f'-{file.deletions:,}', 'red')}"
+        for file in plan.files
+        if file.insertions is not None
+    }
 
     def marks(path: str) -> str:
         notes = [note for note, paths in marked.items() if path in paths]
-        return paint(f"({'; '.join(notes)})", "dim") if notes else ""
+        remark = paint(f"({'; '.join(notes)})", "dim") if notes else ""
+        return f"{lines_of.get(path, '')} {remark}".strip()
 
     groups = [
         [[paint("write", "yellow"), safe(path), marks(path)] for path in plan.written],
@@ -46,6 +52,12 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
     if plan.head_moved:
         lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
     return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])
+
+
+def patch_text(patch: str) -> str:
+    """Return a patch in git's colours, made safe for a terminal."""
+    styles = {"+": ("green",), "-": ("red",), "@": ("cyan",), "d": ("bold",)}
+    return "\n".join(paint(line, *styles.get(line[:1], ())) for line in safe_block(patch).split("\n")[:-1])
 
 
 def restored_text(restored: Restored) -> str:

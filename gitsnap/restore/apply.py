@@ -17,6 +17,7 @@ from gitsnap.model.plans import NotCovered, Restored, RestorePlan
 from gitsnap.repo.caller import Caller
 from gitsnap.restore.contents import RestoreContext
 from gitsnap.restore.ignored import no_longer_ignored, remember_ignored
+from gitsnap.restore.preview import file_changes, patch_of
 from gitsnap.restore.replacing import Replacer
 from gitsnap.restore.restoration import Restoration, first_and_count, index_entries
 from gitsnap.sessions.opening import make_latest
@@ -42,11 +43,23 @@ class Restore(NamedTuple):
     session: Callable[[Scanner], StoredSession]
 
 
+@contextlib.contextmanager
+def _planned(scanner: Scanner, restore: Restore) -> Iterator[Restoration]:
+    with scanner.temporary_capture() as (objects, now), contextlib.ExitStack() as stack:
+        yield restore.planner(RestoreContext(scanner.repo, objects, present_state(now), stack))
+
+
 def plan_restore(scanner: Scanner, restore: Restore) -> RestorePlan:
     """Return what the restore would do to the files as they are now."""
-    with scanner.temporary_capture() as (objects, now), contextlib.ExitStack() as stack:
-        context = RestoreContext(scanner.repo, objects, present_state(now), stack)
-        return _described(restore.planner(context), restore)
+    with _planned(scanner, restore) as restoration:
+        return _described(restoration, restore)
+
+
+def _patch(scanner: Scanner, restore: Restore, expected: object) -> str:
+    with _planned(scanner, restore) as restoration:
+        if restoration.summary() != expected:
+            raise _stale()
+        return patch_of(restoration)
 
 
 def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
@@ -66,12 +79,14 @@ def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
             NotCovered(path=path, reason=reason) for path, reason in sorted(restoration.not_covered.items())
         ),
         kept=tuple(NotCovered(path=path, reason=reason) for path, reason in sorted(restoration.kept.items())),
+        files=file_changes(restoration),
         head_moved=restoration.head_moved,
         converted=tuple(sorted(converted)),
         no_longer_ignored=tuple(unignored),
         warnings=(*restoration.warnings, *_warnings(converted, unignored)),
         _location=restoration.context.repo.location,
         _apply=lambda fresh: apply_restore(Scanner(fresh), restore, expected=expected),
+        _patch=lambda fresh: _patch(Scanner(fresh), restore, expected),
     )
 
 
