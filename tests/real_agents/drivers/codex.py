@@ -25,6 +25,7 @@ class Codex(Driver):
             "model_provider": "scripted",
             "model_providers": {"scripted": provider},
             "projects": {str(self.project): {"trust_level": "trusted"}},
+            "notice": {"model_migrations": {"gpt-5.5": "gpt-6-sol"}},  # already offered and declined
             "check_for_update_on_startup": False,
             "web_search": "disabled",
             "analytics": {"enabled": False},
