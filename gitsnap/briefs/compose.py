@@ -24,6 +24,7 @@ _NOT_CARRIED_OVER = (Topic.FILES, Topic.GIT_STATE)
 _ESSENTIAL = (Topic.GOAL, Topic.NEXT_STEP, Topic.CONSTRAINTS, Topic.REJECTED)
 _NEXT_IN_IMPORTANCE = (Topic.DECIDED, Topic.STATE, Topic.QUESTIONS, Topic.GOTCHAS, Topic.VERIFY)
 _CUT = " [...]"
+_LEAST_SHARE = 200
 
 
 def compose(
@@ -76,11 +77,22 @@ def abridge(markdown: str, *, max_chars: int, pointer: str, essentials_only: boo
     essential = list(filter(None, (title, *(_short_section(document, topic) for topic in _ESSENTIAL))))
     blocks = _shared_out(essential, room)
     room -= sum(len(block) + 2 for block in blocks)
-    for block in _further_sections(document) if blocks == essential and not essentials_only else ():
+    further = _further_sections(document) if blocks == essential and not essentials_only else []
+    return _joined([*blocks, *_whole_then_cut(further, room), pointer])
+
+
+def _whole_then_cut(blocks: list[str], room: int) -> list[str]:
+    """Keep the blocks that fit whole, and share what room is left among the others."""
+    fitted = [""] * len(blocks)
+    for index, block in enumerate(blocks):
         if len(block) + 2 <= room:
-            blocks.append(block)
+            fitted[index] = block
             room -= len(block) + 2
-    return _joined([*blocks, pointer])
+    too_long = [index for index, block in enumerate(fitted) if not block][: max(0, room) // _LEAST_SHARE]
+    for done, index in enumerate(too_long):
+        fitted[index] = _clipped(blocks[index], room // (len(too_long) - done) - 2)
+        room -= len(fitted[index]) + 2 if fitted[index] else 0
+    return fitted
 
 
 def _laid_out(
@@ -140,7 +152,13 @@ def _clipped(block: str, limit: int) -> str:
         return block
     kept = block[: max(0, limit - len(_CUT) + 1)]
     # End with a whole line where one fits: half a constraint can say the opposite of the whole.
-    kept = kept.rpartition("\n" if kept.count("\n") > 1 else " ")[0].rstrip()
+    lines, _, last = kept.rpartition("\n")
+    if "\n" in lines and len(last) <= _LEAST_SHARE:
+        kept = lines.rstrip()
+    elif " " in last or len(last) <= _LEAST_SHARE:
+        kept = kept.rpartition(" ")[0].rstrip()
+    else:  # not every language has spaces
+        kept = kept[:-1]
     return kept + _CUT if "\n" in kept or kept.startswith("# ") else ""
 
 
