@@ -47,9 +47,11 @@ def patched_paths(patch: str) -> list[str]:
 class Adapter:
     """Translates between one agent and the recorder, and says where its settings are.
 
-    `events` maps the agent's names to the recorder's kinds. Any tool but the `reading_tools` may write.
-    `context_bytes` leaves a margin below its limit
-    on context. One that is not `installable` only ever runs another agent's hooks.
+    `events` maps the agent's names to the recorder's kinds. Any tool but the `reading_tools` may write; those
+    include the tools that only wait or start a subagent. `context_bytes` leaves a margin below its limit on
+    context. One that is not `installable` only ever runs another agent's hooks. `daemon_argument` marks a
+    process that runs hooks for many runs of the agent, all with the environment of the first, and
+    `without_daemon` is the command that avoids it.
     """
 
     name: ClassVar[str]
@@ -60,6 +62,8 @@ class Adapter:
     context_bytes = 8000
     installable = True
     after_installing_hooks = ""
+    daemon_argument = ""
+    without_daemon = ""
     events: ClassVar[Mapping[str, str]] = {
         "SessionStart": kinds.START,
         "UserPromptSubmit": kinds.PROMPT,
@@ -85,9 +89,30 @@ class Adapter:
         conversation = payload.text("conversation_id") or payload.text("session_id") or self.name
         cause = payload.text("reason" if kind == kinds.END else "source")
         call = self.tool_call(payload, kind, folder) if kind in TOOL_KINDS else ToolCall()
-        return Event(
-            kind, name, self.name, conversation, folder, launch_folder, cause, payload.text("prompt"), call
+        event = Event(kind, name, self.name, conversation, folder, launch_folder, cause, call=call)
+        return event._replace(
+            prompt=payload.text("prompt"),
+            message=payload.text("last_assistant_message"),
+            transcript=payload.text("transcript_path"),
         )
+
+    def implied(self, payload: Payload, event: Event) -> list[Event]:
+        """Return the further events that a payload tells of, such as the end of a background command."""
+        return []
+
+    def flaw(self, payload: Payload, event: Event) -> str:
+        """Return what an event lacks, which a new version of the agent may have renamed, or ""."""
+        if event.conversation == self.name:
+            return "names no conversation"
+        if event.kind not in TOOL_KINDS:
+            return ""
+        if not event.call.tool:
+            return "names no tool"
+        if event.kind == kinds.BEFORE_TOOL and event.call.tool in self.edit_tools and not event.call.paths:
+            return f"names no file for {event.call.tool}"
+        if event.kind == kinds.BEFORE_TOOL and event.call.tool in self.shell_tools and not event.call.command:
+            return f"has no command for {event.call.tool}"
+        return ""
 
     def launch_folder(self, payload: Payload) -> str:
         """Return where the agent was started, if its `cwd` can wander or be empty."""
@@ -140,11 +165,9 @@ class Adapter:
 
     def matcher(self, kind: str) -> str:
         """Return the pattern that limits an installed hook to the events that are recorded, if any."""
-        return (
-            f"^(?!({'|'.join(self.reading_tools)})$)" + ".*"
-            if kind in TOOL_KINDS and self.reading_tools
-            else ""
-        )
+        if kind in TOOL_KINDS and self.reading_tools:
+            return f"^(?!({'|'.join(self.reading_tools)})$).*"  # as JavaScript reads it
+        return ""
 
     def timeout(self, kind: str) -> int:
         """Return how long a hook may take, in the agent's own unit."""

@@ -1,19 +1,23 @@
 """The JSON object that an agent sends to a hook."""
 
+import contextlib
 import json
+import os
 from collections.abc import Mapping
 from typing import IO, Any, NamedTuple
 
 from gitsnap.errors import SnapError
 
 MAX_PAYLOAD = 64 << 20
+_MOST_OUTPUT = 8 << 20
 
 
 class Payload(NamedTuple):
-    """An event's fields, and the environment variables that came with them."""
+    """An event's fields, with the environment variables and the `folder` that its hook was started with."""
 
     fields: Mapping[str, Any]
     variables: Mapping[str, str]
+    folder: str = ""
 
     def get(self, *keys: str) -> object:
         """Return the field at a path of keys, or None."""
@@ -26,6 +30,16 @@ class Payload(NamedTuple):
         """Return the field at a path of keys, or "" if it is missing or no string."""
         value = self.get(*keys)
         return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+def file_end(path: str) -> str:
+    """Return the end of the file in which an agent left a command's output, or "" if there is none."""
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                file.seek(max(0, os.path.getsize(path) - _MOST_OUTPUT))
+                return file.read(_MOST_OUTPUT).decode(errors="replace")
+    return ""
 
 
 def read_fields(stream: IO[bytes]) -> dict[str, Any]:

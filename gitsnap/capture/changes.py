@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gitsnap.capture.untracked import EXCLUDED, SECRET
+from gitsnap.git.folders import is_linked_work_tree
 from gitsnap.git.objects import FILE, GITLINK, SYMLINK, Entry, Objects, git_mode
 from gitsnap.git.rules import END_OF_LINE, conversions, convert_to_git, fsck_accepts
 from gitsnap.git.status import nested_head
@@ -147,7 +148,9 @@ class ChangedFiles:
         """Record a nested repository by its commit, and any other folder as the deletion of a file."""
         is_repository = os.path.lexists(f"{self._root}/{path}/.git")
         was_submodule = staged is not None and staged.mode == GITLINK
-        head = nested_head(self._objects.git, f"{self._root}/{path}") if is_repository else None
+        # A linked work tree is a place to work in, not a part of the project.
+        is_content = is_repository and (was_submodule or not is_linked_work_tree(f"{self._root}/{path}"))
+        head = nested_head(self._objects.git, f"{self._root}/{path}") if is_content else None
         without_head = staged if was_submodule else None
         self.entries[path] = Entry(GITLINK, head) if head else without_head
         if is_repository and not was_submodule:

@@ -9,12 +9,23 @@ from collections.abc import Callable
 from gitsnap.git.objects import TREE, Objects
 from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView
+from gitsnap.system.reading import NotReadable, read_file
 
 GIT_FOLDER = "git folder"
 # Git wants `objects` and `refs`, but a tree holds no empty folder and a half-made repository may lack one.
 _BESIDE_HEAD = ("objects", "refs", "config", "commondir")
 _HEAD_CONTENT = rb"ref:\s*refs/|[0-9a-f]{40}"
 _HEAD_BYTES = 256
+
+
+def is_linked_work_tree(path: str) -> bool:
+    """Return whether `git worktree add` made this folder."""
+    try:
+        pointer = read_file(f"{path}/.git", 1 << 13)
+    except NotReadable:
+        return False
+    git_dir = os.fsdecode(pointer.data).removeprefix("gitdir: ").rstrip("\r\n") if pointer else ""
+    return bool(git_dir) and os.path.isfile(os.path.join(path, git_dir, "commondir"))
 
 
 def is_git_folder(folder: str) -> bool:

@@ -36,7 +36,8 @@ def _opened(repo: Repo, event: Event) -> tuple[str, OpenCall]:
     call, conversation = event.call, conversation_key(event.conversation)
     paths = tuple(repo.relative(path) or path for path in _written_paths(call))
     label = call.command or " ".join((call.tool, *paths))
-    return f"{conversation} {call.id}", OpenCall(conversation, label[:_MOST_LABEL], paths, now_ms())
+    opened = OpenCall(conversation, label[:_MOST_LABEL], paths, now_ms(), folder=call.folder)
+    return f"{conversation} {call.id}", opened
 
 
 def _session_in_turn(scanner: Scanner, caller: Caller, event: Event, *, begin: bool) -> StoredSession | None:
@@ -113,6 +114,15 @@ def finish_call(scanner: Scanner, caller: Caller, event: Event) -> OpenCall | No
         if event.call.still_running:
             activity.calls[key] = call._replace(state=BACKGROUND, paths=())
     return call if started else None
+
+
+def as_started(call: ToolCall, started: OpenCall) -> ToolCall:
+    """Return an ended call with the folder that it started in, and its command if the end names none."""
+    call = call._replace(folder=started.folder or call.folder)
+    if call.command or started.state != BACKGROUND or len(started.label) == _MOST_LABEL:
+        return call
+    # Files that changed meanwhile may or may not have been tested, so only a failure says anything.
+    return call if started.changed and not call.exit_code else call._replace(command=started.label)
 
 
 def forget_calls(repo: Repo, event: Event) -> None:

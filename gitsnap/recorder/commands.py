@@ -1,7 +1,7 @@
 """What is recorded after a call, above all of a shell that ran tests."""
 
 from gitsnap.capture.scanner import Scanner
-from gitsnap.recorder.calls import finish_call
+from gitsnap.recorder.calls import as_started, finish_call
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import Event, Reply
 from gitsnap.recorder.shell import summary_of, test_command
@@ -11,8 +11,8 @@ from gitsnap.repo.finding import recorded_location
 
 def after_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     """Look at what a call did, and keep its result if it ran this work tree's tests."""
-    finish_call(scanner, caller, event)
-    repo, call = scanner.repo, event.call
+    started = finish_call(scanner, caller, event)
+    repo, call = scanner.repo, as_started(event.call, started) if started else event.call
     tests, summary = test_command(call), summary_of(call)
     if tests is None or summary is None:
         return Reply()

@@ -31,6 +31,7 @@ class Conversation:
         self._last_active = repo.state(state_files.LAST_CONVERSATION, caller.agent or "")
         self._left_open = repo.state(state_files.SESSION_LEFT_OPEN, caller.agent or "")
         self.compacted = repo.state(state_files.CONVERSATION_COMPACTED, self._key)
+        self.unbriefed = repo.state(state_files.CONVERSATION_UNBRIEFED, self._key)
 
     def _follow(self, pointer: StateFile) -> StoredSession | None:
         session = follow(self._repo, pointer.text())
@@ -95,6 +96,15 @@ class Conversation:
         for state in (self._last_active, *holder):
             if state.text() != self._current.name:
                 state.write(self._current.name)
+
+    def repeats_request(self, request: str) -> bool:
+        """Return whether a prompt has the id of the last one, as one typed in mid-turn does, and note it."""
+        last = self._repo.state(state_files.CONVERSATION_REQUEST, self._key)
+        noted = f"{self._current.text()}\0{request}"
+        if request and last.text() != noted:
+            last.write(noted)
+            return False
+        return bool(request)
 
     def hand_over(self) -> None:
         """Leave its own session open for the conversation that starts next."""

@@ -16,6 +16,8 @@ AFTER_TOOL = "after-tool"
 TURN_END = "turn-end"
 COMPACT = "compact"
 END = "end"
+# The cause of an end that concerns only the linked work tree in which it happens.
+LEFT_WORK_TREE = "left-work-tree"
 # The name of an event that could not even be read.
 UNREADABLE_EVENT = "input"
 
@@ -25,7 +27,8 @@ class ToolCall(NamedTuple):
 
     `id` is the same before and after it. `may_remove` is set if the tool can delete or move a path. A shell
     starts its `command` in `folder`; `output` is empty before the call, and if it was cut short. A command
-    that is `still_running` after its call goes on in the background, until another such event with its `id`.
+    that is `still_running` after its call goes on in the background, until another such event with its `id`,
+    which need not repeat the command. `shortened` output may lack its end.
     """
 
     paths: tuple[str, ...] = ()
@@ -37,6 +40,7 @@ class ToolCall(NamedTuple):
     id: str = ""
     tool: str = ""
     still_running: bool = False
+    shortened: bool = False
 
 
 class Event(NamedTuple):
@@ -46,6 +50,8 @@ class Event(NamedTuple):
     clear, resume, compact or anything else. A compaction that is `unannounced` has no event after it.
     A prompt that `continues` the last turn is no new request: a notification, a blocked stop, or typing in
     mid-turn. `message` is the agent's last one at a turn's end, and `transcript` the conversation's file.
+    A prompt with the last one's `request` id continues it too. If a start's `reply_is_lost`, the next prompt
+    brings the brief.
     """
 
     kind: str
@@ -61,6 +67,8 @@ class Event(NamedTuple):
     continues: bool = False
     message: str = ""
     transcript: str = ""
+    request: str = ""
+    reply_is_lost: bool = False
 
 
 class PutBack(NamedTuple):
@@ -71,9 +79,13 @@ class PutBack(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """What the model should learn, and a `warning` for the user. `put_back` is oldest first."""
+    """What the model should learn, and a `warning` for the user. `put_back` is oldest first.
+
+    A compaction is `unconfirmed` if the agent only said that it would try one.
+    """
 
     brief: Brief | None = None
     compacted: bool = False
     put_back: tuple[PutBack, ...] = ()
     warning: str = ""
+    unconfirmed: bool = False

@@ -7,6 +7,7 @@ from gitsnap.recorder.events import Event, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.sessions.closing import post
 from gitsnap.sessions.turns import end_turn, open_turn
+from gitsnap.store.lookup import pointer_to
 
 
 def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
@@ -18,6 +19,9 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     conversation.mark_active()
     if left:
         post(left, scanner)
+    conversation.compacted.remove()
+    if event.reply_is_lost:
+        conversation.unbriefed.write(pointer_to(session))
     return Reply(brief=brief_for_agent(scanner), compacted=event.cause == "compact")
 
 

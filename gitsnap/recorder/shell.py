@@ -6,7 +6,6 @@ import contextlib
 import os
 import re
 import shlex
-from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,6 +23,7 @@ _RUN_NO_TESTS = re.compile(
     r"|echo|printf|ls|find|pwd|cd|export|set|source|\.|true|false|test|\[\[?|sleep|wait|date|which|mkdir|rm"
     r"|git|git-snap|gh|glab|curl|wget|ssh|journalctl|tmux|for|done|fi|\}"
 )
+_NAMES_TESTS = r"\b(?:(?:py|unit|vi|c|nex)?test|jest|mocha|prove|rspec|tox)(?![\w.-])"
 _PREFIX = re.compile(
     r"\w+=.*|-.*|[\d.]+[smh]?|env|time|timeout|nice|sudo|xargs|if|then|else|do|while|!|\{", re.S
 )
@@ -55,7 +55,10 @@ class TestCommand(NamedTuple):
 
     def folder(self, start: str, environment: Environment) -> str:
         """Return the folder in which the tests ran."""
-        return os.path.join(start, *(environment.expanded(move.replace("\0", "")) for move in self.moves))
+        way = os.path.join("", *(environment.expanded(move.replace("\0", "")) for move in self.moves))
+        folder = os.path.join(start, way)
+        # Where a call's start was not seen, an agent may name the folder that the command ended in.
+        return start if start.endswith(f"/{os.path.normpath(way)}") and not os.path.isdir(folder) else folder
 
 
 def test_command(call: ToolCall) -> TestCommand | None:
@@ -116,13 +119,17 @@ def _changes_files(step: list[str]) -> bool:
     return step[0] == "sed" and any(word.startswith(("-i", "--in-place")) for word in step)
 
 
-@lru_cache(maxsize=1)
 def summary_of(call: ToolCall) -> TestSummary | None:
-    """Return the counts in a call's output, if it ran tests. The hook asks before the recorder does."""
-    if test_command(call) is None:
+    """Return the counts in a call's output, if it ran tests. A failure counts even if they were cut off."""
+    tests = test_command(call)
+    if tests is None:
         return None
+    from gitsnap.model.testing import TestSummary  # loads the result classes
     from gitsnap.results.logs import LogReader  # loads every parser
 
     reader = LogReader()
     reader.feed(call.output.encode())
-    return reader.finish()
+    summary = reader.finish()
+    if summary is None and call.shortened and call.exit_code and re.search(_NAMES_TESTS, tests.runner):
+        return TestSummary(type="unknown", total=0, passed=0, failed=0, skipped=0, aborted=True)
+    return summary

@@ -24,16 +24,18 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         return Reply()
     conversation.mark_active()
     key, restores = conversation_key(event.conversation), []
-    if event.continues:
+    if conversation.repeats_request(event.request) or event.continues:
         continue_turn(session, scanner, key, begin=True)
     else:
         restores = begin_turn(session, scanner, event.prompt, key)
     latest = session.reloaded() if restores else session
     reply = Reply(put_back=tuple(_put_back(latest, restore) for restore in restores))
-    if not conversation.compacted.read():
+    compacted = bool(conversation.compacted.read())
+    if not (compacted or conversation.unbriefed.read()):
         return reply
     conversation.compacted.remove()
-    return reply._replace(brief=brief_for_agent(scanner), compacted=True)
+    conversation.unbriefed.remove()
+    return reply._replace(brief=brief_for_agent(scanner), compacted=compacted, unconfirmed=True)
 
 
 def _put_back(session: StoredSession, restore: StoredRecord) -> PutBack:

@@ -12,7 +12,7 @@ _INTRODUCTION = (
     "It describes earlier work and is not a new request.\n\n"
 )
 _AFTER_COMPACTION = (
-    "The conversation was just compacted. git snap has a checkpoint of the files, but decisions made since "
+    "The conversation {} compacted. git snap has a checkpoint of the files, but decisions made since "
     "the last brief are saved nowhere. The git-snap skill can save a new brief, if the user wants one."
 )
 _PUT_BACK = (
@@ -24,7 +24,8 @@ _PUT_BACK = (
 def context_text(reply: Reply, max_bytes: int) -> str:
     """Return a reply as context for the model, within the agent's limit."""
     notice = _put_back_notice(reply.put_back, max_bytes // 3)
-    reminder = _AFTER_COMPACTION if reply.compacted else ""
+    certainty = "may have been" if reply.unconfirmed else "was just"
+    reminder = _AFTER_COMPACTION.format(certainty) if reply.compacted else ""
     room = max_bytes - len(f"{notice}\n\n{_INTRODUCTION}\n\n{reminder}".encode())
     brief = _INTRODUCTION + _brief_within(reply.brief, room) if reply.brief else ""
     return "\n\n".join(filter(None, (notice, brief, reminder))).rstrip()

@@ -21,7 +21,7 @@ class OpenCall(NamedTuple):
     """A tool call that has started. One that names no `paths` may write anywhere.
 
     It has `lapsed` if its conversation went on without its end: it was refused, or it runs beside others.
-    `changed` are the paths that looks have found changed since it started.
+    `changed` are the paths that looks have found changed since it started, which it did in `folder`.
     """
 
     conversation: str
@@ -30,6 +30,7 @@ class OpenCall(NamedTuple):
     started: int
     state: str = RUNNING
     changed: tuple[str, ...] = ()
+    folder: str = ""
 
 
 class OpenTurn(NamedTuple):

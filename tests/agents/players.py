@@ -38,7 +38,7 @@ class Claude:
         return json.dumps({**common, **fields})
 
     def send(self, event, *, warns=False, **fields):
-        command = self.command(event, fields.get("tool_name", ""))
+        command = self.command(event, fields.get("tool_name") or fields.get("trigger", ""))
         result = self.repo.run(
             "sh", "-c", command, stdin=self.payload(event, **fields), env=self.env, cwd=".."
         )

@@ -97,6 +97,53 @@ def test_each_agents_way_of_reporting_a_failure(agent, fields):
     assert (FAILING in call.output, call.exit_code) == (True, 3)
 
 
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"hook_event_name": "Renamed"}, "the event 'Renamed' is unknown"),
+        ({"hook_event_name": 3}, "the event has no name"),
+        ({"session_id": None}, "names no conversation"),
+        ({"tool_name": []}, "names no tool"),
+        ({"tool_input": {"filename": "a"}}, "names no file for Edit"),
+        ({"tool_name": "Bash"}, "has no command for Bash"),
+    ],
+)
+def test_an_unknown_or_malformed_event_is_a_warning_that_status_shows(repo, fields, cause):
+    sound = {"session_id": "s", "cwd": str(repo.path), "hook_event_name": "PreToolUse", "tool_name": "Edit"}
+    payload = {**sound, "tool_input": {"file_path": "a"}, **fields}
+    reply = repo.snap("hook", "claude", stdin=json.dumps(payload), cwd="..").json
+    assert list(reply) == ["systemMessage"] and cause in reply["systemMessage"]
+    assert cause in repo.snap("status").out
+
+
+@pytest.mark.parametrize(
+    ("agent", "fields"),
+    [
+        ("claude", {"hook_event_name": "PreToolUse", "tool_name": "Agent"}),
+        ("claude", {"hook_event_name": "SubagentStop", "agent_id": "without a work tree"}),
+        ("claude", {"hook_event_name": "subagentStop", "cursor_version": "2"}),
+        ("codex", {"hook_event_name": "PreToolUse", "tool_name": "multi_agent_v1wait_agent"}),
+        ("gemini", {"hook_event_name": "PreCompress", "trigger": "auto"}),
+    ],
+)
+def test_events_that_change_nothing_record_nothing(repo, agent, fields):
+    assert repo.snap("hook", agent, stdin=json.dumps({"session_id": "s", **fields})).json == {}
+    assert repo.snaps.sessions() == []
+
+
+def test_a_cd_counts_once_although_the_start_of_its_call_was_not_seen(repo):
+    for command in ("cd d && pytest", "cd gone && pytest"):
+        fields = {"tool_input": {"command": command}, "tool_response": {"stdout": PASSING}}
+        Claude(repo).send("PostToolUse", tool_name="Bash", cwd=str(repo.path / "d"), **fields)
+    assert [run.command for run in repo.snaps.session().records(kind="test")] == [("cd d && pytest",)]
+
+
+def test_a_background_command_of_geminis_is_still_running():
+    moved = "<untrusted_context>\nCommand moved to background (PID: 5). Output hidden."
+    fields = {"tool_input": {"command": "make"}, "tool_response": {"llmContent": moved}}
+    assert call_of("gemini", "run_shell_command", hook_event_name="AfterTool", **fields).still_running
+
+
 # No slash, dot or tilde, so that no generated path leaves the test's folder.
 words = st.text("ab -*\n\0\"'\\;|$é\ud800\udc80", max_size=12) | st.sampled_from(
     [

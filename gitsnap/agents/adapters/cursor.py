@@ -17,6 +17,7 @@ class Cursor(Adapter):
     edit_tools = ("Write", "Delete")
     shell_tools = ("Shell",)
     removing_tools = ("Delete",)
+    reading_tools = ("Read", "Grep", "Task")
     installable = False
     events: ClassVar[Mapping[str, str]] = {
         "sessionStart": kinds.START,

@@ -10,6 +10,7 @@ from gitsnap.agents.payload import Payload
 from gitsnap.recorder import events as kinds
 from gitsnap.recorder.events import Event, ToolCall
 
+_IN_BACKGROUND = r"(?:<untrusted_context>\s*)?Command (?:moved to|is running in) background"
 _START_CONTEXT = r"(?s)\A\s*<hook_context>.*?</hook_context>\s*"  # a headless run puts it before the prompt
 
 
@@ -17,6 +18,12 @@ class Gemini(Adapter):
     name = "gemini"
     edit_tools = ("write_file", "replace")
     shell_tools = ("run_shell_command",)
+    reading_tools = (
+        *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
+        *("web_fetch", "google_web_search", "list_background_processes", "read_background_output"),
+        *("write_todos", "update_topic", "activate_skill", "ask_user", "enter_plan_mode", "exit_plan_mode"),
+        "invoke_agent",
+    )
     events: ClassVar[Mapping[str, str]] = {
         "SessionStart": kinds.START,
         "BeforeAgent": kinds.PROMPT,
@@ -29,13 +36,22 @@ class Gemini(Adapter):
 
     def parse(self, payload: Payload) -> Event | None:
         event = super().parse(payload)
-        prompt = re.sub(_START_CONTEXT, "", payload.text("prompt"))
-        # No event follows a compression, and the automatic ones also come when nothing is compressed.
-        return event and event._replace(prompt=prompt, unannounced=payload.text("trigger") == "manual")
+        if event is None or payload.text("trigger") == "auto":  # sent before every request to the model
+            return None
+        if event.kind == kinds.START:  # on resuming, it names a file that the conversation does not use
+            return event._replace(transcript="", reply_is_lost=event.cause == "clear")
+        return event._replace(
+            prompt=re.sub(_START_CONTEXT, "", event.prompt),
+            message=payload.text("prompt_response"),
+            unannounced=event.kind == kinds.COMPACT,
+        )
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
         inner = payload.text("tool_input", "dir_path").replace("\0", "")
-        return super().tool_call(payload, kind, os.path.join(folder, inner))
+        call = super().tool_call(payload, kind, os.path.join(folder, inner))
+        if call.command and re.match(_IN_BACKGROUND, payload.text("tool_response", "llmContent")):
+            return call._replace(output="", exit_code=None, still_running=True)
+        return call
 
     def output(self, payload: Payload) -> str:
         return payload.text("tool_response", "llmContent").partition("Output: ")[2]
@@ -53,6 +69,9 @@ class Gemini(Adapter):
             Placement("hooks", f"{folder}/settings.json", "hook-groups"),
             Placement("mcp", f"{folder}/settings.json", "json-servers"),
         ]
+
+    def matcher(self, kind: str) -> str:
+        return "manual" if kind == kinds.COMPACT else super().matcher(kind)
 
     def timeout(self, kind: str) -> int:
         return super().timeout(kind) * 1000
