@@ -13,7 +13,7 @@ from dulwich.errors import ObjectFormatException
 from dulwich.object_format import get_object_format
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, parse_tree, sorted_tree_items
 
-from gitsnap.git.process import Git, failure, lines_of
+from gitsnap.git.process import Git, lines_of
 from gitsnap.git.reader import RawObject, Reader, damaged
 from gitsnap.git.writer import Writer
 from gitsnap.system.temporary import temporary_folder
@@ -71,15 +71,6 @@ class Objects:
     def forget_trees(self) -> None:
         """Empty the cache of trees, which would otherwise grow with every request."""
         self._trees = {self.empty_tree: b""}
-
-    def repack_and_prune(self, lock: int) -> None:
-        """Drop all that no ref reaches. Git holds the `lock` too, and goes on if we are killed."""
-        self.close()
-        git = self.git.with_config("repack.updateServerInfo=false")
-        repack = ("repack", "-a", "-d", "-q", "--window=0", "--no-write-bitmap-index")
-        results = [git.attempt(*step, outlive_with=lock) for step in (repack, ("prune", "--expire=now"))]
-        if failed := next((result for result in results if result.code), None):
-            raise failure("repack", failed.err)
 
     def flush(self) -> None:
         self.writer.flush()

@@ -87,8 +87,12 @@ class RestoreContext:
         self.view_of = cache(partial(TreeView, objects))
         self.view = self.view_of(now.tree)
         self.skips = SkippedPaths(now.detail.skipped)
-        self.read = partial(read_present, repo)
+        # Where case does not count, these paths only seem to exist: the file is another path's.
+        self.aliases: set[str] = set()
         self._stack = stack
+
+    def read(self, path: str) -> tuple[Version, bytes] | None:
+        return None if path in self.aliases else read_present(self.repo, path)
 
     def from_bytes(self, mode: int, data: bytes) -> FileContent:
         return FileContent(mode, self.objects.blob_id(data), lambda: data)

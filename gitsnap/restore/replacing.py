@@ -61,7 +61,7 @@ class Replacer:
     def replace_all(self, folder_modes: Mapping[str, int] | None = None) -> None:
         """Delete, then write. Raise at the first file that is no longer as it was saved."""
         modes = {**dict.fromkeys(_folders_of_private_files(self._files), 0o700), **(folder_modes or {})}
-        repo, removed = self._repo, set()
+        repo = self._repo
         for file in self._files:  # the safety copies must be readable before anything depends on them
             if file.before:
                 repo.private.objects.blob(file.before.oid)
@@ -71,14 +71,12 @@ class Replacer:
                 present, _ = read_present(repo, path) or (None, b"")
             except NotReadable as error:
                 raise SnapError("stale-plan", f"{path} is {error.reason} now") from None
-            # Where case does not count, deleting `A` has just deleted `a` too.
-            if present != old and (present or path.casefold() not in removed):
+            if present != old:
                 raise self._edited_meanwhile(path)
             if new:
                 self._write(path, present, new, modes)
             elif present:
                 self._delete(path, present)
-                removed.add(path.casefold())
 
     def clear_leftovers(self, *, put_back: bool = False) -> None:
         """Remove what a crash left. `put_back` first returns a file that was caught between two names."""
@@ -102,7 +100,8 @@ class Replacer:
         data = self._repo.private.objects.blob(new.oid)
         with open_parent(root, path, create=folder_modes) as (folder, name):
             for empty in reversed(contents_of(os.path.join(root, path))[0]):
-                os.rmdir(empty)
+                with contextlib.suppress(FileNotFoundError):  # it went under another spelling
+                    os.rmdir(empty)
             self._clear(folder, path, TEMPORARY_NAME, aside)
             write_draft(folder, name, new.mode, data)
             try:

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError
@@ -18,6 +19,7 @@ from gitsnap.sessions.states import State
 from gitsnap.store.records import IndexEntry, Replacement, Version
 from gitsnap.system.disk import first_non_folder
 from gitsnap.system.reading import TEMPORARY_NAME, NotReadable
+from gitsnap.system.spelling import as_spelled, folded
 from gitsnap.system.temporary import contents_of
 
 CONFLICT = "conflicts with a later edit"
@@ -30,6 +32,13 @@ PathFilter = Callable[[str], bool]
 class FileSwap(NamedTuple):
     old: Version | None
     new: FileContent | None
+
+
+class _Wish(NamedTuple):
+    """A planner's call for one path, and whether it takes the file to be there now."""
+
+    repeat: Callable[[], None]
+    expects_a_file: bool
 
 
 def path_filter(repo: Repo, caller: Caller, typed: Sequence[str]) -> tuple[list[str], PathFilter]:
@@ -105,7 +114,8 @@ class Restoration:
         self.head_moved = False
         self.undoes: str | None = None
         self.partial = False
-        self._right_already: dict[str, FileSwap] = {}
+        self._wishes: dict[str, _Wish] = {}
+        self._ignores_case = context.repo.settings.enabled("core.ignoreCase", default=False)
         self._git_folders = [git_folders(context.repo, {})]
         self._withheld = set(context.now.detail.withheld)
 
@@ -176,6 +186,7 @@ class Restoration:
 
     def put(self, path: str, wanted: FileContent | None) -> None:
         """Make the path as `wanted`, whatever it holds now."""
+        self._wishes[path] = _Wish(partial(self.put, path, wanted), wanted is None)
         if self.in_git_folder(path):
             return
         try:
@@ -187,6 +198,7 @@ class Restoration:
 
     def merge(self, path: str, base: FileContent | None, wanted: FileContent | None) -> None:
         """Make the change from `base` to `wanted`, and keep whatever else has happened to the path."""
+        self._wishes[path] = _Wish(partial(self.merge, path, base, wanted), base is not None)
         if self.in_git_folder(path):
             return None
         try:
@@ -224,11 +236,36 @@ class Restoration:
             wanted = wanted._replace(mode=wanted.mode & (present.mode | 0o711))
         if present != (wanted and wanted.version):
             self.changes[path] = FileSwap(present, wanted)
-        elif wanted:
-            self._right_already[path] = FileSwap(present, wanted)
+
+    def _key(self, path: str) -> str:
+        """Return a value that is equal for the paths that name one file here."""
+        return folded(path) if self._ignores_case else path
+
+    def _tell_twins_apart(self, blocked: dict[str, str]) -> None:
+        """Plan again the paths that differ only in case, with the file counting for just one of them."""
+        groups: dict[str, list[str]] = {}
+        for path in sorted(self._wishes):
+            groups.setdefault(self._key(path), []).append(path)
+        for twins in (twins for twins in groups.values() if len(twins) > 1):
+            name = os.path.basename(as_spelled(os.path.join(self.context.repo.root, twins[0])))
+            owner = max(twins, key=lambda p: (os.path.basename(p) == name, self._wishes[p].expects_a_file))
+            self.context.aliases.update(set(twins) - {owner})
+            for path in twins:
+                self.changes.pop(path, None)
+                self.refusals.pop(path, None)
+                self.merged.discard(path)
+                self._wishes[path].repeat()
+            staying = [path for path in twins if path in self.changes and self.changes[path].new]
+            if owner not in self.changes and os.path.lexists(os.path.join(self.context.repo.root, owner)):
+                staying.append(owner)
+            staying.sort(key=lambda path: path != owner)
+            for path in staying[1:]:
+                blocked[path] = f"{staying[0]} is the same file here"
+                del self.changes[path]
 
     def clear_the_way(self, blocked: dict[str, str]) -> None:
         """Move into `blocked` each change that something not being deleted stands in the way of."""
+        self._tell_twins_apart(blocked)
         written = {path: change.new.load for path, change in self.changes.items() if change.new}
         self._git_folders[0] = git_folders(self.context.repo, written)
         self.changes = {path: change for path, change in self.changes.items() if not self.in_git_folder(path)}
@@ -239,26 +276,24 @@ class Restoration:
             else:
                 blocked[path] = _READ_ONLY
                 del self.changes[path]
-        if self.context.repo.settings.enabled("core.ignoreCase", default=False):
-            # There `a` only looked right because `A` is the same file, and that is about to go.
-            folded = {path.casefold() for path in deleted}
-            self.changes.update(item for item in self._right_already.items() if item[0].casefold() in folded)
+        gone = set(map(self._key, deleted))
         for path in self.changes.keys() - deleted:
-            if reason := self._obstacle(path, deleted):
+            if reason := self._obstacle(path, gone):
                 blocked[path] = reason
                 del self.changes[path]
 
-    def _obstacle(self, path: str, deleted: set[str]) -> str | None:
+    def _obstacle(self, path: str, gone: set[str]) -> str | None:
+        """Return why the path cannot be written. `gone` are the keys of the files to be deleted."""
         root = self.context.repo.root
         for folder in ancestors(path):
-            if folder in self.changes and folder not in deleted:
+            if folder in self.changes and self._key(folder) not in gone:
                 return f"{folder} is in the way"
         end = first_non_folder(root, path)
         full = os.path.join(root, end or path)
-        if end and os.path.lexists(full) and end not in deleted:
+        if end and os.path.lexists(full) and self._key(end) not in gone:
             return f"{end} is in the way"
         inside = (path + file.removeprefix(full) for file in contents_of(full)[1])
-        if any(file not in deleted and not file.endswith(TEMPORARY_NAME) for file in inside):
+        if any(self._key(file) not in gone and not file.endswith(TEMPORARY_NAME) for file in inside):
             return "a folder with other files is in the way"
         return None if os.access(os.path.dirname(full), os.W_OK) else _READ_ONLY
 

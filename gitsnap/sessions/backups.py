@@ -24,6 +24,7 @@ from gitsnap.system.reading import (
     read_file,
     stream_file,
 )
+from gitsnap.system.spelling import as_spelled
 
 _MAX_LABEL = 4096
 _LARGEST_HELD_BYTES = 4 << 20
@@ -39,6 +40,8 @@ _Content = bytes | Iterable[bytes] | None
 
 def locate(repo: Repo, absolute: str) -> BackupPart:
     """Return a backup of this path with no content yet, which says where the path lies."""
+    if repo.settings.enabled("core.ignoreCase", default=False):
+        absolute = as_spelled(absolute)
     relative = repo.relative(absolute)
     if relative and is_safe_path(relative):
         return BackupPart(relative, "tree")

@@ -17,6 +17,7 @@ from gitsnap.store.retention import thin_if_due
 from gitsnap.store.selectors import numbered_iterations
 from gitsnap.store.session import StoredSession, owner_token
 from gitsnap.store.write import writing
+from gitsnap.system.spelling import folded
 
 MAX_MESSAGE = 10_000
 
@@ -31,9 +32,9 @@ def checked_message(message: str | None) -> str:
 
 def require_free_name(repo: Repo, name: str) -> None:
     """Raise if the name is taken, in any case: two such names would be one folder on macOS."""
-    wanted = checked_name(name).casefold()
+    wanted = folded(checked_name(name))
     for other in session_refs(repo.shared):
-        if other.casefold() == wanted:
+        if folded(other) == wanted:
             raise SnapError(
                 "session-exists",
                 f"a session named {other!r} already exists",

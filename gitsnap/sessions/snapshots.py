@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
-from gitsnap.git.objects import GITLINK, Objects
+from gitsnap.git.objects import FILE, GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
+from gitsnap.store.artifacts import ARTIFACTS, MOST_IN_A_RECORD, packed_artifacts
 from gitsnap.store.notes import session_line
 from gitsnap.store.records import (
     Annex,
@@ -68,7 +69,15 @@ def add_snapshot(
         if write.header.agent:  # nobody reads a hook's snapshot
             write.repo.warn(warning)
     log = write.shelf("log")
-    stamp = write.stamp(kind, time=state.time, automatic=automatic, weight=state.weight)
+    # The first release reports from a pre and a post, and looks for their artifacts in the record alone.
+    is_long = kind == "checkpoint" and len(detail.artifacts) > MOST_IN_A_RECORD
+    artifacts = packed_artifacts(detail.artifacts) if is_long else b""
+    is_new = artifacts and (FILE, log.objects.blob_id(artifacts).encode()) not in log.listing.values()
+    weight = state.weight + (len(artifacts) if is_new else 0)
+    stamp = write.stamp(kind, time=state.time, automatic=automatic, weight=weight)
+    if is_long:
+        log.put(f"{stamp.id}.{ARTIFACTS}", artifacts)
+        detail = detail._replace(artifacts=())
     commit = _stash_shaped(
         log.objects, state, stamp, message or (write.header.message if kind == "pre" else "")
     )

@@ -22,6 +22,7 @@ from gitsnap.policy import is_safe_path
 from gitsnap.sessions.redaction import shared_command, shared_script, shared_test_name
 from gitsnap.share.copies import Copy, original_of
 from gitsnap.share.withholding import CleanSnapshot, Rules, stash_parents
+from gitsnap.store.artifacts import ARTIFACTS, packed_artifacts
 from gitsnap.store.codec import encode
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
@@ -98,7 +99,7 @@ def _blobs_of(detail: Detail) -> set[str]:
 
 
 def _entries(shelf: Shelf, record_id: str) -> Listing:
-    names = (f"{record_id}.{ending}".encode() for ending in ("msgpack", "md", "bak", "blobs"))
+    names = (f"{record_id}.{ending}".encode() for ending in ("msgpack", "md", "bak", "blobs", ARTIFACTS))
     return {name: shelf.listing[name] for name in names if name in shelf.listing}
 
 
@@ -163,7 +164,8 @@ class _Cleaner:
         if theirs.commit not in there.parents:
             return False
         listing = self._edits["log"].listing
-        listing.pop(f"{record.id}.blobs".encode(), None)
+        for name in _entries(record.shelf, record.id):
+            del listing[name]
         listing.update(entries)
         self._trees[ours.tree], self._commits[ours.commit] = theirs.tree, theirs.commit
         return True
@@ -187,7 +189,11 @@ class _Cleaner:
 
     def _put_snapshot(self, record: StoredRecord, old: SnapshotPart, clean: CleanSnapshot) -> None:
         log = self._edits["log"]
-        _replace(log, record, clean.snapshot, clean.detail)
+        detail = clean.detail
+        if record.has(ARTIFACTS):
+            log.put(f"{record.id}.{ARTIFACTS}", packed_artifacts(detail.artifacts))
+            detail = detail._replace(artifacts=())
+        _replace(log, record, clean.snapshot, detail)
         self._commits[old.commit] = clean.snapshot.commit
         if blobs := log.listing.pop(f"{record.id}.blobs".encode(), None):
             carried = {oid.decode() for _, oid in self._objects.listing(blobs[1].decode()).values()}

@@ -23,6 +23,7 @@ from gitsnap.policy import (
 from gitsnap.share.passwords import credentials_in
 from gitsnap.share.published import Published
 from gitsnap.share.secrets import MAX_MATCHES, Match, scan
+from gitsnap.store.artifacts import ARTIFACTS
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import BackupPart, Detail, SnapshotPart
 from gitsnap.store.session import StoredSession
@@ -81,10 +82,11 @@ class Contents:
             name = f"{session.name}/{record.id}"
             entries = {
                 e: found[1].decode()
-                for e in ("msgpack", "md", "bak", "blobs")
+                for e in ("msgpack", "md", "bak", ARTIFACTS)
                 if (found := shelf.listing.get(f"{record.id}.{e}".encode()))
             }
-            self._note(entries["msgpack"], Origin(name, f"the {record.kind}'s record", is_file=False))
+            for oid in (entries["msgpack"], entries.get(ARTIFACTS, "")):
+                self._note(oid, Origin(name, f"the {record.kind}'s record", is_file=False))
             if "md" in entries:
                 self._note(entries["md"], Origin(name, f"{record.id}.md", is_file=False))
             if record.kind == "backup" and entries["msgpack"] in self._found.blobs:

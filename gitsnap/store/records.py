@@ -82,6 +82,15 @@ class Digest(NamedTuple):
     mtime: Time
 
 
+class ArtifactList(NamedTuple):
+    """`<id>.artifacts`: a checkpoint's long list of artifacts, in columns. Equal lists are one blob."""
+
+    paths: tuple[Path, ...]
+    hashes: tuple[bytes, ...]
+    sizes: tuple[int, ...]
+    mtimes: tuple[Time, ...]
+
+
 class ExactFile(NamedTuple):
     """A changed file's permissions and, where git converts its content, where its own bytes are."""
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError
+from gitsnap.git.compacting import drop_unreachable
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable, read_catalog
@@ -102,7 +103,7 @@ def compact_private(repo: Repo) -> None:
     with repo.lock, housekeeping(repo, "the private store was not pruned"):
         if repo.private.exists:
             keep_pending_contents(repo)
-            repo.private.objects.repack_and_prune(repo.lock.descriptor)
+            drop_unreachable(repo.private.objects, repo.lock.descriptor)
         repo.state(state_files.PURGING).remove()
 
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import cast
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import CommitLinks, Listing, Objects
 from gitsnap.git.reader import RawObject, damaged
+from gitsnap.store.artifacts import ARTIFACTS, unpacked_artifacts
 from gitsnap.store.codec import MAX_RECORD_BYTES, Fields, Part, decode, unpack
 from gitsnap.store.kinds import KINDS
-from gitsnap.store.records import Header, Stamp
+from gitsnap.store.records import Detail, Header, Stamp
 
 HEADER_NAME = "session.msgpack"
 _MARK_BYTES = 4
@@ -36,7 +38,13 @@ class StoredRecord:
         self.kind = self.stamp.kind
 
     def part(self, schema: type[Part]) -> Part:
-        return decode(schema, self.fields)
+        part = decode(schema, self.fields)
+        if isinstance(part, Detail) and self.has(ARTIFACTS):
+            return cast("Part", part._replace(artifacts=unpacked_artifacts(self.content(ARTIFACTS))))
+        return part
+
+    def has(self, ending: str) -> bool:
+        return f"{self.id}.{ending}".encode() in self.shelf.listing
 
     def references(self) -> list[str]:
         """Return the ids of the snapshots that it needs. Of an unknown kind, any text may be one."""
