@@ -8,9 +8,11 @@ import pytest
 import tomlkit
 
 from gitsnap.agents import install as installer
+from gitsnap.agents.adapters import INSTALLABLE
 from tests.support import Repo, refusal
 
 AGENTS = ("claude", "codex", "gemini")
+SKILL = ".agents/skills/git-snap/SKILL.md"
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "git snap hook claude"}]}
 needs_mcp = pytest.mark.skipif(not find_spec("mcp"), reason="the MCP SDK needs Python 3.11")
 
@@ -116,12 +118,14 @@ def test_codex_config_keeps_its_comments_and_other_servers(home):
         (".gemini/settings.json", '{"hooks": {"BeforeTool": 1}}'),
         (".gemini/settings.json", "{}".encode("utf-16")),
         (".gemini/skills/git-snap/SKILL.md", "someone else's"),
+        (".copilot/hooks/git-snap.json", '{"version": 1}'),
+        (".pi/agent/extensions/git-snap.js", "// someone else's"),
     ],
 )
 def test_one_file_that_cannot_be_edited_stops_every_write(home, path, content):
     home.write(path, content)
     before = home.files()
-    assert path in refusal("bad-settings", install, "claude", "gemini").message
+    assert path in refusal("bad-settings", install, *INSTALLABLE).message
     assert uninstall() == ()
     assert home.files() == before
 
@@ -175,3 +179,60 @@ def test_git_gets_the_notes_ref_and_keeps_what_it_had(repo, monkeypatch):
     assert install("git", hooks=False) == ()
     uninstall("git")
     assert repo.users_state() == before
+
+
+@needs_mcp
+@pytest.mark.parametrize("project", [False, True])
+@pytest.mark.parametrize("names", [[name] for name in INSTALLABLE] + [INSTALLABLE], ids=" ".join)
+def test_each_agent_comes_and_goes(home, repo, monkeypatch, names, project):
+    monkeypatch.chdir(repo.path)
+    top = repo if project else home
+    before = set(top.path.rglob("*"))
+    changes = install(*names, mcp=True, project=project)
+    assert {part for change in changes for part in change.parts} == {"skill", "hooks", "mcp"}
+    assert install(*names, mcp=True, project=project) == ()
+    uninstall(*names, project=project)
+    assert set(top.path.rglob("*")) == before
+
+
+def test_a_shared_skill_goes_with_its_last_agent(home):
+    before = set(home.path.rglob("*"))
+    install("codex", "pi", hooks=False)
+    install("qwen", hooks=False)
+    assert uninstall("kilo") == ()
+    for name in ("pi", "qwen", "codex"):
+        assert "installed-by: gitsnap" in home.read(SKILL)
+        uninstall(name)
+    assert set(home.path.rglob("*")) == before
+
+
+def test_a_skill_that_names_no_agent_stays_for_codex(home):
+    home.write(SKILL, "---\nmetadata:\n  installed-by: gitsnap\n---\nAs in version 1.0.\n")
+    assert uninstall("pi") == ()
+    install("pi", "qwen")
+    uninstall("pi")
+    assert home.read(SKILL).endswith("<!-- installed for: codex qwen -->\n")
+    uninstall("qwen", "codex")
+    assert not home.exists(SKILL)
+
+
+def test_a_skill_folder_that_is_shared_through_a_link(home):
+    home.sh("mkdir -p .agents/skills .claude; ln -s ../.agents/skills .claude/skills")
+    install("claude", "pi")
+    uninstall("claude")
+    assert home.exists(SKILL)
+    uninstall("pi")
+    assert not home.exists(SKILL)
+
+
+@needs_mcp
+def test_opencode_keeps_its_other_servers(home):
+    path, theirs = ".config/opencode/opencode.json", {"type": "remote", "url": "https://example.invalid"}
+    home.write(path, json.dumps({"mcp": {"git-snap": theirs}}))
+    refusal("bad-settings", lambda: install("opencode", mcp=True))
+    assert uninstall("opencode") == ()
+    home.write(path, json.dumps({"mcp": {"other": theirs}}))
+    install("opencode", mcp=True)
+    home.write(path, json.dumps({**json.loads(home.read(path)), "model": "x"}))
+    uninstall("opencode")
+    assert json.loads(home.read(path)) == {"mcp": {"other": theirs}, "model": "x"}

@@ -1,0 +1,20 @@
+import os
+
+from tests.real_agents.drivers.opencode import OpenCode
+
+_CACHE = os.path.realpath(os.environ.get("GITSNAP_TEST_AGENTS", ""))
+
+
+class Kilo(OpenCode):
+    agent, title = "kilo", "Kilo CLI"
+    command = (f"{_CACHE}/kilo/node_modules/@kilocode/cli-linux-x64/bin/kilo", "run")
+
+    def variables(self):
+        off = ("DISABLE_SESSION_INGEST", "DISABLE_PRESENCE", "DISABLE_SHARE", "NO_DAEMON")
+        return {**super().variables(), "KILO_TELEMETRY_LEVEL": "off", **{f"KILO_{x}": "1" for x in off}}
+
+    def configuration(self):
+        return {**super().configuration(), "experimental": {"openTelemetry": False}}
+
+
+DRIVER = Kilo
