@@ -15,6 +15,4 @@ class PluginAdapter(Adapter):
         return event and event._replace(
             call=event.call._replace(still_running=payload.get("tool_response", "running") is True),
             continues=payload.get("continues") is True,
-            message=payload.text("last_assistant_message"),
-            transcript=payload.text("transcript_path"),
         )

@@ -103,6 +103,8 @@ def finish_call(scanner: Scanner, caller: Caller, event: Event) -> OpenCall | No
     with watching(scanner.repo) as activity:
         activity.join_turn(session.uid, turn.id, unseen.conversation)
         started = activity.calls.get(key)
+        if not (started or event.call.tool):  # only an id, of a call that is already over
+            return None
         call = started or unseen
         if started and call.conversation not in activity.paired:
             activity.paired.append(call.conversation)

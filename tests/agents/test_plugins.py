@@ -57,12 +57,12 @@ def test_a_plugin_never_throws(repo, agent, program):
 def test_a_subagents_calls_and_typing_in_mid_turn_belong_to_the_turn(repo):
     script = """
         const event = (type, properties) => hooks.event({ event: { type, properties } })
-        const call = (sessionID, tool) => hooks["tool.execute.before"]({ sessionID, tool, callID: "c" }, { args: {} })
+        const call = (sessionID, tool) => hooks["tool.execute.before"]({ sessionID, tool }, { args: {} })
         await hooks["chat.message"]({}, says("one", "first"))
         await call("one", "task")
         await hooks["chat.message"]({}, says("child", "delegated"))
         await call("child", "write")
-        const part = { type: "tool", sessionID: "child", tool: "write", callID: "c", state: { status: "error" } }
+        const part = { type: "tool", sessionID: "child", tool: "write", state: { status: "error" } }
         await event("message.part.updated", { part })
         await event("session.idle", { sessionID: "child" })
         await hooks["chat.message"]({}, says("one", "and also"))

@@ -2,35 +2,40 @@
 
 import contextlib
 import json
-import os
 import re
+import time
 import zlib
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from gitsnap.agents.adapter import Adapter, Placement, Scope, patched_paths, skill_in
-from gitsnap.agents.payload import Payload
-from gitsnap.recorder.events import AFTER_TOOL, COMPACT, Event, ToolCall
+from gitsnap.agents.payload import Payload, file_end
+from gitsnap.recorder.events import AFTER_TOOL, COMPACT, TURN_END, Event, ToolCall
 
 _COMPLETED = r"<(?:detached command with )?shellId: \S+ completed with exit code (\d{1,3})>\s*\Z"
 _RUNNING = r"<command (?:with shellId: \S+ is still running|started in (?:detached )?background)[^\n]*>\s*\Z"
 _SAVED = r"Output too large to read at once \(.*?\)\. Saved to: (.*copilot-tool-output-.*)"
 _SHELL_FOLLOW_UPS = ("read_bash", "write_bash", "stop_bash")
-_MOST_READ = 8 << 20
-
-
-def _tail(path: str) -> str:
-    """Return the end of a regular file, or "" if there is none."""
-    with contextlib.suppress(OSError, ValueError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                file.seek(max(0, os.path.getsize(path) - _MOST_READ))
-                return file.read(_MOST_READ).decode(errors="replace")
-    return ""
+_TRANSCRIPT_LAG_SECONDS = 2
 
 
 def _result(payload: Payload) -> str:
     return payload.text("tool_result", "text_result_for_llm") or payload.text("error")
+
+
+def _entries(transcript: str, kind: str) -> Iterator[Payload]:
+    """Yield the data of a transcript's latest entries whose type starts with `kind`."""
+    for line in file_end(transcript).split("\n"):
+        if line.startswith(f'{{"type":"{kind}'):
+            with contextlib.suppress(ValueError, RecursionError):
+                if isinstance(data := json.loads(line).get("data"), dict):
+                    yield Payload(data, {})
+
+
+def _as_shell_call(payload: Payload, command: str, result: str) -> Payload:
+    call = {"tool_name": "Bash", "tool_input": {"command": command}}
+    return payload._replace(fields={**payload.fields, **call, "tool_result": {"text_result_for_llm": result}})
 
 
 class Copilot(Adapter):
@@ -39,48 +44,88 @@ class Copilot(Adapter):
     shell_tools = ("Bash",)
     reading_tools = (
         *("Read", "Glob", "Grep", "WebFetch", "WebSearch", "TodoWrite", "AskUserQuestion", "Agent", "Task"),
-        *("task", "skill", "sql", "report_intent", "list_bash", "read_agent", "list_agents"),
+        *(
+            "task",
+            "skill",
+            "sql",
+            "report_intent",
+            "list_bash",
+            "read_agent",
+            "write_agent",
+            "list_agents",
+            "session_store_sql",
+        ),
     )
     context_bytes = 9500
-    events: ClassVar[Mapping[str, str]] = {**Adapter.events, "PostToolUseFailure": AFTER_TOOL}
+    events: ClassVar[Mapping[str, str]] = {
+        **Adapter.events,
+        "PostToolUseFailure": AFTER_TOOL,
+        "Notification": AFTER_TOOL,
+    }
 
     def sent(self, payload: Payload) -> bool:
         # Another agent that runs in its shell inherits COPILOT_CLI, but only hooks get the folder.
         return "COPILOT_PROJECT_DIR" in payload.variables and "timestamp" in payload.fields
 
     def parse(self, payload: Payload) -> Event | None:
-        if payload.text("tool_name") in _SHELL_FOLLOW_UPS:
-            command = self._command_that_ended(payload)
-            if not command:
+        if parent := payload.text("parent_agent_id"):  # a subagent's calls belong to its parent's turn
+            if not payload.text("tool_name"):
                 return None
-            as_first_call = {**payload.fields, "tool_name": "Bash", "tool_input": {"command": command}}
-            payload = payload._replace(fields=as_first_call)
+            payload = payload._replace(fields={**payload.fields, "session_id": parent})
+        is_notification = payload.text("hook_event_name") == "Notification"
+        if is_notification or payload.text("tool_name") in _SHELL_FOLLOW_UPS:
+            ended = self._as_notified(payload) if is_notification else self._as_followed_up(payload)
+            event = super().parse(ended) if ended else None
+            # Without a command, the recorder reckons with what changed while it ran.
+            return event._replace(call=event.call._replace(command="")) if event else None
         event = super().parse(payload)
-        return event and event._replace(
+        if event is None:
+            return None
+        entries = (
+            _entries(payload.text("transcript_path"), "assistant.message") if event.kind == TURN_END else ()
+        )
+        return event._replace(
             unannounced=event.kind == COMPACT,
             continues=event.prompt.lstrip().startswith("<system_notification>"),
-            transcript=payload.text("transcript_path"),
+            message="".join(entry.text("content") for entry in deque(entries, maxlen=1)),
         )
 
-    def _command_that_ended(self, payload: Payload) -> str:
-        """Return the background command whose end this call saw. Only the transcript ties it to its shell."""
+    def _as_notified(self, payload: Payload) -> Payload | None:
+        """Return the end of the background command that a notification tells of, if any."""
+        shell = re.search(r"\(shellId: (\S+)\)", payload.text("message"))
+        if shell is None:
+            return None
+        payload = payload._replace(fields={**payload.fields, "session_id": payload.text("sessionId")})
+        # It writes the result down a moment later, and does not wait for this hook.
+        deadline = time.monotonic() + _TRANSCRIPT_LAG_SECONDS
+        command, result = self._background_command(payload, shell[1])
+        while not result and time.monotonic() < deadline:
+            time.sleep(0.05)
+            command, result = self._background_command(payload, shell[1])
+        return _as_shell_call(payload, command, result) if command else None
+
+    def _as_followed_up(self, payload: Payload) -> Payload | None:
+        """Return the end of the background command that this call is the first to see, if any."""
         if not _result(payload) or re.search(_RUNNING, _result(payload)):
-            return ""
+            return None
+        command, seen = self._background_command(payload, payload.text("tool_input", "shellId"))
+        return _as_shell_call(payload, command, _result(payload)) if command and not seen else None
+
+    def _background_command(self, payload: Payload, shell: str) -> tuple[str, str]:
+        """Return a shell's last background command, and its result if it has one. No event has both."""
         home = self.settings_folder(Scope(None, payload.variables.get("HOME", ""), payload.variables))
-        transcript = _tail(f"{home}/session-state/{payload.text('session_id')}/events.jsonl")
-        shell = rf"shellId: {re.escape(payload.text('tool_input', 'shellId'))}[ >]"
-        commands, command = {}, ""
-        for line in transcript.split("\n"):
-            if '"tool.execution_' in line:
-                with contextlib.suppress(ValueError, RecursionError):
-                    entry = Payload({"entry": json.loads(line)}, {})
-                    call = entry.text("entry", "data", "toolCallId")
-                    result = entry.text("entry", "data", "result", "content")
-                    if started := entry.text("entry", "data", "arguments", "command"):
-                        commands[call] = started
-                    elif call in commands and (running := re.search(_RUNNING, result)):
-                        command = commands[call] if re.search(shell, running[0]) else command
-        return command
+        transcript = f"{home}/session-state/{payload.text('session_id')}/events.jsonl"
+        commands, command, ending = {}, "", ""
+        for entry in _entries(transcript, "tool.execution_"):
+            call, result = entry.text("toolCallId"), entry.text("result", "content")
+            if started := entry.text("arguments", "command"):
+                commands[call] = started
+            elif re.search(rf"shellId: {re.escape(shell)}[ >]", result.rstrip().rpartition("\n")[2]):
+                if re.search(_COMPLETED, result):
+                    ending = result
+                elif call in commands:
+                    command, ending = commands[call], ""
+        return command, ending
 
     def launch_folder(self, payload: Payload) -> str:
         return payload.variables.get("COPILOT_PROJECT_DIR", "")
@@ -100,11 +145,11 @@ class Copilot(Adapter):
     def output(self, payload: Payload) -> str:
         result = _result(payload)
         if saved := re.match(_SAVED, result):
-            return _tail(saved[1])
+            return file_end(saved[1])
         return result if re.search(_COMPLETED, result) else ""
 
     def exit_code(self, payload: Payload, output: str) -> int | None:
-        found = re.search(_COMPLETED, _result(payload)) or re.search(_COMPLETED, output)
+        found = re.search(_COMPLETED, _result(payload))
         return int(found[1]) if found else None
 
     def reply(self, payload: Payload, context: str, warning: str) -> dict[str, object]:

@@ -1,15 +1,49 @@
 """Qwen Code."""
 
+import contextlib
+import glob
 import os
 import re
-from collections.abc import Mapping
-from typing import ClassVar
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, NamedTuple
 
-from gitsnap.agents.adapter import Adapter, Placement, Scope, skill_in
-from gitsnap.agents.payload import Payload
+from gitsnap.agents.adapter import TOOL_KINDS, Adapter, Placement, Scope, skill_in
+from gitsnap.agents.payload import Payload, file_end, read_fields
+from gitsnap.errors import SnapError
 from gitsnap.recorder.events import AFTER_TOOL, PROMPT, Event, ToolCall
 
+_MOST_ENDED = 4  # each is told of again at every call, and the recorder ignores one that it has ended
 _NOT_TYPED = ("<task-notification>", "<system-reminder>")
+
+
+class _Shell(NamedTuple):
+    """A background command, from its status file. `ended` is empty while it runs."""
+
+    started: str
+    ended: str
+    call_id: str
+    output_file: str
+    exit_code: int | None
+
+
+def _call_id(command: str) -> str:
+    """Return an id for a background command, whose status file does not name its call."""
+    return f"{zlib.crc32(command.encode()):x}"
+
+
+def _shells(pattern: str) -> Iterator[_Shell]:
+    for path in glob.glob(pattern):
+        with contextlib.suppress(SnapError, OSError), open(path, "rb") as file:
+            status = Payload(read_fields(file), {})
+            code = status.get("exitCode")
+            yield _Shell(
+                status.text("startTime"),
+                status.text("endTime"),
+                _call_id(status.text("command")),
+                path.removesuffix("status") + "output",
+                code if type(code) is int and 0 <= code < 256 else None,
+            )
 
 
 class Qwen(Adapter):
@@ -32,9 +66,28 @@ class Qwen(Adapter):
         return event._replace(
             prompt=typed or event.prompt,
             continues=not typed and event.prompt.lstrip().startswith(_NOT_TYPED),
-            message=payload.text("last_assistant_message"),
-            transcript=payload.text("transcript_path"),
+            request=payload.text("prompt_id") if event.kind == PROMPT else "",
         )
+
+    def implied(self, payload: Payload, event: Event) -> list[Event]:
+        """Return the ends of background commands. No event tells of them, but each has a status file."""
+        if event.kind not in (PROMPT, *TOOL_KINDS) or not event.transcript:
+            return []
+        runtime = glob.escape(event.transcript.rpartition("/projects/")[0])
+        pattern = f"{runtime}/tmp/*/background-shells/{glob.escape(event.conversation)}/*.status"
+        newest = {
+            shell.call_id: shell
+            for shell in sorted(_shells(pattern.replace("\0", "")), key=lambda s: s.started)
+        }
+        ended = [shell for shell in newest.values() if shell.ended and shell.call_id != event.call.id]
+        events = []
+        for shell in sorted(ended, key=lambda s: s.ended)[-_MOST_ENDED:]:
+            # Once its turn is over, nobody knows which files a command tested.
+            is_evidence = shell.exit_code is not None and event.kind != PROMPT
+            output = file_end(shell.output_file) if is_evidence else ""
+            call = ToolCall(id=shell.call_id, output=output, exit_code=shell.exit_code)
+            events.append(event._replace(kind=AFTER_TOOL, prompt="", request="", call=call))
+        return events
 
     def launch_folder(self, payload: Payload) -> str:
         return payload.variables.get("QWEN_PROJECT_DIR", "")
@@ -42,8 +95,10 @@ class Qwen(Adapter):
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
         inner = payload.text("tool_input", "directory").replace("\0", "")
         call = super().tool_call(payload, kind, os.path.join(folder, inner))
-        result = payload.text("tool_response", "llmContent")
-        return call._replace(still_running=bool(call.command) and result.startswith("Background shell "))
+        if payload.get("tool_input", "is_background") is not True:
+            return call
+        started = payload.text("tool_response", "llmContent").startswith("Background shell ")
+        return call._replace(id=_call_id(call.command), still_running=started)
 
     def output(self, payload: Payload) -> str:
         result = payload.text("tool_response", "llmContent") or payload.text("error")

@@ -101,13 +101,21 @@ async function setup(ctx) {
   })
   await hook("session", "compaction", ({ sessionID }) => all.compacting(sessionID))
   await hook("tool", "execute.before", (call) => all.tool("PreToolUse", call.sessionID, call.tool, call.id, call.input))
+  const after = (call, response) => all.tool("PostToolUse", call.sessionID, call.tool, call.id, call.input, response)
+  const inBackground = new Map()
   await hook("tool", "execute.after", (call) => {
     const { output, exit, status } = call.result?.output ?? {}
-    const response = { output, exitCode: exit, running: status === "running" }
-    return all.tool("PostToolUse", call.sessionID, call.tool, call.id, call.input, response)
+    const shell = status === "running" && output.match(/shell ID: (\w+)/)?.[1]
+    if (shell) inBackground.set(shell, { ...call, input: {} })
+    return after(call, shell ? { running: true } : { output, exitCode: exit })
   })
   const onEvent = quiet(async ({ type, data }) => {
     if (type === "session.text.ended") all.said(data.sessionID, data.text)
+    if (type === "session.inbox.enqueued") {
+      const { text, metadata: { shellID, state, exit } = {} } = data.item.payload
+      const call = inBackground.get(shellID)
+      if (inBackground.delete(shellID)) await after(call, state === "completed" ? { output: text, exitCode: exit } : {})
+    }
     if (type === "session.compaction.ended") await all.compacted(data.sessionID)
     if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) await all.idle(data.sessionID)
   })

@@ -20,7 +20,12 @@ class Copilot(Driver):
 
     def headless(self, prompt, resume):
         model = "gpt-5.3-codex" if resume else "scripted"  # only a GPT model gets the patch tool
-        options = ["--allow-all-tools", "--no-auto-update", "--disable-builtin-mcps", *["--continue"] * resume]
+        options = [
+            "--allow-all-tools",
+            "--no-auto-update",
+            "--disable-builtin-mcps",
+            *["--continue"] * resume,
+        ]
         return ["copilot", "--model", model, *options, "-p", prompt]
 
     def shell(self, command, **options):

@@ -17,7 +17,9 @@ class OpenCode(Driver):
         options = {"baseURL": f"{self.url}/v1", "apiKey": KEY}
         return {
             "model": "scripted/plain",
-            "provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": models}},
+            "provider": {
+                "scripted": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": models}
+            },
             "enabled_providers": ["scripted"],
             "autoupdate": False,
             "share": "disabled",
