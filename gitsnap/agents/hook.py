@@ -10,7 +10,7 @@ from gitsnap.agents.adapters import ADAPTERS, INSTALLABLE
 from gitsnap.agents.payload import Payload, read_fields
 from gitsnap.api.environment import read_environment
 from gitsnap.errors import SnapError
-from gitsnap.recorder.events import START, UNREADABLE_EVENT, Event, Reply
+from gitsnap.recorder.events import ODD_EVENT, START, UNREADABLE_EVENT, Event, Reply
 from gitsnap.render.text import safe
 
 _UPDATE = "update gitsnap, then run: git snap install --hooks"
@@ -36,11 +36,7 @@ def _answer(args: list[str]) -> dict[str, object]:
         adapter = next((other for other in ADAPTERS.values() if other.sent(payload)), adapter)
         reply = _record(adapter, payload)
     except (SnapError, OSError) as error:
-        from gitsnap.recorder.delivery import keep_failure
-
-        folder = adapter.launch_folder(payload) or payload.text("cwd") or os.curdir
-        unread = Event("", UNREADABLE_EVENT, adapter.name, "", folder.replace("\0", ""))
-        reply = Reply(warning=keep_failure(unread, error, environment))
+        reply = Reply(warning=_complain(adapter, payload, UNREADABLE_EVENT, error))
     context = ""
     if reply.brief or reply.compacted or reply.put_back:
         from gitsnap.render.context import context_text  # loads every result class
@@ -52,10 +48,10 @@ def _answer(args: list[str]) -> dict[str, object]:
 def _record(adapter: Adapter, payload: Payload) -> Reply:
     event = adapter.parse(payload)
     if event is None:
-        _require_known_event(payload.text("hook_event_name"))
-        return Reply()
+        cause = _unknown(payload.text("hook_event_name"))
+        return Reply(warning=cause and _odd(adapter, payload, cause))
     from gitsnap.recorder.daemons import without_stale_names
-    from gitsnap.recorder.delivery import deliver, keep_failure
+    from gitsnap.recorder.delivery import deliver
 
     environment, warnings = read_environment(), []
     if adapter.daemon_argument:
@@ -65,13 +61,26 @@ def _record(adapter: Adapter, payload: Payload) -> Reply:
     replies = [deliver(each, environment) for each in (event, *adapter.implied(payload, event))]
     warnings += [reply.warning for reply in replies if reply.warning]
     if not warnings and (flaw := adapter.flaw(payload, event)):  # what could be recorded has been
-        error = SnapError("bad-payload", f"the event {flaw}", _UPDATE)
-        warnings.append(keep_failure(event, error, environment))
+        warnings.append(_odd(adapter, payload, f"{event.name} {flaw}"))
     return replies[0]._replace(warning="; ".join(warnings))
 
 
-def _require_known_event(name: str) -> None:
+def _unknown(name: str) -> str:
+    """Return what is wrong with the name of an event that is not recorded, or ""."""
     # An agent that runs another's hooks also sends that one's events, in its own spelling.
-    if not any(name.lower() == known.lower() for adapter in ADAPTERS.values() for known in adapter.events):
-        cause = f"the event {name[:80]!r} is unknown" if name else "the event has no name"
-        raise SnapError("bad-payload", cause, _UPDATE)
+    if any(name.lower() == known.lower() for adapter in ADAPTERS.values() for known in adapter.events):
+        return ""
+    return f"{name[:80]!r} is unknown" if name else "it has no name"
+
+
+def _complain(adapter: Adapter, payload: Payload, name: str, error: Exception) -> str:
+    """Keep what is wrong with a payload for `status`, and return it in words for the user."""
+    from gitsnap.recorder.delivery import keep_failure
+
+    folder = adapter.launch_folder(payload) or payload.text("cwd") or os.curdir
+    event = Event("", name, adapter.name, "", folder.replace("\0", ""))
+    return keep_failure(event, error, read_environment())
+
+
+def _odd(adapter: Adapter, payload: Payload, cause: str) -> str:
+    return _complain(adapter, payload, ODD_EVENT, SnapError("bad-payload", cause, _UPDATE))

@@ -20,6 +20,8 @@ END = "end"
 LEFT_WORK_TREE = "left-work-tree"
 # The name of an event that could not even be read.
 UNREADABLE_EVENT = "input"
+# The name of one that is unknown or lacks a field. That it came is kept until a new conversation starts.
+ODD_EVENT = "an event"
 
 
 class ToolCall(NamedTuple):

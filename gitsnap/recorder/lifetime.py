@@ -3,8 +3,9 @@
 from gitsnap.briefs.drift import brief_for_agent
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.conversation import Conversation
-from gitsnap.recorder.events import Event, Reply
+from gitsnap.recorder.events import ODD_EVENT, Event, Reply
 from gitsnap.repo.caller import Caller
+from gitsnap.repo.state_files import HOOK_ERROR
 from gitsnap.sessions.closing import post
 from gitsnap.sessions.turns import end_turn, open_turn
 from gitsnap.store.lookup import pointer_to
@@ -20,6 +21,9 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if left:
         post(left, scanner)
     conversation.compacted.remove()
+    failure = scanner.repo.state(HOOK_ERROR)
+    if event.cause not in ("clear", "compact") and failure.text().partition(": ")[0].endswith(ODD_EVENT):
+        failure.remove()
     if event.reply_is_lost:
         conversation.unbriefed.write(pointer_to(session))
     return Reply(brief=brief_for_agent(scanner), compacted=event.cause == "compact")

@@ -100,8 +100,8 @@ def test_each_agents_way_of_reporting_a_failure(agent, fields):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"hook_event_name": "Renamed"}, "the event 'Renamed' is unknown"),
-        ({"hook_event_name": 3}, "the event has no name"),
+        ({"hook_event_name": "Renamed"}, "'Renamed' is unknown"),
+        ({"hook_event_name": 3}, "it has no name"),
         ({"session_id": None}, "names no conversation"),
         ({"tool_name": []}, "names no tool"),
         ({"tool_input": {"filename": "a"}}, "names no file for Edit"),
@@ -113,7 +113,11 @@ def test_an_unknown_or_malformed_event_is_a_warning_that_status_shows(repo, fiel
     payload = {**sound, "tool_input": {"file_path": "a"}, **fields}
     reply = repo.snap("hook", "claude", stdin=json.dumps(payload), cwd="..").json
     assert list(reply) == ["systemMessage"] and cause in reply["systemMessage"]
+    agent = Claude(repo)
+    agent.edit("a", "sound\n")
     assert cause in repo.snap("status").out
+    agent.start()
+    assert repo.snaps.status().last_hook_error is None
 
 
 @pytest.mark.parametrize(
