@@ -15,6 +15,7 @@ class Cargo(LineParser):
         "test result: ",
         r"running \d+ test",
         "failures:",
+        r"test .{1,300} \.\.\. (?:ok|ignored)",
         r"Finished .{1,100} target\(s\)",
         r"error: (?:test failed|doctest failed|\d+ targets? failed|could not compile)",
     )
@@ -29,8 +30,12 @@ class Cargo(LineParser):
         if result := re.match(RESULT, line):
             self._target.passed, self._target.failed, self._target.skipped = map(int, result.groups())
             self._run.add(self._target)
+            self._run.aborted = False
             self._target = Tally("cargo")
             return self._run
+        if listed := re.match(r"test (.+) \.\.\. (ok|ignored)", line):
+            (self._run.passing if listed[2] == "ok" else self._run.skipped_names).add(_name(listed[1]))
+            return None
         if line.startswith("error"):
             return self._read_error(line)
         # Each of the other lines opens something, so names read before it were only test output.
@@ -39,19 +44,19 @@ class Cargo(LineParser):
         if line.startswith("Finished"):
             self._run = Tally("cargo")
             self._ended.clear()
-        return None
+        return self._run.begin() if re.fullmatch(r"running \d+ tests?", line) else None
 
     def follow(self, line: str, indent: int) -> bool:
         if indent < 4:
             return False
-        # A doctest's line number moves with every edit above it.
-        self._target.name(re.sub(r" \(line \d+\)", "", line))
+        self._target.name(_name(line))
         return True
 
     def _read_error(self, line: str) -> Tally | None:
         run, self._run = self._run, Tally("cargo")
         if targets := re.match(rf"error: ({COUNT}) targets? failed", line):
             whole = Tally("cargo")
+            whole.sums_up = "cargo"
             for part in (*list(self._ended)[-int(targets[1]) :], run):
                 whole.add(part)
             self._ended.clear()
@@ -68,3 +73,8 @@ class Cargo(LineParser):
             run.fail(target[1] if target else "")
         self._ended.append(run)
         return run
+
+
+def _name(test: str) -> str:
+    # A doctest's line number moves with every edit above it.
+    return re.sub(r" \(line \d+\)| - should panic$", "", test)

@@ -1,10 +1,19 @@
-"""Line coverage from Istanbul's summary, coverage.py's JSON, Cobertura and lcov."""
+"""Line coverage from Istanbul's summary, coverage.py's JSON, Cobertura, Clover, JaCoCo, lcov and Go."""
 
 import re
 from typing import Any, BinaryIO
 
 from gitsnap.errors import SnapError
-from gitsnap.results.documents import REWRITE_HINT, is_json, is_xml, load_json, open_results, read_head
+from gitsnap.results.documents import (
+    REWRITE_HINT,
+    is_json,
+    is_xml,
+    load_json,
+    open_results,
+    read_document,
+    read_head,
+)
+from gitsnap.results.parser import COUNT
 
 LONGEST_LCOV_LINE = 1 << 16
 
@@ -14,11 +23,13 @@ def read_coverage(path: str) -> float | None:
     with open_results(path) as file:
         head = read_head(file)
         if is_xml(head):
-            return _cobertura(file)
+            return _xml_totals(file)
         if is_json(head):
             return _json_totals(load_json(file))
         if head.startswith(("TN:", "SF:")):
             return _lcov(file)
+        if re.match(r"mode: (?:set|count|atomic)\s", head):
+            return _go_profile(file)
         return None
 
 
@@ -34,11 +45,17 @@ def _json_totals(report: dict[str, Any]) -> float | None:
     return None
 
 
-def _cobertura(file: BinaryIO) -> float | None:
+def _xml_totals(file: BinaryIO) -> float | None:
     from gitsnap.results.safe_xml import load_xml  # loads the XML parsers
 
     root = load_xml(file)
-    if root.tag != "coverage" or "line-rate" not in root.attrib:  # Clover has the same root
+    if root.tag == "report" and (jacoco := root.find("counter[@type='LINE']")) is not None:
+        covered, missed = jacoco.get("covered", ""), jacoco.get("missed", "")
+        counted = re.fullmatch(f"{COUNT} {COUNT}", f"{covered} {missed}")
+        return _percentage(covered, int(covered) + int(missed) if counted else None)
+    if root.tag == "coverage" and (clover := root.find("project/metrics")) is not None:
+        return _percentage(clover.get("coveredstatements"), clover.get("statements"))
+    if root.tag != "coverage" or "line-rate" not in root.attrib:
         return None
     if "lines-covered" in root.attrib and "lines-valid" in root.attrib:
         return _percentage(root.get("lines-covered"), root.get("lines-valid"))
@@ -64,6 +81,20 @@ def _lcov(file: BinaryIO) -> float | None:
     if listed or declared:
         raise SnapError("bad-results", "lcov data that stops inside a record", REWRITE_HINT)
     return _percentage(covered, lines)
+
+
+def _go_profile(file: BinaryIO) -> float | None:
+    """Return the share of statements. With -coverpkg, each package's tests list every block again."""
+    statements: dict[bytes, int] = {}
+    covered: set[bytes] = set()
+    for line in read_document(file, "a Go profile").splitlines():
+        if block := re.fullmatch(rb"(.+) (\d{1,9}) (\d+)", line):
+            statements[block[1]] = int(block[2])
+            if block[3] != b"0":
+                covered.add(block[1])
+        elif line.strip() and not line.startswith(b"mode: "):
+            raise SnapError("bad-results", "a Go profile with a malformed line", REWRITE_HINT)
+    return _percentage(sum(statements[block] for block in covered), sum(statements.values()))
 
 
 def _percentage(covered: Any, lines: Any) -> float | None:

@@ -10,7 +10,7 @@ from gitsnap.results.logs import BLOCK, LogReader
 
 
 def read_results(path: str) -> TestSummary | None:
-    """Return the file's last test run, if any. An unusable file raises SnapError without the path."""
+    """Return the sum of the file's test runs, if any. An unusable file raises SnapError without the path."""
     with open_results(path) as file:
         head = read_head(file)
         if is_xml(head):
@@ -21,10 +21,12 @@ def read_results(path: str) -> TestSummary | None:
 
 
 def _read_xml(file: BinaryIO) -> TestSummary | None:
+    from gitsnap.results.dotnet import dotnet_report  # loads the XML parsers
     from gitsnap.results.junit import junit_report  # loads the XML parsers
     from gitsnap.results.safe_xml import load_xml  # loads the XML parsers
 
-    run = junit_report(load_xml(file))
+    root = load_xml(file)
+    run = junit_report(root) or dotnet_report(root)
     return run.summary() if run else None
 
 
@@ -45,7 +47,4 @@ def _read_log(file: BinaryIO) -> TestSummary | None:
     reader = LogReader()
     while chunk := file.read(BLOCK):
         reader.feed(chunk)
-    summary = reader.finish()
-    if reader.cut_short:
-        raise SnapError("bad-results", "its last run did not finish", "run the tests again")
-    return summary
+    return reader.finish()

@@ -7,6 +7,7 @@ from gitsnap.results.tally import MAX_NAMES, Tally
 
 MAX_PACKAGES = 10_000
 MAX_OPEN_PACKAGES = 256
+MAX_NAMED_PACKAGES = 32
 OUTCOME = r"[ \t]+\S{1,300}[ \t]+(?:\d+\.\d+s|\(cached\)|\[(?:build|setup) failed\])"
 # Go writes the keys in this order. A pattern, unlike a JSON parser, also reads an event that was cut.
 EVENT = r'"Action":"(\w+)"(?:,"Package":"([^"]*)")?(?:,"Test":"((?:[^"\\]|\\.)*))?'
@@ -47,11 +48,15 @@ class Go(LineParser):
             tests = self._open.pop("", Tally("go"))
             if package[1] == "ok" and not tests.total and "[no tests to run]" not in line:
                 tests.passed = 1  # without -v, a passing package does not list its tests
+                tests.counts_files = True
             if self._finished.get(package[2]) is False:
                 # A failing run would have ended in a bare FAIL, so the failures so far belong to this one.
-                failures = self._failed_packages
+                failures, run = self._failed_packages, self._run
+                run.passed, run.skipped = run.passed - failures.passed, run.skipped - failures.skipped
+                run.failed, run.aborted = 0, False
                 self._begin()
                 self._run.add(failures)
+                self._run.files.add_all(failures.files)
             return self._finish_package(package[2], tests, failed=package[1] == "FAIL")
         return None
 
@@ -78,17 +83,24 @@ class Go(LineParser):
             names = sum(len(other.failing) for other in self._open.values())
             tests.fail(test if names < MAX_NAMES else "")
         elif action == "pass":
-            tests.passed += 1
+            tests.succeed(test if len(self._open) < MAX_NAMED_PACKAGES else "")
         else:
-            tests.skipped += 1
+            tests.skip(test if len(self._open) < MAX_NAMED_PACKAGES else "")
+        if self._run.total:
+            self._run.aborted = True  # until the package reports
 
     def _finish_package(self, package: str, tests: Tally, failed: bool) -> Tally:
+        self._run.aborted = False
         if package in self._finished:
             self._begin()
+        self._run.aborted = bool(self._open)
+        self._run.counts_files |= tests.counts_files
         if len(self._finished) < MAX_PACKAGES:
             self._finished[package] = failed
         for tally in (self._run, self._failed_packages) if failed else (self._run,):
             tally.add(tests, prefix=f"{package}.")
+            if tests.total or failed:
+                tally.files.add(package)
             if failed and not tests.failed:  # it did not build, or it crashed
                 tally.fail(package)
         return self._run

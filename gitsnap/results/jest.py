@@ -15,7 +15,7 @@ def file_name(path: str) -> str:
 
 
 class Jest(LineParser):
-    starts = ("FAIL ", "● ", r"Test Suites: +\d", r"Tests: +\d")
+    starts = ("FAIL ", r"PASS .{1,300}\.[cm]?[jt]sx?\b", "● ", r"Test Suites: +\d", r"Tests: +\d")
 
     def __init__(self) -> None:
         self._begin()
@@ -27,8 +27,12 @@ class Jest(LineParser):
         self._failed_files = 0
 
     def read(self, line: str, indent: int) -> Tally | None:
-        if line.startswith("FAIL "):
-            self._path = line.partition(" (")[0].split()[-1]
+        if line.startswith(("FAIL ", "PASS ")):
+            path = line.partition(" (")[0].split()[-1]
+            self._path = path if line.startswith("FAIL") else self._path
+            if re.search(r"\.[cm]?[jt]sx?$", path):
+                self._run.files.add(path)
+                return self._run.begin()
         elif line == "● Test suite failed to run":
             self._unloaded.name(self._path)
         elif line.startswith("●"):
@@ -42,6 +46,7 @@ class Jest(LineParser):
 
     def _end(self, counts: dict[str, int]) -> Tally:
         run = self._run
+        run.aborted = False
         run.passed = counts.get("passed", 0)
         run.skipped = sum(counts.get(word, 0) for word in ("skipped", "todo", "pending"))
         # Jest leaves a file that did not load out of its "Tests:" line.

@@ -17,6 +17,8 @@ def runner_report(report: Fields) -> Tally | None:
     if isinstance(stats, dict) and {"passes", "failures", "suites"} <= stats.keys():
         run = Tally("mocha", _count(stats, "passes"), _count(stats, "failures"), _count(stats, "pending"))
         run.name_all(_text(test, "fullTitle") for test in _objects(report, "failures"))
+        run.passing.add_all(_text(test, "fullTitle") for test in _objects(report, "passes"))
+        run.skipped_names.add_all(_text(test, "fullTitle") for test in _objects(report, "pending"))
         return run
     return None
 
@@ -25,6 +27,10 @@ def plain_counts(report: Fields) -> Tally | None:
     for fields in (report, report.get("summary"), report.get("stats")):
         if isinstance(fields, dict) and any(_is_number(fields.get(key)) for key in ("passed", "failed")):
             run = _plain_counts(fields)
+            run.aborted = report.get("exitcode") in (
+                2,
+                3,
+            )  # pytest's codes for an interrupt and its own error
             run.name_all(
                 _text(test, "nodeid") or _text(test, "name")
                 for test in _objects(report, "tests")
@@ -62,13 +68,17 @@ def _jest_or_vitest(report: Fields) -> Tally:
         failed=_count(report, "numFailedTests"),
         skipped=_count(report, "numPendingTests", "numTodoTests"),
     )
+    run.aborted = report.get("wasInterrupted") is True
     for suite in _objects(report, "testResults"):
         file = jest.file_name(_text(suite, "name"))
         failures = [test for test in _objects(suite, "assertionResults") if test.get("status") == "failed"]
-        for test in failures:
+        for test in _objects(suite, "assertionResults"):
             titles = [title for title in _list(test, "ancestorTitles") if isinstance(title, str)]
             parts = [file[:255], *titles, _text(test, "title") or _text(test, "fullName")]
-            run.name(separator.join(filter(None, parts)))
+            names = {"failed": run.failing, "passed": run.passing}.get(
+                _text(test, "status"), run.skipped_names
+            )
+            names.add(separator.join(filter(None, parts)))
         if suite.get("status") == "failed" and not failures:  # it did not load
             run.fail(file)
     return run

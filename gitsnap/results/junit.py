@@ -27,6 +27,9 @@ def junit_report(root: Element) -> Tally | None:
 def _count_case(run: Tally, element: Element) -> None:
     case = TestCase.fromelem(element)  # type: ignore[no-untyped-call]
     name = ".".join(filter(None, dict.fromkeys((case.classname, case.name))))
+    if element.keys() == ["time"]:  # all that pytest writes of the test in which it was stopped
+        run.aborted = True
+        return
     outcomes = case.result
     skips = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
     # Node adds a failure to a failing todo; CTest calls a missing program skipped, yet fails the run.

@@ -1,22 +1,32 @@
-"""Finds the last test run in a stream of output, in bounded memory and linear time."""
+"""Finds the test runs in a stream of output, in bounded memory and linear time."""
 
 import re
 
 from gitsnap.model.testing import TestSummary
+from gitsnap.results.bun import Bun
 from gitsnap.results.cargo import Cargo
 from gitsnap.results.ctest import CTest
+from gitsnap.results.deno import Deno
 from gitsnap.results.go import Go
+from gitsnap.results.gradle import Gradle
 from gitsnap.results.jest import Jest
+from gitsnap.results.maven import Maven
+from gitsnap.results.minitest import Minitest
 from gitsnap.results.mocha import Mocha
+from gitsnap.results.nextest import Nextest
 from gitsnap.results.node import Node
 from gitsnap.results.parser import LineParser
+from gitsnap.results.phpunit import PhpUnit
+from gitsnap.results.playwright import Playwright
 from gitsnap.results.printed_json import MAX_PRINTED_JSON, PrintedJson
 from gitsnap.results.prove import Prove
 from gitsnap.results.pytest import Pytest
-from gitsnap.results.tally import Tally
+from gitsnap.results.rspec import RSpec
+from gitsnap.results.suites import Suites
 from gitsnap.results.tap import Tap
 from gitsnap.results.unittest import Unittest
 from gitsnap.results.vitest import Vitest
+from gitsnap.results.wrappers import PREFIX, Wrappers
 
 BLOCK = 1 << 18
 BOM = b"\xef\xbb\xbf"
@@ -28,32 +38,84 @@ TIMESTAMP = (
     rb"(?: \d\d[OE](?:\+|(?= )))? ?"  # GitLab's stream marker
 )
 ANY_LINE = rb"\n([ \t]*)(\S.*)"
+MAX_TASKS = 64
+
+
+class _Stream:
+    """The parsers of one source of lines: the output itself, or a task whose lines have a prefix."""
+
+    def __init__(self, suites: Suites, prefix: str = "") -> None:
+        tap = Tap()
+        # Where two formats begin a line alike, the more exacting one comes first.
+        parsers = (
+            *(Nextest(), Deno(), Bun(), Playwright(), RSpec(), Minitest(), PhpUnit(), Maven()),
+            *(Go(), Vitest(), Jest(), Mocha(), tap, Node(tap), Prove()),
+            *(Unittest(), Pytest(), Cargo(), CTest(), PrintedJson(), Gradle()),
+        )
+        self._suites = suites
+        self._wrappers = Wrappers(suites, prefix)
+        self._owners: list[LineParser | tuple[str, ...] | None] = [*parsers, *Wrappers.kinds]
+        starts = [*(parser.starts for parser in parsers), *Wrappers.kinds]
+        if not prefix:
+            self._owners.append(None)
+            starts.append((PREFIX,))
+        patterns = [start for group in starts for start in group]
+        self._owners = [owner for owner, group in zip(self._owners, starts, strict=True) for _ in group]
+        # One search passes over all the lines that mean nothing. The empty groups tell whose line it is.
+        known = "|".join(f"{start}()" for start in patterns)
+        self._known_line = re.compile(rf"\n[ \t]*(?![ \t\n])(?:{known})".encode())
+        self._any_line = re.compile(ANY_LINE)
+        self._follower: LineParser | None = None
+        self._tasks: dict[str, _Stream] = {}
+
+    def read(self, block: bytes) -> None:
+        """Take whole lines, with a line break before the first and after the last."""
+        position = 0
+        while True:
+            position = self._follow(block, position)
+            known = self._known_line.search(block, position)
+            if not known or not known.lastindex:
+                return
+            owner = self._owners[known.lastindex - 1]
+            position = block.index(b"\n", known.start() + 1)
+            line = block[known.start() + 1 : position]
+            text = line.lstrip()
+            if owner is None:
+                self._read_task(known[0].lstrip().decode(), block[known.end() : position])
+            elif isinstance(owner, tuple):
+                self._wrappers.read(owner, text[: LineParser.longest_line].decode(errors="replace").rstrip())
+            else:
+                if run := owner.read(_decode(text, owner), len(line) - len(text)):
+                    self._wrappers.add(run)
+                self._follower = owner if owner.following else None
+
+    def _read_task(self, prefix: str, line: bytes) -> None:
+        if not self._wrappers.is_prefix(prefix, line):
+            return
+        task = self._tasks.pop(prefix, None) or _Stream(self._suites, prefix)
+        self._tasks[prefix] = task
+        if len(self._tasks) > MAX_TASKS:
+            del self._tasks[next(iter(self._tasks))]
+        task.read(b"\n" + line + b"\n")
+
+    def _follow(self, block: bytes, position: int) -> int:
+        while (parser := self._follower) and (line := self._any_line.search(block, position)):
+            if parser.follow(_decode(line[2], parser), len(line[1])):
+                position = line.end()
+            else:
+                parser.following = False
+            if not parser.following:
+                self._follower = None
+        return position
 
 
 class LogReader:
     """A reader of output in chunks of any size, ended by `finish`. No input makes it raise."""
 
     def __init__(self) -> None:
-        tap = Tap()
-        # Where two formats begin a line alike, the more exacting one comes first.
-        parsers = (
-            *(Go(), Vitest(), Jest(), Mocha(), tap, Node(tap), Prove()),
-            *(Unittest(), Pytest(), Cargo(), CTest(), PrintedJson()),
-        )
-        self._owners = [parser for parser in parsers for _ in parser.starts]
-        # One search passes over all the lines that mean nothing. The empty groups tell whose line it is.
-        starts = "|".join(f"{start}()" for parser in parsers for start in parser.starts)
-        self._known_line = re.compile(rf"\n[ \t]*(?![ \t\n])(?:{starts})".encode())
-        self._any_line = re.compile(ANY_LINE)
+        self._suites = Suites()
+        self._stream = _Stream(self._suites)
         self._unfinished_line = bytearray()
-        self._follower: LineParser | None = None
-        self._latest: Tally | None = None
-        self._begun_since: LineParser | None = None
-
-    @property
-    def cut_short(self) -> bool:
-        """Whether the last run never ended. No earlier run may then stand in for it."""
-        return self._begun_since is not None and self._begun_since.underway
 
     def feed(self, chunk: bytes) -> None:
         for offset in range(0, len(chunk), BLOCK):
@@ -66,37 +128,13 @@ class LogReader:
 
     def finish(self) -> TestSummary | None:
         self._read_lines(b"")
-        return self._latest.summary() if self._latest and not self.cut_short else None
+        whole = self._suites.whole()
+        return whole.summary() if whole else None
 
     def _read_lines(self, lines: bytes) -> None:
         block = _without_decoration(b"".join((b"\n", self._unfinished_line, lines, b"\n")))
         self._unfinished_line.clear()
-        position = 0
-        while True:
-            position = self._follow(block, position)
-            known = self._known_line.search(block, position)
-            if not known or not known.lastindex:
-                return
-            parser = self._owners[known.lastindex - 1]
-            position = block.index(b"\n", known.start() + 1)
-            line = block[known.start() + 1 : position]
-            text = line.lstrip()
-            run = parser.read(_decode(text, parser), len(line) - len(text))
-            if run and (run.total or parser.following):
-                self._latest, self._begun_since = run, None
-            elif parser.underway:
-                self._begun_since = parser
-            self._follower = parser if parser.following else None
-
-    def _follow(self, block: bytes, position: int) -> int:
-        while (parser := self._follower) and (line := self._any_line.search(block, position)):
-            if parser.follow(_decode(line[2], parser), len(line[1])):
-                position = line.end()
-            else:
-                parser.following = False
-            if not parser.following:
-                self._follower = None
-        return position
+        self._stream.read(block)
 
 
 def _without_decoration(block: bytes) -> bytes:

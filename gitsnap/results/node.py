@@ -48,5 +48,7 @@ class Node(LineParser):
         )
         self._listing_failures = False
         if is_tap:
-            self._run.name_all(self._tap.run.failing)
+            self._run.sums_up, listed = "tap", self._tap.run
+            self._run.name_all(listed.failing)
+            self._run.passing, self._run.skipped_names = listed.passing, listed.skipped_names
         return self._run

@@ -20,11 +20,9 @@ class LineParser:
     longest_line = 2000
     # While set, the next line goes to `follow`, however it begins.
     following = False
-    # Set between the two ends of a run, by formats that mark both.
-    underway = False
 
     def read(self, line: str, indent: int) -> Tally | None:
-        """Take a stripped line. Return a run if the line shows that it is the latest one."""
+        """Take a stripped line. Return the run that it begins, adds to or ends, if it is surely a run's."""
         raise NotImplementedError
 
     def follow(self, line: str, indent: int) -> bool:

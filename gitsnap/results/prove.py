@@ -25,7 +25,7 @@ class Prove(LineParser):
             run.passed = max(int(tests[1]) - run.failed - run.skipped, 0)
             run.failed += self._died
             self._run, self._file, self._died = Tally("tap"), "", 0
-            self._ended = run
+            self._ended, run.sums_up = run, "tap"
             self.following = True
             return run
         return None

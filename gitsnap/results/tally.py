@@ -42,10 +42,25 @@ class Tally:
         self.failing = Names(MAX_NAMES * MAX_NAME_LENGTH)
         self.passing = Names(MAX_LISTED)
         self.skipped_names = Names(MAX_LISTED)
+        # What tells a rerun from another suite: the files, packages or classes, and the announced size.
+        self.files = Names(MAX_LISTED)
+        self.planned = 0
+        self.counts_files = False
+        # The type of the runs just before this one that were its parts.
+        self.sums_up = ""
 
     @property
     def total(self) -> int:
         return self.passed + self.failed + self.skipped
+
+    @property
+    def clean(self) -> bool:
+        return not self.failed and not self.aborted
+
+    def begin(self, planned: int = 0) -> Tally:
+        """Return the run, which counts as aborted until its parser has seen it end."""
+        self.aborted, self.planned = True, planned
+        return self
 
     def name(self, test: str) -> None:
         """Remember a failing test without counting it: many runners print names and counts apart."""

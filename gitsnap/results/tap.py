@@ -36,6 +36,7 @@ class Tap(LineParser):
             self._begin()
         elif line.startswith("Bail out!") and (self._plan or self._number):
             self.run.failed = self.run.failed or 1
+            self.run.aborted = True
             self._missing = 0
             run = self.run
             self._begin()
@@ -60,14 +61,16 @@ class Tap(LineParser):
         subtest_failed = depth < self._failure_depth
         self._depth = depth
         self._failure_depth = min(depth, self._failure_depth)
-        if re.search(r"(?i)(?<!\\)# ?(?:skip|todo\b)", text):
-            self.run.skipped += not sums_up_subtests
+        name = re.split(r" # time=| in \d+ms$", text)[0].replace("\\#", "#")
+        if directive := re.search(r"(?i)(?<!\\)# ?(?:skip|todo\b)", text):
+            if not sums_up_subtests:
+                self.run.skip(text[: directive.start()].replace("\\#", "#"))
         elif ok:
-            self.run.passed += not sums_up_subtests
+            if not sums_up_subtests:
+                self.run.succeed(name)
         else:
             self._failure_depth = depth
             if not (sums_up_subtests and subtest_failed):
-                name = re.split(r" # time=| in \d+ms$", text)[0].replace("\\#", "#")
                 self.run.fail(name.strip() or f"test {number or self._number}")
 
     def _judge(self) -> Tally | None:

@@ -7,7 +7,10 @@ from gitsnap.results.tally import Tally
 
 
 class Unittest(LineParser):
-    starts = ("FAIL: ", "ERROR: ", "UNEXPECTED SUCCESS: ", r"Ran \d+ test", r"OK\b", r"FAILED \(")
+    starts = (
+        *("FAIL: ", "ERROR: ", "UNEXPECTED SUCCESS: ", r"Ran \d+ test", r"OK\b", r"FAILED \("),
+        r"test\w{0,200} \([\w.]{1,300}\) \.\.\. (?:ok|skipped|expected failure)",
+    )
 
     def __init__(self) -> None:
         self._begin()
@@ -22,6 +25,8 @@ class Unittest(LineParser):
     def read(self, line: str, indent: int) -> Tally | None:
         if failure := re.match(r"[A-Z ]+: (\w+) \(([\w.]+)\)", line):
             self._read_failure(failure[1], failure[2])
+        elif listed := re.match(r"(\w+) \(([\w.]+)\) \.\.\. (ok)?", line):
+            (self._run.passing if listed[3] else self._run.skipped_names).add(_name(listed[1], listed[2]))
         elif ran := re.fullmatch(rf"Ran ({COUNT}) tests? in [\d.]+s", line):
             self._ran = int(ran[1])
         elif self._ran is not None and re.fullmatch(r"OK|(?:OK|FAILED) \([a-z0-9=, ]+\)", line):
@@ -30,8 +35,7 @@ class Unittest(LineParser):
         return None
 
     def _read_failure(self, method: str, place: str) -> None:
-        # Python 3.11 began to repeat the method inside the brackets.
-        test = place if place.endswith(f".{method}") else f"{place}.{method}"
+        test = _name(method, place)
         if test == self._last_failure:
             self._repeats += 1  # each failing subtest is reported, but "Ran" counts their test once
         elif method in ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule"):
@@ -47,3 +51,8 @@ class Unittest(LineParser):
         run.passed = max(ran - max(run.failed - self._fixture_errors, 0) - run.skipped, 0)
         self._begin()
         return run
+
+
+def _name(method: str, place: str) -> str:
+    # Python 3.11 began to repeat the method inside the brackets.
+    return place if place.endswith(f".{method}") else f"{place}.{method}"

@@ -10,7 +10,10 @@ SEPARATOR = " > "
 
 
 class Vitest(LineParser):
-    starts = (r"FAIL  .{1,500}? [>\[] ", "(?:⎯){1,200} Failed Suites ", r"Test Files  \d", r"Tests  [\dn]")
+    starts = (
+        *(r"FAIL  .{1,500}? [>\[] ", "(?:⎯){1,200} Failed Suites ", r"Test Files  \d", r"Tests  [\dn]"),
+        *(r"RUN  v\d", "No test files found", r"(?:✓|↓) \S{1,300}\.[cm]?[jt]sx? > "),
+    )
 
     def __init__(self) -> None:
         self._run = self._ended = Tally("vitest")
@@ -18,7 +21,15 @@ class Vitest(LineParser):
 
     def read(self, line: str, indent: int) -> Tally | None:
         run = self._run
-        if line.startswith("FAIL"):
+        if line.startswith("RUN"):
+            self._run = Tally("vitest")
+            return self._run.begin()
+        if line.startswith("No test"):
+            run.aborted = False
+        elif line.startswith(("✓", "↓")):
+            path, separator, test = re.sub(r" \d+ms$", "", line[2:]).partition(SEPARATOR)
+            (run.passing if line[0] == "✓" else run.skipped_names).add(file_name(path) + separator + test)
+        elif line.startswith("FAIL"):
             place, separator, test = line.partition(SEPARATOR)
             run.name(file_name(place.partition(" [ ")[0].split()[-1]) + separator + test)
         elif suites := re.match(rf"⎯+ Failed Suites ({COUNT})", line):
@@ -31,6 +42,9 @@ class Vitest(LineParser):
             run.passed = counts.get("passed", 0)
             run.failed = max(run.failed + counts.get("failed", 0), self._failed_files)
             run.skipped = sum(counts.get(word, 0) for word in ("skipped", "todo", "expected"))
+            planned = re.search(rf"\(({COUNT})\)$", line)
+            run.planned = int(planned[1]) if planned else 0
+            run.aborted = run.total < run.planned and not run.failed
             self._run, self._ended, self._failed_files = Tally("vitest"), run, 0
             self.following = True
             return run

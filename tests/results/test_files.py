@@ -120,6 +120,9 @@ def test_only_regular_files_are_read(tmp_path, read):
         ("coverage-summary.json", 66.67),
         ("cobertura-coverage.xml", 66.67),
         ("lcov.info", 66.67),
+        ("clover.xml", 66.67),
+        ("jacoco.xml", 66.67),
+        ("go-cover.out", 66.67),
         ("coverage-py.json", 86.67),
         ("coverage-py.xml", 86.67),
     ],
@@ -138,6 +141,8 @@ def test_lcov_adds_up_records_with_and_without_totals(saved):
     ("text", "cause"),
     [
         ("SF:a\nDA:1,4\n", "lcov data that stops inside a record"),
+        ("mode: set\na.go:1.1,2", "a Go profile with a malformed line"),
+        ('<report><counter type="LINE" covered="1"/></report>', "line coverage that is not a number"),
         ('<coverage line-rate="most"/>', "line coverage that is not a number"),
         ('<coverage line-rate="80"/>', "line coverage outside 0 to 100%"),
     ],

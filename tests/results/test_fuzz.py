@@ -38,7 +38,8 @@ inputs = st.binary() | damaged_samples() | mixed_lines | values.map(lambda value
 
 def assert_sound(run):
     if run:
-        assert run.total == run.passed + run.failed + run.skipped > 0
+        assert run.total == run.passed + run.failed + run.skipped
+        assert run.total or run.aborted
         assert min(run.passed, run.failed, run.skipped) >= 0
         assert all(name.encode() for name in run.failing)
 

@@ -83,8 +83,51 @@ RUNS = {
     "vitest-tap.log": ("tap", 2, 2, 2, INNERMOST),
     "vitest-verbose.log": ("vitest", 2, 2, 2, VITEST),
     "vitest.json": ("vitest", 2, 2, 2, VITEST),
+    "bun-broken.log": ('bun', 0, 1, 0, []),
+    "bun-colour.log": ('bun', 2, 1, 2, ['cart > rounds']),
+    "bun-fail.log": ('bun', 2, 1, 2, ['cart > rounds']),
+    "bun-pass.log": ('bun', 1, 0, 0, []),
+    "deno-fail.log": ('deno', 2, 1, 1, ['rounds']),
+    "deno-pass.log": ('deno', 1, 0, 0, []),
+    "dotnet.trx": ('trx', 2, 1, 1, ['Cart.Rounds (2)']),
+    "gradle-fail.log": ('gradle', 1, 1, 1, ['shop.CartTest > rounds']),
+    "gradle-pass.log": None,
+    "gradle-verbose.log": ('gradle', 2, 1, 1, ['shop.CartTest > rounds']),
+    "make.log": ('pytest', 3, 1, 0, ['cart/test_cart.py::test_rounds']),
+    "maven-fail.log": ('maven', 2, 1, 1, ['shop.CartTest.rounds']),
+    "maven-pass.log": ('maven', 3, 0, 1, []),
+    "minitest-fail.log": ('minitest', 2, 2, 1, ['CartTest#test_rounds', 'CartTest#test_stored']),
+    "minitest-pass.log": ('minitest', 1, 0, 0, []),
+    "minitest-verbose.log": ('minitest', 2, 2, 1, ['CartTest#test_rounds', 'CartTest#test_stored']),
+    "nextest-fail.log": ('nextest', 2, 1, 1, ['cart rounds']),
+    "nextest-pass.log": ('nextest', 1, 0, 3, []),
+    "nox.log": ('pytest', 3, 1, 0, ['cart/test_cart.py::test_rounds']),
+    "npm-workspaces.log": ('node', 3, 1, 0, ['rounds']),
+    "nunit2.xml": ('nunit', 1, 2, 1, ['Cart.Rounds', 'Cart.Stored']),
+    "nunit3.xml": ('nunit', 1, 1, 1, ['Cart.Rounds']),
+    "nx-static.log": ('node', 3, 1, 0, ['rounds']),
+    "nx-stream.log": ('node', 3, 1, 0, ['rounds']),
+    "phpunit-fail.log": ('phpunit', 2, 2, 1, ['CartTest::testStored', 'CartTest::testRounds']),
+    "phpunit-pass.log": ('phpunit', 1, 0, 0, []),
+    "phpunit-skip.log": ('phpunit', 1, 0, 1, []),
+    "playwright-fail.log": ('playwright', 3, 1, 1, ['cart.spec.js \u203a cart \u203a rounds']),
+    "playwright-pass.log": ('playwright', 1, 0, 0, []),
+    "pnpm.log": ('node', 3, 1, 0, ['rounds']),
+    "rspec-broken.log": ('rspec', 0, 1, 0, []),
+    "rspec-fail.log": ('rspec', 2, 1, 1, ['cart rounds']),
+    "rspec-pass.log": ('rspec', 1, 0, 0, []),
+    "tox.log": ('pytest', 3, 1, 0, ['cart/test_cart.py::test_rounds']),
+    "turbo.log": ('node', 3, 1, 0, ['rounds']),
+    "xunit.xml": ('xunit', 1, 2, 1, ['Cart.Rounds', 'Cart']),
 }
-PRINTED = [name for name in RUNS if not name.endswith(".xml")]
+STOPPED = (
+    *('bun-stopped.log', 'maven-stopped.log', 'minitest-stopped.log'),
+    *('nextest-stopped.log', 'phpunit-stopped.log', 'playwright-stopped.log'),
+    *('pytest-crash.log', 'pytest-exit.log', 'pytest-exit.xml'),
+    *('pytest-internal.log', 'pytest-interrupted.log', 'pytest-killed.log'),
+    *('rspec-stopped.log',),
+)
+PRINTED = [name for name in RUNS if not name.endswith((".xml", ".trx"))]
 PREFIXES = [
     b"2026-03-01T09:15:02.1234567Z ",
     b"[2026-03-01T09:15:02.123Z] ",
@@ -119,7 +162,9 @@ def expected(name):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_file(name):
-    assert facts(read_results(str(FIXTURES / name))) == expected(name)
+    run = read_results(str(FIXTURES / name))
+    assert facts(run) == expected(name)
+    assert not (run and run.aborted)
     assert read_coverage(str(FIXTURES / name)) is None
 
 
@@ -137,12 +182,9 @@ def test_timestamps(name, tmp_path):
         assert facts(read_results(str(log))) == expected(name), prefix
 
 
-@pytest.mark.parametrize("last", [name for name in PRINTED if RUNS[name]])
-def test_the_last_run_counts_whatever_failed_before(last):
-    for first in PRINTED:
-        if RUNS[first] and RUNS[first][2] and not first.startswith("go-json"):
-            output = b"\n$ make test\n".join((printed(first), printed(last)))
-            assert facts(read(output)) == expected(last), first
+@pytest.mark.parametrize("name", [name for name in PRINTED if RUNS[name]])
+def test_a_rerun_replaces_its_suite(name):
+    assert facts(read(printed(name), b"\n$ make test\n", printed(name))) == expected(name)
 
 
 def test_go_json_rerun_begins_where_a_package_repeats():
@@ -160,8 +202,10 @@ def test_the_tail_of_a_failing_run_still_fails(name):
     assert read(*lines[summary:]).failed
 
 
-@pytest.mark.parametrize("first", [name for name in PRINTED if RUNS[name] and not RUNS[name][2]])
-def test_an_earlier_pass_hides_no_failure(first):
-    for last in PRINTED:
-        if RUNS[last] and RUNS[last][2] and not last.startswith("go-json"):
-            assert facts(read(printed(first), b"\n", printed(last)))[2::2] == expected(last)[2::2], last
+@pytest.mark.parametrize("passing", [name for name in PRINTED if RUNS[name] and not RUNS[name][2]])
+def test_a_pass_hides_no_later_failure_and_none_of_another_runner(passing):
+    for failing in PRINTED:
+        if RUNS[failing] and RUNS[failing][2]:
+            assert read(printed(passing), b"\n", printed(failing)).failed >= RUNS[failing][2], failing
+            if RUNS[failing][0] != RUNS[passing][0]:
+                assert read(printed(failing), b"\n", printed(passing)).failed == RUNS[failing][2], failing
