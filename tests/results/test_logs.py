@@ -71,7 +71,7 @@ def test_names_are_capped_but_counts_are_not():
         (b'{"numFailedTestSuites":[', b"{},"),
         (b'{"numFailedTestSuites":', b"["),
         (b'  "stats": {\n', b"    " + b"1," * 500 + b"\n"),
-        (b"", b"compiling one more file of the project\n"),
+        (b"", b"compiling one more file of the project" + b", and more" * 100 + b"\n"),
     ],
     ids=["endless line", "spaces", "wide JSON", "deep JSON", "endless JSON", "build output"],
 )
