@@ -48,7 +48,7 @@ def post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = (
         unread = [
             file for file in written if unread_since is not None and file.mtime_ns > unread_since * 10**6
         ]
-        results = detection.newest_of(unread)
+        results = detection.newest_of(detection.with_new_bytes(unread, set(pre.part(Findings).old_results)))
     coverage = detection.coverage([*named, *written]) if named or written else None
 
     with recording(session, scanner) as (write, state):

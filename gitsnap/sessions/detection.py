@@ -1,17 +1,16 @@
 """Finding test results and coverage in files that the session wrote."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeVar
 
-from gitsnap.capture.key_files import matching_files
 from gitsnap.errors import SnapError
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.evidence import counts_of
+from gitsnap.sessions.result_files import OUTPUT_FOLDERS, fingerprint, result_paths
 from gitsnap.store.records import Counts
 
 _Found = TypeVar("_Found")
-_MAX_FAILING = 1000
 # Reports of one run, one for each class or module, are written within this long of each other.
 _SAME_RUN_NS = 30 * 60 * 10**9
 
@@ -50,8 +49,18 @@ class Detection:
     def written_since(self, time_ms: int) -> list[ResultFile]:
         """Return the files that match `snap.testResults` and are that new, newest first."""
         root = self._repo.root
-        files = (self._file(f"{root}/{p}") for p in matching_files(root, self._repo.settings.test_results))
+        files = (self._file(f"{root}/{p}") for p in result_paths(self._repo))
         return sorted((file for file in files if file and file.mtime_ns >= time_ms * 10**6), reverse=True)
+
+    def with_new_bytes(self, files: list[ResultFile], old: Collection[str]) -> list[ResultFile]:
+        """Drop the files that were only written again, as by a stash or a copy."""
+        rewritten = {file for file in files if old and fingerprint(file.path) in old}
+        if reports := [file.name for file in sorted(rewritten) if self._counts(file)]:
+            more = f" and {len(reports) - 1} more" * (len(reports) > 1)
+            self.warnings.append(
+                f"test results {reports[0]}{more}: the same as before the session; not counted"
+            )
+        return [file for file in files if file not in rewritten]
 
     def named(self, paths: Sequence[str], started_ms: int) -> list[ResultFile]:
         files = {file for path in paths if (file := self._file(path))}
@@ -87,15 +96,15 @@ class Detection:
         return _summed({file: counts for file, counts in parsed.items() if counts})
 
     def newest_of(self, files: list[ResultFile]) -> Results | None:
-        """Return the newest run. Java's runners write a `TEST-*.xml` for each class, which make one."""
+        """Return the newest run. The reports of all classes and modules make one."""
         for position, file in enumerate(files):
             if counts := self._counts(file):
-                parsed, names = {file: counts}, {os.path.basename(file.name)}
+                parsed, names = {file: counts}, {_subject(file)}
                 for other in files[position + 1 :]:
-                    found = self._counts(other) if other.name.endswith((".xml", ".json")) else None
-                    if found and _same_run(file, other) and os.path.basename(other.name) not in names:
+                    found = self._counts(other) if other.name.endswith((".xml", ".json", ".trx")) else None
+                    if found and _same_run(file, other) and _subject(other) not in names:
                         parsed[other] = found
-                        names.add(os.path.basename(other.name))
+                        names.add(_subject(other))
                     elif found and found.failed and not counts.failed:
                         self.warnings.append(
                             f"test results {other.name}: older, with {found.failed} failed; not counted"
@@ -104,7 +113,20 @@ class Detection:
         return None
 
 
+def _in_module(file: ResultFile) -> bool:
+    return any(folder in OUTPUT_FOLDERS for folder in file.name.split("/")[:-1])
+
+
+def _subject(file: ResultFile) -> str:
+    """Return what a report is about. A newer one on the same subject replaces it."""
+    if file.name.endswith(".trx"):  # each run of a project writes a file with a new name
+        return os.path.dirname(file.name)
+    return file.name if _in_module(file) else os.path.basename(file.name)
+
+
 def _same_run(newest: ResultFile, other: ResultFile) -> bool:
+    if _in_module(newest) and _in_module(other):
+        return True
     per_class = all(os.path.basename(file.name).startswith("TEST-") for file in (newest, other))
     return per_class and abs(newest.mtime_ns - other.mtime_ns) < _SAME_RUN_NS
 
@@ -112,14 +134,11 @@ def _same_run(newest: ResultFile, other: ResultFile) -> bool:
 def _summed(parsed: dict[ResultFile, Counts]) -> Results | None:
     if not parsed:
         return None
-    runs = list(parsed.values())
-    counts = Counts(
-        type="+".join(sorted({run.type for run in runs})),
-        total=sum(run.total for run in runs),
-        passed=sum(run.passed for run in runs),
-        failed=sum(run.failed for run in runs),
-        skipped=sum(run.skipped for run in runs),
-        failing=tuple(name for run in runs for name in run.failing)[:_MAX_FAILING],
-        aborted=any(run.aborted for run in runs),
-    )
+    from gitsnap.model.testing import TestSummary  # loads dataclasses
+    from gitsnap.results.tally import Tally  # loads dataclasses
+
+    whole = Tally("+".join(sorted({run.type for run in parsed.values()})))
+    for run in parsed.values():
+        whole.add(TestSummary(**run._asdict()))
+    counts = Counts(**vars(whole.summary()))
     return Results(tuple(sorted(file.name for file in parsed)), min(file.mtime_ns for file in parsed), counts)

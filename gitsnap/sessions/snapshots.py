@@ -8,6 +8,7 @@ from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import FILE, GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
+from gitsnap.sessions.result_files import present_fingerprints
 from gitsnap.store.artifacts import ARTIFACTS, MOST_IN_A_RECORD, packed_artifacts
 from gitsnap.store.notes import session_line
 from gitsnap.store.records import (
@@ -68,6 +69,8 @@ def add_snapshot(
         detail = detail._replace(warnings=(warning, *detail.warnings))
         if write.header.agent:  # nobody reads a hook's snapshot
             write.repo.warn(warning)
+    if kind == "pre" and (old_results := present_fingerprints(write.repo)):
+        findings = Findings(old_results=old_results)
     log = write.shelf("log")
     # The first release reports from a pre and a post, and looks for their artifacts in the record alone.
     is_long = kind == "checkpoint" and len(detail.artifacts) > MOST_IN_A_RECORD

@@ -188,10 +188,11 @@ class TestRunPart(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """In a post's record: what it found in result files beside any test run."""
+    """In a post's record: what it found in result files beside any test run. In a pre's: their hashes."""
 
     coverage: float | None = None
     result_warnings: tuple[str, ...] = ()
+    old_results: tuple[str, ...] = ()
 
 
 class OperationPart(NamedTuple):

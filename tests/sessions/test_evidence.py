@@ -226,19 +226,13 @@ def test_a_test_that_is_now_skipped_was_not_fixed(repo, session):
     assert session.report().test_evidence.fixed == ()
 
 
-@pytest.mark.parametrize(
-    ("ending", "warnings"),
-    [
-        ("test_a.py ", ("test results run.log: its last run did not finish",)),
-        ("= no tests ran in 0.01s =", ()),
-    ],
-)
-def test_a_passing_run_does_not_stand_in_for_a_later_one_that_crashed(repo, session, ending, warnings):
+@pytest.mark.parametrize(("ending", "success"), [("test_a.py ", False), ("= no tests ran in 0.01s =", True)])
+def test_a_passing_run_does_not_stand_in_for_a_later_one_that_crashed(repo, session, ending, success):
     start = "=== test session starts ===\n"
     repo.sh("sleep 0.05")  # file times lag the clock
     repo.write("run.log", f"{start}=== 1 passed in 0.01s ===\n{start}{ending}")
     report = session.post(tests=["run.log"])
-    assert (report.has_tests, report.warnings) == (not warnings, warnings)
+    assert (report.test_evidence.run.success, report.warnings) == (success, ())
 
 
 def test_a_named_file_with_no_run_says_so_even_if_it_is_old(session):
