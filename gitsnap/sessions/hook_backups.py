@@ -17,7 +17,7 @@ from gitsnap.store.verify import backup_bytes
 from gitsnap.store.write import Write, writing
 
 # What moves in one hold of the lock that hooks wait for.
-_BATCH_BYTES = 8 << 20
+_BATCH_BYTES = 2 << 20
 
 
 def share_hook_backups(session: StoredSession) -> StoredSession:

@@ -141,7 +141,7 @@ def _reader(annotation: Any) -> _Convert:
         return lambda value: None if value is None else read(value)
     if get_origin(annotation) is tuple:
         read, check = _reader(get_args(annotation)[0]), _checked(tuple)
-        return lambda values: tuple(map(read, check(values)))
+        return lambda values: values if values == () else tuple(map(read, check(values)))
     if issubclass(annotation, tuple):
         readers, check = {n: _reader(kind) for n, kind in annotation.__annotations__.items()}, _checked(dict)
         return lambda fields: annotation(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from typing import cast
 
 from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
@@ -19,10 +20,9 @@ def verify_record(record: StoredRecord, leaf: str) -> None:
     kind = KINDS.get(record.kind, Kind(leaf, ()))
     if kind.shelf != leaf:
         raise damaged(f"record {record.id} is on the wrong shelf")
-    for schema in kind.parts:
-        record.part(schema)
+    parts = {schema: record.part(schema) for schema in kind.parts}
     if record.kind in SNAPSHOT_KINDS:
-        _verify_snapshot(record)
+        _verify_snapshot(record, cast("SnapshotPart", parts[SnapshotPart]), cast("Detail", parts[Detail]))
     elif record.kind == "brief" and len(record.content("md")) > _MAX_BRIEF_BYTES:
         raise damaged(f"brief {record.id} is too large")
     elif record.kind == "backup":
@@ -52,8 +52,8 @@ def backup_bytes(record: StoredRecord) -> bytes:
     return data
 
 
-def _verify_snapshot(record: StoredRecord) -> None:
-    snapshot, objects = record.part(SnapshotPart), record.shelf.objects
+def _verify_snapshot(record: StoredRecord, snapshot: SnapshotPart, detail: Detail) -> None:
+    objects = record.shelf.objects
     links = objects.commit(snapshot.commit) if snapshot.commit in record.shelf.parents else None
     staged = objects.commit(links.parents[1]) if links and len(links.parents) == 2 else None
     if links is None or staged is None:
@@ -62,7 +62,7 @@ def _verify_snapshot(record: StoredRecord) -> None:
     if not on_head or (links.tree, staged.tree) != (snapshot.tree, snapshot.staged_tree):
         raise damaged(f"snapshot {record.id} does not match its commit")
     # A record may name only content that came with it, not an object that happens to be here.
-    detail, carried = record.part(Detail), set(_kept_blobs(record))
+    carried = set(_kept_blobs(record))
     if any(exact.raw and exact.raw not in carried for exact in detail.exact):
         raise damaged(f"the content of snapshot {record.id} is missing")
 

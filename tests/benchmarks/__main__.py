@@ -7,10 +7,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tests.benchmarks import ageing, capturing
+from tests.benchmarks import ageing, capturing, scale
 from tests.benchmarks.trees import Tree
 
-CASES = ("others", "commands", "change", "hook", "sessions", "day", "sharing")
+CASES = ("others", "commands", "change", "hook", "sessions", "day", "sharing", "scale")
 
 
 def main():
@@ -59,6 +59,7 @@ def main():
         "hook": lambda: capturing.per_edit_hook([tree("small"), tree(largest)], rounds),
         "sessions": lambda: ageing.many_sessions(work, rounds),
         "day": lambda: ageing.long_day(work, rounds),
+        "scale": lambda: scale.scale(work),
         "sharing": lambda: [ageing.sharing(work), *(ageing.gate(tree(name)) for name in (medium, largest))],
     }
     for name in options.only:
