@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gitsnap.model.brief import Brief, Draft, Drift, Rejection, SaveResult, Why
     from gitsnap.model.changes import FileChange, Rename, TestsFound
     from gitsnap.model.choice import Choice
+    from gitsnap.model.log import LogRow
     from gitsnap.model.plans import NotCovered, Plan, Purged, PurgePlan, Restored, RestorePlan
     from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
     from gitsnap.model.report import HeadMove, Iteration, Report, RunResult, TestEvidence
@@ -48,6 +49,7 @@ __all__ = [
     "GitState",
     "HeadMove",
     "Iteration",
+    "LogRow",
     "NotCovered",
     "Operation",
     "Plan",
@@ -85,6 +87,7 @@ __all__ = [
 _HOMES = (
     *("errors", "api.snapshots", "api.session", "model.snapshot", "model.testing", "model.changes"),
     *("model.records", "model.report", "model.brief", "model.plans", "model.sharing", "model.status"),
+    *("model.log",),
     "model.verdict",
 )
 

@@ -13,6 +13,7 @@ from gitsnap.store.names import checked_name
 
 if TYPE_CHECKING:
     from gitsnap.model.brief import Draft, SaveResult
+    from gitsnap.model.log import LogRow
     from gitsnap.model.plans import Purged, PurgePlan, RestorePlan
     from gitsnap.model.records import Backup, TestRun
     from gitsnap.model.report import Report
@@ -104,6 +105,22 @@ class Session:
 
         with self._work_tree.request(self._name) as (repo, caller), span_of(repo, caller, start, end) as span:
             return patch(span, caller, texts(options), texts(paths))
+
+    def log(
+        self,
+        *,
+        steps: bool = False,
+        patches: bool = False,
+        search: str | None = None,
+        paths: Sequence[StrPath] = (),
+    ) -> list[LogRow]:
+        """List turns, iterations and labelled checkpoints, newest first. `search` is as in `git log -S`."""
+        from gitsnap.history.log import LogQuery, log_rows
+        from gitsnap.store.lookup import current_session
+
+        with self._work_tree.request(self._name) as (repo, caller):
+            query = LogQuery(steps, patches, search, texts(paths), caller.folder)
+            return log_rows(current_session(repo, caller), query)
 
     def records(self, *, kind: str | None = None, path: StrPath | None = None) -> list[Record]:
         """List the records, newest first, or only the backups of `path`. An unknown session has none."""

@@ -1,22 +1,19 @@
 """The two states that `report A B` and `diff A B` mean."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.steps import state_at_step
-from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import present_history
 from gitsnap.sessions.states import State, present_state, stored_state
-from gitsnap.store.lookup import current_session, find_record, no_such_session
-from gitsnap.store.names import name_fault
+from gitsnap.store.lookup import current_session
 from gitsnap.store.records import History, OwnCommit
-from gitsnap.store.selectors import Selected, select
+from gitsnap.store.selectors import Selected, resolve_end, session_called
 from gitsnap.store.session import StoredSession
 
 
@@ -52,80 +49,47 @@ def session_span(session: StoredSession) -> Iterator[Span]:
 
 
 @contextlib.contextmanager
-def record_span(start: tuple[StoredSession, str], end: tuple[StoredSession, str] | None) -> Iterator[Span]:
-    """Yield the span between two snapshots, or with no `end` up to now."""
-    first, repo = start[0], start[0].repo
-    old = stored_state(*start)
-    earlier = set(_commits_at(first, old))
-    if end is None:
-        with Scanner(repo).temporary_capture() as (objects, now):
-            yield Span(objects, first, old, present_state(now), (), whole=False)
+def record_span(
+    start: tuple[StoredSession, str | None], end: tuple[StoredSession, str | None] | None
+) -> Iterator[Span]:
+    """Yield the span between two snapshots. No id, or no `end`, stands for the present."""
+    (first, old_id), (last, new_id) = start, end or (start[0], None)
+    if old_id is None or new_id is None:
+        with Scanner(first.repo).temporary_capture() as (objects, now):
+            old = present_state(now) if old_id is None else stored_state(first, old_id)
+            new = present_state(now) if new_id is None else stored_state(last, new_id)
+            yield Span(objects, last if first.own else first, old, new, (), whole=False)
         return
-    new = stored_state(*end)
-    commits = list(_commits_at(end[0], new))
-    if first.uid != end[0].uid:
+    old, new = stored_state(first, old_id), stored_state(last, new_id)
+    earlier, commits = set(_commits_at(first, old)), list(_commits_at(last, new))
+    if first.uid != last.uid:
         commits += first.snapshot(first.header.snapshot).part(History).commits
     between = tuple(c for c in dict.fromkeys(commits) if c not in earlier and new.time >= old.time)
-    yield Span(repo.shared.objects, end[0], old, new, between, whole=False)
+    yield Span(first.repo.shared.objects, last, old, new, between, whole=False)
 
 
 @contextlib.contextmanager
-def _selected_span(
-    start: Selected | tuple[StoredSession, str], end: Selected | tuple[StoredSession, str]
-) -> Iterator[Span]:
-    """Yield the span from just before one turn, iteration or step to just after another, or the same."""
-    first = (start.session, start.ends[0] or "") if isinstance(start, Selected) else start
-    last_id = (end.ends[0] if end.step else end.ends[1]) if isinstance(end, Selected) else end[1]
-    if last_id is None and not end[0].here:
-        last_id = end[0].header.final
-    with (
-        record_span(first, (end[0], last_id) if last_id else None) as span,
-        span.objects.scratch() as objects,
-    ):
-        old = (
-            state_at_step(objects, start, after=False)
-            if isinstance(start, Selected) and start.step
-            else span.old
-        )
-        new = state_at_step(objects, end, after=True) if isinstance(end, Selected) and end.step else span.new
-        yield span._replace(objects=objects, old=old, new=new)
-
-
-def _as_session(repo: Repo, spec: str) -> StoredSession | None:
-    return None if spec in ("pre", "post") or name_fault(spec) else StoredSession.load(repo, spec)
-
-
-def _snapshot(repo: Repo, caller: Caller, spec: str, *, start: bool) -> tuple[StoredSession, str]:
-    """Return the snapshot that `spec` names. A session means its pre at the start, and else its end."""
-    if session := _as_session(repo, spec):
-        header = session.header
-        return session, session.snapshot(header.pre if start else header.final).id
-    if "/" not in spec and spec not in ("pre", "post") and spec[-4:].strip("0123456789abcdef"):
-        raise no_such_session(spec)
-    session, record = find_record(repo, caller, spec)
-    if record.kind == "backup":
-        raise SnapError(
-            "not-a-snapshot", f"{spec} is a backup of one file", f"try: git snap show {spec} --raw"
-        )
-    return session, record.snapshot_id()
+def selected_span(start: Selected, end: Selected) -> Iterator[Span]:
+    """Yield the span from just before one selection to just after another, or the same."""
+    with record_span((start.session, start.ends[0]), (end.session, end.ends[0 if end.step else 1])) as span:
+        if not start.step and not end.step:
+            yield span
+            return
+        with span.objects.scratch() as objects:
+            old = state_at_step(objects, start, after=start.instant) if start.step else span.old
+            new = state_at_step(objects, end, after=True) if end.step else span.new
+            yield span._replace(objects=objects, old=old, new=new)
 
 
 def span_of(
     repo: Repo, caller: Caller, start: str | None = None, end: str | None = None
 ) -> contextlib.AbstractContextManager[Span]:
-    """Return the span that is named. Nothing or a session means a session; one snapshot, up to now."""
+    """Return the span that is named. Nothing or a session means a session; one state, up to now."""
     if start is None and end is None:
         return session_span(current_session(repo, caller))
-    if end is None and start and (session := _as_session(repo, start)):
+    if end is None and start and (session := session_called(repo, start)):
         return session_span(session)
-    ends = [select(repo, caller, spec) if spec else None for spec in (start, end)]
-    if end is None and start and not ends[0] and re.fullmatch(r"(.+/)?[\dT-]*[0-9a-f]{4,6}", start):
-        session, record = find_record(repo, caller, start)
-        ends[0] = Selected(session, record) if record.kind == "turn" else None
-    if any(ends):
-        first_end = ends[0] or _snapshot(repo, caller, start or "pre", start=True)
-        return _selected_span(
-            first_end, ends[1] or (_snapshot(repo, caller, end, start=False) if end else first_end)
-        )
-    first = _snapshot(repo, caller, start or "pre", start=True)
-    return record_span(first, None if end is None else _snapshot(repo, caller, end, start=False))
+    first = resolve_end(repo, caller, start or "pre", start=True)
+    if end is not None:
+        return selected_span(first, resolve_end(repo, caller, end, start=False))
+    return selected_span(first, first if first.is_change else Selected(first.session, instant=True))

@@ -1,11 +1,14 @@
 """The state of the files between two steps of a turn."""
 
 import contextlib
+from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Entry, Objects, git_mode
 from gitsnap.git.trees import patch_tree
+from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import State, stored_state, unrecorded_paths
+from gitsnap.store.records import Side, StepPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.steps import sides_after, step_content, step_log
 
@@ -19,18 +22,33 @@ def state_at_step(objects: Objects, selected: Selected, *, after: bool) -> State
     start = stored_state(selected.session, selected.ends[0])
     steps = step_log(selected.session, selected.turn.id).steps
     sides = sides_after(steps[: selected.step], selected.step - (not after))
+    hidden = unrecorded_paths(objects, sides.keys(), start)
+    tree = _with_sides(selected.session.repo, objects, start.tree, sides, hidden)
+    objects.flush()
+    return start._replace(tree=tree, time=steps[selected.step - 1].time)
+
+
+def step_trees(objects: Objects, turn: Selected, steps: Sequence[StepPart]) -> list[tuple[str, str]]:
+    """Return the trees before and after each of a turn's steps. Flush the layer `objects` afterwards."""
+    start, repo = stored_state(turn.session, turn.ends[0]), turn.session.repo
+    hidden = unrecorded_paths(objects, {file.path for step in steps for file in step.files}, start)
+    tree, pairs = start.tree, []
+    for step in steps:
+        old = _with_sides(repo, objects, tree, {file.path: file.before for file in step.files}, hidden)
+        tree = _with_sides(repo, objects, old, {file.path: file.after for file in step.files}, hidden)
+        pairs.append((old, tree))
+    return pairs
+
+
+def _with_sides(
+    repo: Repo, objects: Objects, tree: str, sides: dict[str, Side | None], hidden: set[str]
+) -> str:
     entries: dict[str, Entry | None] = {}
-    for path in sides.keys() - unrecorded_paths(objects, sides.keys(), start):
+    for path in sides.keys() - hidden:
         with contextlib.suppress(SnapError):  # its content was thinned
             if (side := sides[path]) is None:
                 entries[path] = None
             elif side.oid:
-                oid = (
-                    side.oid
-                    if objects.find(side.oid)
-                    else objects.add_blob(step_content(selected.session.repo, side.oid))
-                )
+                oid = side.oid if objects.find(side.oid) else objects.add_blob(step_content(repo, side.oid))
                 entries[path] = Entry(git_mode(side.mode), oid)
-    tree = patch_tree(objects, start.tree, entries)
-    objects.flush()
-    return start._replace(tree=tree, time=steps[selected.step - 1].time)
+    return patch_tree(objects, tree, entries)

@@ -1,7 +1,7 @@
 """Line counts between many pairs of trees, from one git process."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from gitsnap.git.process import Git, lines_of
 from gitsnap.git.trees import for_counting_lines
@@ -13,11 +13,13 @@ _COMMAND = ("diff-tree", "--stdin", "-r", "-z", "--numstat", "--no-ext-diff", "-
 _FIELD = re.compile(r"(?:(\w+) (\w+)\n)*(\d+|-)\t(\d+|-)\t(.*)", re.DOTALL)
 
 
-def changed_lines(git: Git, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, str, int, int]]:
+def changed_lines(
+    git: Git, pairs: Iterable[Pair], filters: Sequence[str] = ()
+) -> Iterator[tuple[Pair, str, int, int]]:
     """Yield (pair, path, insertions, deletions). A pair is left out if one of its trees is missing."""
     wanted = dict.fromkeys(f"{old} {new}" for old, new in pairs if old != new)
     git = for_counting_lines(git)
-    fields = git.fields(*_COMMAND, feed=lines_of(wanted))
+    fields = git.fields(*_COMMAND, *filters, feed=lines_of(wanted))
     pair = ("", "")
     for field in fields:
         match = _FIELD.fullmatch(field)

@@ -9,8 +9,11 @@ from gitsnap.compare.spans import Span
 from gitsnap.compare.verdict import children_of
 from gitsnap.git.churn import Pair, changed_lines
 from gitsnap.git.process import Git
+from gitsnap.history.log import LogQuery, log_rows
 from gitsnap.history.timeline import Row, events_of
-from gitsnap.model.review import Churn, FileChurn, Review, ReviewedBrief
+from gitsnap.model.base import moment
+from gitsnap.model.log import FileChurn, LogRow
+from gitsnap.model.review import Churn, Review, ReviewedBrief
 from gitsnap.store.catalog import read_catalog
 from gitsnap.store.records import TestRunPart
 from gitsnap.store.session import StoredSession
@@ -45,7 +48,14 @@ def gather_review(span: Span) -> Review:
         has_typed_commands=any(
             row.record.kind == "test" and row.session.annex(row.record.id).command for row in rows
         ),
+        rows=_log_within(span),
     )
+
+
+def _log_within(span: Span) -> tuple[LogRow, ...]:
+    rows = reversed(log_rows(span.session, LogQuery(patches=True)))
+    start, end = moment(span.old.time), moment(span.new.time)
+    return tuple(row for row in rows if span.whole or start <= row.timestamp <= end)
 
 
 def _churn(git: Git, pairs: list[Pair]) -> dict[Pair, Churn]:

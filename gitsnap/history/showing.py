@@ -1,9 +1,10 @@
 """A session's records: all in a list, one in full, or its bytes."""
 
+import contextlib
 from dataclasses import replace
 
 from gitsnap.compare.report import session_report
-from gitsnap.compare.spans import span_of
+from gitsnap.compare.spans import selected_span
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.trees import TreeView
@@ -14,10 +15,9 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.backups import locate
 from gitsnap.store.kinds import LISTED_KINDS, SNAPSHOT_KINDS
-from gitsnap.store.lookup import find_record
 from gitsnap.store.names import SHELVES
 from gitsnap.store.records import BackupPart
-from gitsnap.store.selectors import Selected, select
+from gitsnap.store.selectors import resolve, resolve_end
 from gitsnap.store.steps import sides_after, step_content, step_log
 from gitsnap.store.verify import backup_bytes
 from gitsnap.store.views import operation_view, record_view, snapshot_view, step_views
@@ -43,11 +43,12 @@ def timeline(repo: Repo, caller: Caller, kind: str | None, path: str | None) -> 
 
 def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
     """Return a record in full. An iteration is shown by its last snapshot."""
-    session, record, step = select(repo, caller, spec) or Selected(*find_record(repo, caller, spec))
-    record = record or session.snapshot(session.header.final)
+    session, record, step, instant = resolve(repo, caller, spec)
+    record = record or session.snapshot(session.header.snapshot if instant else session.header.final)
+    if step:
+        return step_views(session, record)[step - 1]
     if record.kind == "turn":
-        steps = step_views(session, record)
-        return steps[step - 1] if step else replace(operation_view(session, record), steps=steps)
+        return replace(operation_view(session, record), steps=step_views(session, record))
     if record.kind not in SNAPSHOT_KINDS:
         return record_view(session, record)
     snapshot = snapshot_view(session, record.id)
@@ -59,11 +60,25 @@ def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
     return replace(snapshot, file_diffs=report.files, commits=report.commits, tests=tests)
 
 
+def split_path(repo: Repo, caller: Caller, spec: str) -> tuple[str, str | None]:
+    """Split `SELECTOR:PATH`. A time or a checkpoint's message may hold colons of its own."""
+    start = spec.find("}") + 1 if "@{" in spec.partition(":")[0] else 0
+    colons = [place for place in range(start, len(spec)) if spec[place] == ":"]
+    if not colons:
+        return spec, None
+    for end in (*colons, len(spec)):
+        with contextlib.suppress(SnapError):
+            resolve_end(repo, caller, spec[:end], start=False)
+            return spec[:end], spec[end + 1 :] if end < len(spec) else None
+    return spec[: colons[0]], spec[colons[0] + 1 :]
+
+
 def read_record(repo: Repo, caller: Caller, spec: str) -> bytes:
     """Return a backup's or a brief's bytes, or those of one file as in `@3:PATH`."""
-    if ":" in spec:
-        return _file_after(repo, caller, *spec.split(":", 1))
-    _, record, _ = select(repo, caller, spec) or Selected(*find_record(repo, caller, spec))
+    selector, path = split_path(repo, caller, spec)
+    if path is not None:
+        return _file_after(repo, caller, selector, path)
+    record = resolve(repo, caller, spec).turn
     if record and record.kind == "backup":
         return backup_bytes(record)
     if record and record.kind == "brief":
@@ -76,15 +91,15 @@ def _file_after(repo: Repo, caller: Caller, spec: str, typed: str) -> bytes:
     """Return a file as it was after a step, a turn or an iteration, or at a snapshot."""
     path = caller.tree_path(repo, typed) if typed.startswith(("./", "../")) else typed  # as in git
     missing = SnapError("bad-path", f"{spec} holds no file {path}", "name it from the top of the work tree")
-    selected = select(repo, caller, spec)
-    if selected and selected.turn:
+    selected = resolve_end(repo, caller, spec, start=False)
+    if selected.turn and (selected.step or selected.is_change):
         steps = step_log(selected.session, selected.turn.id).steps
         sides = sides_after(steps, selected.step or len(steps))
         if path in sides:  # this has ignored files too, and their own bytes where git would convert them
             if (side := sides[path]) is None or side.oid is None:
                 raise missing
             return step_content(repo, side.oid)
-    with span_of(repo, caller, spec, spec) as span:
+    with selected_span(selected, selected) as span:
         entry = TreeView(span.objects, span.new.tree).file(path)
         if entry is None or entry.mode == GITLINK:
             raise missing

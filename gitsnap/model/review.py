@@ -7,14 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from gitsnap.model.log import FileChurn, LogRow
 from gitsnap.model.records import BriefRecord, TestRun
 from gitsnap.model.report import Report
-
-
-class FileChurn(NamedTuple):
-    path: str
-    insertions: int
-    deletions: int
 
 
 class Churn(NamedTuple):
@@ -63,6 +58,7 @@ class ReviewedBrief(NamedTuple):
 class Review(NamedTuple):
     """The page's content. `timeline` is oldest first. `ends` name the span to `git snap diff`.
 
+    `rows` are those of `log -p` within the span, oldest first.
     The flags tell of text that came from the private store, and so is in no other clone's page.
     """
 
@@ -72,3 +68,4 @@ class Review(NamedTuple):
     ends: tuple[str, ...]
     has_prompts: bool
     has_typed_commands: bool
+    rows: tuple[LogRow, ...] = ()

@@ -20,10 +20,9 @@ from gitsnap.restore.restoration import PathFilter, Restoration, index_entries, 
 from gitsnap.restore.steps import put_sides
 from gitsnap.sessions.opening import latest_or_new
 from gitsnap.sessions.states import SkippedPaths, State, differing_paths, stored_state, unrecorded_paths
-from gitsnap.store.catalog import session_refs
 from gitsnap.store.lookup import current_session, find_record, named_session
 from gitsnap.store.records import BackupPart, OperationPart
-from gitsnap.store.selectors import Selected, select
+from gitsnap.store.selectors import Selected, resolve, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import sides_after, step_log
@@ -47,12 +46,15 @@ def prepare_rewind(
     if spec in (None, "pre", "post"):
         require_one_session(repo, caller)
     if spec is not None:
-        if spec not in ("pre", "post") and "/" not in spec and spec in session_refs(repo.shared):
+        if (named := session_called(repo, spec)) and not named.header.parent:
             raise SnapError(
                 "record-not-found", f"{spec!r} is a session, not a record", f"try: git snap rewind {spec}/pre"
             )
-        selected = select(repo, caller, spec) or Selected(*find_record(repo, caller, spec))
-        source, step = selected.session, selected.step or 1
+        selected = resolve(repo, caller, spec)
+        if selected.instant and selected.turn is None:
+            hint = "go back further, as to a row of: git snap log"
+            raise SnapError("bad-usage", f"{spec} is the work tree itself while its session is open", hint)
+        source, step = selected.session, (selected.step + selected.instant if selected.step else 1)
         ids = [(selected.turn or source.snapshot(source.header.pre)).id]
     else:
         source, step = current_session(repo, caller), 1
@@ -76,7 +78,7 @@ def prepare_rewind(
         records = [find_record(context.repo, caller.naming(source_name), record_id)[1] for record_id in ids]
         restoration = Restoration(context, "rewind", f"{source_name}/{ids[0]}")
         known = _fill(restoration, session, records, typed, scope, index=index)
-        if records[0].kind == "turn" and session.here:
+        if (records[0].kind == "turn" or step > 1) and session.here:
             known |= _to_step(restoration, session, records[0], step, typed, scope)
         for path in typed:
             if path and not any(other == path or other.startswith(f"{path}/") for other in known):
@@ -89,6 +91,15 @@ def prepare_rewind(
         return named_session(fresh.repo, source_name) if named else latest_or_new(fresh, caller)
 
     return Restore(caller, planner, recording_in)
+
+
+def put_state(restoration: Restoration, selected: Selected, scope: PathFilter) -> None:
+    """Make the paths in scope as they were just after a turn, iteration or step, or at a snapshot."""
+    session, snapshot = selected.session, selected.ends[0 if selected.step else 1]
+    if snapshot is not None:
+        _to_snapshot(restoration, session, stored_state(session, snapshot), [], scope)
+    if selected.turn and selected.step:
+        _to_step(restoration, session, selected.turn, selected.step + 1, [], scope)
 
 
 def _holds_nothing(context: RestoreContext, path: str) -> SnapError:
@@ -117,7 +128,7 @@ def _to_step(
     paths = {file.path for earlier in steps[: step - 1] for file in earlier.files} - unrecorded
     paths.update(path for path in unrecorded.intersection(typed) if (side := sides[path]) is None or side.oid)
     put_sides(restoration, {path: sides[path] for path in filter(scope, paths)})
-    if step > 1:
+    if step > 1 and turn.kind == "turn":
         restoration.target = f"{session.name}/@{turn.part(OperationPart).number}.{step}"
     return paths
 

@@ -120,7 +120,8 @@ def operation_view(session: StoredSession, record: StoredRecord) -> Operation:
 
 
 def step_views(session: StoredSession, turn: StoredRecord) -> tuple[Step, ...]:
-    prefix = f"@{turn.part(stored.OperationPart).number}."
+    """Return a turn's steps, or those outside any turn that follow a snapshot."""
+    prefix = f"@{turn.part(stored.OperationPart).number}." if turn.kind == "turn" else f"{turn.id}."
     return tuple(
         Step(
             id=f"{prefix}{number}",

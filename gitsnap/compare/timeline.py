@@ -1,0 +1,213 @@
+"""The timeline: a session's turns, iterations and labelled checkpoints, each with what it changed.
+
+`log`, a report's loop rows, the page, `bisect` and `keep` are all read off it.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from gitsnap.capture.scanner import Scanner
+from gitsnap.git.objects import Objects
+from gitsnap.sessions.snapshots import present_history
+from gitsnap.store.catalog import load_readable
+from gitsnap.store.codec import decode
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.records import Annex, Detail, History, OperationPart, OwnCommit, Skip, SnapshotPart
+from gitsnap.store.selectors import Selected, numbered_iterations
+from gitsnap.store.session import StoredSession, without_detail
+from gitsnap.store.shelf import StoredRecord
+
+
+@dataclass(eq=False)
+class Chapter:
+    """One turn, iteration or labelled checkpoint. `title` is its prompt or message, if it has one.
+
+    It goes from the snapshot `before` to `after`, which is None while it is open. `commits` are oldest
+    first. `amendments` are the trees before and after each undo that took back a part of it.
+    """
+
+    ref: str
+    kind: str
+    selected: Selected
+    time: int
+    title: str
+    before: StoredRecord
+    after: StoredRecord | None
+    trees: tuple[str, str]
+    commits: tuple[OwnCommit, ...]
+    skipped: tuple[Skip, ...] = ()
+    prompt: str = ""
+    undone: bool = False
+    amendments: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def id(self) -> str:
+        """Its record's id, or an iteration's name."""
+        return self.selected.turn.id if self.selected.turn else self.selected.session.name
+
+    @property
+    def label(self) -> str:
+        """What it did, in one line. A loop gives every iteration the same prompt, so that comes last."""
+        return self.title or "; ".join(commit.subject for commit in self.commits) or self.prompt
+
+
+class _SessionLog:
+    """One session's log shelf, read once."""
+
+    def __init__(self, session: StoredSession) -> None:
+        self.session = session
+        self._skipped = {}
+        records = []
+        for record in session.each("log"):
+            if record.kind in SNAPSHOT_KINDS and (skipped := record.fields.get("skipped")):
+                self._skipped[record.id] = skipped
+            records.append(without_detail(record))
+        self.records = sorted(records, key=lambda record: record.stamp.seq)
+        self.snapshots = {
+            record.id: (record, record.part(SnapshotPart))
+            for record in records
+            if record.kind in SNAPSHOT_KINDS
+        }
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        """The turns' prompts by id, oldest first. Only this clone has them."""
+        shelf = self.session.private_shelves.get("log")
+        ids = [r.id for r in self.records if r.kind == "turn" and shelf and r.id in shelf]
+        return {annex.id: annex.part(Annex).label or "" for annex in shelf.read(ids)} if shelf else {}
+
+    def chapter(
+        self, ref: str, kind: str, selected: Selected, ends: tuple[str | None, ...]
+    ) -> Chapter | None:
+        if ends[0] not in self.snapshots or (ends[1] and ends[1] not in self.snapshots):
+            return None
+        before, old = self.snapshots[ends[0] or ""]
+        after, new = self.snapshots[ends[1]] if ends[1] else (None, old)
+        commits = _new_commits(before, after.part(History)) if after and new.head != old.head else ()
+        skipped = self._skipped.get(ends[1] or "")
+        skips = decode(Detail, {"skipped": skipped}).skipped if skipped else ()
+        time = (selected.turn or before).stamp.time
+        return Chapter(ref, kind, selected, time, "", before, after, (old.tree, new.tree), commits, skips)
+
+    def standing_restores(self) -> Iterator[tuple[StoredRecord, OperationPart, tuple[str, str] | None]]:
+        """Yield the finished rewinds and undos that were not taken back, newest first, with their trees."""
+        undone: set[str | None] = set()
+        for record in reversed(self.records):
+            if record.kind in ("rewind", "undo") and record.id not in undone:
+                operation = record.part(OperationPart)
+                old, new = self.snapshots.get(operation.before), self.snapshots.get(operation.after or "")
+                if operation.after:
+                    undone.add(None if operation.partial else operation.undoes)
+                    yield record, operation, (old[1].tree, new[1].tree) if old and new else None
+
+
+def _new_commits(before: StoredRecord, history: History) -> tuple[OwnCommit, ...]:
+    earlier = set(before.part(History).commits)
+    return tuple(commit for commit in reversed(history.commits) if commit not in earlier)
+
+
+def _iteration(log: _SessionLog, ref: str) -> Chapter | None:
+    selected = Selected(log.session)
+    chapter = log.chapter(ref, "iteration", selected, selected.ends)
+    if chapter:
+        chapter.title, chapter.prompt = log.session.header.message, next(iter(log.prompts.values()), "")
+    return chapter
+
+
+def iteration_chapter(iteration: StoredSession) -> Chapter | None:
+    """Return one iteration alone, or None if its snapshots are not here. An open one has no changes yet."""
+    log = _SessionLog(iteration)
+    chapter = _iteration(log, f"@{iteration.header.iteration}")
+    _mark_undone([chapter] if chapter else [], [log])
+    return chapter
+
+
+def _own_chapters(log: _SessionLog, iterations: list[Chapter]) -> Iterator[Chapter]:
+    """Yield turns and labelled checkpoints. Beside iterations, which take the numbers, a turn goes by id."""
+    session, position = log.session, 0
+    boundary = session.header.pre
+    for record in log.records:
+        selected, chapter = Selected(session, record), None
+        if record.kind == "turn":
+            position += 1
+            operation = record.part(OperationPart)
+            ref = record.id if iterations else f"@{operation.number or position}"
+            ends = (operation.before, operation.after) if operation.after else selected.ends
+            if chapter := log.chapter(ref, "turn", selected, ends):
+                chapter.title = chapter.prompt = log.prompts.get(record.id) or operation.message
+                boundary = operation.after or operation.before
+        elif record.kind == "checkpoint" and (message := log.snapshots[record.id][1].message):
+            # One that was taken in the middle of a turn has changed nothing by itself.
+            start = log.snapshots.get(boundary or "")
+            inside = start is None or start[0].stamp.seq > record.stamp.seq
+            ends = (record.id if inside else boundary, record.id)
+            if chapter := log.chapter(message, "checkpoint", selected, ends):
+                chapter.title, boundary = message, boundary if inside else record.id
+                if earlier := [other for other in iterations if other.time < chapter.time]:
+                    chapter.trees, chapter.commits = (earlier[-1].trees[1], chapter.trees[1]), ()
+        if chapter:
+            yield chapter
+
+
+def _mark_undone(chapters: list[Chapter], logs: list[_SessionLog]) -> None:
+    """Mark what an undo has reversed, or a rewind has gone back past."""
+    by_session = {
+        chapter.selected.session.uid: chapter for chapter in chapters if chapter.kind == "iteration"
+    }
+    by_id = {chapter.id: chapter for chapter in chapters}
+    for log in logs:
+        iteration, undone = by_session.get(log.session.uid), set()
+        turns = {record.id for record in log.records if record.kind == "turn"}
+        for record, operation, trees in log.standing_restores():
+            if record.kind == "rewind" and trees:
+                earlier = [c for c in chapters if c.time < record.stamp.time and c.after]
+                starts = [n for n, c in enumerate(earlier) if c.trees[0] == trees[1] != c.trees[1]]
+                for chapter in earlier[starts[-1] :] if starts and earlier[-1].trees[1] != trees[1] else ():
+                    chapter.undone = True
+                continue
+            own = operation.undoes in turns or operation.undoes == log.session.header.pre
+            if target := by_id.get(operation.undoes or "") or (iteration if own else None):
+                undone.add(None if operation.partial else operation.undoes)
+                whole = target.id if target.kind == "turn" else log.session.header.pre
+                if whole in undone or (turns and turns <= undone):
+                    target.undone = True
+                elif trees:
+                    target.amendments = (trees, *target.amendments)
+
+
+def _refer_uniquely(chapters: list[Chapter]) -> None:
+    """Have a checkpoint go by its id where its message would select something else."""
+    messages = [chapter.ref for chapter in chapters if chapter.kind == "checkpoint"]
+    for chapter in chapters:
+        reserved = chapter.ref in ("pre", "post", "last") or chapter.ref.startswith(("@", "-"))
+        if chapter.kind == "checkpoint" and (
+            reserved or "\n" in chapter.ref or messages.count(chapter.ref) > 1
+        ):
+            chapter.ref = chapter.id
+
+
+@contextlib.contextmanager
+def read_timeline(session: StoredSession) -> Iterator[tuple[Objects, list[Chapter]]]:
+    """Yield the chapters, oldest first, and a database with their trees. An open one ends at the present."""
+    repo, own = session.repo, _SessionLog(session)
+    children = {number: load_readable(repo, name) for number, name in numbered_iterations(session).items()}
+    logs = {number: _SessionLog(child) for number, child in children.items() if child}
+    iterations = [chapter for number, log in logs.items() if (chapter := _iteration(log, f"@{number}"))]
+    chapters = list(_own_chapters(own, iterations))
+    if iterations:
+        chapters = sorted((*chapters, *iterations), key=lambda chapter: chapter.time)
+    _mark_undone(chapters, [own, *logs.values()])
+    _refer_uniquely(chapters)
+    unfinished = [chapter for chapter in chapters if chapter.after is None]
+    if not unfinished:
+        yield repo.shared.objects, chapters
+        return
+    with Scanner(repo).temporary_capture() as (objects, now):
+        for chapter in unfinished:
+            chapter.trees, chapter.skipped = (chapter.trees[0], now.tree), now.detail.skipped
+            chapter.commits = _new_commits(
+                chapter.before, present_history(chapter.selected.session, now.head)
+            )
+        yield objects, chapters

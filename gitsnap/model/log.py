@@ -1,0 +1,49 @@
+"""The rows of `log`."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from gitsnap.model.base import Result
+from gitsnap.model.records import TestRun
+from gitsnap.model.verdict import Flag, Verdict
+
+
+class FileChurn(NamedTuple):
+    path: str
+    insertions: int
+    deletions: int
+
+
+class LogRow(Result):
+    """A turn, iteration, labelled checkpoint or step. `ref` selects it within `session`.
+
+    `label` is its prompt, message or commit subject. `tests` is its last run, and `verdict` the session's at
+    its end. `steps` and `patch` are there when asked for, and only a step has an `owner`. `trees` are git's,
+    from before and after it.
+    """
+
+    _never_in_json = ("trees", "changes")
+    _absent_if_none = ("steps", "owner", "patch")
+
+    ref: str
+    id: str
+    kind: str
+    label: str
+    timestamp: datetime
+    session: str
+    files: tuple[str, ...]
+    insertions: int
+    deletions: int
+    trees: tuple[str, str]
+    changes: tuple[FileChurn, ...] = ()
+    commits: tuple[str, ...] = ()
+    prompt: str = ""
+    open: bool = False
+    undone: bool = False
+    partly_undone: bool = False
+    tests: TestRun | None = None
+    verdict: Verdict | None = None
+    flags: tuple[Flag, ...] = ()
+    steps: "tuple[LogRow, ...] | None" = None
+    owner: str | None = None
+    patch: str | None = None

@@ -1,0 +1,80 @@
+import shlex
+
+import pytest
+
+from tests.steps.agent import Agent
+
+
+@pytest.fixture
+def day(repo, session):
+    repo.turn("S", "echo retry >>a", "add a retry")
+    repo.turn("S", "echo two >d/new; git add d; git commit -qm 'Add new'", "write new")
+    repo.write("b", "by hand\n")
+    session.checkpoint(message="wip: by hand")
+    repo.turn("S", "echo a >a", "take it out")
+    return session
+
+
+def refs(rows):
+    return [row.ref for row in rows]
+
+
+def test_rows_are_newest_first_and_each_ref_selects_its_row(repo, day):
+    rows = repo.snap("log", "--json").json
+    assert [(r["ref"], r["kind"], r["label"], r["files"], r["insertions"], r["deletions"]) for r in rows] == [
+        ("@3", "turn", "take it out", ["a"], 0, 1),
+        ("wip: by hand", "checkpoint", "wip: by hand", ["b"], 1, 1),
+        ("@2", "turn", "write new", ["d/new"], 1, 0),
+        ("@1", "turn", "add a retry", ["a"], 1, 0),
+    ]
+    assert [day.show(row["ref"]).id for row in rows] == [row["id"] for row in rows]
+    assert rows[2]["commits"][0].endswith(" Add new") and "steps" not in rows[0]
+    assert shlex.quote("wip: by hand") in repo.snap("log").out
+
+
+def test_search_paths_and_patches(repo, day):
+    assert refs(day.log(search="retry")) == ["@3", "@1"]
+    assert [row["ref"] for row in repo.snap("log", "--json", "--", ".", cwd="d").json] == ["@2"]
+    assert day.log(patches=True)[0].patch == day.diff("@3").decode()
+    assert "+retry" in repo.snap("log", "-p", "-Sretry").out
+    assert "No row matches" in repo.snap("log", "-S", "nowhere").err
+
+
+def test_undone_follows_undos_redos_and_rewinds(repo, snaps, day):
+    def undone():
+        return refs(row for row in day.log() if row.undone)
+
+    undo = snaps.apply(day.plan_undo("@2"))
+    assert undone() == ["@2"]
+    snaps.apply(day.plan_undo(undo.operation))
+    assert undone() == []
+    snaps.apply(day.plan_rewind("@3"))
+    assert undone() == ["@3"]
+
+
+def test_steps_have_owners_and_are_searched(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.write("draft", "a lost idea\n")
+    agent.shell("rm draft")
+    repo.write("b", "mine\n")
+    agent.shell("seq 2 >a")
+    (row,) = agent.session.log(steps=True)
+    assert row.open and row.files == ("a", "b")
+    assert [(s.ref, s.owner, s.files, s.insertions) for s in row.steps] == [
+        ("@1.1", "agent", ("draft",), 1),
+        ("@1.2", "agent", ("draft",), 0),
+        ("@1.3", "outside", ("b",), 1),
+        ("@1.4", "agent", ("a",), 2),
+    ]
+    assert refs(agent.session.log(steps=True, search="lost idea")[0].steps) == ["@1.1", "@1.2"]
+
+
+def test_an_iteration_says_what_it_did(repo):
+    loop = """git snap pre one; echo 1 >>a; git commit -qam 'Count to one'; git snap post
+        git snap pre two -m 'the second'; echo 2 >>b; git snap post"""
+    repo.snap("run", "-s", "night", "--", "sh", "-ec", loop)
+    assert [(row.ref, row.id, row.label, row.files) for row in repo.snaps.session("night").log()] == [
+        ("@2", "two", "the second", ("b",)),
+        ("@1", "one", "Count to one", ("a",)),
+    ]
