@@ -157,18 +157,27 @@ class Settings:
         return path_matcher(tuple(self._list("snap.exclude")))
 
     @cached_property
-    def protect_patterns(self) -> tuple[str, ...] | None:
-        """The patterns of `snap.protect`, or None for the default."""
-        return tuple(self._list("snap.protect")) if "snap.protect" in self._config else None
+    def protect_patterns(self) -> tuple[bool, tuple[str, ...]]:
+        """Whether the default applies, and what `snap.protect` adds. An empty value clears all before it."""
+        values = list(self._config.get("snap.protect", ()))
+        start = len(values) - values[::-1].index("") if "" in values else 0
+        return not start, tuple(value.removeprefix("./") for value in values[start:])
+
+    def protects_inside(self, folder: str) -> bool:
+        """Return whether a pattern of `snap.protect` names this folder, or a path below it."""
+        patterns = self.protect_patterns[1]
+        is_on_the_way = any(pattern.lstrip("/").startswith(f"{folder}/") for pattern in patterns)
+        return is_on_the_way or (bool(patterns) and path_matcher(patterns)(folder))
 
     def protected(self, path: str) -> bool:
         """Return whether looks copy this file to the private store, even if it is ignored or secret-like."""
-        if self.protect_patterns is not None:
-            return path_matcher(self.protect_patterns)(path)
+        by_default, patterns = self.protect_patterns
+        if patterns and path_matcher(patterns)(path):
+            return True
         name = path.rpartition("/")[2]
         # An agent writes the permissions that you grant to this one, in the middle of its calls.
         is_local = (name.endswith(".local") or ".local." in name) and name != "settings.local.json"
-        return is_local or name.endswith(_DATABASES) or is_secret_name(path)
+        return by_default and (is_local or name.endswith(_DATABASES) or is_secret_name(path))
 
     @property
     def allowed_findings(self) -> list[str]:

@@ -84,7 +84,7 @@ def test_every_state_file_is_declared_and_purge_removes_a_conversations(repo, sn
     assert [n for n in state_names(repo) if not any(fnmatch.fnmatch(n, p) for p in declared)] == []
     repo.snap("purge", "--yes", *(info.name for info in snaps.sessions()))
     left = {Path(name).name for name in state_names(repo) if name.startswith("agents/")}
-    assert left == {"claude-active", "gemini-active"}
+    assert {name for name in left if not name.startswith("events")} == {"claude-active", "gemini-active"}
 
 
 def test_a_kind_and_a_shelf_from_a_later_release_are_no_damage(repo, snaps, session):

@@ -57,11 +57,13 @@ def walk_folders(repo: Repo, bounds: Bounds, started_ns: int, *, remember: bool)
             for special in specials:
                 found[special] = SPECIAL
             for inner in subfolders:
-                (pending if inner in known else unjudged).append(inner)
+                (pending if inner in known and not settings.protects_inside(inner) else unjudged).append(
+                    inner
+                )
         unjudged = [path for path in unjudged if not bounds.folder_around(f"{path}/")]
         left_out = ignored(git, unjudged, even_if_tracked=True)
         ignored_at_top += [f"{path}/" for path in left_out if "/" not in path]
-        pending = [path for path in unjudged if path not in left_out]
+        pending = [path for path in unjudged if path not in left_out or settings.protects_inside(path)]
     left_out = ignored(git, [path.rstrip("/") for path in found], even_if_tracked=True)
     if remember:
         cache.save({f"/{patterns}": folders})

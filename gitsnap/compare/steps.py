@@ -1,6 +1,5 @@
 """The state of the files between two steps of a turn."""
 
-import contextlib
 from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
@@ -34,8 +33,11 @@ def step_trees(objects: Objects, turn: Selected, steps: Sequence[StepPart]) -> l
     hidden = unrecorded_paths(objects, {file.path for step in steps for file in step.files}, start)
     tree, pairs = start.tree, []
     for step in steps:
-        old = _with_sides(repo, objects, tree, {file.path: file.before for file in step.files}, hidden)
-        tree = _with_sides(repo, objects, old, {file.path: file.after for file in step.files}, hidden)
+        try:
+            old = _with_sides(repo, objects, tree, {file.path: file.before for file in step.files}, hidden)
+            tree = _with_sides(repo, objects, old, {file.path: file.after for file in step.files}, hidden)
+        except SnapError:  # its content was thinned
+            old = tree
         pairs.append((old, tree))
     return pairs
 
@@ -45,10 +47,9 @@ def _with_sides(
 ) -> str:
     entries: dict[str, Entry | None] = {}
     for path in sides.keys() - hidden:
-        with contextlib.suppress(SnapError):  # its content was thinned
-            if (side := sides[path]) is None:
-                entries[path] = None
-            elif side.oid:
-                oid = side.oid if objects.find(side.oid) else objects.add_blob(step_content(repo, side.oid))
-                entries[path] = Entry(git_mode(side.mode), oid)
+        if (side := sides[path]) is None:
+            entries[path] = None
+        elif side.oid:
+            oid = side.oid if objects.find(side.oid) else objects.add_blob(step_content(repo, side.oid))
+            entries[path] = Entry(git_mode(side.mode), oid)
     return patch_tree(objects, tree, entries)

@@ -4,6 +4,7 @@ from gitsnap.errors import SnapError
 from gitsnap.model.base import moment
 from gitsnap.model.status import SessionInfo
 from gitsnap.repo.caller import Caller
+from gitsnap.repo.earlier_stores import warn_of_earlier_stores
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, read_catalog
 from gitsnap.store.lookup import current_session
@@ -31,6 +32,8 @@ def _info(repo: Repo, name: str, header: Header, names: dict[str | None, str]) -
 def session_infos(repo: Repo, catalog: Catalog | None = None) -> list[SessionInfo]:
     """List the sessions, newest first, and then those that cannot be read."""
     catalog = catalog or read_catalog(repo.shared)
+    if not catalog.headers:
+        warn_of_earlier_stores(repo)
     names: dict[str | None, str] = {header.uid: name for name, header in catalog.headers.items()}
     return [
         *(_info(repo, name, header, names) for name, header in catalog.headers.items()),

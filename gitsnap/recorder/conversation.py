@@ -3,6 +3,7 @@
 from gitsnap.capture.scanner import Scanner
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.sessions.opening import open_session, reopen_session
 from gitsnap.store.lookup import conversation_key, default_session, follow, pointer_to
@@ -118,10 +119,12 @@ class Conversation:
         holder = self._repo.state(state_files.SESSION_HOLDER, session.uid).text() if session else ""
         return session if holder in ("", self._current.name) else None
 
-    def unheard(self, warnings: list[str]) -> list[str]:
-        """Return those warnings that this conversation's user has not heard, and note that now they have."""
-        told = self._repo.state(state_files.CONVERSATION_WARNINGS, self._key)
-        heard = told.text().split("\0")[1:]
-        if new := [warning for warning in warnings if warning not in heard]:
-            told.write("\0".join([self._current.text(), *heard, *new]))
-        return new
+
+def unheard(repo: Repo, conversation_id: str, warnings: list[str]) -> list[str]:
+    """Return those warnings that a conversation's user has not heard, and note that now they have."""
+    key = conversation_key(conversation_id)
+    told = repo.state(state_files.CONVERSATION_WARNINGS, key)
+    heard = told.text().split("\0")[1:]
+    if new := [warning for warning in warnings if warning not in heard]:
+        told.write("\0".join([repo.state(state_files.CONVERSATION_SESSION, key).text(), *heard, *new]))
+    return new

@@ -7,6 +7,7 @@ import time
 from gitsnap.errors import SnapError, from_os_error
 from gitsnap.git.discover import Location
 from gitsnap.recorder.events import END, UNREADABLE_EVENT, Event, Reply
+from gitsnap.recorder.gaps import lost_records
 from gitsnap.recorder.recorder import Recorder
 from gitsnap.recorder.repeats import first_arrival
 from gitsnap.recorder.work_trees import locations_for
@@ -22,9 +23,11 @@ _MOST_CAUSE = 1000
 
 def deliver(event: Event, environment: Environment) -> Reply:
     """Record an event, and return what the agent and the user should be told."""
+    lost = lost_records(event, environment)
     if event.kind == END:  # an agent that exits may kill its hooks
         return Reply(warning=run_detached(lambda: _record(event, environment).warning))
-    return _record(event, environment)
+    reply = _record(event, environment)
+    return reply._replace(warning="; ".join(filter(None, (lost, reply.warning))))
 
 
 def _record(event: Event, environment: Environment) -> Reply:
@@ -58,5 +61,11 @@ def keep_failure(
     with contextlib.suppress(SnapError, OSError):  # the failure may be that nothing can be written
         if location := location or recorded_location(event.folder, environment):
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            Repo(location, environment).state(HOOK_ERROR).write(f"{now} {event.agent} {event.name}: {cause}")
+            repo = Repo(location, environment)
+            repo.state(HOOK_ERROR).write(f"{now} {event.agent} {event.name}: {cause}")
+            if isinstance(error, SnapError) and error.code == "bad-setting":  # it will fail every event
+                from gitsnap.recorder.conversation import unheard  # loads the whole store
+
+                if not unheard(repo, event.conversation, [cause]):
+                    return ""
     return f"git snap could not record {event.name}: {cause}"

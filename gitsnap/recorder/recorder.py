@@ -3,6 +3,7 @@
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder import events as kinds
 from gitsnap.recorder.events import Event, Reply
+from gitsnap.recorder.gaps import note_whereabouts, warn_if_ignored
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 
@@ -38,8 +39,11 @@ class Recorder:
 
                 forget_calls(self._repo, event)
             reply = handler(scanner, caller, event)
+            if event.kind in (kinds.START, kinds.PROMPT):
+                note_whereabouts(self._repo, event)
+                warn_if_ignored(self._repo, caller.folder)
             if warnings := self._repo.take_warnings():
-                from gitsnap.recorder.conversation import Conversation
+                from gitsnap.recorder.conversation import unheard
 
-                warnings = Conversation(scanner, caller, event.conversation).unheard(warnings)
+                warnings = unheard(self._repo, event.conversation, warnings)
             return reply._replace(warning="; ".join(f"git snap: {warning}" for warning in warnings))

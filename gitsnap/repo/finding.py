@@ -21,13 +21,13 @@ def find_location(folder: str, environment: Environment) -> Location:
     if location := find_repository(folder, environment):
         return location
     root = folder
-    while not os.path.isdir(_folder_store(root, environment)):
+    while not os.path.isdir(folder_store(root, environment)):
         # A store for the home folder records no files, so it must not claim the folders below.
         if root == os.path.dirname(root) or environment.holds_home(os.path.dirname(root)):
             root = folder
             break
         root = os.path.dirname(root)
-    store = _folder_store(root, environment)
+    store = folder_store(root, environment)
     return Location(root, store, store, "sha1", in_repository=False)
 
 
@@ -42,7 +42,8 @@ def recorded_location(path: str, environment: Environment) -> Location | None:
     return location if location.in_repository or os.path.isdir(location.git_dir) else None
 
 
-def _folder_store(root: str, environment: Environment) -> str:
+def folder_store(root: str, environment: Environment) -> str:
+    """Return where a folder that is in no repository keeps its sessions."""
     from hashlib import sha256  # loads OpenSSL, which a scan in a repository need not wait for
 
     return f"{environment.data_folder}/{FOLDER_STORE.name(sha256(os.fsencode(root)).hexdigest()[:24])}"

@@ -38,6 +38,7 @@ LAST_SWEEP = StateKind("swept", CLONE, NEVER)
 CLOCK_READINGS = StateKind("clock", CLONE, NEVER)  # so that thinning need not believe one reading
 LAST_BRIEF_NUMBER = StateKind("last-brief", CLONE, NEVER)
 OUTER_IGNORE_RULES = StateKind("rules/*", CLONE, NEVER)  # by hash: copies of rules that no tree holds
+RECORDED_FOLDER = StateKind("folder", CLONE, NEVER)  # a plain folder's inode and path, to know it if renamed
 INSTALLED_CONFIG = StateKind("installed-config", CLONE, BY_ITS_WRITER)  # the keys that `install git` added
 SET_ASIDE = StateKind("damaged/*", CLONE, NEVER)  # what a repair took out, for the user to look through
 
@@ -76,6 +77,7 @@ INDEX_DRAFT = StateKind("index-new", WORK_TREE, AS_A_LEFTOVER)
 INDEX_COPY_LOCK = StateKind("index-*.lock", WORK_TREE, AS_A_LEFTOVER)
 
 FOLDER_STORE = StateKind("*.git", USER, NEVER)  # the repository of a folder that has none, by its path's hash
+CONVERSATION_WHEREABOUTS = StateKind("conversations/*", USER, BY_ITS_WRITER)  # where it is recorded
 INSTALL_RECEIPT = StateKind("install/*/receipt.json", USER, BY_ITS_WRITER)
 INSTALL_BACKUP = StateKind("install/*", USER, NEVER)  # an agent's settings file as it was
 

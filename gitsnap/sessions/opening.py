@@ -7,6 +7,7 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
+from gitsnap.repo.earlier_stores import note_folder, warn_of_earlier_stores
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import add_snapshot
 from gitsnap.store.catalog import session_refs
@@ -85,6 +86,9 @@ def open_session(scanner: Scanner, caller: Caller, *, message: str | None = None
         require_free_name(repo, caller.session)  # before anything is written
     repo.git.require_supported_version()
     repo.prepare_to_record()
+    note_folder(repo)
+    if not repo.token(state_files.TREE_TOKEN):
+        warn_of_earlier_stores(repo)
     with repo.tree_lock:
         state = scanner.capture()
         with repo.lock:

@@ -83,6 +83,10 @@ def current_session(repo: Repo, caller: Caller) -> StoredSession:
     name = caller.session
     session = default_session(repo, caller) if name is None else named_session(repo, name)
     if session is None:
+        from gitsnap.repo.earlier_stores import warn_of_earlier_stores  # loads shlex
+
+        if not session_refs(repo.shared):
+            warn_of_earlier_stores(repo)
         others = "see the fetched ones with git snap list, or " if session_refs(repo.shared) else ""
         raise SnapError(
             "no-session", "this work tree has no session yet", f"{others}open one with: git snap pre"

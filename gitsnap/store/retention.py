@@ -18,7 +18,7 @@ from gitsnap.store.notes import Notes
 from gitsnap.store.records import BriefPart, Header, SnapshotPart
 from gitsnap.store.session import StoredSession, is_own
 from gitsnap.store.shelf import StoredRecord
-from gitsnap.store.steps import keep_pending_contents
+from gitsnap.store.steps import drop_step_contents, keep_pending_contents
 from gitsnap.store.turns import first_backups_among, is_open_turn
 from gitsnap.store.write import Write, writing
 
@@ -168,6 +168,17 @@ def housekeeping(repo: Repo, outcome: str = "old records were not thinned") -> I
         repo.private.close()
 
 
+def _thin_steps(write: Write, records: list[StoredRecord], budget: int) -> int:
+    """Drop the contents of the oldest steps until the records fit, and return the bytes freed."""
+    total = left = sum(record.stamp.weight for record in records)
+    for record in records:
+        if left > budget and record.id != write.header.operation:
+            left -= record.stamp.weight
+            drop_step_contents(write, record)
+            left += record.stamp.weight
+    return total - left
+
+
 def _thin(session: StoredSession, limits: Limits) -> None:
     cutoff = Readings.load(session.repo).cutoff(limits.days)
     with writing(session, private_first=False) as write:
@@ -175,7 +186,7 @@ def _thin(session: StoredSession, limits: Limits) -> None:
         times = ordered_times(record.stamp for record in records)
         automatic = [record for record in records if record.stamp.automatic]
         ids = _beyond(automatic, limits.records) if limits.records else set()
-        spent = 0
+        spent, lightened = 0, _thin_steps(write, [r for r in automatic if r.id not in ids], limits.size)
         for record in reversed(automatic):
             spent += 0 if record.id in ids else record.stamp.weight
             if times[record.id] < cutoff or spent > limits.size:
@@ -185,7 +196,7 @@ def _thin(session: StoredSession, limits: Limits) -> None:
         _drop(write, records, ids)
         if ids or before.automatic_since != write.header.automatic_since or spent > limits.size:
             write.shelf("log")
-    if ids:
+    if ids or lightened:
         compact_private(session.repo)
 
 

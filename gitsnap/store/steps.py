@@ -19,6 +19,7 @@ from gitsnap.repo.state import StateFile
 from gitsnap.store.codec import decode, encode, unpack
 from gitsnap.store.records import Annex, Side, Stamp, StepLog, StepPart
 from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.write import Write
 
 AGENT, INCOMING, OUTSIDE, UNCERTAIN = "agent", "incoming", "outside", "uncertain"
@@ -100,12 +101,26 @@ def store_steps(write: Write, stamp: Stamp) -> int:
     return sum(sizes.values())
 
 
+def drop_step_contents(write: Write, record: StoredRecord) -> None:
+    """Let go of the files between a record's steps. Their list stays, and so do its snapshots."""
+    shelf, name = write.session.private_shelves.get("log"), f"{record.id}.contents".encode()
+    if shelf and name in shelf.listing:
+        del write.shelf("log", private=True).listing[name]
+        record.stamp = record.stamp._replace(weight=0)
+        write.add("log", record.stamp)
+
+
 def step_content(repo: Repo, oid: str) -> bytes:
     """Return one side of a step's file, from whichever store has it."""
-    with contextlib.suppress(SnapError):
-        if repo.private.exists:
-            return repo.private.objects.blob(oid)
-    return repo.shared.objects.blob(oid)
+    for store in (repo.private, repo.shared):
+        with contextlib.suppress(SnapError):
+            if store.exists:
+                return store.objects.blob(oid)
+    raise SnapError(
+        "not-captured",
+        "the files between this turn's steps are no longer kept",
+        "name the whole turn; to keep steps for longer, raise snap.keepBytes",
+    )
 
 
 def keep_pending_contents(repo: Repo) -> None:
