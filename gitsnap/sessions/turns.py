@@ -185,7 +185,7 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
     edited = tuple(sorted(paths.intersection(edits)))
     with watching(write.repo) as activity:
         if listener := settle_turn(session, turn.id, activity, state.sighting):
-            activity.drop_calls(listener.conversation)
+            activity.lapse_calls(listener.conversation)  # a subagent's call may outlast the stop
             del activity.turns[session.uid]
     stamp = turn.stamp._replace(weight=store_steps(write, turn.stamp))
     write.update(automatic_bytes=write.header.automatic_bytes + stamp.weight - turn.stamp.weight)

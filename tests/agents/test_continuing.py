@@ -1,0 +1,62 @@
+"""Orders of events that the real agents cannot be made to send on cue."""
+
+from tests.agents.players import FAILING, PASSING, Claude
+from tests.support import Repo
+
+
+def bash(command, call="call"):
+    return {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": call}
+
+
+def in_background(agent, output, code, meanwhile):
+    log = agent.repo.path.parent / "output"
+    log.write_text(output)
+    agent.send("PreToolUse", **bash("pytest"))
+    agent.send("PostToolUse", **bash("pytest"), tool_response={"stdout": "", "backgroundTaskId": "b"})
+    agent.stop()
+    agent.repo.sh(meanwhile)
+    fields = {"tool-use-id": "call", "output-file": log, "summary": f"Background command (exit code {code})"}
+    agent.prompt("<task-notification>" + "".join(f"<{tag}>{text}</{tag}>" for tag, text in fields.items()))
+
+
+def test_a_background_pass_counts_only_if_the_files_stood_still(repo):
+    agent = Claude(repo)
+    agent.prompt("test")
+    in_background(agent, PASSING, 0, "true")
+    in_background(agent, FAILING, 1, "echo 1 > a")
+    in_background(agent, PASSING, 0, "echo 2 > a")
+    session = repo.snaps.session()
+    assert [run.success for run in session.records(kind="test")] == [False, True]
+    assert len(session.records(kind="turn")) == 1
+
+
+def test_a_subagents_call_that_spans_the_stop_is_undone_with_the_turn(repo):
+    agent, before = Claude(repo), repo.files()
+    agent.prompt("delegate")
+    agent.send("PreToolUse", **bash("first", "first"))
+    agent.send("PostToolUse", **bash("first", "first"))
+    agent.send("PreToolUse", **bash("make"), agent_id="helper")
+    repo.write("a", "early\n")
+    agent.stop()
+    repo.write("b", "late\n")
+    agent.send("PostToolUse", **bash("make"), agent_id="helper")
+    repo.snap("undo", "--yes")
+    assert repo.files() == before
+
+
+def test_only_a_prompt_with_a_new_id_begins_a_turn(repo):
+    agent = Claude(repo)
+    for text, request in (("one", "1"), ("and also", "1"), ("two", "2")):
+        agent.prompt(text, prompt_id=request)
+    assert [turn.message for turn in repo.snaps.session().records(kind="turn")] == ["two", "one"]
+
+
+def test_a_work_tree_that_was_only_visited_is_posted_at_the_end(repo):
+    agent, linked = Claude(repo), Repo(repo.path / "inner")
+    agent.env = {"CLAUDE_PROJECT_DIR": str(repo.path)}
+    agent.prompt("visit")
+    repo.git("worktree", "add", "-q", "inner")
+    agent.send("PreToolUse", **bash("make"), cwd=str(linked.path))
+    agent.end()
+    assert [session.state for session in repo.snaps.sessions()] == ["closed", "closed"]
+    assert repo.snaps.session().report().files == ()
