@@ -27,6 +27,7 @@ class Rig:
 
     def __init__(self, driver, repo, cache, name):
         self.repo, self.home = repo, Path.home()
+        self._terminal = 0
         programs = cache / name
         folders = [sysconfig.get_path("scripts"), programs / "node_modules/.bin", programs / "bin"]
         path = os.pathsep.join(map(str, [*folders, cache / "tools/bin", "/usr/bin", "/bin"]))
@@ -84,17 +85,37 @@ class Rig:
         wait_until(lambda: not any(s.agent and s.state == "open" for s in sessions()), sessions)
 
     def open_terminal(self, *command, ready):
-        self.run("tmux", "new-session", "-d", "-x", "160", "-y", "50", shlex.join(command))
+        """Start a command in a new terminal, which is the one meant from now on."""
+        self._terminal += 1
+        self.run(
+            "tmux",
+            "new-session",
+            "-d",
+            "-s",
+            f"t{self._terminal}",
+            "-x",
+            "160",
+            "-y",
+            "50",
+            shlex.join(command),
+        )
         self.wait_for(ready)
 
+    def quit(self):
+        self.type("/exit")
+        self.wait_for_posts()
+
     def screen(self):
-        return self.run("tmux", "capture-pane", "-p").out
+        return self.run("tmux", "capture-pane", "-p", "-t", f"t{self._terminal}").out
 
     def wait_for(self, text):
         wait_until(lambda: text in self.screen(), self.screen)
 
+    def press(self, *keys):
+        self.run("tmux", "send-keys", "-t", f"t{self._terminal}", *keys)
+
     def type(self, line):
-        self.run("tmux", "send-keys", "-l", line)
+        self.press("-l", line)
         self.wait_for(line)
         time.sleep(0.7)  # or Enter is taken for part of a paste
-        self.run("tmux", "send-keys", "Enter")
+        self.press("Enter")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.real_agents.driver import Driver
 from tests.real_agents.model import KEY
-from tests.real_agents.test_conformance import TEST_FILE, TESTS
+from tests.real_agents.scenes import TEST_FILE, TESTS
 from tests.support import BRIEF
 
 PAGE = Path(__file__).parents[2] / "docs/install.md"

@@ -1,28 +1,32 @@
 """The one conversation that every agent must get through."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.real_agents.driver import drivers
-from tests.support import BRIEF
+from tests.real_agents.scenes import GOAL, TESTS, add_test, save_brief
 
-TESTS = "python -B -m unittest -q test_a"
-TEST_FILE = """\
-import pathlib, unittest
-class A(unittest.TestCase):
-    def test_a(self):
-        self.assertEqual(pathlib.Path(__file__).with_name("a").read_text(), "mended\\n")
-"""
+
+def test_the_manual_says_what_the_conversation_shows():
+    manual = (Path(__file__).parents[2] / "docs/agents.md").read_text()
+    table = manual.partition("## What works where")[2].partition("---|\n")[2].partition("\n\n")[0]
+    pinned = Path(__file__).with_name("versions.txt").read_text().splitlines()
+    versions = {line.split()[0]: line.rpartition("@")[2] for line in pinned}
+    rows = []
+    for name, driver in drivers().items():
+        abilities = (driver.has_patch_tool, driver.tells_exit_codes, driver.tells_of_its_end)
+        cells = [driver.title, versions[name], "yes", *("yes" if able else "no" for able in abilities)]
+        rows.append(f"| {' | '.join(cells)} |")
+    assert table == "\n".join(rows)
 
 
 @pytest.mark.parametrize("name", drivers())
 def test_the_conversation(name, repo, hooked):
-    repo.write("test_a.py", TEST_FILE)
     repo.write(".gitignore", "ignored\n")
     repo.write("ignored", "precious\n")
-    repo.commit("add a test")
-    repo.snap("pre", "earlier")
-    repo.snap("save", "--yes", "-", stdin=BRIEF)
-    repo.snap("post")
+    add_test(repo)
+    save_brief(repo)
     rig = hooked(name)
     tools, model = rig.tools, rig.model
 
@@ -34,7 +38,7 @@ def test_the_conversation(name, repo, hooked):
         tools.shell("echo more >> b"),
         tools.shell(TESTS),
     )
-    assert model.heard("Make login survive a lost token.") == 1
+    assert model.heard(GOAL) == 1
     runs = rig.test_runs()
     assert [(run.success, run.summary.failed) for run in runs] == [(False, 1), (True, 0)]
     assert [run.exit_code for run in runs] == ([1, 0] if tools.tells_exit_codes else [None, None])

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.real_agents.model import Call
-from tests.real_agents.test_conformance import TEST_FILE, TESTS
+from tests.real_agents.scenes import TEST_FILE, TESTS
 
 SUBAGENTS = {
     "copilot": ("task", {"name": "helper", "agent_type": "general-purpose"}),

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.real_agents.test_conformance import TEST_FILE, TESTS
+from tests.real_agents.scenes import TEST_FILE, TESTS
 from tests.support import BRIEF
 
 

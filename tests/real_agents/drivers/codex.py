@@ -9,6 +9,8 @@ class Codex(Driver):
     tells_exit_codes = False
     has_patch_tool = True
     unasked = ("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust")
+    interactive = ("codex", "--no-daemon", *unasked)
+    ready = "Ask Codex"
 
     def variables(self):
         return {"SCRIPTED_KEY": KEY}

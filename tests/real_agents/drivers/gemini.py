@@ -5,6 +5,7 @@ from tests.real_agents.model import KEY, Call
 class Gemini(Driver):
     agent, title = "gemini", "Gemini CLI"
     interactive = ("gemini", "--approval-mode", "yolo")
+    ready = "Type your message"
 
     def variables(self):
         return {
@@ -29,6 +30,9 @@ class Gemini(Driver):
 
     def shell(self, command, **options):
         return Call("run_shell_command", {"command": command, **options})
+
+    def read(self, path):
+        return Call("read_file", {"file_path": path})
 
     def write(self, path, content):
         return Call("write_file", {"file_path": path, "content": content})

@@ -1,0 +1,46 @@
+"""What several conversations need."""
+
+import json
+
+from tests.support import BRIEF
+
+GOAL = "Make login survive a lost token."
+TESTS = "python -B -m unittest -q test_a"
+TEST_FILE = """\
+import pathlib, unittest
+class A(unittest.TestCase):
+    def test_a(self):
+        self.assertEqual(pathlib.Path(__file__).with_name("a").read_text(), "mended\\n")
+"""
+_BLOCK_ONCE = (
+    """mkdir ~/blocked 2>/dev/null && echo '{"decision": "block", "reason": "Not yet."}' || echo '{}'"""
+)
+
+
+def add_test(repo, folder=".", passing=False):
+    """Commit a test that passes once the file `a` beside it says mended."""
+    repo.write(f"{folder}/test_a.py", TEST_FILE)
+    if passing:
+        repo.write(f"{folder}/a", "mended\n")
+    repo.commit("add a test")
+
+
+def save_brief(repo, markdown=BRIEF):
+    repo.snap("pre", "earlier")
+    repo.snap("save", "--yes", "-", stdin=markdown)
+    repo.snap("post")
+
+
+def block_first_stop(hooks_file):
+    """Add a hook of the user's that sends the agent back to work once."""
+    settings = json.loads(hooks_file.read_text())
+    settings["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": _BLOCK_ONCE}]})
+    hooks_file.write_text(json.dumps(settings))
+
+
+def turn_ended(rig):
+    return rig.repo.snaps.sessions() and any(turn.after for turn in rig.turns()[-1:])
+
+
+def labels(rig):
+    return [turn.message for turn in rig.turns()]
