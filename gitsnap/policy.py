@@ -22,6 +22,9 @@ _TEST_RESULTS = (
     *("test-results.json", "test-results.xml", "junit*.xml", "TEST-*.xml", "report.xml"),
     *("test-results/**/*.xml", "test-reports/**/*.xml", "reports/**/*.xml", "build/test-results/**/*.xml"),
     *("target/surefire-reports/TEST-*.xml", "target/nextest/*/junit.xml"),
+    *("target/failsafe-reports/TEST-*.xml", "TestResults/*.trx", "TestResults/*.xml", "TestResult.xml"),
+    *("target/site/jacoco*/jacoco.xml", "build/reports/jacoco/*/*.xml", "build/logs/clover.xml"),
+    *("clover.xml", "coverage.out", "cover.out"),
     *(".aiwg/testing/*", ".aiwg/ralph-external/**/*.log"),
     *("coverage/*.json", "coverage/*.xml", "coverage/*.info", "coverage.json", "coverage.xml", "lcov.info"),
 )
