@@ -7,7 +7,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tests.benchmarks import ageing, capturing, scale
+from tests.benchmarks import ageing, capturing, scale, stepping
 from tests.benchmarks.trees import Tree
 
 CASES = ("others", "commands", "change", "hook", "sessions", "day", "sharing", "scale")
@@ -56,9 +56,9 @@ def main():
         ],
         "commands": lambda: [capturing.against_checkpoint(tree(n), rounds) for n in (medium, largest)],
         "change": lambda: capturing.by_size_of_change(tree("large"), rounds),
-        "hook": lambda: capturing.per_edit_hook([tree("small"), tree(largest)], rounds),
+        "hook": lambda: stepping.around_calls(tree("small"), tree(largest), rounds),
         "sessions": lambda: ageing.many_sessions(work, rounds),
-        "day": lambda: ageing.long_day(work, rounds),
+        "day": lambda: stepping.long_day(work, rounds),
         "scale": lambda: scale.scale(work),
         "sharing": lambda: [ageing.sharing(work), *(ageing.gate(tree(name)) for name in (medium, largest))],
     }

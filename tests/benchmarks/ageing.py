@@ -1,21 +1,16 @@
 """The cost of much use: many sessions, a long day, and sharing."""
 
-import random
 import shutil
 import time
 
 from gitsnap import Snapshots
 from gitsnap.capture.scanner import Scanner
 from gitsnap.repo.caller import Caller
-from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.opening import unwritten_session
 from gitsnap.sessions.snapshots import add_snapshot
-from gitsnap.sessions.turns import begin_turn, end_turn
-from gitsnap.store.lookup import current_session
 from gitsnap.store.write import writing
-from tests.benchmarks.capturing import edit_hook_step
-from tests.benchmarks.timing import EMPTY_PYTHON, SNAP, Step, hook, medians, row, run
-from tests.benchmarks.trees import Tree, source_text
+from tests.benchmarks.timing import SNAP, Step, medians, row, run
+from tests.benchmarks.trees import Tree
 from tests.support import BRIEF
 
 
@@ -71,49 +66,6 @@ def many_sessions(work, rounds):
             row(f"`{name}`, 1,000 sessions / 10", figure, ms[1000] / ms[10], target)
         else:
             row(f"`{name}`, 1,000 sessions / 10; extra time / 50 ms", figure, (ms[1000] - ms[10]) / 50, 1)
-
-
-def _megabytes(folder):
-    files = [path.stat() for path in folder.rglob("*") if path.is_file()]
-    return sum(info.st_size for info in files) / 1e6, sum(info.st_blocks * 512 for info in files) / 1e6
-
-
-def long_day(work, rounds):
-    tree, rng = Tree(work, "day", 1000), random.Random(0)
-    tree.sh("git gc -q --prune=now")
-    before = _megabytes(tree.path / ".git")
-    run(hook(tree.path, "SessionStart", source="startup"))
-    for turn in range(200):
-        with tree.opened() as opened:
-            session = current_session(opened, Caller(opened.root))
-            begin_turn(session, Scanner(opened), f"turn {turn}")
-            for name in rng.choices(rng.sample(tree.files, 4), k=10):
-                back_up(session, [str(tree.path / name)], automatic=True)
-                with open(tree.path / name, "a") as file:
-                    file.write(source_text(rng, 1))
-            end_turn(session, Scanner(opened))
-    ms = medians({"hook": edit_hook_step(tree), "python": Step(EMPTY_PYTHON, tree.path)}, 2 * rounds)
-    row(
-        "per-edit hook after 2,000 edits / empty Python",
-        f"{ms['hook']:.0f} / {ms['python']:.0f} ms",
-        ms["hook"] / ms["python"],
-        7,
-    )
-    run(Step([SNAP, "post"], tree.path))
-    size, blocks = (now - then for now, then in zip(_megabytes(tree.path / ".git"), before, strict=True))
-    row(
-        "a day of 2,000 edits and 200 turns, before any gc / 20 MB",
-        f"{size:.1f} MB ({blocks:.1f} MB in blocks)",
-        size / 20,
-        1,
-    )
-    warning = tree.sh("git gc --auto --quiet 2>&1; git gc --quiet").strip() or "no warning"
-    garbage = tree.sh("git count-objects").split()[0]
-    size, blocks = (now - then for now, then in zip(_megabytes(tree.path / ".git"), before, strict=True))
-    row(
-        "the same after `git gc --auto` and `git gc`",
-        f"{size:.1f} MB ({blocks:.1f} MB in blocks), {warning}, {garbage} loose objects left",
-    )
 
 
 def sharing(work):

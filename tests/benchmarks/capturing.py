@@ -3,7 +3,7 @@
 import itertools
 import time
 
-from tests.benchmarks.timing import EMPTY_PYTHON, RECIPE, SNAP, Step, hook, medians, peak_megabytes, row, run
+from tests.benchmarks.timing import RECIPE, SNAP, Step, hook, medians, peak_megabytes, row, run
 from tests.support import BRIEF
 
 EDITED = 20
@@ -122,25 +122,3 @@ def by_size_of_change(tree, rounds):
     )
     tree.reset()
     tree.sh("git repack -adq")
-
-
-def edit_hook_step(tree):
-    target = str(tree.path / tree.files[0])
-    return hook(
-        tree.path, "PreToolUse", lambda: tree.edit(1), tool_name="Edit", tool_input={"file_path": target}
-    )
-
-
-def per_edit_hook(trees, rounds):
-    for tree in trees:
-        tree.reset()
-        run(hook(tree.path, "SessionStart", source="startup"))
-    steps = {tree.count: edit_hook_step(tree) for tree in trees}
-    ms = medians({**steps, "python": Step(EMPTY_PYTHON, trees[0].path)}, 2 * rounds)
-    for count in steps:
-        row(
-            f"per-edit hook, {count:,} files / empty Python",
-            f"{ms[count]:.0f} / {ms['python']:.0f} ms",
-            ms[count] / ms["python"],
-            7,
-        )

@@ -48,11 +48,11 @@ def run(step):
 
 
 def medians(steps, rounds):
-    """Milliseconds for each of {name: Step}, after two rounds of warming up."""
+    """Milliseconds for each of {name: Step, or a function that times itself}, after two rounds of warming up."""
     times = {name: [] for name in steps}
     for _ in range(rounds + 2):
         for name, step in steps.items():
-            times[name].append(run(step))
+            times[name].append(step() if callable(step) else run(step))
     return {name: statistics.median(values[2:]) for name, values in times.items()}
 
 

@@ -82,3 +82,9 @@ class Tree:
             for name in self.files[:count]:
                 with open(root / name, "a") as file:
                     file.write(f"# edit {os.getpid()} {self._edits}\n")
+
+
+def megabytes(folder):
+    """Of data, and in blocks."""
+    files = [path.stat() for path in folder.rglob("*") if path.is_file()]
+    return sum(info.st_size for info in files) / 1e6, sum(info.st_blocks * 512 for info in files) / 1e6

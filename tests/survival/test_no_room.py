@@ -2,7 +2,6 @@
 
 import os
 import resource
-import subprocess
 
 import pytest
 
@@ -13,17 +12,6 @@ from tests.survival.scenes import SCENES, Stage
 
 PAGE = 4096
 WRITERS = list(SCENES) if EXHAUSTIVE else ["backup", "rewind"]
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=2m", "gitsnap-test", folder]
-    if subprocess.run(mount, capture_output=True, check=False).returncode:
-        pytest.skip("mounting a tmpfs is not allowed here")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 @pytest.mark.parametrize("name", WRITERS)
