@@ -48,7 +48,7 @@ def run(step):
 
 
 def medians(steps, rounds):
-    """Milliseconds for each of {name: Step, or a function that times itself}, after two rounds of warming up."""
+    """Milliseconds for each of {name: Step or self-timing function}, after two rounds of warming up."""
     times = {name: [] for name in steps}
     for _ in range(rounds + 2):
         for name, step in steps.items():
