@@ -81,6 +81,10 @@ class Settings:
     def __init__(self, config: Mapping[str, Sequence[str]]) -> None:
         self._config = config
 
+    def fingerprint(self) -> str:
+        """Return a text that changes when any setting does."""
+        return ascii(sorted(self._config.items()))
+
     def text(self, key: str) -> str | None:
         values = self._config.get(key.lower())
         return values[-1] if values else None

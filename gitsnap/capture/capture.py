@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-from gitsnap.store.records import Detail
+from gitsnap.store.records import Detail, InnerPart, InnerRepository
 
 
 class Sighting(NamedTuple):
@@ -15,10 +15,14 @@ class Sighting(NamedTuple):
     protected: frozenset[str]
     ignored_folders: tuple[str, ...]
     stored_tree: str | None = None
+    inner: tuple[InnerRepository, ...] = ()
 
 
 class Capture(NamedTuple):
-    """A work tree's state. `filtered` (path to its raw bytes' id) and `private_state` are never shared."""
+    """A work tree's state. `tree` and `detail` stop at inner repositories, and `inner` goes on from there.
+
+    That, `filtered` (path to its raw bytes' id) and `private_state` are never shared.
+    """
 
     time: int
     head: str | None
@@ -30,6 +34,7 @@ class Capture(NamedTuple):
     private_state: str | None
     weight: int
     sighting: Sighting
+    inner: InnerPart | None = None
 
     def fingerprint(self) -> str:
         """Return a hash that is equal for two captures of one state. Touching a file is no change."""
@@ -37,12 +42,17 @@ class Capture(NamedTuple):
         state = (
             (self.head, self.branch, self.tree, self.staged_tree, sorted(self.filtered.items())),
             [tuple(row) for row in (*detail.exact, *detail.conflicts)],
-            [(skip.path, skip.reason) if skip.path.endswith("/") else tuple(skip) for skip in detail.skipped],
+            [
+                (skip.path, skip.reason, *(() if skip.path.endswith("/") else (skip.size, skip.mtime)))
+                for skip in detail.skipped
+            ],
             [
                 (file.path, file.sha256 or (file.size, file.mtime))
                 for file in (*detail.key_files, *detail.artifacts)
             ],
             (detail.intent_to_add, detail.loop_state, self.private_state),
             *detail.withheld,
+            *(skip.digest for skip in detail.skipped if skip.digest),
+            *([self.inner.fingerprint] if self.inner else []),
         )
         return hashlib.sha256(ascii(state).encode()).hexdigest()[:32]

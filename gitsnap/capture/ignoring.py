@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 
 from gitsnap.capture.bounds import Bounds, git_folders
+from gitsnap.git.nesting import inner_roots, root_of
 from gitsnap.git.process import nul_joined, nul_split
 from gitsnap.git.rules import ancestors, conversions, ignored, link_above, tracked_paths
 from gitsnap.policy import is_safe_path, is_secret_name
@@ -51,10 +52,12 @@ def shareable(repo: Repo, candidates: set[str]) -> set[str]:
     bounds = Bounds(git_folders(repo))
     if repo.tracked_only:
         candidates = candidates.intersection(tracked_paths(repo.git))
+    inner = inner_roots(repo.git)
     paths = {
         path
         for path in candidates - formerly_ignored
         if is_safe_path(path)
+        and not root_of(path, inner)
         and not bounds.folder_around(path)
         and not (is_secret_name(path) or excluded(path) or link_above(root, path))
         and not any(

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Sighting
+from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import GITLINK, Entry, git_mode
 from gitsnap.git.rules import ignored, link_above
 from gitsnap.git.trees import TreeView, differences
@@ -18,7 +19,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 from gitsnap.store.names import now_ms
-from gitsnap.store.records import FileStep, Side
+from gitsnap.store.records import FileStep, InnerRepository, Side
 from gitsnap.system.reading import NotReadable, is_settled, read_file, signature
 
 _ABSENT: tuple[int, ...] = ()
@@ -56,6 +57,8 @@ class Look:
         self.last_head: str | None = last.get("head")
         self.last_scan_ns: int = last.get("scanned", 0)
         self.head, self._scanned_ns = self.last_head, self.last_scan_ns
+        self.last_inner = {row[0]: InnerRepository(*row) for row in last.get("inner", ())}
+        self.inner = self.last_inner
         self._ignored_folders: tuple[str, ...] = last.get("ignored folders", ())
         self._files = {
             path: _SeenFile(seen, side and Side(*side))
@@ -65,11 +68,36 @@ class Look:
         self.changes: list[FileStep] = []
         self.vanished: tuple[str, ...] = ()
 
-    def committed(self, head: str | None, path: str) -> Side | None:
-        """Return a file as a commit has it."""
-        if head not in self._views:
-            self._views[head] = TreeView(self._repo.shared.objects, self._tree_of(head))
-        return committed_side(self._views[head].file(path))
+    def committed(self, path: str, *, last: bool) -> Side | None:
+        """Return a file as its repository's HEAD has it: now, or at the `last` look."""
+        inner, objects = self.last_inner if last else self.inner, self._repo.shared.objects
+        root = root_of(path, inner)
+        key = inner[root].head_tree if root else self.last_head if last else self.head
+        if key not in self._views:
+            self._views[key] = TreeView(
+                objects, self._inner_tree(inner[root]) if root else self._tree_of(key)
+            )
+        return committed_side(self._views[key].file(path[len(root) + 1 :] if root else path))
+
+    def _inner_tree(self, inner: InnerRepository | None) -> str:
+        objects = self._repo.shared.objects
+        return inner.head_tree if inner and objects.find(inner.head_tree) else objects.empty_tree
+
+    def _at_inner_heads(self, watched: frozenset[str]) -> None:
+        """Note the clean files that changed because an inner repository came, went or moved its HEAD."""
+        for root in sorted(self.inner.keys() | self.last_inner.keys()):
+            old, new = self.last_inner.get(root), self.inner.get(root)
+            if old and new and old.head_tree == new.head_tree:
+                continue
+            with contextlib.suppress(OSError):
+                if not old and is_settled(os.lstat(f"{self._repo.root}/{root}"), self.last_scan_ns):
+                    continue  # it was there, unseen
+            for inside, *entries in differences(self._repo.git, self._inner_tree(old), self._inner_tree(new)):
+                path, before, after = f"{root}/{inside}", *map(committed_side, entries)
+                if not old:  # the outer repository may have had it
+                    before = self.committed(path, last=True)
+                if path not in watched and before != after and (new or not self._stat(path)):
+                    self.changes.append(FileStep(path, before, after))
 
     def _tree_of(self, head: str | None) -> str:
         links = self._repo.shared.objects.commit(head) if head else None
@@ -94,6 +122,9 @@ class Look:
             self.changes += [
                 FileStep(path, old, new) for path, old, new in sides if path not in watched and old != new
             ]
+        self.inner = {inner.path: inner for inner in sighting.inner}
+        if not self.is_first:
+            self._at_inner_heads(watched)
         if forget_clean:
             self._files = {path: seen for path, seen in self._files.items() if path in listed}
         gone = (folder for folder in self._ignored_folders if folder not in sighting.ignored_folders)
@@ -121,7 +152,7 @@ class Look:
         elif self.is_first or (may_be_unlisted and info and is_settled(info, self.last_scan_ns)):
             return
         else:
-            before = self.committed(self.last_head, path)
+            before = self.committed(path, last=True)
             is_unwatched = may_be_unlisted and side and not before and not self._repo.settings.protected(path)
             if is_unwatched and (
                 self._repo.tracked_only or ignored(self._repo.git, [path], even_if_tracked=True)
@@ -159,4 +190,12 @@ class Look:
         if self._scanned_ns:  # without a scan behind it, HEAD could not answer for the other files
             files = {path: (seen, side and tuple(side)) for path, (seen, side) in self._files.items()}
             state = {"head": self.head, "scanned": self._scanned_ns, "ignored folders": self._ignored_folders}
-            self._cache.save({"session": session_uid, **state, "files": files}, must=True)
+            self._cache.save(
+                {
+                    "session": session_uid,
+                    **state,
+                    "files": files,
+                    "inner": tuple(map(tuple, self.inner.values())),
+                },
+                must=True,
+            )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gitsnap.git.objects import Objects
+from gitsnap.git.reader import Reader
 
 
 class StoredObjects:
@@ -27,10 +28,15 @@ class StoredObjects:
                 packed.append(oid)
             elif file != self._files[oid] and self._objects.writer.is_damaged(oid):
                 return False
-        if not all(self._objects.reader.read(packed)):
+        if not self._has_all(packed):
             return False
         self._checked = present
         return True
+
+    def _has_all(self, oids: list[str]) -> bool:
+        # An inner repository's copy would not do.
+        with contextlib.closing(Reader(self._objects.git.with_nesting(None))) as reader:
+            return all(reader.read(oids))
 
     def remember(self, oids: Iterable[str]) -> dict[str, Any]:
         """Return what to pass as `remembered` next time. Call it once they are flushed."""

@@ -5,14 +5,16 @@ import os
 
 from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.capture.capture import Capture, Sighting
-from gitsnap.capture.changes import REJECTED, SUBMODULE, ChangedFiles
+from gitsnap.capture.changes import NESTED, REJECTED, SUBMODULE, ChangedFiles
 from gitsnap.capture.detail import describe_changes, describe_skip, withheld_warning
+from gitsnap.capture.former import set_apart
 from gitsnap.capture.ignoring import formerly_ignored_paths, keep_outer_rules, set_formerly_ignored, shareable
 from gitsnap.capture.key_files import read_key_files
 from gitsnap.capture.sighting import sighting_of
 from gitsnap.capture.specials import Walk, walk_folders
 from gitsnap.capture.staged import new_secrets, rejected_in_index, withheld_entries
 from gitsnap.capture.trees import TreeBuilder
+from gitsnap.capture.uncovered import inner_paths, with_digests
 from gitsnap.capture.untracked import Selection, select_untracked
 from gitsnap.git.folders import GitFolders
 from gitsnap.git.objects import Entry, Objects
@@ -28,7 +30,18 @@ from gitsnap.repo.repo import Repo
 
 
 def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
-    """Finish a running scan, and write what it found to `objects`."""
+    """Finish a running scan, and write what it found to `objects`, but for inner repositories' content."""
+    outer = _capture_one(repo, objects, scan)
+    if not inner_paths(outer.detail.skipped):
+        return outer
+    from gitsnap.capture.whole import with_inner  # loads what only inner repositories need
+
+    return with_inner(
+        repo, objects, outer, _capture_one, locked=scan.locked or objects is repo.shared.objects
+    )
+
+
+def _capture_one(repo: Repo, objects: Objects, scan: Scan) -> Capture:
     added_before = objects.writer.bytes_added
     on_disk = git_folders(repo)
     known = Cache(repo.state(state_files.CONTEXT_CACHE))
@@ -48,6 +61,7 @@ def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
     # A git folder that was staged stays one after it has gone from the disk.
     stages_a_head = any(path.endswith("/HEAD") and c.staged for path, c in status.tracked.items())
     bounds = Bounds(on_disk, *([GitFolders.in_tree(objects, index)] if stages_a_head else []))
+    status, former = set_apart(repo, status, index, remember=scan.locked)
     selection = _select(repo, status, bounds, index, remember=scan.locked)
     hidden = {p: entry for p, entry in hidden_entries(facts, repo.root).items() if not bounds.skips(p)}
     out_of_bounds = set(filter(bounds.skips, (*status.tracked, *status.conflicts)))
@@ -74,11 +88,13 @@ def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
 
     skipped = {path: reason for path, reason in walk.specials.items() if not bounds.skips(path)}
     submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
+    skipped |= dict.fromkeys(former.intersection(selection.taken), NESTED)
     skipped |= bounds.skipped | submodules | selection.skipped | files.skipped | rejected
+    skips = [describe_skip(repo.root, path, skipped[path]) for path in sorted(skipped)]
     hide_state = key_files.loop_state is not None and not _is_shareable(repo, repo.settings.state_file or "")
     detail = describe_changes(status, files, hidden, withheld)._replace(
         untracked=tuple(selection.listed),
-        skipped=tuple(describe_skip(repo.root, path, skipped[path]) for path in sorted(skipped)),
+        skipped=with_digests(repo.root, skips, status.untracked),
         key_files=key_files.digests,
         artifacts=key_files.artifacts,
         loop_state=None if hide_state else key_files.loop_state,
@@ -106,8 +122,15 @@ def sight_scanned(repo: Repo, scan: Scan) -> Sighting:
     facts, walk = _beside_the_scan(repo, scan, bounds)
     status = finish_status(scan.status)
     head = TreeView(objects, _head_tree(objects, status.head) if status.head else objects.empty_tree)
+    status, _ = set_apart(repo, status, head, remember=False)
     selection = _select(repo, status, bounds, head, remember=False)
-    return sighting_of(scan, status, selection, hidden_entries(facts, repo.root), walk, bounds)
+    sighting = sighting_of(scan, status, selection, hidden_entries(facts, repo.root), walk, bounds)
+    inner = {*facts.submodules, *(path[:-1] for path in selection.taken if path.endswith("/"))}
+    if not inner:
+        return sighting
+    from gitsnap.capture.whole import sight_inner  # loads what only inner repositories need
+
+    return sight_inner(repo, sighting, sorted(inner), _capture_one)
 
 
 def _beside_the_scan(repo: Repo, scan: Scan, bounds: Bounds) -> tuple[IndexFacts, Walk]:

@@ -13,7 +13,7 @@ from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
 from gitsnap.policy import is_safe_path
 from gitsnap.sessions.losses import losses_of
-from gitsnap.sessions.states import Baseline, SkippedPaths, untouched_skips, with_changed_skips
+from gitsnap.sessions.states import Baseline, SkippedPaths, inner_moves, untouched_skips, with_changed_skips
 from gitsnap.store.catalog import Catalog, last_moment, read_catalog
 from gitsnap.store.records import Digest, Findings, Skip
 from gitsnap.store.session import StoredSession
@@ -157,6 +157,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         *old.detail.warnings,
         *new.detail.warnings,
         *findings.result_warnings,
+        *inner_moves(old, new),
         *(loss.message for loss in losses),
     )
     judgement = judge(span)

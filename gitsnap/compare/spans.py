@@ -10,7 +10,7 @@ from gitsnap.git.objects import Objects
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import present_history
-from gitsnap.sessions.states import State, present_state, stored_state
+from gitsnap.sessions.states import State, comparable, present_state, stored_state
 from gitsnap.store.lookup import current_session
 from gitsnap.store.records import History, OwnCommit
 from gitsnap.store.selectors import Selected, resolve_end, session_called
@@ -42,10 +42,10 @@ def session_span(session: StoredSession) -> Iterator[Span]:
     if header.post is None and session.here:
         with Scanner(repo).temporary_capture() as (objects, now):
             new = present_state(now)
-            yield Span(objects, session, old, new, _commits_at(session, new), whole=True)
+            yield Span(objects, session, *comparable(old, new), _commits_at(session, new), whole=True)
     else:
         new = stored_state(session, header.final)
-        yield Span(repo.shared.objects, session, old, new, _commits_at(session, new), whole=True)
+        yield Span(repo.shared.objects, session, *comparable(old, new), _commits_at(session, new), whole=True)
 
 
 @contextlib.contextmanager
@@ -58,14 +58,14 @@ def record_span(
         with Scanner(first.repo).temporary_capture() as (objects, now):
             old = present_state(now) if old_id is None else stored_state(first, old_id)
             new = present_state(now) if new_id is None else stored_state(last, new_id)
-            yield Span(objects, last if first.own else first, old, new, (), whole=False)
+            yield Span(objects, last if first.own else first, *comparable(old, new), (), whole=False)
         return
     old, new = stored_state(first, old_id), stored_state(last, new_id)
     earlier, commits = set(_commits_at(first, old)), list(_commits_at(last, new))
     if first.uid != last.uid:
         commits += first.snapshot(first.header.snapshot).part(History).commits
     between = tuple(c for c in dict.fromkeys(commits) if c not in earlier and new.time >= old.time)
-    yield Span(first.repo.shared.objects, last, old, new, between, whole=False)
+    yield Span(first.repo.shared.objects, last, *comparable(old, new), between, whole=False)
 
 
 @contextlib.contextmanager

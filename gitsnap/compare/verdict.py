@@ -8,9 +8,9 @@ from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.report import Iteration, TestEvidence
 from gitsnap.policy import path_matcher
-from gitsnap.sessions.states import Baseline, with_changed_skips
+from gitsnap.sessions.states import stored_state, whole_tree, with_changed_skips
 from gitsnap.store.catalog import Catalog, load_readable
-from gitsnap.store.records import Counts, Detail, History, Skip, SnapshotPart, TestRunPart
+from gitsnap.store.records import Counts, History, Skip, SnapshotPart, TestRunPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.views import test_view
@@ -62,10 +62,10 @@ def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ..
     result, settings = run.result, run.session.repo.settings
     if objects.find(result.tree) is None:
         return None
-    paths = {change.path for change in differences(objects.git, result.tree, tree)}
     tested = run.session.get("log", result.snapshot)
-    if tested:
-        then = Baseline(tested.stamp.time, result.tree, tested.part(Detail).skipped)
+    then = stored_state(run.session, tested.id).as_deep_as(skipped).baseline if tested else None
+    paths = {change.path for change in differences(objects.git, then.tree if then else result.tree, tree)}
+    if then:
         paths = with_changed_skips(run.session, objects, then, skipped, paths)
     paths.update(result.edited_after)
     tracked = TreeView(objects, tested.part(SnapshotPart).staged_tree if tested else objects.empty_tree)
@@ -119,7 +119,7 @@ def iterations(children: list[StoredSession], runs: list[Run], earlier: Run | No
             (r for r in reversed(own_runs) if since < r.record.stamp.time < first.stamp.time), previous
         )
         run = next((run for run in reversed(runs) if run.session is child), None)
-        trees = first.part(SnapshotPart).tree, last.part(SnapshotPart).tree
+        trees = whole_tree(child, first.id), whole_tree(child, last.id)
         elapsed = max(0, last.stamp.time - first.stamp.time)
         rows.append(
             Iteration(

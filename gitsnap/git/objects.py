@@ -13,7 +13,7 @@ from dulwich.errors import ObjectFormatException
 from dulwich.object_format import get_object_format
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, parse_tree, sorted_tree_items
 
-from gitsnap.git.process import Git, lines_of
+from gitsnap.git.process import Git, lines_of, quoted
 from gitsnap.git.reader import RawObject, Reader, damaged
 from gitsnap.git.writer import Writer
 from gitsnap.system.temporary import temporary_folder
@@ -195,9 +195,3 @@ class Objects:
             git = self.git.with_env(GIT_OBJECT_DIRECTORY=folder)
             with contextlib.closing(Objects(git, folder, self.format.name, durable=False)) as layer:
                 yield layer
-
-
-def quoted(path: str) -> bytes:
-    """Return a path quoted in C style, for the places where git reads one path a line."""
-    raw = os.fsencode(path)
-    return b'"' + raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n") + b'"'

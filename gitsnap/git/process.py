@@ -37,6 +37,9 @@ _PINNED_CONFIG = (
     "maintenance.auto=false",
 )
 
+# Only these see inner repositories' content. A command that writes would take it for stored already.
+_READING = frozenset(("cat-file", "checkout-index", "diff", "diff-tree", "grep", "ls-tree"))
+
 Stream = int | IO[bytes] | None
 
 
@@ -44,6 +47,19 @@ class Output(NamedTuple):
     code: int
     out: bytes
     err: str
+
+
+class Nesting(NamedTuple):
+    """The store of inner repositories' content, and the file that lists them. Neither need exist."""
+
+    store: str
+    roots_file: str
+
+
+def quoted(path: str) -> bytes:
+    """Return a path quoted in C style, for the places where git reads a list of paths."""
+    raw = os.fsencode(path)
+    return b'"' + raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n") + b'"'
 
 
 def nul_joined(paths: Iterable[str]) -> bytes:
@@ -68,10 +84,17 @@ def failure(command: str, stderr: str) -> SnapError:
 class Git:
     """Runs git in one place with one environment. Output is bytes, and never depends on user settings."""
 
-    def __init__(self, cwd: str, env: Mapping[str, str], config: Sequence[str] = _PINNED_CONFIG) -> None:
+    def __init__(
+        self,
+        cwd: str,
+        env: Mapping[str, str],
+        config: Sequence[str] = _PINNED_CONFIG,
+        nesting: Nesting | None = None,
+    ) -> None:
         self.cwd = cwd
         self.env = dict(env)
         self._config = config
+        self.nesting = nesting
 
     @classmethod
     def at(cls, cwd: str, variables: Mapping[str, str]) -> Git:
@@ -84,13 +107,16 @@ class Git:
         return Git.at(cwd, self.env)
 
     def with_env(self, **env: str) -> Git:
-        return Git(self.cwd, {**self.env, **env}, self._config)
+        return Git(self.cwd, {**self.env, **env}, self._config, self.nesting)
 
     def with_config(self, *settings: str) -> Git:
-        return Git(self.cwd, self.env, (*self._config, *settings))
+        return Git(self.cwd, self.env, (*self._config, *settings), self.nesting)
 
     def within(self, folder: str) -> Git:
-        return Git(folder, self.env, self._config)
+        return Git(folder, self.env, self._config, self.nesting)
+
+    def with_nesting(self, nesting: Nesting | None) -> Git:
+        return Git(self.cwd, self.env, self._config, nesting)
 
     def without_index(self) -> Git:
         """Return a git with no index, for commands that would spend most of their time loading it in vain."""
@@ -99,7 +125,13 @@ class Git:
 
     def as_user(self) -> Git:
         """Return a git with the user's own hooks and display settings, for transport and patches."""
-        return Git(self.cwd, self.env, ("gc.auto=0", "maintenance.auto=false"))
+        return Git(self.cwd, self.env, ("gc.auto=0", "maintenance.auto=false"), self.nesting)
+
+    def _variables(self, command: str) -> dict[str, str]:
+        if command in _READING and self.nesting and os.path.isdir(self.nesting.store):
+            lent = os.fsdecode(quoted(f"{self.nesting.store}/objects"))
+            return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": lent, **self.env}
+        return self.env
 
     def start(
         self,
@@ -115,7 +147,7 @@ class Git:
             return subprocess.Popen(
                 ["git", *options, *args],
                 cwd=self.cwd,
-                env=self.env,
+                env=self._variables(args[0]),
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,

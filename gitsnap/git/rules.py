@@ -7,6 +7,7 @@ from itertools import takewhile
 from stat import S_ISREG
 
 from gitsnap.git.discover import create_bare
+from gitsnap.git.nesting import by_repository, inner_roots
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.process import Git, nul_joined, nul_split
 from gitsnap.git.trees import TreeView, patch_tree
@@ -27,8 +28,15 @@ def link_above(root: str, path: str) -> str | None:
 
 
 def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) -> set[str]:
-    if not paths:
-        return set()
+    """Return the paths that the repository they lie in ignores."""
+    return {
+        prefix + path
+        for own, prefix, inside in by_repository(git, paths)
+        for path in _ignored(own, inside, even_if_tracked=even_if_tracked)
+    }
+
+
+def _ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool) -> set[str]:
     # "./" keeps a leading colon from being read as pathspec magic.
     command = ("check-ignore", "-z", "--stdin", "--no-index")
     code, out, _ = git.attempt(*command, feed=nul_joined(f"./{path}" for path in paths))
@@ -47,20 +55,23 @@ def tracked_paths(git: Git) -> Iterator[str]:
 
 def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
     """Return, for each path that has any, the attributes that can change its content."""
-    if not paths:
-        return {}
     command = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", *END_OF_LINE)
-    fields = nul_split(git.without_index().run(*command, feed=nul_joined(paths)))
     found: dict[str, set[str]] = {}
-    for path, attribute, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
-        if value not in ("unspecified", "unset"):
-            found.setdefault(path, set()).add(attribute)
+    for own, prefix, inside in by_repository(git, paths):
+        fields = nul_split(own.without_index().run(*command, feed=nul_joined(inside)))
+        for path, attribute, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+            if value not in ("unspecified", "unset"):
+                found.setdefault(prefix + path, set()).add(attribute)
     return found
 
 
 def stored_id(git: Git, path: str, content: bytes) -> str:
     """Return the id that `git add` would give this content at this path, without storing it."""
-    return git.text("hash-object", "--stdin", f"--path={path}", feed=content)
+    (oid,) = (
+        own.text("hash-object", "--stdin", f"--path={inside[0]}", feed=content)
+        for own, _, inside in by_repository(git, [path])
+    )
+    return oid
 
 
 def index_info(entries: Iterable[tuple[str, Entry, int]]) -> bytes:
@@ -110,34 +121,41 @@ def _in_work_tree(git: Git, folder: str) -> Git:
 @contextlib.contextmanager
 def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str, Entry]) -> Iterator[str]:
     """Yield a temporary folder with `files` as a checkout of `tree` would write them."""
-    attributes = _rule_files(tree, files, ".gitattributes")
-    with _small_index(git, {**attributes, **files}) as (small, folder):
-        target = f"{folder}/files"
-        os.mkdir(target)
-        if attributes == _rule_files(present, files, ".gitattributes"):
-            # From the real work tree, where filters with relative commands work.
-            small.run("checkout-index", "--all", f"--prefix={target}/")
-        else:
-            _in_work_tree(small, target).run("checkout-index", "--all")
-        yield target
+    with temporary_folder() as top:
+        for own, prefix, inside in by_repository(git, files):
+            attributes = _rule_files(tree.below(prefix), inside, ".gitattributes")
+            entries = {path: files[prefix + path] for path in inside}
+            target = f"{top}/{prefix}"
+            os.makedirs(target, exist_ok=True)
+            with _small_index(own, {**attributes, **entries}) as (small, _):
+                if attributes == _rule_files(present.below(prefix), inside, ".gitattributes"):
+                    # From the real work tree, where filters with relative commands work.
+                    small.run("checkout-index", "--all", f"--prefix={target}")
+                else:
+                    _in_work_tree(small, target).run("checkout-index", "--all")
+        yield top
 
 
 def ignored_now(git: Git) -> list[str]:
     """Return the untracked paths that git ignores. A wholly ignored folder is one, ending in a slash."""
-    return nul_split(git.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+    command = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    repositories = by_repository(git, [".", *(f"{root}/." for root in inner_roots(git))])
+    return [prefix + path for own, prefix, _ in repositories for path in nul_split(own.run(*command))]
 
 
 def ignored_in_tree(
     objects: Objects, tree: TreeView, paths: Collection[str], outer_rules: str | None = None
 ) -> set[str]:
     """Return the paths that `tree`'s `.gitignore` files or `outer_rules` ignore. Paths must be safe."""
-    if not paths:
-        return set()
-    with temporary_folder() as folder:
-        for path, entry in _rule_files(tree, paths, ".gitignore").items():
-            write_below(folder, path, objects.blob(entry.oid))
-        git = objects.git.with_config(f"core.excludesFile={outer_rules}") if outer_rules else objects.git
-        return ignored(_in_work_tree(git, folder), paths, even_if_tracked=True)
+    found: set[str] = set()
+    for own, prefix, inside in by_repository(objects.git, paths):
+        with temporary_folder() as folder:
+            for path, entry in _rule_files(tree.below(prefix), inside, ".gitignore").items():
+                write_below(folder, path, objects.blob(entry.oid))
+            git = own.with_config(f"core.excludesFile={outer_rules}") if outer_rules and not prefix else own
+            matched = _ignored(_in_work_tree(git, folder), inside, even_if_tracked=True)
+            found.update(prefix + path for path in matched)
+    return found
 
 
 def fsck_accepts(like: Objects, name: str, mode: int, content: bytes) -> bool:

@@ -57,6 +57,15 @@ class TreeView:
         found = self._folders[parent].get(os.fsencode(name))
         return Entry(found[0], found[1].decode()) if found else None
 
+    def below(self, prefix: str) -> TreeView:
+        """Return a view of the folder `prefix`, which may end in a slash and need not exist."""
+        if not prefix:
+            return self
+        found = self.entry(prefix.rstrip("/"))
+        return TreeView(
+            self._objects, found.oid if found and found.mode == TREE else self._objects.empty_tree
+        )
+
     def file(self, path: str) -> Entry | None:
         found = self.entry(path)
         return None if found is None or found.mode == TREE else found

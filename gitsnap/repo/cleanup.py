@@ -31,6 +31,14 @@ def forget_caches(repo: Repo) -> None:
         state.remove()
 
 
+def forget_inner_caches(repo: Repo) -> None:
+    """Remove the caches that vouch for the content of inner repositories."""
+    for folder in state_folders(repo):
+        for kind in (state_files.INNER_CACHE, state_files.INNER_STATE_CACHE):
+            for name in glob.glob(kind.pattern, root_dir=folder):
+                StateFile(folder, name).remove()
+
+
 def forget_sessions(repo: Repo, uids: Collection[str]) -> None:
     """Remove the files that speak of these sessions."""
     for state in files_cleaned(repo, state_files.WITH_ITS_SESSION):

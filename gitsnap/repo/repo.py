@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gitsnap.errors import from_os_error
 from gitsnap.git.config import read_config
 from gitsnap.git.discover import Location, create_bare
-from gitsnap.git.process import Git
+from gitsnap.git.process import Git, Nesting
 from gitsnap.git.refs import Move, move_refs
 from gitsnap.policy import CONFIG_KEYS, Settings
 from gitsnap.repo import state_files
@@ -67,7 +67,12 @@ class Repo:
         self.environment = environment
         self.root, self.git_dir, common_dir, object_format, self.in_repository = location
         git = Git.at(self.root, environment.variables)
-        self.git = git.with_env(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
+        inner = f"{common_dir}/gitsnap/{state_files.INNER_STORE.pattern}"
+        nesting = Nesting(inner, self.state(state_files.INNER_ROOTS).path)
+        self.git = git.with_env(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root).with_nesting(nesting)
+        self.inner = Store(git.with_env(GIT_DIR=inner), inner, object_format)
+        # A submodule or nested repository has the work tree above it here, and its path from there.
+        self.outermost, self.prefix = self, ""
         self.shared = Store(self.git, common_dir, object_format)
         private = self.state(state_files.PRIVATE_STORE).path
         self.private = Store(git.with_env(GIT_DIR=private), private, object_format)
@@ -88,7 +93,7 @@ class Repo:
         except OSError as error:
             raise from_os_error(error) from error
         finally:
-            for store in (self.shared, self.private):
+            for store in (self.shared, self.private, self.inner):
                 store.close(forget=True)
             for warning in self.take_warnings():
                 import logging  # loads traceback and string

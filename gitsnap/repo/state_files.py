@@ -28,6 +28,8 @@ class StateKind(NamedTuple):
 
 PRIVATE_STORE = StateKind("private.git", CLONE, NEVER)
 STEP_JOURNAL = StateKind("private.git/steps/*", CLONE, WITH_ITS_SESSION)  # by uid and open turn
+INNER_STORE = StateKind("inner.git", CLONE, NEVER)  # the content of submodules and nested repositories
+INNER_LOCK = StateKind("inner.flock", CLONE, NEVER)
 STORE_LOCK = StateKind("store.flock", CLONE, NEVER)
 FETCH_LOCK = StateKind("fetch.flock", CLONE, NEVER)  # or two fetches could give one session two names
 CLONE_TOKEN = StateKind("clone", CLONE, NEVER)  # proves which sessions are this clone's own
@@ -66,6 +68,12 @@ CONVERSATION_WARNINGS = StateKind("agents/*-told", WORK_TREE, WITH_ITS_SESSION) 
 SESSION_HOLDER = StateKind("agents/holder-*", WORK_TREE, WITH_ITS_SESSION)  # the conversation to post it
 LAST_CONVERSATION = StateKind("agents/*-active", WORK_TREE, NEVER)  # by agent
 SESSION_LEFT_OPEN = StateKind("agents/*-left", WORK_TREE, WITH_ITS_SESSION)  # by agent, across a clear
+
+INNER_ROOTS = StateKind("inner-roots", WORK_TREE, NEVER)  # the inner repositories that captures have met
+INNER_STATE = StateKind("inner/*", WORK_TREE, NEVER)  # by path: a folder of state files for each
+INNER_STATE_CACHE = StateKind("inner/*/*.cache", WORK_TREE, AS_A_CACHE)
+INNER_CACHE = StateKind("inner.cache", WORK_TREE, AS_A_CACHE)
+INNER_PENDING = StateKind("inner-pending", WORK_TREE, AS_A_CACHE)  # what the last capture needs kept
 
 INDEX_COPY = StateKind("index-*", WORK_TREE, BY_ITS_WRITER)
 FILES_CACHE = StateKind("files.cache", WORK_TREE, AS_A_CACHE)

@@ -17,6 +17,7 @@ from gitsnap.model.plans import NotCovered, Restored, RestorePlan
 from gitsnap.repo.caller import Caller
 from gitsnap.restore.contents import RestoreContext
 from gitsnap.restore.ignored import no_longer_ignored, remember_ignored
+from gitsnap.restore.inner import inner_warnings, not_covered
 from gitsnap.restore.preview import file_changes, patch_of
 from gitsnap.restore.replacing import Replacer
 from gitsnap.restore.restoration import Restoration, first_and_count, index_entries
@@ -76,14 +77,14 @@ def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
         not_by_tools=tuple(sorted(restoration.not_by_tools.intersection(restoration.changes))),
         staged=tuple(sorted(restoration.index)),
         not_covered=tuple(
-            NotCovered(path=path, reason=reason) for path, reason in sorted(restoration.not_covered.items())
+            NotCovered(path=path, reason=reason) for path, reason in sorted(not_covered(restoration).items())
         ),
         kept=tuple(NotCovered(path=path, reason=reason) for path, reason in sorted(restoration.kept.items())),
         files=file_changes(restoration),
         head_moved=restoration.head_moved,
         converted=tuple(sorted(converted)),
         no_longer_ignored=tuple(unignored),
-        warnings=(*restoration.warnings, *_warnings(converted, unignored)),
+        warnings=(*restoration.warnings, *_warnings(converted, unignored), *inner_warnings(restoration)),
         _location=restoration.context.repo.location,
         _apply=lambda fresh: apply_restore(Scanner(fresh), restore, expected=expected),
         _patch=lambda fresh: _patch(Scanner(fresh), restore, expected),

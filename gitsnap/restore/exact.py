@@ -13,7 +13,7 @@ from gitsnap.git.rules import ancestors, checked_out, stored_id
 from gitsnap.restore.contents import FileContent, RestoreContext
 from gitsnap.sessions.states import State, stored_state
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
-from gitsnap.store.records import BackupPart, Detail, OperationPart, SnapshotPart, Stamp, Version
+from gitsnap.store.records import BackupPart, OperationPart, Stamp, Version
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN
@@ -112,7 +112,7 @@ def _all_copies(
 
     for record in session.each("log") if snapshots else ():
         if record.kind in SNAPSHOT_KINDS and record.stamp.seq < moment.seq:
-            for row in record.part(Detail).exact:
+            for row in stored_state(session, record.id).detail.exact:
                 yield ExactCopy(
                     record.stamp.seq, row.path, partial(from_snapshot, record.id, row.path), written=False
                 )
@@ -167,8 +167,9 @@ def _drop_changed_between(
             continue
         seq = record.stamp.seq
         if paths := [p for p, copy in copies.items() if moment < seq < copy.seq or copy.seq < seq < moment]:
-            then = context.view_of(record.part(SnapshotPart).tree)
-            changed = {row.path for row in record.part(Detail).exact}
+            between = stored_state(session, record.id)
+            then = context.view_of(between.tree)
+            changed = {row.path for row in between.detail.exact}
             for path in paths:
                 if path in changed or then.file(path) != view.file(path):
                     del copies[path]

@@ -6,10 +6,15 @@ import tempfile
 from collections.abc import Mapping
 
 from gitsnap.capture.bounds import MAX_DEPTH
-from gitsnap.capture.ignoring import formerly_ignored_paths, outer_rules_file, set_formerly_ignored
+from gitsnap.capture.ignoring import outer_rules_file
+from gitsnap.git.nesting import inner_roots, root_of
 from gitsnap.git.objects import Entry, git_mode
+from gitsnap.git.process import nul_joined, nul_split
 from gitsnap.git.rules import ancestors, ignored, ignored_in_tree, ignored_now
 from gitsnap.git.trees import TreeView, patch_tree
+from gitsnap.repo import state_files
+from gitsnap.repo.inner import inner_state_folder
+from gitsnap.repo.state import StateFile
 from gitsnap.restore.contents import FileContent, RestoreContext
 from gitsnap.restore.restoration import FileSwap, Restoration, first_and_count
 from gitsnap.sessions.states import State
@@ -109,4 +114,15 @@ def remember_ignored(restoration: Restoration) -> None:
     if _changes_rules(restoration):
         target = context.view_of(restoration.target_tree or context.objects.empty_tree)
         paths = {path for path in ignored_now(context.objects.git) if not target.entry(path.rstrip("/"))}
-        set_formerly_ignored(context.repo, paths | formerly_ignored_paths(context.repo))
+        roots = inner_roots(context.repo.git)
+        for root in {root_of(path, roots) for path in paths}:
+            inside = {
+                path[len(root) + 1 :] if root else path for path in paths if root_of(path, roots) == root
+            }
+            folder = (
+                inner_state_folder(context.repo, root)
+                if root
+                else context.repo.state_folder(state_files.WORK_TREE)
+            )
+            state = StateFile(folder, state_files.FORMERLY_IGNORED.pattern)
+            state.write(nul_joined(sorted(inside.union(nul_split(state.read())))), durable=True)

@@ -110,6 +110,7 @@ class Restoration:
         self.folder_modes: dict[str, int] = {}
         self.warnings: list[str] = []
         self.interrupted: Sequence[Replacement] = ()
+        self.drawn_on: list[State] = []
         self.target_tree: str | None = None
         self.head_moved = False
         self.undoes: str | None = None
@@ -122,6 +123,7 @@ class Restoration:
     def draw_on(self, *states: State) -> None:
         """Keep out of the git folders that these states hold, and of the index entries that they lack."""
         context = self.context
+        self.drawn_on += states
         for state in states:
             self._git_folders.append(GitFolders.in_tree(context.objects, context.view_of(state.tree)))
             self._withheld.update(state.detail.withheld)

@@ -13,7 +13,7 @@ from gitsnap.restore.restoration import (
     index_entries,
 )
 from gitsnap.restore.steps import KEPT_BECAUSE, kept_changes, reverse_runs, runs_by_path
-from gitsnap.sessions.states import SkippedPaths, State, stored_state, unrecorded_paths
+from gitsnap.sessions.states import SkippedPaths, State, changed_folders, stored_state, unrecorded_paths
 from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
 from gitsnap.store.records import FileStep, OperationPart
 from gitsnap.store.session import StoredSession
@@ -126,7 +126,8 @@ def _reverse_by_snapshots(
     paths = {path for path in paths - private if not path.endswith(TEMPORARY_NAME)}
     skips = SkippedPaths((*before.detail.skipped, *after.detail.skipped))
     old_skips, new_skips = ({(s.path, s.reason) for s in state.detail.skipped} for state in (before, after))
-    for folder, reason in old_skips ^ new_skips:
+    changed = changed_folders(before.detail.skipped, after.detail.skipped)
+    for folder, reason in (old_skips ^ new_skips) | {skip for skip in new_skips if skip[0] in changed}:
         if folder.endswith("/") and scope(folder):
             restoration.not_covered[folder] = reason
     covered = []

@@ -15,6 +15,7 @@ from gitsnap.sessions.detection import Detection, ResultFile, Results
 from gitsnap.sessions.evidence import add_test_run
 from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import add_snapshot, present_history, recording
+from gitsnap.sessions.states import comparable, present_state, stored_state
 from gitsnap.sessions.turns import close_turn
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.lookup import current_session
@@ -56,7 +57,8 @@ def post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = (
         close_turn(write, state, record_id)
         write.update(ended=state.time)
         if results:
-            edited = _edited_after(repo, results, pre.part(SnapshotPart).tree, state.tree)
+            ends = comparable(stored_state(session, pre.id), present_state(state))
+            edited = _edited_after(repo, results, *(end.tree for end in ends))
             success = results.counts.clean
             run = TestRunPart(
                 record_id, state.tree, "file", success, files=results.files, counts=results.counts

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from gitsnap.capture.looks import Look, committed_side, same_side
-from gitsnap.git.history import head_reflog, is_ancestor
+from gitsnap.git.history import existing, head_reflog, is_ancestor
+from gitsnap.git.nesting import inner_git
+from gitsnap.git.process import Git
 from gitsnap.git.trees import differences
 from gitsnap.repo.repo import Repo
 from gitsnap.store.records import FileStep
@@ -15,23 +17,35 @@ _OWN_COMMIT = r"(cherry-pick|revert|am)\b|commit(?! \(merge\))"
 _MOST_MOVES = 2000
 
 
-def _moves_by_others(repo: Repo, look: Look) -> list[tuple[str, str]] | None:
+def _moves_by_others(git: Git, last_head: str, head: str, since_ns: int) -> list[tuple[str, str]] | None:
     """Return each unbroken run of pulls, merges and switches since the last look; None if no reflog tells."""
-    entries = head_reflog(repo.git, _MOST_MOVES)
+    entries = head_reflog(git, _MOST_MOVES)
     # HEAD may have come by its old place again on the way, as a rebase does.
-    since = look.last_scan_ns // 10**9
-    earlier = [n for n, entry in enumerate(entries) if entry.commit.oid == look.last_head]
-    if not earlier or entries[0].commit.oid != look.head:
+    since = since_ns // 10**9
+    earlier = [n for n, entry in enumerate(entries) if entry.commit.oid == last_head]
+    if not earlier or entries[0].commit.oid != head:
         return None
     start = next((n for n in earlier if entries[n].time <= since), earlier[-1])
     moves = []
     for old, new in pairwise(reversed(entries[: start + 1])):
-        goes_back = new.action.startswith("reset") and is_ancestor(repo.git, new.commit.oid, old.commit.oid)
+        goes_back = new.action.startswith("reset") and is_ancestor(git, new.commit.oid, old.commit.oid)
         moves.append(
             (not goes_back and not re.match(_OWN_COMMIT, new.action), old.commit.oid, new.commit.oid)
         )
     runs = (list(run) for by_others, run in groupby(moves, key=lambda move: move[0]) if by_others)
     return [(run[0][1], run[-1][2]) for run in runs]
+
+
+def _moved_heads(repo: Repo, look: Look) -> Iterator[tuple[Git, str, str, str]]:
+    """Yield the git, the prefix, and the old and new HEAD of each repository whose HEAD has moved."""
+    if look.last_head and look.head and look.head != look.last_head:
+        yield repo.git, "", look.last_head, look.head
+    for path, new in look.inner.items():
+        old = look.last_inner.get(path)
+        if old and old.head and new.head and new.git_dir and old.head != new.head:
+            git = inner_git(repo.git, f"{repo.root}/{path}", new.git_dir)
+            if existing(git, [old.head]):
+                yield git, f"{path}/", old.head, new.head
 
 
 def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, FileStep]]:
@@ -41,13 +55,13 @@ def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, Fil
     one, and from there to how it is now.
     """
     arrived: dict[str, FileStep] = {}
-    owner = INCOMING
-    if look.last_head and look.head and look.head != look.last_head:
-        moves = _moves_by_others(repo, look)
-        if moves is None:
-            owner, moves = UNCERTAIN, [(look.last_head, look.head)]
-        for old, new in moves:
-            for path, before, after in differences(repo.git, old, new):
+    owners: dict[str, str] = {}
+    for git, prefix, last_head, head in _moved_heads(repo, look):
+        moves = _moves_by_others(git, last_head, head, look.last_scan_ns)
+        for old, new in [(last_head, head)] if moves is None else moves:
+            for inside, before, after in differences(git, old, new):
+                path = prefix + inside
+                owners[path] = UNCERTAIN if moves is None else INCOMING
                 first = arrived[path].before if path in arrived else committed_side(before)
                 arrived[path] = FileStep(path, first, committed_side(after))
     for change in look.changes:
@@ -56,6 +70,6 @@ def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, Fil
             continue
         if not same_side(change.before, theirs.before):
             yield 0, None, change._replace(after=theirs.before)
-        yield 1, owner, theirs
+        yield 1, owners[change.path], theirs
         if not same_side(theirs.after, change.after):
             yield 2, None, change._replace(before=theirs.after)

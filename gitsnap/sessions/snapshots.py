@@ -88,16 +88,18 @@ def add_snapshot(
         commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message
     )
     write.add("log", stamp, snapshot, detail, history, *([findings] if findings else []))
-    raw = [exact.raw for exact in state.detail.exact if exact.raw]
+    raw = [row.raw for row in state.detail.exact if row.raw]
     log.keep_blobs(
         stamp.id, [*raw, *(stage.oid for stage in state.detail.conflicts if stage.mode != GITLINK)]
     )
     log.parents.append(commit)
-    folders = tuple(
-        map(FolderMode._make, private_folders(write.repo.root, (row.path for row in detail.exact)))
-    )
+    exact = (*detail.exact, *(state.inner.detail.exact if state.inner else ()))
+    folders = tuple(map(FolderMode._make, private_folders(write.repo.root, (row.path for row in exact))))
     private_raw = tuple(_private_raw(write, state))
-    write.annex(stamp, Annex(loop_state=state.private_state, raw=private_raw, private_folders=folders))
+    write.annex(
+        stamp,
+        Annex(loop_state=state.private_state, raw=private_raw, private_folders=folders, inner=state.inner),
+    )
     write.update(snapshot=stamp.id, branch=state.branch)
     if kind != "checkpoint":
         write.update(**{kind: stamp.id})

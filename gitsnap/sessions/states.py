@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
+from gitsnap.capture.uncovered import inner_paths
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors, ignored
 from gitsnap.git.trees import TreeView, differences
 from gitsnap.policy import is_secret_name
 from gitsnap.store.codec import storable_time
-from gitsnap.store.records import Detail, Skip, SnapshotPart
+from gitsnap.store.records import Annex, Detail, InnerPart, InnerRepository, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
 
 
 class State(NamedTuple):
-    """The files at one moment; the present has no `id`. `filtered` maps paths to private raw blobs."""
+    """The files at one moment; the present has no `id`. `filtered` maps paths to private raw blobs.
+
+    `tree` and `detail` take in the `inner` repositories. `outer` is then the state that stops at them.
+    """
 
     id: str | None
     time: int
@@ -28,6 +32,25 @@ class State(NamedTuple):
     staged_tree: str
     detail: Detail
     filtered: dict[str, str]
+    inner: tuple[InnerRepository, ...] = ()
+    outer: tuple[str, Detail] | None = None
+
+    def without_inner(self) -> State:
+        """Return the state as the snapshot's commit has it, with gitlinks."""
+        if self.outer is None:
+            return self
+        tree, detail = self.outer
+        return self._replace(tree=tree, detail=detail, inner=(), outer=None)
+
+    def as_deep_as(self, skipped: Iterable[Skip]) -> State:
+        """Return the state to compare with one that `skipped` these, and so may lack inner repositories."""
+        lacking = set(inner_paths(skipped))
+        outermost = (
+            {inner.path for inner in self.inner}.intersection(inner_paths(self.outer[1].skipped))
+            if self.outer
+            else set()
+        )
+        return self.without_inner() if outermost and outermost <= lacking else self
 
     @property
     def baseline(self) -> Baseline:
@@ -41,14 +64,58 @@ class State(NamedTuple):
 def stored_state(session: StoredSession, record_id: str | None) -> State:
     record = session.snapshot(record_id)
     snapshot, detail = record.part(SnapshotPart), record.part(Detail)
-    raw = session.annex(record.id).raw if any(exact.filtered for exact in detail.exact) else ()
+    has_annex = any(exact.filtered for exact in detail.exact) or inner_paths(detail.skipped)
+    annex = session.annex(record.id) if has_annex else Annex()
     trees = (snapshot.tree, snapshot.staged_tree)
-    filtered = {entry.path: entry.oid for entry in raw}
-    return State(record.id, record.stamp.time, snapshot.head, snapshot.branch, *trees, detail, filtered)
+    filtered = {entry.path: entry.oid for entry in annex.raw}
+    state = State(record.id, record.stamp.time, snapshot.head, snapshot.branch, *trees, detail, filtered)
+    return (
+        _with_inner(state, annex.inner)
+        if annex.inner and session.repo.shared.objects.find(annex.inner.tree)
+        else state
+    )
+
+
+def whole_tree(session: StoredSession, record_id: str | None) -> str:
+    """Return a snapshot's tree with the files of its inner repositories, where this clone has those."""
+    return stored_state(session, record_id).tree
 
 
 def present_state(now: Capture) -> State:
-    return State(None, now.time, now.head, now.branch, now.tree, now.staged_tree, now.detail, now.filtered)
+    state = State(None, now.time, now.head, now.branch, now.tree, now.staged_tree, now.detail, now.filtered)
+    return _with_inner(state, now.inner) if now.inner else state
+
+
+def _with_inner(state: State, inner: InnerPart) -> State:
+    own, covered = state.detail, {f"{found.path}/" for found in inner.repositories}
+    detail = own._replace(
+        unstaged=(*own.unstaged, *inner.detail.unstaged),
+        untracked=tuple(path for path in (*own.untracked, *inner.detail.untracked) if path not in covered),
+        skipped=tuple(
+            sorted(skip for skip in (*own.skipped, *inner.detail.skipped) if skip.path not in covered)
+        ),
+        exact=(*own.exact, *inner.detail.exact),
+        hidden_edits=(*own.hidden_edits, *inner.detail.hidden_edits),
+    )
+    return state._replace(tree=inner.tree, detail=detail, inner=inner.repositories, outer=(state.tree, own))
+
+
+def comparable(old: State, new: State) -> tuple[State, State]:
+    """Return both states, without their inner repositories if one was recorded or fetched without them."""
+    return old.as_deep_as(new.detail.skipped), new.as_deep_as(old.detail.skipped)
+
+
+def inner_moves(old: State, new: State) -> Iterator[str]:
+    """Yield a sentence for each inner repository whose HEAD differs between the states."""
+    before = {inner.path: inner for inner in old.inner if inner.git_dir}
+    for later in new.inner:
+        earlier = before.get(later.path)
+        if earlier and later.git_dir and (earlier.head, earlier.branch) != (later.head, later.branch):
+            places = (
+                f"{inner.branch or 'detached'} at {(inner.head or 'no commit')[: 7 if inner.head else None]}"
+                for inner in (earlier, later)
+            )
+            yield f"HEAD moved in {later.path}/: from {' to '.join(places)}"
 
 
 class SkippedPaths:
@@ -112,9 +179,18 @@ def with_changed_skips(
     skipped: tuple[Skip, ...],
     paths: Iterable[str] = (),
 ) -> set[str]:
-    """Return `paths` and the skipped files that changed, less the files that are only skipped differently."""
+    """Return `paths` and the skips that changed, less the files that are only skipped differently."""
     found = {*paths, *(skip.path for skip in set(old.skipped) ^ set(skipped) if not skip.path.endswith("/"))}
-    return found - untouched_skips(session, objects, old, skipped, found)
+    return (found - untouched_skips(session, objects, old, skipped, found)) | changed_folders(
+        old.skipped, skipped
+    )
+
+
+def changed_folders(old: Iterable[Skip], new: Iterable[Skip]) -> set[str]:
+    """Return the skipped folders that came, went or changed, as far as their digests tell."""
+    before, after = ({skip.path: skip.digest for skip in skips} for skips in (old, new))
+    digests = ((path, before.get(path), after.get(path)) for path in before.keys() | after.keys())
+    return {path for path, one, other in digests if one != other and "" not in (one, other)}
 
 
 def unrecorded_paths(objects: Objects, paths: Collection[str], *states: State) -> set[str]:
@@ -129,12 +205,13 @@ def unrecorded_paths(objects: Objects, paths: Collection[str], *states: State) -
 
 def differing_paths(git: Git, old: State, new: State) -> set[str]:
     """Return the paths that differ, even if only in permissions or in bytes that git converts."""
+    old, new = comparable(old, new)
     paths = {difference.path for difference in differences(git, old.tree, new.tree)}
     before, after = ({exact.path: exact for exact in state.detail.exact} for state in (old, new))
     paths.update(path for path in before.keys() & after.keys() if before[path] != after[path])
     paths.update(path for path, oid in old.filtered.items() if new.filtered.get(path, oid) != oid)
     # Committing a file takes it off the list of changed files, but does not change it.
-    if old.head == new.head:
+    if old.head == new.head and not any(inner_moves(old, new)):
         lone = before.keys() ^ after.keys()
         paths.update(path for path in lone if (before.get(path) or after[path]).raw)
     return paths

@@ -122,8 +122,6 @@ def _discarded(seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, .
         for file in files
         if file.before
         and file.before.oid not in moved
-        and not same_side(file.before, seen.committed(seen.last_head, file.path))
-        and any(
-            same_side(file.after, seen.committed(head, file.path)) for head in (seen.head, seen.last_head)
-        )
+        and not same_side(file.before, seen.committed(file.path, last=True))
+        and any(same_side(file.after, seen.committed(file.path, last=last)) for last in (False, True))
     )

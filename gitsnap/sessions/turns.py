@@ -103,7 +103,9 @@ def _reopen(session: StoredSession, scanner: Scanner, turn: StoredRecord, conver
         seen = look(session, activity, state.sighting)
         # Another conversation's looks may have taken in what changed since the stop.
         if missed := differing_paths(write.repo.git, ended, present_state(state)) - seen:
-            views = [TreeView(write.repo.shared.objects, tree) for tree in (ended.tree, state.tree)]
+            views = [
+                TreeView(write.repo.shared.objects, tree) for tree in (ended.tree, present_state(state).tree)
+            ]
             files = (
                 FileStep(path, *(committed_side(view.file(path)) for view in views))
                 for path in sorted(missed)
@@ -203,9 +205,10 @@ def turn_paths(
 ) -> set[str]:
     """Return the paths that changed during a turn, captured or skipped."""
     start = before.baseline._replace(time=turn.stamp.time)  # it may have reused an older snapshot
-    return with_changed_skips(
+    paths = with_changed_skips(
         session, objects, start, after.detail.skipped, differing_paths(objects.git, before, after)
     )
+    return {path for path in paths if not path.endswith("/")}
 
 
 def uncaptured_edits(

@@ -43,8 +43,8 @@ def purge_sessions(repo: Repo, names: Sequence[str]) -> None:
             edits = removal_of(shared.objects, uids)
         move_with_notes(repo, _deletions(shared, set(names)), edits)
         forget_sessions(repo, uids)
-        purge_private(repo)
         forget_caches(repo)
+        purge_private(repo)
 
 
 def purge_private(repo: Repo) -> None:

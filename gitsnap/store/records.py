@@ -67,12 +67,13 @@ class SnapshotPart(NamedTuple):
 
 
 class Skip(NamedTuple):
-    """A path ending in a slash stands for all below it."""
+    """A path ending in a slash stands for all below it. Its `digest`, if any, changes with those files."""
 
     path: Path
     reason: str
     size: int = 0
     mtime: Time = 0
+    digest: str = ""
 
 
 class Digest(NamedTuple):
@@ -257,6 +258,30 @@ class FolderMode(NamedTuple):
     mode: int
 
 
+class InnerRepository(NamedTuple):
+    """A submodule or nested repository. With no `git_dir`, its folder has no `.git`."""
+
+    path: Path
+    head: Oid | None
+    branch: Path | None
+    head_tree: Oid
+    git_dir: Path | None = None
+
+
+class InnerPart(NamedTuple):
+    """A snapshot's `tree` with the inner work trees in place of its gitlinks, and their paths' `detail`."""
+
+    tree: Oid
+    repositories: tuple[InnerRepository, ...]
+    detail: Detail
+    fingerprint: str
+
+    def roots(self) -> tuple[str, ...]:
+        """Return the objects from which all its content is reached."""
+        raw = (row.raw for row in self.detail.exact if row.raw)
+        return self.tree, *(inner.head_tree for inner in self.repositories), *raw
+
+
 class Annex(NamedTuple):
     """The private part of a record, kept under the same id in the private store."""
 
@@ -270,6 +295,7 @@ class Annex(NamedTuple):
     index_after: tuple[IndexEntry, ...] = ()
     ctimes: tuple[ChangeTime, ...] = ()
     private_folders: tuple[FolderMode, ...] = ()
+    inner: InnerPart | None = None
 
 
 class Side(NamedTuple):

@@ -12,6 +12,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.clock import Readings, ordered_times, read_clock
+from gitsnap.store.inner import prune_inner
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES, now_ms
 from gitsnap.store.notes import Notes
@@ -104,6 +105,7 @@ def compact_private(repo: Repo) -> None:
         if repo.private.exists:
             keep_pending_contents(repo)
             drop_unreachable(repo.private.objects, repo.lock.descriptor)
+        prune_inner(repo)
         repo.state(state_files.PURGING).remove()
 
 

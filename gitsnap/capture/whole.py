@@ -1,0 +1,211 @@
+"""The whole work tree: the outer capture, with every submodule and nested repository spliced in."""
+
+import contextlib
+import copy
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gitsnap.capture.capture import Capture, Sighting
+from gitsnap.capture.inner import CaptureOne, InnerCapture, InnerScan
+from gitsnap.capture.uncovered import digest_of, folder_digest, inner_paths
+from gitsnap.errors import SnapError
+from gitsnap.git.nesting import encoded_roots, inner_roots, root_of
+from gitsnap.git.objects import TREE, Entry, Objects
+from gitsnap.git.trees import patch_tree
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
+from gitsnap.repo.repo import Repo
+from gitsnap.store.records import Detail, InnerPart, InnerRepository, Skip
+from gitsnap.system.locks import Lock
+
+_SCANS_AT_ONCE = 6
+
+
+class InnerCaptures:
+    """The inner work trees at any depth, the outer before the inner. `failed` says why one is not here."""
+
+    def __init__(self, repo: Repo, capture_one: CaptureOne, target: str, *, locked: bool) -> None:
+        self._repo, self._capture_one, self._target, self._locked = repo, capture_one, target, locked
+        self._cache = Cache(repo.state(state_files.INNER_CACHE))
+        self._settings = repo.settings.fingerprint()
+        self._remembered = self._cache.old.get(self._settings, {})
+        self._memories: dict[str, dict[str, Any]] = {}
+        self.found: dict[str, InnerCapture] = {}
+        self.failed: dict[str, str] = {}
+        self.bytes_added = 0
+
+    def take(self, paths: Iterable[str]) -> None:
+        waiting, running = deque(paths), deque[InnerScan]()
+        with contextlib.ExitStack() as stack:
+            while waiting or running:
+                while waiting and len(running) < _SCANS_AT_ONCE:
+                    with self._noting_failure(path := waiting.popleft()):
+                        if scan := self._scan_of(path):
+                            stack.callback(scan.close)
+                            scan.start()
+                            running.append(scan)
+                if running:
+                    scan = running.popleft()
+                    with self._noting_failure(path := scan.repo.path), contextlib.closing(scan):
+                        self.found[path] = found = scan.finish(self._capture_one)
+                        self.bytes_added += scan.bytes_added
+                        waiting += (f"{path}/{inner}" for inner in inner_paths(found.detail.skipped))
+        if self._locked:
+            self._cache.save({self._settings: self._memories})
+            self._note_roots()
+
+    def _scan_of(self, path: str) -> InnerScan | None:
+        repo, folder = self._repo, f"{self._repo.root}/{path}"
+        if (
+            repo.settings.excluded(path)
+            or os.path.realpath(folder) != f"{os.path.realpath(repo.root)}/{path}"
+        ):
+            return None
+        if not os.path.isdir(folder) or not os.listdir(folder):
+            self.found[path] = self._nothing_at(path)
+            return None
+        self._memories[path] = memory = dict(self._remembered.get(path, {}))
+        scan = InnerScan(repo, path, memory, self._target, locked=self._locked)
+        # A linked work tree of this very repository has sessions, and often an agent, of its own.
+        return None if scan.repo.shared.path == repo.shared.path else scan
+
+    def _nothing_at(self, path: str) -> InnerCapture:
+        empty = self._repo.shared.objects.empty_tree
+        return InnerCapture(InnerRepository(path, None, None, empty), empty, "", Detail(), (), (), (), ())
+
+    @contextlib.contextmanager
+    def _noting_failure(self, path: str) -> Iterator[None]:
+        """Keep a broken inner repository from costing the outer one its snapshot."""
+        try:
+            yield
+        except PermissionError:
+            self.failed[path] = "it cannot be read"
+        except (FileNotFoundError, NotADirectoryError):
+            self.failed[path] = "it was being removed"
+        except SnapError as error:
+            if error.code not in ("bad-repository", "no-work-tree", "git-failed", "damaged"):
+                raise
+            self.failed[path] = error.message
+        if path in self.failed:
+            self._memories.pop(path, None)
+
+    def _note_roots(self) -> None:
+        known = inner_roots(self._repo.git)
+        roots = known | {
+            path: found.repository.git_dir or known.get(path, self._repo.inner.path)
+            for path, found in self.found.items()
+        }
+        if roots != known:
+            self._repo.state(state_files.INNER_ROOTS).write(encoded_roots(roots), durable=True)
+
+    def marked(self, prefix: str, skips: Iterable[Skip]) -> Iterator[Skip]:
+        """Yield the skips of the repository at `prefix`, with a digest for each inner one."""
+        for skip in skips:
+            path = (prefix + skip.path).rstrip("/")
+            if found := self.found.get(path):
+                inside = self.marked(f"{path}/", found.detail.skipped)
+                digests = [(other.path, other.digest) for other in inside if other.digest]
+                yield skip._replace(digest=digest_of((found.tree, digests)))
+            elif path in self.failed:
+                yield skip._replace(digest=folder_digest(f"{self._repo.root}/{path}"))
+            else:
+                yield skip
+
+    def detail(self) -> Detail:
+        """Return what the inner work trees add to the outer one's lists. Their indexes are no part of it."""
+        details = [(f"{path}/", found.detail) for path, found in self.found.items()]
+        skips = (
+            skip._replace(path=prefix + skip.path)
+            for prefix, detail in details
+            for skip in self.marked(prefix, detail.skipped)
+        )
+        return Detail(
+            unstaged=tuple(sorted({p + path for p, d in details for path in (*d.staged, *d.unstaged)})),
+            untracked=tuple(p + path for p, d in details for path in d.untracked),
+            skipped=tuple(skip for skip in skips if skip.path[:-1] not in self.found),
+            exact=tuple(row._replace(path=p + row.path) for p, d in details for row in d.exact),
+            hidden_edits=tuple(p + path for p, d in details for path in d.hidden_edits),
+        )
+
+    def tree(self, objects: Objects, outer: str) -> str:
+        """Return `outer` with the inner trees in it. A submodule that is not checked out stays a gitlink."""
+        waiting = {
+            path: Entry(TREE, found.tree) if found.tree != objects.empty_tree else None
+            for path, found in self.found.items()
+            if found.fingerprint
+        }
+        while waiting:
+            outermost = {path: entry for path, entry in waiting.items() if not root_of(path, waiting)}
+            outer = patch_tree(objects, outer, outermost)
+            waiting = {path: entry for path, entry in waiting.items() if path not in outermost}
+        objects.flush()
+        return outer
+
+    def sighting(self, outer: Sighting) -> Sighting:
+        found = [(f"{path}/", inner) for path, inner in self.found.items()]
+        return outer._replace(
+            uncommitted=outer.uncommitted.union(p + path for p, inner in found for path in inner.uncommitted),
+            protected=outer.protected.union(p + path for p, inner in found for path in inner.protected),
+            ignored_folders=(
+                *outer.ignored_folders,
+                *(p + path for p, inner in found for path in inner.ignored_folders),
+            ),
+            inner=tuple(inner.repository for _, inner in found),
+        )
+
+
+@contextlib.contextmanager
+def _captured(
+    repo: Repo, objects: Objects, paths: list[str], capture_one: CaptureOne, *, locked: bool
+) -> Iterator[InnerCaptures]:
+    """Yield the inner captures, safe from pruning. Unless `locked`, their content goes to `objects`."""
+    with Lock(repo.state(state_files.INNER_LOCK).path) if locked else contextlib.nullcontext():
+        if locked and not repo.inner.exists:
+            repo.inner.create()
+            for reader in (objects.reader, repo.shared.objects.reader):  # it was started without that store
+                reader.close()
+        target = f"{repo.inner.path}/objects" if locked else objects.folder
+        inner = InnerCaptures(repo, capture_one, target, locked=locked)
+        inner.take(paths)
+        yield inner
+
+
+def with_inner(
+    repo: Repo, objects: Objects, outer: Capture, capture_one: CaptureOne, *, locked: bool
+) -> Capture:
+    """Return the capture with its `inner` part, of which no object goes to the shared store."""
+    with _captured(repo, objects, inner_paths(outer.detail.skipped), capture_one, locked=locked) as inner:
+        lasting = objects is repo.shared.objects
+        layer = copy.copy(objects)
+        if lasting:  # it reads both stores, and writes to the inner one
+            layer.writer = repo.inner.objects.writer
+        part = InnerPart(
+            inner.tree(layer, outer.tree),
+            tuple(sorted(found.repository for found in inner.found.values())),
+            inner.detail(),
+            digest_of(sorted((path, found.fingerprint) for path, found in inner.found.items())),
+        )
+        if lasting:  # until a record names it
+            Cache(repo.state(state_files.INNER_PENDING)).save({"roots": part.roots()})
+    warnings = (f"the inside of {path}/ is not recorded: {cause}" for path, cause in inner.failed.items())
+    filtered = {
+        f"{path}/{row.path}": row.oid for path, found in inner.found.items() for row in found.filtered
+    }
+    return outer._replace(
+        detail=outer.detail._replace(
+            skipped=tuple(inner.marked("", outer.detail.skipped)),
+            warnings=(*outer.detail.warnings, *warnings),
+        ),
+        filtered=outer.filtered | filtered,
+        weight=outer.weight + inner.bytes_added,
+        sighting=inner.sighting(outer.sighting)._replace(stored_tree=part.tree),
+        inner=part,
+    )
+
+
+def sight_inner(repo: Repo, outer: Sighting, paths: list[str], capture_one: CaptureOne) -> Sighting:
+    """Return the sighting with what the inner work trees at `paths` add to it."""
+    with _captured(repo, repo.shared.objects, paths, capture_one, locked=True) as inner:
+        return inner.sighting(outer)

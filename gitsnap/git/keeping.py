@@ -1,0 +1,58 @@
+"""Keeping another repository's objects, so that they outlive its git folder."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Collection, Iterable
+
+from gitsnap.git.process import Git, lines_of
+
+_PACK = ("pack-objects", "-q", "--non-empty", "--window=0", "--delta-base-offset")
+
+
+def _packs(folder: str) -> list[str]:
+    """Return the packs of an object folder, without their endings."""
+    try:
+        return [name.removesuffix(".idx") for name in os.listdir(f"{folder}/pack") if name.endswith(".idx")]
+    except FileNotFoundError:
+        return []
+
+
+def _link_packs(source: str, target: str) -> bool:
+    """Hard-link the packs, as a local clone does. Return whether all packed objects are in `target` now."""
+    try:
+        for name in _packs(source):
+            for ending in ("pack", "idx"):  # git goes by the index, so that comes last
+                with contextlib.suppress(FileExistsError):
+                    os.link(f"{source}/pack/{name}.{ending}", f"{target}/pack/{name}.{ending}")
+    except OSError:
+        return False
+    return not os.path.exists(f"{source}/info/alternates")
+
+
+def _reachable(git: Git, roots: Iterable[str]) -> bytes:
+    """List the objects that are here. What a partial clone lacks is not downloaded."""
+    command = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin")
+    return git.run(*command, feed=lines_of(roots))
+
+
+def keep_objects(git: Git, source: str, target: str, roots: Iterable[str], *, beyond: Iterable[str]) -> None:
+    """Put what `roots` reach into `target`, which has what `beyond` reach. `git` must read both folders."""
+    linked = _link_packs(source, target)
+    listing = _reachable(git, [*roots, *(f"^{oid}" for oid in beyond)])
+    git.run(*_PACK, *(["--incremental"] if linked else []), f"{target}/pack/pack", feed=listing)
+
+
+def prune_objects(git: Git, folder: str, roots: Collection[str]) -> None:
+    """Drop all that `roots` do not reach, but for packs that their repository still shares."""
+    packs = _packs(folder)
+    shared = {name for name in packs if roots and os.stat(f"{folder}/pack/{name}.pack").st_nlink > 1}
+    spared = (f"--keep-pack={name}.pack" for name in shared)
+    new = git.text(*_PACK, *spared, f"{folder}/pack/pack", feed=_reachable(git, roots)).split()
+    kept = {*shared, *(f"pack-{name}" for name in new)}
+    for name in sorted(os.listdir(f"{folder}/pack")):  # so an index goes before its pack
+        if name.partition(".")[0] not in kept:
+            os.unlink(f"{folder}/pack/{name}")
+    for name in os.listdir(folder):
+        if len(name) == 2:
+            shutil.rmtree(f"{folder}/{name}")

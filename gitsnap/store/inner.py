@@ -1,0 +1,29 @@
+"""Pruning the store of inner repositories' content. It has no refs: the annexes say what it must keep."""
+
+from gitsnap.git.keeping import prune_objects
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
+from gitsnap.repo.cleanup import forget_inner_caches, state_folders
+from gitsnap.repo.repo import Repo
+from gitsnap.repo.state import StateFile
+from gitsnap.store.catalog import session_refs
+from gitsnap.store.records import Annex
+from gitsnap.store.shelf import Shelf
+from gitsnap.system.locks import Lock
+
+
+def prune_inner(repo: Repo) -> None:
+    """Drop the inner content that no record needs. Call with the store's lock held."""
+    if not repo.inner.exists:
+        return
+    roots: set[str] = set()
+    for leaves in session_refs(repo.private).values() if repo.private.exists else ():
+        shelf = Shelf.open(repo.private.objects, leaves["log"]) if "log" in leaves else None
+        for record in shelf.read() if shelf else ():
+            if inner := record.part(Annex).inner:
+                roots.update(inner.roots())
+    with Lock(repo.state(state_files.INNER_LOCK).path):
+        for folder in state_folders(repo):
+            roots.update(Cache(StateFile(folder, state_files.INNER_PENDING.pattern)).old.get("roots", ()))
+        forget_inner_caches(repo)
+        prune_objects(repo.inner.git, f"{repo.inner.path}/objects", roots)
