@@ -20,12 +20,14 @@ def with_installed_hooks(status: Status) -> Status:
     for adapter in ADAPTERS.values():
         known = fired.get(adapter.name) or AgentHooks(agent=adapter.name)
         installed = [
-            replace(known, state=state, path=place.path, hint=_hint(adapter, state, known, bool(project)))
+            replace(known, state=state, path=place.path, project=bool(project))
             for project in projects
             for place in adapter.placements(Scope(project, home, os.environ))
             if place.part == "hooks" and (state := _state(adapter, place))
         ]
-        agents += installed or ([known] if known.last_fired_at else [])
+        agents += [replace(hooks, hint=_hint(adapter, hooks)) for hooks in installed]
+        if known.last_fired_at and not installed:  # it runs another agent's hooks, or they were removed
+            agents.append(known)
     return replace(status, agents=tuple(agents))
 
 
@@ -46,15 +48,18 @@ def _state(adapter: Adapter, place: Placement) -> str | None:
         return "unreadable" if NAME in text else None
 
 
-def _hint(adapter: Adapter, state: str, known: AgentHooks, project: bool) -> str | None:
+def _hint(adapter: Adapter, hooks: AgentHooks) -> str | None:
+    project = hooks.project
     again = f"git snap install {adapter.name} --hooks{' --project' * project}"
     hints = {
         "outdated": f"They may miss events. Run: {again}",
-        "broken": f"The git-snap that they call is not there. Run: {again}",
+        "broken": f"{NAME} is not on PATH."
+        if project
+        else f"The {NAME} that they call is gone. Run: {again}",
         "unreadable": f"Their settings file cannot be parsed. To see why, run: {again}",
     }
-    if state in hints:
-        return hints[state]
+    if hooks.state in hints:
+        return hints[hooks.state]
     # Trust may be what is missing, and no agent says so.
     untrusted = "A project's hooks may need the folder to be trusted." if project else None
-    return None if known.last_fired_at else adapter.after_installing_hooks or untrusted
+    return None if hooks.last_fired_at else adapter.after_installing_hooks or untrusted

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 _DONE = {"create": "Created", "update": "Updated", "delete": "Deleted"}
 
-targets_argument = click.argument("targets", nargs=-1, type=click.Choice([*INSTALLABLE, "git"]))
+targets_argument = click.argument(
+    "targets", nargs=-1, type=click.Choice([*INSTALLABLE, "git"]), metavar="[AGENT|git]..."
+)
 project_option = click.option(
     "--project", is_flag=True, help="Use this project's files, to be committed, not your own."
 )
@@ -34,8 +36,9 @@ def install(
 ) -> None:
     """Set up a coding agent, or git, to work with gitsnap.
 
-    An agent gets the skill that saves and reads briefs. With no name, that is each agent whose settings
-    folder you have. `git` makes this repository show the notes and keep them through amend and rebase.
+    AGENT is claude, codex, gemini, copilot, opencode, kilo, qwen or pi, and gets the skill that saves and
+    reads briefs. With no name, that is each agent whose settings folder you have. `git` makes this
+    repository show the notes and keep them through amend and rebase.
     """
     from gitsnap.agents.install import install
 

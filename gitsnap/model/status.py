@@ -34,6 +34,7 @@ class AgentHooks(Result):
     last_fired_at: datetime | None = None
     state: str | None = None
     path: str | None = None
+    project: bool = False
     hint: str | None = None
 
 

@@ -28,8 +28,8 @@ def sessions_text(infos: Sequence[SessionInfo]) -> str:
     return "\n".join(table(rows))
 
 
-def _hook_lines(hooks: AgentHooks, work_tree: str) -> list[str]:
-    name = safe(hooks.agent) + (" (project)" if (hooks.path or "").startswith(f"{work_tree}/") else "")
+def _hook_lines(hooks: AgentHooks) -> list[str]:
+    name = safe(hooks.agent) + " (project)" * hooks.project
     state = paint(hooks.state, "green" if hooks.state == "current" else "red") + ", " if hooks.state else ""
     fired = f"last fired {ago(hooks.last_fired_at)}" if hooks.last_fired_at else "never fired here"
     return [f"{name}: {state}{fired}", *([f"  {hooks.hint}"] if hooks.hint else [])]
@@ -48,9 +48,7 @@ def status_text(status: Status) -> str:
         rows.append(("Folder", f"{safe(status.work_tree)} (not a git repository)"))
     disk = f"{size(status.shared_bytes)} shared, {size(status.private_bytes)} private"
     rows.append(("Store", f"{count(status.session_count, 'session')}, {disk}"))
-    for index, line in enumerate(
-        line for hooks in status.agents for line in _hook_lines(hooks, status.work_tree)
-    ):
+    for index, line in enumerate(line for hooks in status.agents for line in _hook_lines(hooks)):
         rows.append(("" if index else "Hooks", line))
     if status.unreadable_sessions:
         rows.append(("Unreadable", paint(f"{some(status.unreadable_sessions)}; see: git snap fsck", "red")))

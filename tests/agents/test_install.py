@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -236,3 +237,7 @@ def test_opencode_keeps_its_other_servers(home):
     home.write(path, json.dumps({**json.loads(home.read(path)), "model": "x"}))
     uninstall("opencode")
     assert json.loads(home.read(path)) == {"mcp": {"other": theirs}, "model": "x"}
+
+
+def test_the_help_names_every_agent(home):
+    assert set(INSTALLABLE) <= set(re.findall(r"\w+", home.snap("install", "-h").out))

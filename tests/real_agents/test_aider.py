@@ -42,8 +42,9 @@ class Aider(Driver):
 
 def test_the_recipe(repo, start):
     repo.write("test_a.py", TEST_FILE.replace('"a"', '"a.txt"'))
-    repo.write("a.txt", "a\n")
+    repo.write("a.txt", "old\n")
     repo.write(".gitignore", ".aider*\n")
+    repo.git("rm", "-q", "a", "b")  # aider asks about each file whose name is a word of the reply
     repo.commit("add a test")
     repo.snap("pre", "earlier")
     repo.snap("save", "--yes", "-", stdin=BRIEF)
@@ -51,7 +52,11 @@ def test_the_recipe(repo, start):
     rig = start("aider", Aider)
     rig.model.needs_tools = False
     recipe = re.search(r"(?s)## aider.*?```sh\n(.*?)\n```", PAGE.read_text())[1].replace("pytest", TESTS)
-    edits = rig.tools.edit("a.txt", "a", "nearly"), rig.tools.edit("a.txt", "nearly", "mended")
+    edits = (
+        rig.tools.edit("a.txt", "old", "nearly"),
+        "The commit's message",
+        rig.tools.edit("a.txt", "nearly", "mended"),
+    )
     rig.ask("Mend the test", *edits, command=["sh", "-ec", f"{recipe} a.txt -m 'Mend the test'"])
 
     assert rig.model.heard("Make login survive a lost token.") == 1
@@ -60,4 +65,4 @@ def test_the_recipe(repo, start):
     assert (report.files_added, report.files_modified) == ((), ("a.txt",))
     assert report.test_evidence.current and {info.state for info in repo.snaps.sessions()} == {"closed"}
     repo.snap("rewind", "pre", "--yes")
-    assert repo.read("a.txt") == "a\n"
+    assert repo.read("a.txt") == "old\n"

@@ -1,7 +1,6 @@
 """Qwen Code."""
 
 import contextlib
-import glob
 import os
 import re
 import zlib
@@ -32,17 +31,27 @@ def _call_id(command: str) -> str:
     return f"{zlib.crc32(command.encode()):x}"
 
 
-def _shells(pattern: str) -> Iterator[_Shell]:
-    for path in glob.glob(pattern):
+def _paths_in(folder: str) -> list[str]:
+    try:
+        return [f"{folder}/{name}" for name in os.listdir(folder)]
+    except (OSError, ValueError):
+        return []
+
+
+def _shells(runtime_folder: str, conversation: str) -> Iterator[_Shell]:
+    folders = [
+        f"{project}/background-shells/{conversation}" for project in _paths_in(f"{runtime_folder}/tmp")
+    ]
+    for path in (path for folder in folders for path in _paths_in(folder) if path.endswith(".status")):
         with contextlib.suppress(SnapError, OSError), open(path, "rb") as file:
             status = Payload(read_fields(file), {})
-            code = status.get("exitCode")
+            failure = re.fullmatch(r"exited with code (\d{1,3})", status.text("error"))
             yield _Shell(
                 status.text("startTime"),
                 status.text("endTime"),
                 _call_id(status.text("command")),
                 path.removesuffix("status") + "output",
-                code if type(code) is int and 0 <= code < 256 else None,
+                int(failure[1]) if failure else 0 if status.text("status") == "completed" else None,
             )
 
 
@@ -73,12 +82,8 @@ class Qwen(Adapter):
         """Return the ends of background commands. No event tells of them, but each has a status file."""
         if event.kind not in (PROMPT, *TOOL_KINDS) or not event.transcript:
             return []
-        runtime = glob.escape(event.transcript.rpartition("/projects/")[0])
-        pattern = f"{runtime}/tmp/*/background-shells/{glob.escape(event.conversation)}/*.status"
-        newest = {
-            shell.call_id: shell
-            for shell in sorted(_shells(pattern.replace("\0", "")), key=lambda s: s.started)
-        }
+        shells = _shells(event.transcript.rpartition("/projects/")[0], event.conversation)
+        newest = {shell.call_id: shell for shell in sorted(shells, key=lambda s: s.started)}
         ended = [shell for shell in newest.values() if shell.ended and shell.call_id != event.call.id]
         events = []
         for shell in sorted(ended, key=lambda s: s.ended)[-_MOST_ENDED:]:

@@ -99,6 +99,8 @@ async function setup(ctx) {
     const text = paragraphs(context.get(sessionID)?.brief, context.get(sessionID)?.notice)
     if (text) system.push({ type: "text", text })
   })
+  // The command waits for this hook. It does not wait for the event below, which also follows a failure.
+  await hook("session", "experimental.idle", ({ sessionID }) => all.idle(sessionID))
   await hook("session", "compaction", ({ sessionID }) => all.compacting(sessionID))
   await hook("tool", "execute.before", (call) => all.tool("PreToolUse", call.sessionID, call.tool, call.id, call.input))
   const after = (call, response) => all.tool("PostToolUse", call.sessionID, call.tool, call.id, call.input, response)
