@@ -9,7 +9,7 @@ import pytest
 import tomlkit
 
 from gitsnap.agents import install as installer
-from gitsnap.agents.adapters import INSTALLABLE
+from gitsnap.agents.adapters import ADAPTERS, INSTALLABLE
 from tests.support import Repo, refusal
 
 AGENTS = ("claude", "codex", "gemini")
@@ -77,7 +77,7 @@ def test_settings_as_people_save_them(home, text):
     backup = install("claude")[1].backup
     assert Path(backup).read_bytes() == text.encode()
     mode, content = home.files()["dotfiles/claude.json"]
-    assert (mode, len(json.loads(content)["hooks"])) == (0o640, 9)
+    assert (mode, len(json.loads(content)["hooks"])) == (0o640, len(ADAPTERS["claude"].events))
     if "\r" in text:
         assert content.decode().startswith(
             text.removesuffix("\r\n}\r\n") + ',\r\n    "hooks": {\r\n        "'
