@@ -7,13 +7,16 @@ from tests.real_agents.driver import drivers
 from tests.real_agents.rig import Rig
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if "start" in item.fixturenames and not os.environ.get("GITSNAP_TEST_AGENTS"):
+        pytest.skip("the real agents are absent: set GITSNAP_TEST_AGENTS and run .ci/install-agents")
+
+
 @pytest.fixture
 def start(repo):
     """Return a function that makes the rig of an agent, without gitsnap's hooks."""
-    cache = os.environ.get("GITSNAP_TEST_AGENTS")
-    if not cache:
-        pytest.skip("the real agents are absent: set GITSNAP_TEST_AGENTS and run .ci/install-agents")
-    rigs = []
+    cache, rigs = os.environ["GITSNAP_TEST_AGENTS"], []
 
     def start(name, driver=None):
         assert Path(cache, name, "installed").exists(), f"run .ci/install-agents {name}"
