@@ -7,8 +7,9 @@ from typing import cast
 from gitsnap.errors import SnapError
 from gitsnap.git.reader import damaged
 from gitsnap.policy import is_safe_path
+from gitsnap.store.codec import decode, unpack
 from gitsnap.store.kinds import KINDS, SNAPSHOT_KINDS, Kind
-from gitsnap.store.records import BackupPart, Detail, SnapshotPart
+from gitsnap.store.records import BackupPart, Detail, SnapshotPart, StepLog
 from gitsnap.store.session import newest_header
 from gitsnap.store.shelf import Shelf, StoredRecord
 
@@ -31,12 +32,14 @@ def verify_record(record: StoredRecord, leaf: str) -> None:
             raise damaged(f"backup {record.id} has an unsafe path")
         if backup.sha256 is not None:
             backup_bytes(record)
-    for oid in _kept_blobs(record):
+    for oid in (*_kept_blobs(record), *_kept_blobs(record, "contents")):
         record.shelf.objects.blob(oid)
+    if f"{record.id}.steps".encode() in record.shelf.listing:
+        decode(StepLog, unpack(record.content("steps")))
 
 
-def _kept_blobs(record: StoredRecord) -> list[str]:
-    entry = record.shelf.listing.get(f"{record.id}.blobs".encode())
+def _kept_blobs(record: StoredRecord, ending: str = "blobs") -> list[str]:
+    entry = record.shelf.listing.get(f"{record.id}.{ending}".encode())
     listing = record.shelf.objects.listing(entry[1].decode()) if entry else {}
     return [oid.decode() for _, oid in listing.values()]
 

@@ -1,5 +1,7 @@
 """Nothing that a call wrote or threw away is lost, and selectors reach it."""
 
+import zlib
+
 import pytest
 
 from tests.steps.agent import Agent
@@ -139,3 +141,14 @@ def test_a_look_that_finds_no_change_stores_nothing_and_steps_add_no_commit(repo
     assert stored() == before
     agent.shell("echo 2 >new")
     assert repo.git("rev-list", "--all", "--count") == commits
+
+
+def test_fsck_finds_a_steps_content_that_is_corrupt(repo, agent):
+    agent.shell("echo draft >draft")
+    oid = repo.git("hash-object", "draft")
+    agent.shell("rm draft")
+    agent.stop()
+    stored = repo.path / ".git/gitsnap/private.git/objects" / oid[:2] / oid[2:]
+    stored.unlink()
+    stored.write_bytes(zlib.compress(b"blob 6\0other\n"))
+    assert not repo.snaps.fsck().ok
