@@ -14,6 +14,17 @@ if TYPE_CHECKING:
     from gitsnap.model.brief import Brief, Draft, Drift, Rejection, SaveResult, Why
     from gitsnap.model.changes import FileChange, Rename, TestsFound
     from gitsnap.model.choice import Choice
+    from gitsnap.model.history import (
+        Bisection,
+        BranchReport,
+        BranchSession,
+        Hunk,
+        KeepPlan,
+        Kept,
+        KeptCommit,
+        PastRun,
+        Suspect,
+    )
     from gitsnap.model.log import LogRow
     from gitsnap.model.plans import NotCovered, Plan, Purged, PurgePlan, Restored, RestorePlan
     from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
@@ -36,6 +47,9 @@ __all__ = [
     "AgentHooks",
     "Artifacts",
     "Backup",
+    "Bisection",
+    "BranchReport",
+    "BranchSession",
     "Brief",
     "BriefRecord",
     "Choice",
@@ -48,10 +62,15 @@ __all__ = [
     "FsckResult",
     "GitState",
     "HeadMove",
+    "Hunk",
     "Iteration",
+    "KeepPlan",
+    "Kept",
+    "KeptCommit",
     "LogRow",
     "NotCovered",
     "Operation",
+    "PastRun",
     "Plan",
     "Problem",
     "PurgePlan",
@@ -74,6 +93,7 @@ __all__ = [
     "Snapshots",
     "Status",
     "Step",
+    "Suspect",
     "TestEvidence",
     "TestRun",
     "TestSummary",
@@ -87,7 +107,10 @@ __all__ = [
 _HOMES = (
     *("errors", "api.snapshots", "api.session", "model.snapshot", "model.testing", "model.changes"),
     *("model.records", "model.report", "model.brief", "model.plans", "model.sharing", "model.status"),
-    *("model.log",),
+    *(
+        "model.log",
+        "model.history",
+    ),
     "model.verdict",
 )
 

@@ -65,6 +65,39 @@ class CommandSnapshots(Snapshots):
             unfinished = unfinished_operation(repo)
             return f"{unfinished[1].kind} {unfinished[1].id}" if unfinished else None
 
+    def is_left_in_the_past(self) -> bool:
+        """Return whether a `bisect` or `test --at` died before it had put the present back."""
+        with self._work_tree.request() as (repo, _):
+            if not repo.state(state_files.VISIT).read():
+                return False
+            from gitsnap.restore.visits import abandoned_visit
+
+            return abandoned_visit(repo) is not None
+
+    def require_quiet_work_tree(self, session: str | None, selectors: Sequence[str]) -> None:
+        """Raise now what would stop a visit to these past states, so that nobody is asked in vain."""
+        from gitsnap.history.past_runs import require_quiet_work_tree
+        from gitsnap.store.selectors import resolve_end
+
+        with self._work_tree.request(session) as (repo, caller):
+            for selector in selectors:
+                resolve_end(repo, caller, selector, start=False)
+            require_quiet_work_tree(repo)
+
+    def names_a_file(self, session: str | None, selector: str) -> bool:
+        from gitsnap.history.showing import split_path
+
+        with self._work_tree.request(session) as (repo, caller):
+            return split_path(repo, caller, selector)[1] is not None
+
+    def are_separate_sessions(self, names: Sequence[str]) -> bool:
+        """Return whether these are two sessions, and not iterations of one loop."""
+        from gitsnap.store.selectors import session_called
+
+        with self._work_tree.request() as (repo, _):
+            found = [session for name in names if names[1:] and (session := session_called(repo, name))]
+            return len({session.header.parent or session.uid for session in found}) == 2
+
     def max_backup_size(self) -> int:
         with self._work_tree.request() as (repo, _):
             return repo.settings.max_backup_size

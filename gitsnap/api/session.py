@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, TYPE_CHECKING
 
 from gitsnap.api.work_tree import WorkTree
@@ -13,6 +13,7 @@ from gitsnap.store.names import checked_name
 
 if TYPE_CHECKING:
     from gitsnap.model.brief import Draft, SaveResult
+    from gitsnap.model.history import Bisection, Hunk, KeepPlan, PastRun
     from gitsnap.model.log import LogRow
     from gitsnap.model.plans import Purged, PurgePlan, RestorePlan
     from gitsnap.model.records import Backup, TestRun
@@ -157,6 +158,45 @@ class Session:
             session = recording_session(scanner, caller)
             return test_view(*run_tests(session, scanner, caller, words, stdout, stderr))
 
+    def test_at(
+        self,
+        selector: str,
+        command: Sequence[StrPath],
+        *,
+        tests_from: str | None = None,
+        stdout: IO[bytes] | None = None,
+        stderr: IO[bytes] | None = None,
+        on_warning: Callable[[str], None] | None = None,
+    ) -> PastRun:
+        """Run the tests on a past state, in place and without asking, and put the present back."""
+        from gitsnap.history.past_runs import Trial, run_at
+        from gitsnap.system.child import checked_command
+
+        trial = Trial(checked_command(command), tests_from, stdout, stderr, on_warning)
+        with self._work_tree.request(self._name) as (repo, caller):
+            return run_at(repo, caller, selector, trial)
+
+    def bisect(
+        self,
+        command: Sequence[StrPath],
+        *,
+        tests_from: str | None = None,
+        stdout: IO[bytes] | None = None,
+        stderr: IO[bytes] | None = None,
+        on_progress: Callable[[str], None] | None = None,
+        on_warning: Callable[[str], None] | None = None,
+    ) -> Bisection:
+        """Find the first turn or iteration, then step, after which the command fails. See `test_at`."""
+        from gitsnap.history.bisecting import bisect
+        from gitsnap.history.past_runs import Trial
+        from gitsnap.store.lookup import current_session
+        from gitsnap.system.child import checked_command
+
+        trial = Trial(checked_command(command), tests_from, stdout, stderr, on_warning)
+        with self._work_tree.request(self._name) as (repo, caller):
+            session = current_session(repo, caller)
+            return bisect(session, caller.naming(session.name), trial, on_progress or (lambda text: None))
+
     def backup(self, path: StrPath, *, content: bytes | None = None) -> Backup:
         """Keep a file as it is now. With `content`, keep those bytes, and `path` is only their label."""
         if content is None:
@@ -231,12 +271,38 @@ class Session:
         *,
         paths: Sequence[StrPath] | None = None,
         all_owners: bool = False,
+        hunks: Sequence[str] | None = None,
     ) -> RestorePlan:
-        """Plan to reverse `operation`, or the newest turn or rewind that is not undone yet."""
+        """Plan to reverse `operation`, or the newest turn or rewind that stands; or only some `hunks`."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.restore.undo import plan_undo
 
-            return plan_undo(scanner, caller, operation, _restore_paths(paths), all_owners=all_owners)
+            return plan_undo(
+                scanner, caller, operation, _restore_paths(paths), all_owners=all_owners, hunks=hunks
+            )
+
+    def hunks(
+        self,
+        operation: str | None = None,
+        *,
+        paths: Sequence[StrPath] | None = None,
+        all_owners: bool = False,
+    ) -> list[Hunk]:
+        """List the pieces of an undo. `plan_undo` takes the ids of the wanted ones."""
+        with self._work_tree.scanning(self._name) as (scanner, caller):
+            from gitsnap.restore.undo import plan_undo
+
+            found: list[Hunk] = []
+            plan_undo(scanner, caller, operation, _restore_paths(paths), all_owners=all_owners, offered=found)
+            return found
+
+    def plan_keep(self, branch: str, *, drop: Sequence[str] = ()) -> KeepPlan:
+        """Plan a new branch, with one commit for each turn or iteration that is not undone or in `drop`."""
+        from gitsnap.history.keeping import plan_keep
+        from gitsnap.store.lookup import current_session
+
+        with self._work_tree.request(self._name) as (repo, caller):
+            return plan_keep(current_session(repo, caller), caller, branch, texts(drop))
 
     def plan_resume(self, *, name: str | None = None) -> RestorePlan:
         """Plan to apply this session's uncommitted work here, and go on in a new session called `name`."""

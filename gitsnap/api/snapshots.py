@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from datetime import timedelta
 
     from gitsnap.model.brief import Brief, Rejection, Why
+    from gitsnap.model.history import BranchReport
     from gitsnap.model.plans import Plan, PurgePlan, RestorePlan
     from gitsnap.model.records import BriefRecord
     from gitsnap.model.report import RunResult
@@ -118,6 +119,13 @@ class Snapshots:
 
         with self._work_tree.request() as (repo, caller):
             return why(repo, caller, os.fspath(target))
+
+    def branch_report(self, base: str, tip: str = "HEAD") -> BranchReport:
+        """Describe the commits `base..tip`, from all the sessions behind them."""
+        from gitsnap.history.branch_report import branch_report
+
+        with self._work_tree.request() as (repo, caller):
+            return branch_report(repo, caller, base, tip)
 
     def plan_purge(
         self, sessions: Sequence[str] = (), *, older_than: str | timedelta | None = None

@@ -30,6 +30,7 @@ session_argument = click.argument(
 message_option = click.option("-m", "--message", metavar="TEXT", help="Say what it is for.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask. Needed where there is no terminal.")
 dry_run_option = click.option("-n", "--dry-run", is_flag=True, help="Show the plan and stop.")
+at_option = click.option("--at", metavar="TIME", help='The state at a time, such as "10 minutes ago".')
 
 # For commands whose first word that is not an option starts another program's command line.
 RUNS_A_COMMAND: dict[str, Any] = {"allow_interspersed_args": False}
@@ -50,7 +51,9 @@ class Command(click.Command):
             return super().parse_args(ctx, args)
         split = args.index("--") if "--" in args else len(args)
         ctx.allow_extra_args = True
-        rest = super().parse_args(ctx, args[:split])
+        # Click would find its -h in another program's -Shello.
+        verbatim = ctx.ignore_unknown_options and {"-h", "--help"}.isdisjoint(args[:split])
+        rest = super().parse_args(ctx, ["--", *args[:split]] if verbatim else args[:split])
         if rest and not ctx.resilient_parsing:
             ctx.fail(f"paths go after --, as in: -- {rest[0]}")
         ctx.params["paths"] = args[split + 1 :]
@@ -77,6 +80,11 @@ def one_session(argument: str | None, option: str | None) -> str | None:
     if None not in (argument, option) and argument != option:
         raise click.UsageError("name the session once, as the argument or with -s")
     return argument if argument is not None else option
+
+
+def time_selector(time: str) -> str:
+    """Return the selector that `--at TIME` stands for."""
+    return f"@{{{time}}}"
 
 
 def at_most_one(**flags: object) -> None:

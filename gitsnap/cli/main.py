@@ -14,6 +14,7 @@ _TASK_MODULES: dict[str, dict[str, tuple[str, ...]]] = {
     "See what happened": {"log": ("log",), "review": ("report", "diff", "list", "show", "status")},
     "Hand over the reasoning": {"saving": ("save",), "briefs": ("brief", "why")},
     "Get files back": {"restore": ("backup", "rewind", "undo")},
+    "Sort the work out": {"history": ("bisect", "keep")},
     "Share": {"share": ("push", "fetch", "resume")},
     "Look after the store": {"upkeep": ("rotate", "purge", "fsck")},
     "Set up": {"agents": ("install", "uninstall", "hook", "mcp"), "manual": ("completion", "help")},

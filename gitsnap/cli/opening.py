@@ -22,4 +22,6 @@ def open_snapshots(*, tell_interrupted: bool = True) -> CommandSnapshots:
     snaps = _scanning.pop() if _scanning else CommandSnapshots(os.curdir)
     if tell_interrupted and (restore := snaps.interrupted_restore()):
         warn(f"{restore} was interrupted; go back to before it with: git snap undo")
+    elif tell_interrupted and snaps.is_left_in_the_past():
+        warn("a bisect or test --at was cut off, and left a past state here; go back with: git snap undo")
     return snaps

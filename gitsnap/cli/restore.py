@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitsnap.cli.common import command, dry_run_option, json_option, session_option, yes_option
+from gitsnap.cli.common import (
+    at_option,
+    command,
+    dry_run_option,
+    json_option,
+    session_option,
+    time_selector,
+    yes_option,
+)
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, warn, working
 from gitsnap.errors import SnapError
@@ -98,6 +106,7 @@ def _asking_which(
     "git snap rewind pre",
     "git snap rewind 3fa9c1 -- src/auth.py",
     "git snap rewind --last 3",
+    'git snap rewind --at "10 minutes ago"',
     takes_paths=True,
 )
 @click.argument("record", required=False)
@@ -105,6 +114,7 @@ def _asking_which(
 @click.option(
     "--last", type=click.IntRange(min=1), metavar="N", help="Go back to before the newest N backups."
 )
+@at_option
 @click.option("--index", is_flag=True, help="Restore what was staged, too.")
 @click.option("--other-worktree", is_flag=True, help="Allow a record from another work tree or clone.")
 @dry_run_option
@@ -115,6 +125,7 @@ def rewind(
     record: str | None,
     session: str | None,
     last: int | None,
+    at: str | None,
     index: bool,
     other_worktree: bool,
     dry_run: bool,
@@ -128,6 +139,9 @@ def rewind(
     It saves the present bytes first, touches only files that differ, and never moves HEAD. Paths are
     literal, not patterns.
     """
+    if at is not None and record is not None:
+        raise click.UsageError("name a record or give --at, not both; choose the session with -s")
+    record = record if at is None else time_selector(at)
     snaps = open_snapshots()
     if yes and not dry_run and not diff:
         show = partial(_show_plan, as_json=as_json)
@@ -148,6 +162,7 @@ def rewind(
 @command("git snap undo", "git snap undo @3.2", "git snap undo --dry-run -- src/", takes_paths=True)
 @click.argument("operation", required=False)
 @session_option
+@click.option("-p", "--patch", is_flag=True, help="Pick the hunks to reverse, one by one.")
 @click.option("--all", "all_owners", is_flag=True, help="Also reverse what others changed during the turn.")
 @dry_run_option
 @diff_option
@@ -156,6 +171,7 @@ def rewind(
 def undo(
     operation: str | None,
     session: str | None,
+    patch: bool,
     all_owners: bool,
     dry_run: bool,
     diff: bool,
@@ -165,13 +181,18 @@ def undo(
 ) -> None:
     """Reverse the last turn or rewind, and keep the edits made since.
 
-    Of a turn, only the agent's own changes go. Repeat it to walk further back; name a turn (@3) or a step
-    (@3.2) to reverse that alone, or an undo to redo. A conflict refuses the whole undo.
+    Of a turn, only the agent's own changes go. Repeat it to walk further back; name a turn or iteration
+    (@3) or a step (@3.2) to reverse that alone, or an undo to redo. A conflict refuses the whole undo.
     """
     snaps = open_snapshots(tell_interrupted=False)
-    plan = _asking_which(
-        snaps,
-        session,
-        lambda name: snaps.session(name).plan_undo(operation, paths=paths or None, all_owners=all_owners),
-    )
-    carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json, diff=diff)
+
+    def plan_in(name: str | None) -> RestorePlan:
+        chosen, hunks = snaps.session(name), None
+        if patch:
+            from gitsnap.cli.hunks import choose_hunks
+
+            hunks = choose_hunks(chosen.hunks(operation, paths=paths or None, all_owners=all_owners))
+        return chosen.plan_undo(operation, paths=paths or None, all_owners=all_owners, hunks=hunks)
+
+    plan = _asking_which(snaps, session, plan_in)
+    carry_out(snaps, plan, dry_run=dry_run, yes=yes or patch, as_json=as_json, diff=diff)

@@ -1,5 +1,6 @@
 """report, diff, list, show and status."""
 
+import re
 import sys
 
 import click
@@ -7,20 +8,22 @@ import click
 from gitsnap.api.commands import record_kinds
 from gitsnap.cli.common import (
     at_most_one,
+    at_option,
     command,
     complete_session,
     json_option,
     one_session,
     session_argument,
     session_option,
+    time_selector,
 )
 from gitsnap.cli.opening import open_snapshots
-from gitsnap.cli.terminal import is_watched, page, say, say_json, working
+from gitsnap.cli.terminal import is_watched, page, say, say_json, warn, working
 from gitsnap.render.text import safe_block
 
 
-@command("git snap report", "git snap report night --html > night.html", "git snap report pre 3fa9c1")
-@click.argument("start", metavar="[SESSION|A]", required=False, shell_complete=complete_session)
+@command("git snap report", "git snap report night --html > night.html", "git snap report main.. --markdown")
+@click.argument("start", metavar="[SESSION|A|BASE..[TIP]]", required=False, shell_complete=complete_session)
 @click.argument("end", metavar="[B]", required=False, shell_complete=complete_session)
 @session_option
 @click.option("--full", is_flag=True, help="List everything, not one screen of it.")
@@ -39,8 +42,14 @@ def report(
     """Show what a session changed, and whether its tests passed.
 
     It compares pre with post, or with now while the session is open; or any two snapshots A and B.
+    With BASE..TIP, it describes those commits for a pull request, from all the sessions behind them.
     """
     at_most_one(markdown=markdown, html=html, json=as_json)
+    if commits := re.fullmatch(r"([^\s.]\S*?)\.\.([^\s.]\S*)?", start or ""):
+        if html or end or session or click.get_current_context().params.get("check"):
+            raise click.UsageError("a range of commits goes only with --markdown or --json")
+        _report_commits(commits[1], commits[2] or "HEAD", as_json=as_json)
+        return
     chosen = open_snapshots().session(session)
     if html:
         with working("Building the page"):
@@ -62,15 +71,29 @@ def report(
         page(report_text(result, full=full))
 
 
+def _report_commits(base: str, tip: str, *, as_json: bool) -> None:
+    from gitsnap.render.pull_request import branch_markdown
+
+    with working("Finding the sessions"):
+        result = open_snapshots().branch_report(base, tip)
+    say_json(result) if as_json else page(branch_markdown(result))
+
+
 _DIFF_EXIT_CODES = {0: 0, 129: 2}  # git's 129 means bad usage
 # These options of `git diff` may take their value as the next word, which is then no record.
-_TAKE_A_VALUE = (
-    "-S", "-G", "-O", "-l", "-I", "--diff-filter", "--output", "--diff-algorithm", "--word-diff-regex",
-)  # fmt: skip
+_TAKES_A_VALUE = (
+    r"-[abpuwzRW]*[SGOlI]|--(diff-(filter|algorithm)|output(-indicator-\w+)?|word-diff-regex|(src|dst|line)-prefix"
+    r"|anchored|find-object|(skip|rotate)-to|inter-hunk-context|ws-error-highlight|color-moved-ws|max-depth"
+    r"|stat-(width|name-width|graph-width|count)|ignore-matching-lines)"
+)
 
 
 @command(
-    "git snap diff --stat", "git snap diff pre 3fa9c1 -- src/", takes_paths=True, ignore_unknown_options=True
+    "git snap diff --stat",
+    "git snap diff @3 -- src/",
+    'git snap diff --at "1 hour ago"',
+    takes_paths=True,
+    ignore_unknown_options=True,
 )
 @click.argument(
     "words",
@@ -83,11 +106,19 @@ _TAKE_A_VALUE = (
 def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> None:
     """Show the patch of a session, or between two snapshots.
 
-    With no A, or a session's name, it is the report's patch. With a snapshot A alone, it runs to now.
-    -s SESSION chooses the session; every other option goes to git diff.
+    With no A, or a session's name, it is the report's patch. A turn, iteration or step alone is its own
+    patch; a snapshot alone runs to now. -s SESSION chooses the session, --at TIME stands for the state at
+    that time, and every other option goes to git diff.
     """
     session, ends, options = _parse_diff_words(words)
-    printed = open_snapshots().print_diff(session, ends, options, paths, watched=is_watched())
+    snaps = open_snapshots()
+    if snaps.are_separate_sessions(ends):
+        first, second = ends
+        warn(
+            f"this is from the start of {first} to the end of {second}; "
+            f"to compare their results: git snap diff {first}/last {second}/last"
+        )
+    printed = snaps.print_diff(session, ends, options, paths, watched=is_watched())
     if isinstance(printed, bytes):  # fetched text never reaches a terminal as it is
         page(safe_block(printed.decode(errors="surrogateescape")).rstrip("\n"))
     else:
@@ -101,10 +132,14 @@ def _parse_diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], li
     for word in rest:
         if word in ("-s", "--session") or word.startswith("--session="):
             session = word.partition("=")[2] or next(rest, "")
+        elif word == "--at" or word.startswith("--at="):
+            specs.append(time_selector(word.partition("=")[2] or next(rest, "")))
+        elif word in ("-U", "--unified"):  # git itself wants the number attached
+            options.append(f"--unified={next(rest, '')}")
         elif word == "--json":
             raise click.UsageError("a patch has no JSON form; use: git snap report --json")
         elif word.startswith("-"):
-            options += [word, next(rest, "")] if word in _TAKE_A_VALUE else [word]
+            options += [word, next(rest, "")] if re.fullmatch(_TAKES_A_VALUE, word) else [word]
         else:
             specs.append(word)
     if len(specs) > 2:
@@ -147,21 +182,28 @@ def list_command(
 
 
 @command("git snap show post", "git snap show fix-login/3fa9c1 --raw > auth.py")
-@click.argument("record")
+@click.argument("record", required=False)
 @session_option
+@at_option
 @click.option("--raw", is_flag=True, help="Print a backup's or a brief's bytes, after checking their hash.")
 @json_option
-def show(record: str, session: str | None, raw: bool, as_json: bool) -> None:
+def show(record: str | None, session: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     """Show one record, or a backup's bytes.
 
-    RECORD is pre, post, a turn (@3), a step (@3.2), an id or its last six digits, with SESSION/ in front
-    where needed. With :PATH behind, it prints that file as it was afterwards.
+    RECORD is pre, post, last, a turn (@3), a step (@3.2), a checkpoint's message, an id or its last six
+    digits, with SESSION/ in front where needed. With :PATH behind, it prints that file as it was afterwards.
+    With --at, give only :PATH, or nothing.
     """
     from gitsnap.render.records import record_text
 
     at_most_one(raw=raw, json=as_json)
-    chosen = open_snapshots().session(session)
-    if not raw and ":" not in record:
+    if at is not None:
+        record = time_selector(at) + (f":{record.removeprefix(':')}" if record else "")
+    if record is None:
+        raise click.UsageError("name a record, or give --at")
+    snaps = open_snapshots()
+    chosen = snaps.session(session)
+    if not raw and not snaps.names_a_file(session, record):
         found = chosen.show(record)
         say_json(found) if as_json else page(record_text(found))
     elif is_watched():

@@ -7,7 +7,14 @@ from collections.abc import Iterator
 
 import click
 
-from gitsnap.cli.common import RUNS_A_COMMAND, command, json_option, message_option, session_option
+from gitsnap.cli.common import (
+    RUNS_A_COMMAND,
+    command,
+    json_option,
+    message_option,
+    session_option,
+    yes_option,
+)
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import say, say_json, warn
 from gitsnap.render.records import recorded_run_text
@@ -18,16 +25,37 @@ _command_argument = click.argument(
 )
 
 
-@command("git snap test -- pytest -q", **RUNS_A_COMMAND)
+@command(
+    "git snap test -- pytest -q",
+    "git snap test --at @3 -- pytest -q",
+    "git snap test --at last --tests-from pre -- pytest -q",
+    **RUNS_A_COMMAND,
+)
 @session_option
+@click.option("--at", metavar="SELECTOR", help="Run on a past state, in place, and put the present back.")
+@click.option("--tests-from", metavar="SELECTOR", help="Use the test files of another state.")
+@yes_option
 @json_option
 @_command_argument
 @click.pass_context
-def test(context: click.Context, session: str | None, as_json: bool, words: tuple[str, ...]) -> None:
+def test(
+    context: click.Context,
+    session: str | None,
+    at: str | None,
+    tests_from: str | None,
+    yes: bool,
+    as_json: bool,
+    words: tuple[str, ...],
+) -> None:
     """Run the tests, and record the result against the exact tree.
 
-    Their output and exit code are passed on. With --json, all their output goes to stderr.
+    Their output and exit code are passed on. With --json, all their output goes to stderr. A run with
+    --at or --tests-from asks first, and is not recorded.
     """
+    if at is not None or tests_from is not None:
+        from gitsnap.cli.history import run_in_the_past
+
+        context.exit(run_in_the_past(session, at or "last", tests_from, words, yes=yes, as_json=as_json))
     stdout = sys.stderr if as_json else sys.stdout
     result = open_snapshots().session(session).test(words, stdout=stdout.buffer, stderr=sys.stderr.buffer)
     say_json(result) if as_json else say(recorded_run_text(result), err=True)

@@ -38,7 +38,8 @@ def _standing(session: StoredSession) -> list[StoredRecord]:
     standing = []
     for record in reversed(session.records("log", *OPERATION_KINDS)):
         operation = record.part(OperationPart)
-        if record.id in undone:
+        # The undo of an iteration names its pre, and takes its turns along.
+        if record.id in undone or (record.kind == "turn" and session.header.pre in undone):
             continue
         if record.kind != "undo":
             standing.append(record)

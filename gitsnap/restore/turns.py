@@ -1,8 +1,10 @@
 """Reversing a turn: by its snapshots where a file had one owner, and else by its steps."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from gitsnap.capture.changes import SUBMODULE
+from gitsnap.model.history import Hunk
 from gitsnap.restore.contents import require_safe
 from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
 from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
@@ -15,7 +17,9 @@ from gitsnap.restore.restoration import (
 from gitsnap.restore.steps import KEPT_BECAUSE, kept_changes, reverse_runs, runs_by_path
 from gitsnap.sessions.states import SkippedPaths, State, changed_folders, stored_state, unrecorded_paths
 from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
-from gitsnap.store.records import FileStep, OperationPart
+from gitsnap.store.codec import encode, unpack
+from gitsnap.store.records import FileStep, OperationPart, StepLog
+from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
@@ -29,6 +33,9 @@ class UndoRequest(NamedTuple):
     typed: list[str]
     scope: PathFilter
     all_owners: bool
+    # For `undo -p`: the ids of the chosen hunks, or else a list that is to receive all there are.
+    hunks: Collection[str] | None = None
+    offered: list[Hunk] | None = None
 
 
 def reverse_step(
@@ -47,7 +54,35 @@ def reverse_turn(
     restoration: Restoration, session: StoredSession, turn: StoredRecord, request: UndoRequest
 ) -> set[str]:
     """Reverse the agent's part of a turn, list the rest as kept, and return the paths of that part."""
-    context, operation, log = restoration.context, turn.part(OperationPart), step_log(session, turn.id)
+    return _reverse(restoration, session, turn, step_log(session, turn.id), request)
+
+
+def reverse_iteration(restoration: Restoration, session: StoredSession, request: UndoRequest) -> set[str]:
+    """Reverse an iteration like one long turn. What its loop did outside any turn goes too."""
+    pre, turns = session.snapshot(session.header.pre), session.records("log", "turn")
+    logs = [step_log(session, turn.id) for turn in turns]
+    steps = [s if log.by_owner else s._replace(owner=AGENT) for log in logs for s in log.steps]
+    edited = sorted({path for turn in turns for path in turn.part(OperationPart).edited})
+    operation = OperationPart(pre.id, Selected(session).ends[1], edited=tuple(edited))
+    whole = StoredRecord(pre.shelf, unpack(encode(pre.stamp._replace(kind="turn"), operation)))
+    paths = _reverse(restoration, session, whole, StepLog(tuple(steps), by_owner=True), request, in_loop=True)
+    for turn in turns:
+        _list_outside_edits(restoration, session, turn, request.scope)
+    if not turns:
+        restoration.not_by_tools = set()
+    return paths
+
+
+def _reverse(
+    restoration: Restoration,
+    session: StoredSession,
+    turn: StoredRecord,
+    log: StepLog,
+    request: UndoRequest,
+    *,
+    in_loop: bool = False,
+) -> set[str]:
+    context, operation = restoration.context, turn.part(OperationPart)
     by_owner = log.by_owner and not request.all_owners
     owners = {AGENT} if by_owner else {step.owner for step in log.steps}
     runs, kept = runs_by_path(log.steps, owners), kept_changes(log.steps, owners)
@@ -61,6 +96,7 @@ def reverse_turn(
 
     def by_snapshots(path: str) -> bool:
         is_agents = not by_owner or path in runs or path.endswith("/") or path.startswith("/")
+        is_agents |= in_loop and path not in kept
         return is_agents and path not in by_steps and request.scope(path)
 
     changed = _reverse_by_snapshots(restoration, session, turn, by_snapshots, request.typed)
@@ -69,6 +105,8 @@ def reverse_turn(
     )
     if not by_owner:
         return changed | by_steps
+    if in_loop:
+        runs.update({path: [] for path in changed - runs.keys() - kept.keys()})
     for path in filter(request.scope, changed - runs.keys() - kept.keys()):
         if context.is_submodule(path, before, after):
             restoration.not_covered.setdefault(f"{path}/", SUBMODULE)
@@ -162,14 +200,20 @@ def _reverse_by_snapshots(
         restoration.partial = True
         restoration.warnings.append(f"the turn is not undone yet: name {first_and_count(spared)} after --")
     restoration.not_by_tools = paths - edited
-    restoration.not_covered.update(
-        (path, f"outside the work tree; see: git snap rewind {backup.id}")
-        for path, backup in outside_edits(session, record).items()
-        if scope(path)
-    )
+    _list_outside_edits(restoration, session, record, scope)
     warn_of_older_files(restoration, before)
     _warn_of_staged_work(restoration, before)
     return paths | private
+
+
+def _list_outside_edits(
+    restoration: Restoration, session: StoredSession, turn: StoredRecord, scope: PathFilter
+) -> None:
+    for path, backup in outside_edits(session, turn).items():
+        if scope(path):
+            restoration.not_covered.setdefault(
+                path, f"outside the work tree; see: git snap rewind {backup.id}"
+            )
 
 
 def _warn_of_staged_work(restoration: Restoration, before: State) -> None:

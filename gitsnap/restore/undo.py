@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.timeline import iteration_chapter
 from gitsnap.errors import SnapError
+from gitsnap.model.history import Hunk
 from gitsnap.model.plans import RestorePlan
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.apply import Restore, plan_restore
 from gitsnap.restore.choice import require_one_session, undoable
 from gitsnap.restore.contents import RestoreContext
+from gitsnap.restore.hunks import hunks_of, keep_hunks
 from gitsnap.restore.replacing import find_leftovers
 from gitsnap.restore.restoration import (
     CONFLICT,
@@ -23,28 +26,39 @@ from gitsnap.restore.restoration import (
     index_entries,
     path_filter,
 )
-from gitsnap.restore.turns import UndoRequest, reverse_step, reverse_turn
+from gitsnap.restore.turns import UndoRequest, reverse_iteration, reverse_step, reverse_turn
+from gitsnap.restore.visits import abandoned_visit, homecoming, require_no_visit
 from gitsnap.sessions.states import stored_state
 from gitsnap.sessions.steps import settle_turn, watching
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import default_session, find_record, named_session
 from gitsnap.store.records import OperationPart
-from gitsnap.store.selectors import Selected, select
+from gitsnap.store.selectors import Selected, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, step_log
-from gitsnap.store.turns import is_open_turn
+from gitsnap.store.turns import is_open_turn, open_turn
 from gitsnap.store.unfinished import unfinished_operation
 
 
 def plan_undo(
-    scanner: Scanner, caller: Caller, spec: str | None, paths: Sequence[str], *, all_owners: bool = False
+    scanner: Scanner,
+    caller: Caller,
+    spec: str | None,
+    paths: Sequence[str],
+    *,
+    all_owners: bool = False,
+    hunks: Sequence[str] | None = None,
+    offered: list[Hunk] | None = None,
 ) -> RestorePlan:
     """Plan the undo of the operation or step `spec`, or of the newest operation that still stands."""
     repo = scanner.repo
-    request = UndoRequest(*path_filter(repo, caller, paths), all_owners)
+    request = UndoRequest(*path_filter(repo, caller, paths), all_owners, hunks, offered)
     if spec is not None:
         return _plan(scanner, caller, _named(repo, caller, spec), request)
+    require_no_visit(repo)
+    if (visit := abandoned_visit(repo)) and not paths and hunks is None and offered is None:
+        return plan_restore(scanner, homecoming(caller, visit, keep_edits=True))
     if unfinished := unfinished_operation(repo):
         return _plan(scanner, caller, Selected(*unfinished), request)
     require_one_session(repo, caller)
@@ -65,10 +79,10 @@ def plan_undo(
 
 
 def _named(repo: Repo, caller: Caller, spec: str) -> Selected:
-    selected = select(repo, caller, spec) or Selected(*find_record(repo, caller, spec))
-    kind = selected.turn.kind if selected.turn else "iteration"
-    if kind not in OPERATION_KINDS:
-        cause = f"{spec} is a {kind}, not a turn, rewind or undo"
+    selected = resolve(repo, caller, spec)
+    kind = "moment" if selected.instant else selected.turn.kind if selected.turn else "iteration"
+    if kind not in (*OPERATION_KINDS, "iteration"):
+        cause = f"{spec} is a {kind}, not a turn, iteration, rewind or undo"
         raise SnapError("not-an-operation", cause, f"try: git snap rewind {spec}")
     return selected
 
@@ -93,8 +107,9 @@ def _passed_over(turns: list[str]) -> list[str]:
 
 
 def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoRequest) -> RestorePlan:
-    assert target.turn is not None
     target.session.require_here()
+    if target.turn is None:
+        return _plan_iteration(scanner, caller, target.session, request)
     name, record_id, scope = target.session.name, target.turn.id, request.scope
     if is_open_turn(target.turn):
         with watching(scanner.repo) as activity:
@@ -117,6 +132,7 @@ def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoReque
             raise SnapError(
                 "bad-path", f"the {what} changed none of those paths", f"see: git snap show {record_id}"
             )
+        _narrow_to_hunks(restoration, request)
         restoration.clear_the_way(restoration.refusals)
         spec = shlex.quote(f"{_turn_name(session, record)}.{target.step}") if target.step else record_id
         hints = [f"undo the other files with: git snap undo {spec} -- PATH..."]
@@ -127,6 +143,50 @@ def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoReque
         return restoration
 
     return plan_restore(scanner, Restore(caller, planner, lambda fresh: named_session(fresh.repo, name)))
+
+
+def _plan_iteration(
+    scanner: Scanner, caller: Caller, iteration: StoredSession, request: UndoRequest
+) -> RestorePlan:
+    name, chapter = iteration.name, iteration_chapter(iteration)
+    if turn := open_turn(iteration):
+        with watching(scanner.repo) as activity:
+            settle_turn(iteration, turn.id, activity, scanner.sight())
+    message = f"iteration: {chapter.label}" if chapter and chapter.label else "iteration"
+
+    def planner(context: RestoreContext) -> Restoration:
+        session, spec = named_session(context.repo, name), shlex.quote(name)
+        restoration = Restoration(context, "undo", name, message)
+        restoration.undoes = session.header.pre
+        paths = reverse_iteration(restoration, session, request)
+        restoration.partial |= not all(map(request.scope, paths))
+        if paths and not any(map(request.scope, paths)):
+            hint = f"see: git snap diff {spec} --stat"
+            raise SnapError("bad-path", "the iteration changed none of those paths", hint)
+        _narrow_to_hunks(restoration, request)
+        restoration.clear_the_way(restoration.refusals)
+        hints = (
+            f"undo the other files with: git snap undo {spec} -- PATH...",
+            "or first undo what built on it; see: git snap log -- PATH",
+            f"or go back to before it, with all that came later: git snap rewind {spec}",
+        )
+        restoration.raise_refusals(f"undo iteration {spec}", "\n".join(hints))
+        return restoration
+
+    return plan_restore(scanner, Restore(caller, planner, lambda fresh: named_session(fresh.repo, name)))
+
+
+def _narrow_to_hunks(restoration: Restoration, request: UndoRequest) -> None:
+    if request.hunks is None and request.offered is None:
+        return
+    if restoration.changes and restoration.refusals:  # one who picks can do without those files
+        restoration.not_covered.update(restoration.refusals)
+        restoration.refusals.clear()
+        restoration.partial = True
+    if request.offered is not None:
+        request.offered[:] = hunks_of(restoration)
+    else:
+        keep_hunks(restoration, set(request.hunks or ()))
 
 
 def _reverse_restore(

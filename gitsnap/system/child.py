@@ -33,6 +33,7 @@ class Child:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._early_signal: int | None = None
+        self.signalled = False
 
     @contextlib.contextmanager
     def taking_signals(self) -> Iterator[None]:
@@ -48,6 +49,7 @@ class Child:
                 signal.signal(number, handler)
 
     def _pass_on(self, number: int, frame: object) -> None:
+        self.signalled = True
         if self._process is None:
             self._early_signal = number
         # The terminal has sent these to the command already, and a second Ctrl-C often means "quit".

@@ -26,6 +26,17 @@ class Lock:
         """The locked descriptor, for a child process that must keep the lock after our death."""
         return _held[self._path, get_ident()][0]
 
+    def is_held(self) -> bool:
+        """Return whether another thread or process has it at this moment."""
+        if (self._path, get_ident()) in _held:
+            return False
+        try:
+            with open(self._path, "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def give_way(self) -> None:
         """Pause between two holds of a long job. A free lock goes to whoever asks first, not who waited."""
         time.sleep(0.02)

@@ -1,0 +1,85 @@
+"""The report of a range of commits, from all the sessions behind them."""
+
+from gitsnap.briefs.document import parse
+from gitsnap.briefs.finding import FoundBrief
+from gitsnap.compare.judging import judge_session
+from gitsnap.errors import SnapError
+from gitsnap.git.branches import merge_base
+from gitsnap.git.history import LoggedCommit, log, resolve_commit
+from gitsnap.git.trees import file_stats
+from gitsnap.history.why import why
+from gitsnap.model.changes import FileChange
+from gitsnap.model.history import BranchReport, BranchSession
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.sessions.states import stored_state
+from gitsnap.store.catalog import Catalog, load_readable, read_catalog
+from gitsnap.store.notes import Notes
+from gitsnap.store.selectors import numbered_iterations
+from gitsnap.store.session import StoredSession
+from gitsnap.store.views import commit_text
+
+_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+
+
+def _commit_named(repo: Repo, name: str) -> str:
+    found = resolve_commit(repo.git, name) if repo.in_repository and "\0" not in name else None
+    if found is None:
+        raise SnapError("target-not-found", f"{name!r} is not a commit", "try: git snap report main..HEAD")
+    return found
+
+
+def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchReport:
+    start, end = _commit_named(repo, base), _commit_named(repo, tip)
+    commits = log(repo.git, end, f"^{start}")[::-1]
+    if not commits:
+        raise SnapError("no-commits", f"{tip} has no commit that {base} lacks", "write it as BASE..TIP")
+    objects, catalog = repo.shared.objects, read_catalog(repo.shared)
+    fork, last = objects.commit(merge_base(repo.git, start, end) or start), objects.commit(end)
+    assert fork and last
+    notes = Notes(objects)
+    makers = {commit: _makers(repo, caller, catalog, notes, commit) for commit in commits}
+    names = list(dict.fromkeys(name for found in makers.values() for name in found))
+    outermost = dict.fromkeys(catalog.name_of(catalog.headers[name].parent) or name for name in names)
+    sessions = filter(None, (load_readable(repo, name) for name in outermost))
+    files = tuple(
+        FileChange(**stat._replace(status=_STATUS.get(stat.status, "modified"))._asdict())
+        for stat in file_stats(repo.git, fork.tree, last.tree)
+    )
+    return BranchReport(
+        base=base,
+        tip=tip,
+        commits=tuple(commit_text(commit.oid, commit.subject) for commit in commits),
+        unrecorded_commits=tuple(commit_text(c.oid, c.subject) for c in commits if not makers[c]),
+        files=files,
+        insertions=sum(file.insertions or 0 for file in files),
+        deletions=sum(file.deletions or 0 for file in files),
+        sessions=tuple(_described(session, names, last.tree) for session in sessions),
+    )
+
+
+def _makers(repo: Repo, caller: Caller, catalog: Catalog, notes: Notes, commit: LoggedCommit) -> list[str]:
+    noted = notes.on(commit.oid)
+    names = [name for name, header in reversed(catalog.headers.items()) if header.uid in noted]
+    found = None if names else why(repo, caller, commit.oid).session
+    return [found] if found else names
+
+
+def _described(session: StoredSession, makers: list[str], tip_tree: str) -> BranchSession:
+    """Describe a session. Of a loop, only the iterations that are among the `makers` have a say."""
+    iterations = numbered_iterations(session)
+    kept = [name for name in iterations.values() if name in makers]
+    absent = {f"@{number}" for number, name in iterations.items() if kept and name not in kept}
+    writers = filter(None, (*(load_readable(session.repo, name) for name in kept), session))
+    briefs = [FoundBrief(s, record) for s in writers for record in s.records("briefs", "brief")[-1:]]
+    documents = [parse(brief.markdown) for brief in briefs]
+    judgement = judge_session(session)
+    return BranchSession(
+        name=session.name,
+        goal=documents[-1].goal if documents else session.header.message,
+        verdict=judgement.verdict,
+        on_tip=stored_state(session, session.header.final).tree == tip_tree,
+        flags=tuple(flag for flag in judgement.flags if flag.at.partition(".")[0] not in absent),
+        decided=tuple(dict.fromkeys(choice for document in documents for choice in document.decided)),
+        rejected=tuple(dict.fromkeys(choice for document in documents for choice in document.rejected)),
+    )

@@ -1,0 +1,234 @@
+"""`keep`: a new branch with one commit for each turn or iteration that is kept."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gitsnap.compare.patches import uncaptured_files
+from gitsnap.compare.spans import Span
+from gitsnap.compare.steps import state_at_step
+from gitsnap.compare.timeline import Chapter, read_timeline
+from gitsnap.errors import SnapError
+from gitsnap.git.branches import (
+    commit_as_user,
+    commit_messages,
+    create_branch,
+    require_identity,
+    require_new_branch,
+)
+from gitsnap.git.objects import GITLINK, Entry, Objects
+from gitsnap.git.trees import Difference, differences, patch_tree
+from gitsnap.history.replaying import Replay, ReplayConflictError
+from gitsnap.model.history import KeepPlan, Kept, KeptCommit
+from gitsnap.model.plans import NotCovered
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.restore.restoration import first_and_count
+from gitsnap.sessions.states import stored_state
+from gitsnap.store.notes import move_with_notes, session_line
+from gitsnap.store.selectors import Selected, resolve
+from gitsnap.store.session import StoredSession
+from gitsnap.store.steps import INCOMING, OUTSIDE, step_log
+
+_DIRTY = "uncommitted before pre"
+_BETWEEN = "changed in no turn"
+_OTHERS = "not changed by the agent"
+
+
+class _Commit(NamedTuple):
+    shown: KeptCommit
+    files: dict[str, Entry | None]
+    note: dict[str, str]
+
+
+class _Keeper:
+    """Walks the timeline once, and replays what is kept on the session's first HEAD."""
+
+    def __init__(self, session: StoredSession, objects: Objects, base_tree: str) -> None:
+        self._session, self._objects = session, objects
+        self._seen = stored_state(session, session.header.pre).tree
+        self.replay = Replay(objects, base_tree)
+        self.replay.omit(self._changes(base_tree, self._seen), _DIRTY)
+        self.commits: list[_Commit] = []
+        self.warnings: list[str] = []
+        self.restored: set[tuple[str, Entry | None]] = set()
+
+    def _changes(self, old: str, new: str) -> list[Difference]:
+        self._objects.flush()
+        return differences(self._objects.git, old, new)
+
+    def catch_up(self, tree: str) -> None:
+        """Leave out what happened since the last chapter. What an undo did there is accounted for already."""
+        changes = self._changes(self._seen, tree)
+        self.replay.omit((c for c in changes if (c.path, c.new) not in self.restored), _BETWEEN)
+        self._seen = tree
+
+    def _own_changes(self, chapter: Chapter) -> list[Difference]:
+        """Return what the chapter changed, less the files that only others did, or that were not captured."""
+        session, own = chapter.selected.session, chapter.selected.turn
+        old = stored_state(session, chapter.before.id)._replace(tree=chapter.trees[0])
+        new = old._replace(tree=chapter.trees[1], detail=old.detail._replace(skipped=chapter.skipped))
+        uncaptured = uncaptured_files(Span(self._objects, session, old, new, (), whole=False))
+        logs = [step_log(session, turn.id) for turn in ([own] if own else session.records("log", "turn"))]
+        steps = [step for log in logs if log.by_owner for step in log.steps]
+        others = {file.path for step in steps if step.owner in (INCOMING, OUTSIDE) for file in step.files}
+        agents = {file.path for step in steps if step.owner not in (INCOMING, OUTSIDE) for file in step.files}
+        changes = [change for change in self._changes(*chapter.trees) if change.path not in uncaptured]
+        self.replay.omit((change for change in changes if change.path in others - agents), _OTHERS)
+        if (mixed := sorted(others & agents)) and not chapter.undone:
+            self.warnings.append(f"{chapter.ref} also holds others' changes to {first_and_count(mixed)}")
+        return [change for change in changes if change.path not in others - agents]
+
+    def add(self, chapter: Chapter, message: str, reversals: list[tuple[str, str]] | None) -> None:
+        """Replay a chapter, less its `reversals`; with None, drop it."""
+        self.catch_up(chapter.trees[0])
+        self._seen, start, replay = chapter.trees[1], self.replay.tree, self.replay
+        changes = self._own_changes(chapter)
+        taken_back = [change for pair in reversals or () for change in self._changes(*pair)]
+        self.restored.update((change.path, change.new) for change in taken_back)
+        if reversals is None:
+            self.restored.update((change.path, change.old) for change in changes if chapter.undone)
+            replay.omit(changes, "undone" if chapter.undone else "dropped", chapter.ref)
+            return
+        try:
+            files = dict(item for change in changes if (item := self._replayed(chapter, change)))
+            for change in (change for change in taken_back if change.path in files):
+                files[change.path] = replay.merged(files[change.path], change)
+                replay.omit(
+                    [Difference(change.path, change.new, change.old)], "taken back in part", chapter.ref
+                )
+            replay.put(files)
+        except ReplayConflictError as conflict:
+            blocked = next((change for change in changes if change.path == conflict.path), None)
+            raise self._refusal(chapter, conflict.path, blocked) from None
+        if changed := {change.path: change.new for change in self._changes(start, replay.tree)}:
+            text = message or f"Change {first_and_count(sorted(changed))}"
+            owner = chapter.selected.session
+            note = dict(session_line(s.name, s.header) for s in (owner, self._session))
+            shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
+            self.commits.append(_Commit(shown, changed, note))
+
+    def _replayed(self, chapter: Chapter, change: Difference) -> tuple[str, Entry | None] | None:
+        replay, path = self.replay, change.path
+        ours, omitted = replay.file(path), replay.omitted.get(path, [])
+        if (
+            ours is None
+            and change.old
+            and omitted
+            and omitted[0].reason == _DIRTY
+            and not omitted[0].change.old
+        ):
+            return None  # the user's own untracked file
+        if replay.fits_after(change, ()):
+            return path, replay.merged(ours, change)
+        needed = [other for other in omitted if other.reason in (_BETWEEN, _OTHERS)]
+        entry = replay.merged(ours, *(other.change for other in needed), change)
+        replay.omitted[path] = [other for other in omitted if other not in needed]
+        self.warnings.append(
+            f"{chapter.ref} takes along an edit of {path} that no turn made: it builds on it"
+        )
+        return path, entry
+
+    def _refusal(self, chapter: Chapter, path: str, change: Difference | None) -> SnapError:
+        omitted = self.replay.omitted.get(path, [])
+        dropped = [other for other in omitted if other.ref]
+        enough = [other for other in dropped if change and self.replay.fits_after(change, [other])]
+        dirty = [other for other in omitted if other.reason == _DIRTY]
+        drop_it = f"--drop {shlex.quote(chapter.ref)}"
+        if dropped and (enough or not (dirty and change and self.replay.fits_after(change, dirty))):
+            needs = " and ".join(
+                dict.fromkeys(f"{o.ref}, which is {o.reason}" for o in enough[-1:] or dropped)
+            )
+            message = f"{chapter.ref} needs {needs}: both change {path}"
+            return SnapError("conflict", f"{message}; no branch was made", f"keep both, or add: {drop_it}")
+        what = "what was uncommitted before pre" if dirty else "a change that is left out"
+        message = f"{chapter.ref} does not apply to {path} without {what}; no branch was made"
+        return SnapError("conflict", message, f"add {drop_it}, or commit the work tree with git instead")
+
+
+def _reversals(
+    objects: Objects, chapters: list[Chapter], drops: dict[str, Selected]
+) -> dict[Chapter, list[tuple[str, str]] | None]:
+    """Return the parts of each chapter that are taken back, or None if all of it is."""
+    found = {chapter: None if chapter.undone else list(chapter.amendments) for chapter in chapters}
+    newest_first = sorted(drops.items(), key=lambda item: -(item[1].step or 0))
+    for spec, selected in newest_first:
+        inside = [c for c in chapters if c.selected.session.uid == selected.session.uid]
+        exact = next(
+            (c for c in inside if c.id == (selected.turn.id if selected.turn else c.selected.session.name)),
+            None,
+        )
+        chapter = exact or next((c for c in inside if c.kind == "iteration" and selected.step), None)
+        if chapter is None or selected.instant:
+            hint = "see them with: git snap log --steps"
+            raise SnapError("bad-usage", f"{spec} is no turn, iteration or step of this session", hint)
+        if not selected.step:
+            found[chapter] = None
+        elif (parts := found[chapter]) is not None:
+            after, before = (state_at_step(objects, selected, after=side).tree for side in (True, False))
+            parts.append((after, before))
+    return found
+
+
+def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequence[str]) -> KeepPlan:
+    repo, shared = session.repo, session.repo.shared.objects
+    if not repo.in_repository:
+        raise SnapError("not-a-repository", "a plain folder has no branches", "run this in a git repository")
+    require_new_branch(repo.git, branch)
+    require_identity(repo.git)
+    drops = {spec: resolve(repo, caller.naming(session.name), spec) for spec in drop}
+    base = stored_state(session, session.header.pre).head
+    links = shared.commit(base) if base else None
+    if base and links is None:
+        raise SnapError("missing-commit", f"the session began on {base[:7]}, which is not here", "git fetch")
+    base_tree = links.tree if links else shared.empty_tree
+    with read_timeline(session) as (source, chapters), source.scratch() as objects:
+        reversals, keeper = _reversals(objects, chapters, drops), _Keeper(session, objects, base_tree)
+        texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
+        for chapter in chapters:
+            own = "\n\n".join(texts.get(commit.oid) or commit.subject for commit in chapter.commits)
+            keeper.add(chapter, own or chapter.label, reversals[chapter])
+        if session.header.post:
+            keeper.catch_up(stored_state(session, session.header.post).tree)
+        objects.flush()
+        entries = [entry for commit in keeper.commits for entry in commit.files.values() if entry]
+        oids = {entry.oid for entry in entries if entry.mode != GITLINK}
+        blobs = [objects.blob(oid) for oid in oids - shared.sizes(oids).keys()]
+    if not keeper.commits:
+        raise SnapError("nothing-to-keep", "no kept turn or iteration changed a file", "see: git snap log")
+    omitted = sorted(keeper.replay.omitted.items())
+    left_out = {path: other.reason for path, others in omitted for other in others if not other.ref}
+    return KeepPlan(
+        branch=branch,
+        base=base,
+        commits=tuple(commit.shown for commit in keeper.commits),
+        dropped=tuple(chapter.ref for chapter, parts in reversals.items() if parts is None),
+        left_out=tuple(NotCovered(path=path, reason=reason) for path, reason in left_out.items()),
+        warnings=tuple(keeper.warnings),
+        _location=repo.location,
+        _apply=lambda fresh: _make_branch(fresh, branch, (base, base_tree), keeper.commits, blobs),
+    )
+
+
+def _make_branch(
+    repo: Repo, branch: str, base: tuple[str | None, str], commits: list[_Commit], blobs: list[bytes]
+) -> Kept:
+    require_new_branch(repo.git, branch)
+    objects, (parent, tree) = repo.shared.objects, base
+    sign = repo.settings.enabled("commit.gpgSign", default=False)
+    for data in blobs:
+        objects.add_blob(data)
+    made, notes = [], {}
+    for commit in commits:
+        tree = patch_tree(objects, tree, commit.files)
+        if tree == objects.empty_tree:
+            objects.add_tree({})
+        objects.flush()
+        parent = commit_as_user(repo.git, tree, parent, commit.shown.message, sign=sign)
+        made.append(replace(commit.shown, oid=parent))
+        notes[parent] = commit.note
+    with repo.lock:  # the notes lead `why` and a branch's report back to the sessions
+        move_with_notes(repo, [], notes)
+    create_branch(repo.git, branch, parent or "", "git snap keep")
+    return Kept(branch=branch, base=base[0], commits=tuple(made))

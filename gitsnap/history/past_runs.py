@@ -1,0 +1,184 @@
+"""Running a command on past states, in place, and putting the present back after each."""
+
+import contextlib
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from typing import IO, NamedTuple
+
+from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.suite_paths import is_test_file
+from gitsnap.errors import SnapError
+from gitsnap.model.history import PastRun
+from gitsnap.model.plans import RestorePlan
+from gitsnap.model.testing import TestSummary
+from gitsnap.repo import state_files
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.restore.apply import apply_restore
+from gitsnap.restore.restoration import Restoration, first_and_count
+from gitsnap.restore.rewind import put_state
+from gitsnap.restore.visits import departure, homecoming, pending_visit, require_no_visit, visit_lock
+from gitsnap.results.logs import LogReader
+from gitsnap.sessions.evidence import counts_of
+from gitsnap.store.catalog import is_running, load_readable, read_catalog
+from gitsnap.store.selectors import Selected, resolve_end
+from gitsnap.store.session import is_here
+from gitsnap.store.turns import open_turn
+from gitsnap.store.unfinished import unfinished_operation
+from gitsnap.system.child import Child
+
+_ATTEMPTS = 5
+_LONGEST_HELD_LINE = 1 << 16
+
+
+class Trial(NamedTuple):
+    """A command to try on past states, where its output goes, and who hears of what could not be put."""
+
+    command: list[str]
+    tests_from: str | None = None
+    stdout: IO[bytes] | None = None
+    stderr: IO[bytes] | None = None
+    on_warning: Callable[[str], None] | None = None
+
+
+def require_quiet_work_tree(repo: Repo) -> None:
+    """Refuse while anything else may be writing files, or while they are not the present ones."""
+    require_no_visit(repo)
+    if pending_visit(repo) or unfinished_operation(repo):
+        raise SnapError("interrupted", "an earlier restore did not finish", "go back first: git snap undo")
+    for name, header in read_catalog(repo.shared).headers.items():
+        session = load_readable(repo, name) if is_running(header) and is_here(repo, header) else None
+        if session and (open_turn(session) or (header.parent and Selected(session).ends[1] is None)):
+            what = "a turn" if open_turn(session) else "the iteration"
+            hint = f"wait for it to end; if it was cut off, close it: git snap post -s {shlex.quote(name)}"
+            raise SnapError("turn-running", f"{what} of session {name!r} is running in this work tree", hint)
+
+
+class PastRunner:
+    """Runs one command on any number of past states. Get one from `past_runner`."""
+
+    def __init__(self, repo: Repo, caller: Caller, trial: Trial) -> None:
+        self._repo, self._caller, self._trial = repo, caller, trial
+        self._tests = resolve_end(repo, caller, trial.tests_from, start=False) if trial.tests_from else None
+        self._told: set[str] = set()
+        self._last_written = 0.0
+        self.child = Child()
+
+    def run(self, selected: Selected, name: str) -> PastRun:
+        """Run the command on the state just after `selected`. A signal ends it with KeyboardInterrupt."""
+        for source in filter(None, (selected, self._tests)):
+            source.session.require_own()  # fetched code is never run
+        require_quiet_work_tree(self._repo)
+        try:
+            self._leave_for(selected)
+            result = None if self.child.signalled else self._execute(name)
+        except (SnapError, OSError):
+            if not self.child.signalled:  # Ctrl-C reaches our own git too
+                raise
+            result = None
+        finally:
+            self._come_back()
+        if result is None or self.child.signalled:
+            raise KeyboardInterrupt
+        return result
+
+    def _tell(self, warning: str) -> None:
+        if self._trial.on_warning and warning not in self._told:
+            self._told.add(warning)
+            self._trial.on_warning(warning)
+
+    def _leave_for(self, selected: Selected) -> None:
+        def fill(restoration: Restoration) -> None:
+            put_state(restoration, selected, lambda path: not (self._tests and is_test_file(path)))
+            if self._tests:
+                put_state(restoration, self._tests, is_test_file)
+
+        def before_writing(plan: RestorePlan) -> None:
+            if stay := [item.path for item in plan.not_covered]:
+                self._tell(f"left as it is now, for want of a past version: {first_and_count(stay)}")
+            _await_new_second(self._newest_change(plan))
+
+        apply_restore(Scanner(self._repo), departure(self._caller, fill), show=before_writing)
+        self._last_written = time.time()
+
+    def _newest_change(self, plan: RestorePlan) -> float:
+        """Return when the user last wrote a file that is to be replaced. No command has seen ours yet."""
+        times = [0.0]
+        for path in () if self._last_written else plan.written:
+            with contextlib.suppress(OSError):
+                times.append(os.lstat(f"{self._repo.root}/{path}").st_mtime)
+        return max(times)
+
+    def _execute(self, name: str) -> PastRun:
+        repo, trial, reader, held = self._repo, self._trial, LogReader(), {1: b"", 2: b""}
+
+        def receive(stream: int, chunk: bytes) -> None:
+            if sink := trial.stdout if stream == 1 else trial.stderr:
+                with contextlib.suppress(OSError):
+                    sink.write(chunk)
+                    sink.flush()
+            data = held[stream] + chunk
+            end = data.rfind(b"\n") + 1 if len(data) < _LONGEST_HELD_LINE else len(data)
+            reader.feed(data[:end])
+            held[stream] = data[end:]
+
+        self.child.start(trial.command, self._caller.folder, env=repo.environment.variables, piped=True)
+        code = self.child.pump(receive)
+        reader.feed(b"\n".join(held.values()))
+        counts = counts_of(repo.root, reader.finish())
+        return PastRun(
+            at=name,
+            tests_from=trial.tests_from,
+            success=code == 0 and (not counts or counts.clean),
+            exit_code=code,
+            summary=TestSummary(**counts._asdict()) if counts else None,
+            failing=counts.failing if counts else (),
+        )
+
+    def _come_back(self) -> None:
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            self._repo.shared.close()  # a signal may have ended their git
+            self._repo.private.close()
+            try:
+                return self._undo_visit()
+            except (SnapError, OSError) as error:
+                if not attempts_left:
+                    message = f"the work tree still holds a past state: {error}"
+                    raise SnapError(
+                        "interrupted", message, "bring the present back: git snap undo"
+                    ) from error
+        return None
+
+    def _undo_visit(self) -> None:
+        if visit := pending_visit(self._repo):
+            _await_new_second(self._last_written)
+            plans: list[RestorePlan] = []
+            restore = homecoming(self._caller, visit, keep_edits=False)
+            restored = apply_restore(Scanner(self._repo), restore, show=plans.append)
+            if changed := [path for path in plans[0].not_by_tools if "__pycache__" not in path]:
+                what = f"{first_and_count(changed)} changed during the run, and that was taken back"
+                self._tell(f"{what}; get it again with: {restored.undo_command} -- PATH")
+        self._repo.state(state_files.VISIT).remove()
+
+
+def _await_new_second(written: float) -> None:
+    # Python's bytecode cache and some build tools take two files of one size and second for the same.
+    if 0 < (wait := int(written) + 1.02 - time.time()) <= 1.02:
+        time.sleep(wait)
+
+
+@contextlib.contextmanager
+def past_runner(repo: Repo, caller: Caller, trial: Trial) -> Iterator[PastRunner]:
+    """Yield a runner. Meanwhile no other can start, and signals go to the command instead of ending us."""
+    require_quiet_work_tree(repo)
+    runner = PastRunner(repo, caller, trial)
+    with visit_lock(repo), runner.child.taking_signals():
+        yield runner
+
+
+def run_at(repo: Repo, caller: Caller, spec: str, trial: Trial) -> PastRun:
+    selected = resolve_end(repo, caller, spec, start=False)
+    with past_runner(repo, caller, trial) as runner:
+        return runner.run(selected, spec)

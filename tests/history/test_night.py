@@ -1,0 +1,51 @@
+"""The walk through a night that docs/history.md shows."""
+
+import sys
+
+from tests.test_docs import blocks
+
+TESTS = """\
+import unittest
+from shop import total
+
+class Total(unittest.TestCase):
+    def test_sum(self):
+        self.assertEqual(total([2, 3]), 5)
+"""
+LOOP = """
+import pathlib, subprocess, gitsnap
+
+snaps = gitsnap.Snapshots()
+for n in range(1, 17):
+    session = snaps.pre(f"night-{n}")
+    pathlib.Path(f"part{n}.py").write_text(f"N = {n}\\n")
+    if n == 11:
+        pathlib.Path("shop.py").write_text("total = max\\n")
+    subprocess.run(f"git add shop.py part{n}.py; git commit -qm 'Add part {n}' -m 'Its reason.'", shell=True)
+    session.post()
+"""
+
+
+def test_from_a_night_to_a_pull_request(repo):
+    repo.write("shop.py", "total = sum\n")
+    repo.write("test_shop.py", TESTS)
+    repo.write(".gitignore", "__pycache__\n")
+    repo.commit("A shop")
+    repo.sh("git switch -qc work; echo mine >>a; echo note >todo")
+    repo.snap("run", "-s", "night", "-m", "Split the shop", "--", sys.executable, "-c", LOOP)
+    files, (refs, state) = repo.files(), repo.users_state()
+    walk = blocks("history.md", "sh")[0]
+    assert len(walk.splitlines()) <= 6
+    said = repo.sh(walk)
+
+    assert "First to fail, after 6 runs: @11  Add part 11" in said
+    assert {path: file for path, file in repo.files().items() if "__pycache__" not in path} == files
+    refs_now, state_now = repo.users_state()
+    assert state_now == state and set(refs.split("\n")) < set(refs_now.split("\n"))
+    kept = [n for n in range(1, 17) if n not in (4, 11, 15)]
+    commits = repo.git("log", "--reverse", "--format=%an|%s|%b", "main..morning").split("\n\n")
+    assert [commit.strip() for commit in commits] == [f"Tester|Add part {n}|Its reason." for n in kept]
+    assert repo.git("diff", "--name-only", "main", "morning").split() == sorted(f"part{n}.py" for n in kept)
+    text = said[said.index("# Split the shop") :]
+    assert "13 commits from 1 recorded session" in text and "Add part 16" in text and "part 11" not in text
+    repo.assert_healthy()
