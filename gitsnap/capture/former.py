@@ -1,18 +1,32 @@
-"""Folders that were repositories of their own. Their files stay private until the outer one tracks them."""
+"""The inner folders that `git status` does not point out: former repositories, and a workspace's members."""
 
-from gitsnap.git.nesting import encoded_roots, inner_roots
+import os
+
+from gitsnap.git.nesting import encoded_roots, inner_roots, root_of
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.rules import ancestors
 from gitsnap.git.status import WorkTreeStatus
 from gitsnap.git.trees import TreeView
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
+from gitsnap.repo.workspace import repositories_near
+
+
+def workspace_members(repo: Repo) -> set[str]:
+    """Return the repositories that a workspace records, with their slash: those near, and those met."""
+    if not repo.is_workspace:
+        return set()
+    paths = {*repositories_near(repo.root, repo.environment), *inner_roots(repo.git)}
+    return {f"{path}/" for path in paths if not root_of(path, paths) and os.path.isdir(f"{repo.root}/{path}")}
 
 
 def set_apart(
     repo: Repo, status: WorkTreeStatus, tracked: TreeView, *, remember: bool
 ) -> tuple[WorkTreeStatus, set[str]]:
-    """Return the status with each such folder in place of its files, and those folders with their slash."""
+    """Return the status with each former repository in place of its files, and those with their slash.
+
+    Their files stay private until the repository around them tracks one.
+    """
     known = inner_roots(repo.outermost.git)
     roots = {path.removeprefix(repo.prefix) for path in known if path.startswith(repo.prefix)}
     if not roots:

@@ -7,7 +7,7 @@ from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.capture.capture import Capture, Sighting
 from gitsnap.capture.changes import NESTED, REJECTED, SUBMODULE, ChangedFiles
 from gitsnap.capture.detail import describe_changes, describe_skip, withheld_warning
-from gitsnap.capture.former import set_apart
+from gitsnap.capture.former import set_apart, workspace_members
 from gitsnap.capture.ignoring import formerly_ignored_paths, keep_outer_rules, set_formerly_ignored, shareable
 from gitsnap.capture.key_files import read_key_files
 from gitsnap.capture.sighting import sighting_of
@@ -88,7 +88,7 @@ def _capture_one(repo: Repo, objects: Objects, scan: Scan) -> Capture:
 
     skipped = {path: reason for path, reason in walk.specials.items() if not bounds.skips(path)}
     submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
-    skipped |= dict.fromkeys(former.intersection(selection.taken), NESTED)
+    skipped |= dict.fromkeys(former.intersection(selection.taken) | workspace_members(repo), NESTED)
     skipped |= bounds.skipped | submodules | selection.skipped | files.skipped | rejected
     skips = [describe_skip(repo.root, path, skipped[path]) for path in sorted(skipped)]
     hide_state = key_files.loop_state is not None and not _is_shareable(repo, repo.settings.state_file or "")
@@ -125,7 +125,10 @@ def sight_scanned(repo: Repo, scan: Scan) -> Sighting:
     status, _ = set_apart(repo, status, head, remember=False)
     selection = _select(repo, status, bounds, head, remember=False)
     sighting = sighting_of(scan, status, selection, hidden_entries(facts, repo.root), walk, bounds)
-    inner = {*facts.submodules, *(path[:-1] for path in selection.taken if path.endswith("/"))}
+    inner = {
+        *facts.submodules,
+        *(path[:-1] for path in (*selection.taken, *workspace_members(repo)) if path.endswith("/")),
+    }
     if not inner:
         return sighting
     from gitsnap.capture.whole import sight_inner  # loads what only inner repositories need

@@ -56,8 +56,8 @@ def _cannot_open(result: Output) -> SnapError:
     return SnapError("bad-repository", f"git cannot open this repository: {cause}", "see: git status")
 
 
-def create_bare(git: Git, path: str, object_format: str) -> None:
-    """Create a bare repository that only its owner can read. It appears whole or not at all."""
+def create_bare(git: Git, path: str, object_format: str, marker: str = "") -> None:
+    """Create a bare repository that only its owner can read. It appears at once, with the file `marker`."""
     import shutil  # loads every compression library
     import tempfile  # loads random
 
@@ -69,6 +69,9 @@ def create_bare(git: Git, path: str, object_format: str) -> None:
         git.run(
             "init", "--quiet", "--bare", "--template=", "--shared=false", f"--object-format={object_format}"
         )
+        if marker:
+            os.makedirs(os.path.dirname(f"{draft}/{marker}"), exist_ok=True)
+            open(f"{draft}/{marker}", "x").close()
         os.rename(draft, path)
     except OSError:
         if not os.path.isdir(path):  # otherwise another process made it first

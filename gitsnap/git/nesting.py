@@ -1,7 +1,7 @@
 """Sending a question about paths to the submodule or nested repository that each lies in."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable
 from typing import NamedTuple
 
 from gitsnap.git.process import Git, nul_joined, nul_split
@@ -46,7 +46,7 @@ def inner_git(git: Git, folder: str, git_dir: str) -> Git:
     return inner.with_config("core.fsmonitor=")
 
 
-def by_repository(git: Git, paths: Iterable[str]) -> Iterator[PathsInRepository]:
+def by_repository(git: Git, paths: Iterable[str]) -> Generator[PathsInRepository, None, None]:
     """Yield the paths of each repository. One that was deleted is asked in an empty folder."""
     roots = inner_roots(git)
     groups: dict[str, list[str]] = {}

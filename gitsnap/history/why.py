@@ -1,5 +1,6 @@
 """From a commit or a line to the session that made it, and its reasoning."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -9,7 +10,9 @@ from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.spans import session_span
 from gitsnap.errors import SnapError
 from gitsnap.git.history import LoggedCommit, blame, is_uncommitted, log, resolve_commit
+from gitsnap.git.nesting import PathsInRepository, by_repository
 from gitsnap.git.trees import TreeView, differences
+from gitsnap.history.inner_commits import author_of
 from gitsnap.model.brief import Why
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -36,21 +39,38 @@ def why(repo: Repo, caller: Caller, target: str) -> Why:
         if numbered := re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?", target, re.DOTALL):
             path, line = numbered[1], int(numbered[2])
     path = caller.tree_path(repo, path) or "."
-    born = in_repository and resolve_commit(git, "HEAD") is not None
-    history = log(git, "HEAD", most=_MOST_COMMITS, path=path) if born else []
+    with contextlib.closing(by_repository(git, [path])) as repositories:
+        return _for_path(repo, caller, catalog, target, next(repositories), line)
+
+
+def _for_path(
+    repo: Repo, caller: Caller, catalog: Catalog, target: str, holder: PathsInRepository, line: int | None
+) -> Why:
+    git, (inside,), path = holder.git, holder.paths, holder.prefix + holder.paths[0]
+
+    def for_commits(commits: list[LoggedCommit]) -> Why:
+        if not holder.prefix:
+            return _for_commits(repo, caller, catalog, commits, path)
+        names = [name for name, header in catalog.headers.items() if is_here(repo, header) and header.pre]
+        sessions = [found for name in names[:_MOST_SESSIONS] if (found := load_readable(repo, name))]
+        author = author_of(sessions, holder, commits[0]) if sessions else None
+        return _answer(author and _or_its_run(author, catalog), commits[0])
+
+    born = (repo.in_repository or holder.prefix) and resolve_commit(git, "HEAD") is not None
+    history = log(git, "HEAD", most=_MOST_COMMITS, path=inside) if born else []
     if not history and not os.path.lexists(f"{repo.root}/{path}"):
         raise SnapError(
             "target-not-found", f"{target} is neither a commit nor a file", "try: git snap why PATH:LINE"
         )
     if line is not None:
         _require_line(repo, path, line)
-        if history and (oid := blame(git, path, line)):
-            return _for_commits(repo, caller, catalog, log(git, oid, most=1), path)
-    if line is not None or not history or is_uncommitted(git, path):
+        if history and (oid := blame(git, inside, line)):
+            return for_commits(log(git, oid, most=1))
+    if line is not None or not history or is_uncommitted(git, inside):
         session = _last_to_change(repo, catalog, path)
         if session or line is not None or not history:
             return _answer(session, None)
-    return _for_commits(repo, caller, catalog, history, path)
+    return for_commits(history)
 
 
 def _require_line(repo: Repo, path: str, line: int) -> None:

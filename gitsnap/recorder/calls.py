@@ -9,6 +9,7 @@ from gitsnap.errors import SnapError
 from gitsnap.policy import is_safe_path
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import Event, Reply, ToolCall
+from gitsnap.recorder.workspaces import reached_repositories
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -70,6 +71,12 @@ def before_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         return Reply()
     key, call = _opened(scanner.repo, event)
     try:
+        if scanner.repo.is_workspace:
+            from gitsnap.sessions.joining import join_repositories  # loads all that a snapshot needs
+
+            reached = reached_repositories(scanner.repo.root, event, scanner.repo.environment)
+            join_repositories(session, scanner, reached)
+            session = session.reloaded()
         if turn := open_turn(session):
             with watching(scanner.repo) as activity:
                 activity.join_turn(session.uid, turn.id, call.conversation)

@@ -26,6 +26,7 @@ class Conversation:
         self._scanner = scanner
         self._repo = repo = scanner.repo
         self._caller = caller
+        self._opens_unasked = repo.in_repository or repo.is_workspace
         self._key = conversation_key(conversation_id)
         self._current = repo.state(state_files.CONVERSATION_SESSION, self._key)
         self._own = repo.state(state_files.CONVERSATION_OWN_SESSION, self._key)
@@ -45,13 +46,13 @@ class Conversation:
         """Return the open session that it records in, if it has one."""
         if self._caller.session:
             return _if_open(StoredSession.load(self._repo, checked_name(self._caller.session)))
-        if not self._repo.in_repository:
+        if not self._opens_unasked:
             return _if_open(default_session(self._repo, self._caller))
         return _if_open(self._follow(self._current))
 
     def session(self, predecessor: StoredSession | None = None) -> StoredSession | None:
         """Return its current session, opened if need be. In a plain folder only `pre` opens one."""
-        if (session := self.current()) or not self._repo.in_repository:
+        if (session := self.current()) or not self._opens_unasked:
             return session
         self._repo.prepare_to_record()
         with self._repo.tree_lock:  # of several parallel hooks, one opens it and the others find it

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gitsnap.git.discover import Location
 from gitsnap.recorder.events import BEFORE_TOOL, END, LEFT_WORK_TREE, TURN_END, Event
+from gitsnap.recorder.workspaces import new_workspace
 from gitsnap.repo.finding import recorded_location
 from gitsnap.repo.state import StateFile
 from gitsnap.repo.state_files import CONVERSATION_SESSION
@@ -17,6 +18,10 @@ def locations_for(event: Event, environment: Environment) -> list[Location]:
     current = launch = recorded_location(event.folder, environment)
     if event.launch_folder not in ("", event.folder):
         launch = recorded_location(event.launch_folder, environment)
+    if launch is None and (
+        current is None or current.root.startswith(f"{event.launch_folder or event.folder}/")
+    ):
+        launch = new_workspace(event, environment)
     moved = current and launch and current != launch and current.common_dir == launch.common_dir
     if event.cause == LEFT_WORK_TREE:
         return [current] if current and moved else []

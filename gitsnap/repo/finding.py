@@ -4,7 +4,7 @@ import os
 
 from gitsnap.errors import SnapError
 from gitsnap.git.discover import Location, find_repository
-from gitsnap.repo.state_files import FOLDER_STORE
+from gitsnap.repo.state_files import FOLDER_STORE, WORKSPACE
 from gitsnap.system.environment import Environment
 
 
@@ -21,8 +21,10 @@ def find_location(folder: str, environment: Environment) -> Location:
     if location := find_repository(folder, environment):
         return location
     root = folder
-    while not os.path.isdir(folder_store(root, environment)):
-        # A store for the home folder records no files, so it must not claim the folders below.
+    while not os.path.isdir(store := folder_store(root, environment)) or (
+        root != folder and os.path.exists(f"{store}/gitsnap/{WORKSPACE.pattern}")
+    ):
+        # A store for a home or a workspace records no plain files, so it must not claim those below.
         if root == os.path.dirname(root) or environment.holds_home(os.path.dirname(root)):
             root = folder
             break

@@ -37,9 +37,9 @@ class Store:
     def exists(self) -> bool:
         return os.path.isdir(self.path)
 
-    def create(self) -> None:
+    def create(self, marker: str = "") -> None:
         if not self.exists:
-            create_bare(self.git, self.path, self._object_format)
+            create_bare(self.git, self.path, self._object_format, marker)
 
     @cached_property
     def objects(self) -> Objects:
@@ -80,6 +80,8 @@ class Repo:
         self.tree_lock = Lock(self.state(state_files.TREE_LOCK).path)
         # Untracked files are left alone where the work tree holds the home folder, or is the git folder.
         self.tracked_only = environment.holds_home(self.root) or self.root in (self.git_dir, common_dir)
+        self.is_workspace = not self.in_repository and os.path.exists(self.state(state_files.WORKSPACE).path)
+        self.tracked_only |= self.is_workspace
         self._warnings: dict[str, None] = {}
         self._tokens: dict[StateKind, str] = {}
 

@@ -71,6 +71,7 @@ SESSION_HOLDER = StateKind("agents/holder-*", WORK_TREE, WITH_ITS_SESSION)  # th
 LAST_CONVERSATION = StateKind("agents/*-active", WORK_TREE, NEVER)  # by agent
 SESSION_LEFT_OPEN = StateKind("agents/*-left", WORK_TREE, WITH_ITS_SESSION)  # by agent, across a clear
 
+WORKSPACE = StateKind("workspace", WORK_TREE, NEVER)  # only the repositories below the folder are recorded
 INNER_ROOTS = StateKind("inner-roots", WORK_TREE, NEVER)  # the inner repositories that captures have met
 INNER_STATE = StateKind("inner/*", WORK_TREE, NEVER)  # by path: a folder of state files for each
 INNER_STATE_CACHE = StateKind("inner/*/*.cache", WORK_TREE, AS_A_CACHE)

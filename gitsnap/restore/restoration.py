@@ -158,9 +158,9 @@ class Restoration:
         """
         context = self.context
         for path, file in list(files.items()):
-            unseen_then = then.detail.tracked_only and not context.view_of(then.staged_tree).file(path)
+            unseen_then = not then.sees_untracked(path) and not context.view_of(then.staged_tree).file(path)
             unseen_now = (
-                context.now.detail.tracked_only and not context.view.file(path) and path not in edited
+                not context.now.sees_untracked(path) and not context.view.file(path) and path not in edited
             )
             at_risk = (unseen_then or unseen_now) if file is None else (unseen_now and path not in named)
             if at_risk and os.path.lexists(f"{context.repo.root}/{path}"):

@@ -5,6 +5,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 
+from gitsnap.capture.former import workspace_members
 from gitsnap.capture.key_files import matching_files
 from gitsnap.repo.repo import Repo
 
@@ -20,7 +21,8 @@ _SAMPLE = 1 << 18
 def result_paths(repo: Repo) -> list[str]:
     """Return the files that match `snap.testResults`, at the top or in a module."""
     patterns = repo.settings.test_results
-    paths = matching_files(repo.root, patterns)
+    tops = workspace_members(repo) if repo.is_workspace else [""]
+    paths = [top + path for top in tops for path in matching_files(f"{repo.root}/{top}", patterns)]
     for module, output in () if repo.tracked_only else _output_folders(repo.root):
         own = [pattern for pattern in patterns if pattern.startswith(f"{output}/")]
         paths += [module + path for path in matching_files(f"{repo.root}/{module}", own)]

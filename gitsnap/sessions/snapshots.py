@@ -30,6 +30,10 @@ from gitsnap.system.reading import NotReadable, read_file
 TRACKED_ONLY_WARNING = (
     "only files that git tracks are recorded here, because the work tree is a home or git folder"
 )
+WORKSPACE_WARNING = (
+    "this folder is no repository: one session records the repositories below it, and not its other files;"
+    " run git snap from this folder"
+)
 NO_FILES_WARNING = "snapshots hold no files here, because this is a home folder; work in a project's folder"
 
 
@@ -66,6 +70,8 @@ def add_snapshot(
     detail = state.detail
     if detail.tracked_only and not (last and last.part(Detail).tracked_only):
         warning = TRACKED_ONLY_WARNING if write.repo.in_repository else NO_FILES_WARNING
+        if write.repo.is_workspace:
+            warning = WORKSPACE_WARNING
         detail = detail._replace(warnings=(warning, *detail.warnings))
         if write.header.agent:  # nobody reads a hook's snapshot
             write.repo.warn(warning)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.uncovered import inner_paths
+from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors, ignored
@@ -34,6 +35,10 @@ class State(NamedTuple):
     filtered: dict[str, str]
     inner: tuple[InnerRepository, ...] = ()
     outer: tuple[str, Detail] | None = None
+
+    def sees_untracked(self, path: str) -> bool:
+        """Return whether it would have this file even if git did not track it."""
+        return not self.detail.tracked_only or bool(root_of(path, {inner.path for inner in self.inner}))
 
     def without_inner(self) -> State:
         """Return the state as the snapshot's commit has it, with gitlinks."""
@@ -64,7 +69,9 @@ class State(NamedTuple):
 def stored_state(session: StoredSession, record_id: str | None) -> State:
     record = session.snapshot(record_id)
     snapshot, detail = record.part(SnapshotPart), record.part(Detail)
-    has_annex = any(exact.filtered for exact in detail.exact) or inner_paths(detail.skipped)
+    has_annex = (
+        any(exact.filtered for exact in detail.exact) or inner_paths(detail.skipped) or detail.tracked_only
+    )
     annex = session.annex(record.id) if has_annex else Annex()
     trees = (snapshot.tree, snapshot.staged_tree)
     filtered = {entry.path: entry.oid for entry in annex.raw}
@@ -198,9 +205,9 @@ def unrecorded_paths(objects: Objects, paths: Collection[str], *states: State) -
     skips = SkippedPaths(skip for state in states for skip in state.detail.skipped)
     views = [TreeView(objects, state.tree) for state in states]
     absent = {path for path in paths if not any(view.file(path) for view in views)}
-    if any(state.detail.tracked_only for state in states):
-        return absent.union(filter(skips.covering, paths))
-    return {*filter(skips.covering, paths), *filter(is_secret_name, absent), *ignored(objects.git, absent)}
+    unseen = {path for path in absent if not all(state.sees_untracked(path) for state in states)}
+    hidden = {*unseen, *filter(is_secret_name, absent), *ignored(objects.git, absent - unseen)}
+    return hidden.union(filter(skips.covering, paths))
 
 
 def differing_paths(git: Git, old: State, new: State) -> set[str]:

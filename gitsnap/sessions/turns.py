@@ -217,8 +217,9 @@ def uncaptured_edits(
     """Return those of `first_backups` that snapshots cannot answer for: ignored, skipped or unseen files."""
     skips = SkippedPaths(skip for state in states for skip in state.detail.skipped)
     hidden = ignored(objects.git, edits)
-    for view in (TreeView(objects, state.tree) for state in states if state.detail.tracked_only):
-        hidden.update(path for path in edits if not view.file(path))
+    for state in states:
+        view = TreeView(objects, state.tree)
+        hidden.update(path for path in edits if not state.sees_untracked(path) and not view.file(path))
     return {path: record for path, record in edits.items() if path in hidden or skips.covering(path)}
 
 

@@ -7,10 +7,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tests.benchmarks import ageing, capturing, scale, stepping
+from tests.benchmarks import ageing, capturing, nesting, scale, stepping
 from tests.benchmarks.trees import Tree
 
-CASES = ("others", "commands", "change", "hook", "sessions", "day", "sharing", "scale")
+CASES = ("others", "submodules", "commands", "change", "hook", "sessions", "day", "sharing", "scale")
 
 
 def main():
@@ -55,6 +55,7 @@ def main():
             capturing.against_others(tree(n), rounds) for n in list(sources)[1:] if sources[n]
         ],
         "commands": lambda: [capturing.against_checkpoint(tree(n), rounds) for n in (medium, largest)],
+        "submodules": lambda: nesting.many_submodules(work, rounds),
         "change": lambda: capturing.by_size_of_change(tree("large"), rounds),
         "hook": lambda: stepping.around_calls(tree("small"), tree(largest), rounds),
         "sessions": lambda: ageing.many_sessions(work, rounds),

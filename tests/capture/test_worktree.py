@@ -7,6 +7,11 @@ import time
 
 import pytest
 
+from gitsnap.git.process import Git
+from gitsnap.git.trees import all_files
+from gitsnap.sessions.states import whole_tree
+from gitsnap.store.lookup import named_session
+from tests.inner.nesting import INNER, add_inner
 from tests.support import Repo, needs_lfs, needs_permissions
 
 ODD_NAMES = ["é ü.txt", os.fsdecode(b"latin-\xe9"), "-rf", " space", "new\nline", ":colon", 'q"uote', "a*b"]
@@ -87,6 +92,24 @@ def test_the_tree_is_what_git_add_would_write(repo, session, seed):
         time.sleep(rng.choice([0, 0.03]))  # so that some files settle into the cache
         assert tree_of(repo, session.checkpoint()) == repo.tree_git_would_write()
     repo.assert_healthy()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_whole_tree_is_what_git_add_would_write_in_each_repository(repo, snaps, seed):
+    rng, session = random.Random(seed), add_inner(repo).snaps.pre("S")
+    repositories = {root: Repo(repo.path / root) for root in ("", *INNER)}
+    for _ in range(10):
+        for _ in range(rng.randint(1, 5)):
+            _random_step(rng.choice(list(repositories.values())), rng)
+        time.sleep(rng.choice([0, 0.03]))
+        snapshot, expected = session.checkpoint(), {}
+        for root, one in repositories.items():
+            files = all_files(Git.at(str(one.path), os.environ), one.tree_git_would_write())
+            expected |= {f"{root}/{path}".lstrip("/"): entry for path, entry in files.items()}
+        with repo.opened() as opened:
+            whole = all_files(opened.git, whole_tree(named_session(opened, "S"), snapshot.id))
+        assert whole == {path: entry for path, entry in expected.items() if path not in INNER}
+        assert tree_of(repo, snapshot) == repo.tree_git_would_write()
 
 
 def test_a_nested_repository_is_listed_and_the_rest_captured(repo, session):

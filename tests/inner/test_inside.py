@@ -190,3 +190,18 @@ def test_a_snapshot_without_its_private_part_reads_as_its_commit(repo, session):
     report = session.report()
     assert (changed(report), report.skipped_changed) == (["a"], ("sub/",))
     assert rewind(repo).written == ("a",)
+
+
+def test_why_finds_the_session_behind_an_inner_line(repo, snaps):
+    first = snaps.pre("first")
+    repo.sh("echo left >>sub/a; echo kept >>nest/a; git -C nest commit -qam kept; echo open >>sub/deep/a")
+    first.post()
+    repo.sh("git -C sub commit -qam 'by hand'")
+    snaps.pre("second")
+    answers = [snaps.why(target) for target in ("sub/a:2", "nest/a:2", "sub/deep/a:2", "nest/a:1")]
+    assert [(answer.session, answer.subject) for answer in answers] == [
+        ("first", "by hand"),
+        ("first", "kept"),
+        ("first", None),
+        (None, "first"),
+    ]

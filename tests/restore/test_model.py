@@ -6,12 +6,14 @@ import shutil
 import pytest
 
 from gitsnap import SnapError
+from tests.inner.nesting import INNER, add_inner, git_folders
 
 PATHS = ["a", "b", "d", "d/c", "d/e/f", "n", "n/m", "sp ace"]
 
 
 def edit(repo, rng):
-    path = repo.path / rng.choice(PATHS)
+    roots = [root for root in ("", *INNER) if repo.exists(f"./{root}/.git")]
+    path = repo.path / rng.choice(roots) / rng.choice(PATHS)
     for parent in reversed(path.parents):
         if parent.is_relative_to(repo.path) and (parent.is_symlink() or parent.is_file()):
             parent.unlink()
@@ -35,13 +37,16 @@ def reversed_change(present, before, after):
     return None if any(other.startswith(f"{path}/") for path in files for other in files) else files
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_files_match_the_model_and_nothing_replaced_is_lost(repo, snaps, seed):
+@pytest.mark.parametrize(("seed", "inner"), [(0, ()), (1, ()), (2, ()), (3, INNER), (4, INNER)])
+def test_files_match_the_model_and_nothing_replaced_is_lost(repo, snaps, seed, inner):
     rng = random.Random(seed)
-    repo.write(".gitattributes", "* text=auto\n")
-    repo.sh(
-        "for f in a b d/c; do echo dirty >> $f; done"
-    )  # of a clean file, git knows only the executable bit
+    if inner:
+        add_inner(repo)
+    for root in ("", *inner):
+        repo.write(f"./{root}/.gitattributes", "* text=auto\n")
+        # Of a clean file, git knows only the executable bit.
+        repo.sh("for f in a b d/c; do echo dirty >> $f; done", cwd=root)
+    folders = git_folders(repo)
     session = snaps.pre("S")
     snapshots, standing, restores = {"pre": repo.files()}, [], []
     for _ in range(24):
@@ -71,6 +76,7 @@ def test_files_match_the_model_and_nothing_replaced_is_lost(repo, snaps, seed):
         if step in ("turn", "rewind") and repo.files() != before:
             standing.append((before, repo.files()))
 
+    assert git_folders(repo) == folders
     session.rotate(keep=1)
     repo.git("gc", "-q", "--prune=now")
     for restored, before in restores:

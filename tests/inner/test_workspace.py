@@ -1,0 +1,83 @@
+"""An agent that was started above several repositories."""
+
+import os
+
+import pytest
+
+from tests.steps.agent import Agent
+from tests.support import Repo
+
+
+def with_projects(folder):
+    for name in ("api", "group/web", "far/down/below"):
+        Repo.create(folder / name, "--template=").write("b", "uncommitted\n")
+    above = Repo(folder)
+    above.write("notes/diary", "not to be copied\n")
+    return above
+
+
+def stored_blobs(home):
+    stores = [path.parent for path in home.glob(".local/share/gitsnap/**/objects")]
+    assert stores
+    command = ("git", "cat-file", "--batch", "--batch-all-objects")
+    return "".join(Repo(store).run(*command).out for store in stores)
+
+
+@pytest.mark.parametrize("place", ["projects", "home"])
+def test_one_session_spans_the_repositories_and_copies_nothing_else(tmp_path, place):
+    above = with_projects(tmp_path / place)
+    agent = Agent(above)
+    agent.send("start")
+    agent.send("prompt", prompt="first")
+    agent.write("api/a", "one\n")
+    agent.stop()
+    files = {path: file for path, file in above.files().items() if not path.startswith(".local")}
+    agent.prompt()
+    agent.write("api/new", "new\n")
+    agent.shell("cd group/web && echo two >>b && rm a")
+    agent.shell("echo three >far/down/below/a")
+    agent.stop()
+    report = agent.session.report()
+    assert sorted(file.path for file in report.files) == [
+        *("api/a", "api/new", "far/down/below/a", "group/web/a", "group/web/b")
+    ]
+    assert len(above.snap("list", "--json").json) == 1
+    assert sum("one session records the repositories" in warning for warning in agent.warnings) == 1
+    above.snap("undo", "--yes")
+    assert {path: file for path, file in above.files().items() if not path.startswith(".local")} == files
+    above.snap("undo", "--yes")
+    assert (above.read("api/a"), above.read("far/down/below/b")) == ("a\n", "uncommitted\n")
+    assert "not to be copied" not in stored_blobs(tmp_path / "home")
+    assert not any(above.exists(f"{name}/.git/gitsnap") for name in ("api", "group/web"))
+    above.snap("fsck")
+
+
+def test_a_command_that_names_no_repository_is_undone_too(tmp_path):
+    above = with_projects(tmp_path / "projects")
+    files, agent = above.files(), Agent(above)
+    agent.prompt()
+    agent.shell("rm */a */*/a")
+    agent.stop()
+    assert agent.undo().written == ("api/a", "group/web/a")
+    assert above.files() == files
+
+
+def test_a_home_folder_is_never_listed(tmp_path, monkeypatch):
+    above, listed, scandir = with_projects(tmp_path / "home"), [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
+    agent = Agent(above)
+    agent.send("prompt", prompt="go")
+    agent.write("api/a", "one\n")
+    agent.stop()
+    folders = {os.path.normpath(path) for path in listed if isinstance(path, str)}
+    assert str(above.path / "api") in folders
+    assert folders.isdisjoint(str(above.path / name) for name in ("", "notes", "group"))
+
+
+def test_a_plain_folder_below_still_records_its_own_files(tmp_path):
+    above = with_projects(tmp_path / "projects")
+    Agent(above).prompt()
+    notes = Repo(above.path / "notes")
+    session = notes.snaps.pre()
+    notes.write("diary", "edited\n")
+    assert session.report().files_modified == ("diary",)
