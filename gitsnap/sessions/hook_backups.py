@@ -18,6 +18,7 @@ from gitsnap.store.write import Write, writing
 
 # What moves in one hold of the lock that hooks wait for.
 _BATCH_BYTES = 2 << 20
+_BATCHES_PER_PRUNING = 16  # removing files takes its time too
 
 
 def share_hook_backups(session: StoredSession) -> StoredSession:
@@ -35,11 +36,15 @@ def share_hook_backups(session: StoredSession) -> StoredSession:
     moving = [record.id for record in _captured_then(session, paths)] if paths else []
     if not moving:
         return session
+    batches = 0
     while moving:
         with writing(session, private_first=False) as write:
             _move_some(write, moving)
         repo.lock.give_way()
-    compact_private(repo)
+        batches += 1
+        if batches % _BATCHES_PER_PRUNING == 0 or not moving:
+            compact_private(repo)
+            repo.lock.give_way()
     return write.session
 
 
