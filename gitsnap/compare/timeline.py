@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +42,8 @@ class Chapter:
     prompt: str = ""
     undone: bool = False
     amendments: tuple[tuple[str, str], ...] = ()
+    # An agent's hooks open an iteration of their own inside one that the loop's script opened.
+    around: "Chapter | None" = None
 
     @property
     def id(self) -> str:
@@ -85,7 +88,7 @@ class _SessionLog:
             return None
         before, old = self.snapshots[ends[0] or ""]
         after, new = self.snapshots[ends[1]] if ends[1] else (None, old)
-        commits = _new_commits(before, after.part(History)) if after and new.head != old.head else ()
+        commits = _commits_between(before, after) if after and new.head != old.head else ()
         skipped = self._skipped.get(ends[1] or "")
         skips = decode(Detail, {"skipped": skipped}).skipped if skipped else ()
         time = (selected.turn or before).stamp.time
@@ -101,6 +104,15 @@ class _SessionLog:
                 if operation.after:
                     undone.add(None if operation.partial else operation.undoes)
                     yield record, operation, (old[1].tree, new[1].tree) if old and new else None
+
+
+def _commits_between(before: StoredRecord, after: StoredRecord) -> tuple[OwnCommit, ...]:
+    """Return the commits that `after` is the first to list, oldest first."""
+    old, new = before.fields.get("commits", ()), after.fields.get("commits", ())
+    # Each snapshot lists all of the session's, so decoding them all would take quadratic time.
+    if isinstance(old, tuple) and isinstance(new, tuple) and old and new[-len(old) :] == old:
+        return decode(History, {"commits": new[: -len(old)]}).commits[::-1]
+    return _new_commits(before, after.part(History))
 
 
 def _new_commits(before: StoredRecord, history: History) -> tuple[OwnCommit, ...]:
@@ -177,6 +189,17 @@ def _mark_undone(chapters: list[Chapter], logs: list[_SessionLog]) -> None:
                     target.amendments = (trees, *target.amendments)
 
 
+def _mark_nested(iterations: list[Chapter]) -> None:
+    outer: dict[str, Chapter] = {}
+    for chapter in iterations:
+        last = outer.setdefault(chapter.selected.session.header.worktree, chapter)
+        end = chapter.after.stamp.time if chapter.after else sys.maxsize
+        if last is not chapter and (last.after is None or end <= last.after.stamp.time):
+            chapter.around, last.prompt = last, last.prompt or chapter.prompt
+        else:
+            outer[chapter.selected.session.header.worktree] = chapter
+
+
 def _refer_uniquely(chapters: list[Chapter]) -> None:
     """Have a checkpoint go by its id where its message would select something else."""
     messages = [chapter.ref for chapter in chapters if chapter.kind == "checkpoint"]
@@ -200,6 +223,7 @@ def read_timeline(session: StoredSession) -> Iterator[tuple[Objects, list[Chapte
         chapters = sorted((*chapters, *iterations), key=lambda chapter: chapter.time)
     _mark_undone(chapters, [own, *logs.values()])
     _refer_uniquely(chapters)
+    _mark_nested(iterations)
     unfinished = [chapter for chapter in chapters if chapter.after is None]
     if not unfinished:
         yield repo.shared.objects, chapters

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.patches import uncaptured_files
 from gitsnap.compare.spans import Span
 from gitsnap.compare.steps import state_at_step
@@ -25,6 +26,7 @@ from gitsnap.model.plans import NotCovered
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.restoration import first_and_count
+from gitsnap.restore.turns import settle_open_turn
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.selectors import Selected, resolve
@@ -168,6 +170,9 @@ def _reversals(
         elif (parts := found[chapter]) is not None:
             after, before = (state_at_step(objects, selected, after=side).tree for side in (True, False))
             parts.append((after, before))
+    for inner in chapters:
+        if inner.around and (around := found[inner.around]) is not None:
+            around += [(inner.trees[1], inner.trees[0])] if found[inner] is None else found[inner] or []
     return found
 
 
@@ -184,9 +189,11 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         raise SnapError("missing-commit", f"the session began on {base[:7]}, which is not here", "git fetch")
     base_tree = links.tree if links else shared.empty_tree
     with read_timeline(session) as (source, chapters), source.scratch() as objects:
+        for owner in (chapter.selected.session for chapter in chapters if chapter.after is None):
+            settle_open_turn(Scanner(repo), owner)
         reversals, keeper = _reversals(objects, chapters, drops), _Keeper(session, objects, base_tree)
         texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
-        for chapter in chapters:
+        for chapter in (chapter for chapter in chapters if not chapter.around):
             own = "\n\n".join(texts.get(commit.oid) or commit.subject for commit in chapter.commits)
             keeper.add(chapter, own or chapter.label, reversals[chapter])
         if session.header.post:

@@ -1,25 +1,19 @@
-"""The timeline as rows, with line counts, test runs and flags."""
+"""`log`: the timeline's rows, counted and filtered."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gitsnap.compare.judging import RoundJudgement, judge_session
-from gitsnap.compare.steps import step_trees
-from gitsnap.compare.timeline import Chapter, read_timeline
 from gitsnap.errors import SnapError
 from gitsnap.git.churn import Pair, changed_lines
 from gitsnap.git.objects import Objects
 from gitsnap.git.pairs import pair_patches
-from gitsnap.model.base import moment
+from gitsnap.history.log_cache import LogCache
 from gitsnap.model.log import FileChurn, LogRow
-from gitsnap.sessions.states import SkippedPaths
-from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
-from gitsnap.store.steps import step_log
-from gitsnap.store.views import commit_text
+
+_Changes = dict[Pair, list[FileChurn]]
 
 
 class LogQuery(NamedTuple):
@@ -40,93 +34,69 @@ def log_rows(session: StoredSession, query: LogQuery) -> list[LogRow]:
     """Return a row for each chapter that the query matches, newest first."""
     if query.search == "" or any("\0" in word for word in query.filters):
         raise SnapError("bad-usage", "-S and paths need some text, without NUL", "try: git snap log -S retry")
-    with read_timeline(session) as (objects, chapters), contextlib.ExitStack() as stack:
-        if query.steps:
-            objects = stack.enter_context(objects.scratch())
-        rounds = judge_session(session).rounds if chapters else {}
-        rows = [_row(session, chapter, rounds.get(chapter.ref)) for chapter in chapters]
-        if query.steps:
-            pairs = zip(rows, chapters, strict=True)
-            rows = [replace(row, steps=tuple(_step_rows(objects, row, chapter))) for row, chapter in pairs]
-            objects.flush()
-        measures = _Measures(objects, query, [r.trees for row in rows for r in (row, *(row.steps or ()))])
-        filled = [measures.fill(row, SkippedPaths(c.skipped)) for row, c in zip(rows, chapters, strict=True)]
-    return [row for row in reversed(filled) if row]
+    cache, objects = LogCache(session), session.repo.shared.objects
+    with contextlib.ExitStack() as stack:
+        rows = None if query.steps else cache.rows()
+        if rows is None:
+            objects, rows = _read_rows(session, cache, stack, steps=query.steps)
+        return (_narrowed(objects, rows, query) if query.filters or query.patches else rows)[::-1]
 
 
-def _row(session: StoredSession, chapter: Chapter, judged: RoundJudgement | None) -> LogRow:
-    return LogRow(
-        ref=chapter.ref,
-        id=chapter.id,
-        kind=chapter.kind,
-        label=chapter.label,
-        timestamp=moment(chapter.time),
-        session=session.name,
-        files=(),
-        insertions=0,
-        deletions=0,
-        trees=chapter.trees,
-        commits=tuple(commit_text(commit.oid, commit.subject) for commit in chapter.commits),
-        prompt=chapter.prompt,
-        open=chapter.after is None,
-        undone=chapter.undone,
-        partly_undone=bool(chapter.amendments) and not chapter.undone,
-        tests=judged.tests if judged else None,
-        verdict=judged.verdict if judged else None,
-        flags=judged.flags if judged else (),
+def _read_rows(
+    session: StoredSession, cache: LogCache, stack: contextlib.ExitStack, *, steps: bool
+) -> tuple[Objects, list[LogRow]]:
+    """Return all rows, oldest first, and a database that has their trees until `stack` closes."""
+    from gitsnap.compare.timeline import read_timeline  # loads the scanner, which cached rows do without
+    from gitsnap.history.log_rows import rows_of  # loads the verdict
+    from gitsnap.sessions.states import SkippedPaths  # loads the scanner
+
+    objects, chapters = stack.enter_context(read_timeline(session))
+    objects = stack.enter_context(objects.scratch()) if steps else objects
+    rows, known = rows_of(session, chapters, objects if steps else None), cache.changes()
+    changes = {pair: known.get(pair, []) for pair in _pairs(rows)}
+    for pair, *file in changed_lines(objects.git, [pair for pair in changes if not changes[pair]]):
+        changes[pair].append(FileChurn._make(file))
+    pairs = zip(rows, chapters, strict=True)
+    rows = [_counted(row, changes, SkippedPaths(chapter.skipped).covering) for row, chapter in pairs]
+    if not steps:
+        cache.save(rows, changes)
+    return objects, rows
+
+
+def _pairs(rows: Iterable[LogRow]) -> list[Pair]:
+    return [inner.trees for row in rows for inner in (row, *(row.steps or ()))]
+
+
+def _with_changes(row: LogRow, changes: Sequence[FileChurn], files: tuple[str, ...] = ()) -> LogRow:
+    return replace(
+        row,
+        files=files or tuple(file.path for file in changes),
+        insertions=sum(file.insertions for file in changes),
+        deletions=sum(file.deletions for file in changes),
+        changes=tuple(changes),
     )
 
 
-def _step_rows(objects: Objects, row: LogRow, chapter: Chapter) -> Iterator[LogRow]:
-    session, own = chapter.selected.session, chapter.selected.turn
-    number = 0
-    for turn in ([own] if own else session.records("log", "turn")) if row.ref.startswith("@") else ():
-        steps = step_log(session, turn.id).steps
-        trees = step_trees(objects, Selected(session, turn), steps) if steps else []
-        for step, pair in zip(steps, trees, strict=True):
-            number += 1
-            yield LogRow(
-                ref=f"{row.ref}.{number}",
-                id=f"{row.ref}.{number}",
-                kind="step",
-                label=step.label,
-                timestamp=moment(step.time),
-                session=row.session,
-                files=(*(file.path for file in step.files), *step.vanished),
-                insertions=0,
-                deletions=0,
-                trees=pair,
-                undone=row.undone and step.owner == "agent",
-                flags=tuple(flag for flag in row.flags if flag.at == f"{row.ref}.{number}"),
-                owner=step.owner,
-            )
+def _counted(row: LogRow, changes: _Changes, is_skipped: Callable[[str], object]) -> LogRow:
+    if row.steps:
+        row = replace(row, steps=tuple(_counted(step, changes, is_skipped) for step in row.steps))
+    # A step has its files already, with the ignored ones, which no tree holds.
+    return _with_changes(row, [file for file in changes[row.trees] if not is_skipped(file.path)], row.files)
 
 
-class _Measures:
-    """The line counts and patches of all rows, each from one git process."""
+def _narrowed(objects: Objects, rows: list[LogRow], query: LogQuery) -> list[LogRow]:
+    """Return the rows that the filters match, with only those files and with the patches if wanted."""
+    git, filters = objects.git.within(query.folder) if query.folder else objects.git, query.filters
+    matches: _Changes = {}
+    for pair, *file in changed_lines(git, _pairs(rows), filters) if filters else ():
+        matches.setdefault(pair, []).append(FileChurn._make(file))
+    patches = pair_patches(git, matches if filters else _pairs(rows), filters) if query.patches else None
 
-    def __init__(self, objects: Objects, query: LogQuery, pairs: list[Pair]) -> None:
-        git = objects.git.within(query.folder) if query.folder else objects.git
-        self._query = query
-        self._changes: dict[Pair, list[FileChurn]] = defaultdict(list)
-        for pair, path, insertions, deletions in changed_lines(git, pairs, query.filters):
-            self._changes[pair].append(FileChurn(path, insertions, deletions))
-        self._patches = pair_patches(git, self._changes, query.filters) if query.patches else None
-
-    def fill(self, row: LogRow, skipped: SkippedPaths) -> LogRow | None:
-        """Return the row with its counts, or None if the query leaves it out."""
-        changes = tuple(file for file in self._changes[row.trees] if not skipped.covering(file.path))
-        steps = row.steps and tuple(filter(None, (self.fill(step, skipped) for step in row.steps)))
-        filtered = bool(self._query.filters)
-        if filtered and not changes and not steps:
+    def narrow(row: LogRow) -> LogRow | None:
+        steps = row.steps and tuple(filter(None, map(narrow, row.steps)))
+        if filters and row.trees not in matches and not steps:
             return None
-        return replace(
-            row,
-            # A step also names its ignored files, which no tree holds.
-            files=row.files if row.files and not filtered else tuple(file.path for file in changes),
-            insertions=sum(file.insertions for file in changes),
-            deletions=sum(file.deletions for file in changes),
-            changes=changes,
-            steps=steps,
-            patch=None if self._patches is None else self._patches.get(row.trees, ""),
-        )
+        row = replace(row, steps=steps, patch=None if patches is None else patches.get(row.trees, ""))
+        return _with_changes(row, matches.get(row.trees, [])) if filters else row
+
+    return list(filter(None, map(narrow, rows)))

@@ -71,6 +71,7 @@ class PastRunner:
         for source in filter(None, (selected, self._tests)):
             source.session.require_own()  # fetched code is never run
         require_quiet_work_tree(self._repo)
+        self._repo.state(state_files.VISIT).remove()  # an old one, from which work went on
         try:
             self._leave_for(selected)
             result = None if self.child.signalled else self._execute(name)
@@ -152,7 +153,7 @@ class PastRunner:
         return None
 
     def _undo_visit(self) -> None:
-        if visit := pending_visit(self._repo):
+        if visit := pending_visit(self._repo, despite_later_work=True):
             _await_new_second(self._last_written)
             plans: list[RestorePlan] = []
             restore = homecoming(self._caller, visit, keep_edits=False)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gitsnap.capture.changes import SUBMODULE
+from gitsnap.capture.scanner import Scanner
 from gitsnap.model.history import Hunk
 from gitsnap.restore.contents import require_safe
 from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
@@ -16,6 +17,7 @@ from gitsnap.restore.restoration import (
 )
 from gitsnap.restore.steps import KEPT_BECAUSE, kept_changes, reverse_runs, runs_by_path
 from gitsnap.sessions.states import SkippedPaths, State, changed_folders, stored_state, unrecorded_paths
+from gitsnap.sessions.steps import settle_turn, watching
 from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
 from gitsnap.store.codec import encode, unpack
 from gitsnap.store.records import FileStep, OperationPart, StepLog
@@ -23,7 +25,7 @@ from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
-from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN
+from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN, open_turn
 from gitsnap.system.reading import TEMPORARY_NAME
 
 
@@ -36,6 +38,13 @@ class UndoRequest(NamedTuple):
     # For `undo -p`: the ids of the chosen hunks, or else a list that is to receive all there are.
     hunks: Collection[str] | None = None
     offered: list[Hunk] | None = None
+
+
+def settle_open_turn(scanner: Scanner, session: StoredSession) -> None:
+    """Bring the steps of the session's open turn, if it has one, up to this moment."""
+    if turn := open_turn(session):
+        with watching(scanner.repo) as activity:
+            settle_turn(session, turn.id, activity, scanner.sight())
 
 
 def reverse_step(

@@ -26,10 +26,9 @@ from gitsnap.restore.restoration import (
     index_entries,
     path_filter,
 )
-from gitsnap.restore.turns import UndoRequest, reverse_iteration, reverse_step, reverse_turn
+from gitsnap.restore.turns import UndoRequest, reverse_iteration, reverse_step, reverse_turn, settle_open_turn
 from gitsnap.restore.visits import abandoned_visit, homecoming, require_no_visit
 from gitsnap.sessions.states import stored_state
-from gitsnap.sessions.steps import settle_turn, watching
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import default_session, find_record, named_session
 from gitsnap.store.records import OperationPart
@@ -37,7 +36,7 @@ from gitsnap.store.selectors import Selected, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, step_log
-from gitsnap.store.turns import is_open_turn, open_turn
+from gitsnap.store.turns import is_open_turn
 from gitsnap.store.unfinished import unfinished_operation
 
 
@@ -112,8 +111,7 @@ def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoReque
         return _plan_iteration(scanner, caller, target.session, request)
     name, record_id, scope = target.session.name, target.turn.id, request.scope
     if is_open_turn(target.turn):
-        with watching(scanner.repo) as activity:
-            settle_turn(target.session, record_id, activity, scanner.sight())
+        settle_open_turn(scanner, target.session)
 
     def planner(context: RestoreContext) -> Restoration:
         session, record = find_record(context.repo, caller.naming(name), record_id)
@@ -149,9 +147,7 @@ def _plan_iteration(
     scanner: Scanner, caller: Caller, iteration: StoredSession, request: UndoRequest
 ) -> RestorePlan:
     name, chapter = iteration.name, iteration_chapter(iteration)
-    if turn := open_turn(iteration):
-        with watching(scanner.repo) as activity:
-            settle_turn(iteration, turn.id, activity, scanner.sight())
+    settle_open_turn(scanner, iteration)
     message = f"iteration: {chapter.label}" if chapter and chapter.label else "iteration"
 
     def planner(context: RestoreContext) -> Restoration:

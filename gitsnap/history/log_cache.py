@@ -1,0 +1,70 @@
+"""The rows of the last `log`, which hold for as long as no record changes."""
+
+import hashlib
+from datetime import datetime
+from typing import Any
+
+from gitsnap.git.churn import Pair
+from gitsnap.model.base import Result, moment
+from gitsnap.model.log import FileChurn, LogRow
+from gitsnap.model.records import TestRun
+from gitsnap.model.testing import TestSummary
+from gitsnap.model.verdict import Flag, Verdict
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
+from gitsnap.store.catalog import session_refs
+from gitsnap.store.session import StoredSession
+
+_RESULTS = (LogRow, TestRun, TestSummary, Flag, Verdict)
+_SHAPE = [list(kind.__annotations__) for kind in _RESULTS]
+
+
+def _packed(value: object) -> object:
+    if isinstance(value, Result):
+        return {name: _packed(field) for name, field in vars(value).items()}
+    if isinstance(value, tuple):
+        return tuple(map(_packed, value))
+    return round(value.timestamp() * 1000) if isinstance(value, datetime) else value
+
+
+def _run(fields: dict[str, Any]) -> TestRun:
+    summary = fields["summary"] and TestSummary(**fields["summary"])
+    inner: dict[str, Any] = {"timestamp": moment(fields["timestamp"]), "summary": summary}
+    return TestRun(**fields | inner)
+
+
+def _row(fields: dict[str, Any]) -> LogRow:
+    inner: dict[str, Any] = {
+        "timestamp": moment(fields["timestamp"]),
+        "changes": tuple(map(FileChurn._make, fields["changes"])),
+        "tests": fields["tests"] and _run(fields["tests"]),
+        "verdict": fields["verdict"] and Verdict(**fields["verdict"]),
+        "flags": tuple(Flag(**flag) for flag in fields["flags"]),
+    }
+    return LogRow(**fields | inner)
+
+
+class LogCache:
+    """Make it before reading the records: a write in between then only leaves it stale."""
+
+    def __init__(self, session: StoredSession) -> None:
+        repo = session.repo
+        self._cache = Cache(repo.state(state_files.LOG_CACHE))
+        shelves = [shelf.commit for shelf in (*session.shelves.values(), *session.private_shelves.values())]
+        settings = (repo.settings.test_results, repo.settings.artifact_dirs)
+        basis = (_SHAPE, session.name, shelves, session_refs(repo.shared), settings)
+        self._key = hashlib.sha256(ascii(basis).encode()).hexdigest()
+
+    def rows(self) -> list[LogRow] | None:
+        old = self._cache.old
+        return list(map(_row, old["rows"])) if old.get("key") == self._key else None
+
+    def changes(self) -> dict[Pair, list[FileChurn]]:
+        """Return the line counts between trees, which stay true when the rows do not."""
+        return {pair: list(map(FileChurn._make, files)) for pair, files in self._cache.old.get("changes", ())}
+
+    def save(self, rows: list[LogRow], changes: dict[Pair, list[FileChurn]]) -> None:
+        key = None if any(row.open for row in rows) else self._key  # an open row ends at the work tree
+        self._cache.save(
+            {"key": key, "rows": _packed(tuple(rows)), "changes": _packed(tuple(changes.items()))}
+        )

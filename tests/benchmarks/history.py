@@ -1,0 +1,53 @@
+"""`log` of a long session, against a checkpoint and against `git log`."""
+
+from gitsnap.api.environment import read_environment
+from gitsnap.recorder import events
+from gitsnap.recorder.delivery import deliver
+from tests.benchmarks.timing import SNAP, Step, medians, row
+from tests.benchmarks.trees import Tree
+
+_TURNS = 500
+
+
+def _turn(tree, number):
+    def send(kind, **fields):
+        deliver(events.Event(kind, kind, "claude", "bench", str(tree.path), **fields), read_environment())
+
+    send(events.PROMPT, prompt=f"task {number}")
+    tree.edit(3)
+    tree.sh(f"git commit -qam 'task {number}'")
+    send(events.TURN_END)
+
+
+def long_log(work, medium, rounds):
+    """Each turn edits three files and commits, so that git has as many commits to search."""
+    tree = Tree(work, "history", 1000, with_jj=False)
+    tree.reset()
+    tree.sh("git config snap.watcher false")
+    for number in range(_TURNS):
+        _turn(tree, number)
+    medium.reset()
+    medium.sh(f"{SNAP} pre")
+    measure(tree, medium, rounds)
+
+
+def measure(tree, medium, rounds):
+    def forget():
+        tree.sh("rm -f .git/gitsnap/log.cache")
+
+    ms = medians(
+        {
+            "checkpoint": Step([SNAP, "checkpoint"], medium.path, lambda: medium.edit(20)),
+            "first": Step([SNAP, "log"], tree.path, forget),
+            "next": Step([SNAP, "log"], tree.path, lambda: _turn(tree, "more")),
+            "again": Step([SNAP, "log"], tree.path),
+            "search": Step([SNAP, "log", "-S", "no such text"], tree.path),
+            "git": Step(["git", "log", "-S", "no such text"], tree.path),
+        },
+        rounds,
+    )
+    for name, when in (("first", "the first time"), ("next", "after one more turn"), ("again", "again")):
+        what = f"`log` of {_TURNS} turns, {when} / checkpoint, {medium.count:,} files"
+        row(what, f"{ms[name]:.0f} / {ms['checkpoint']:.0f} ms", ms[name] / ms["checkpoint"], 2)
+    what = f"`log -S` of {_TURNS} turns / `git log -S` of as many commits"
+    row(what, f"{ms['search']:.0f} / {ms['git']:.0f} ms", ms["search"] / ms["git"], 2)

@@ -1,0 +1,104 @@
+import pytest
+
+from tests.steps.agent import Agent
+from tests.support import BRIEF, refusal
+
+
+@pytest.fixture
+def day(repo, snaps):
+    """With the last line of `a` and the file `notes` uncommitted before pre."""
+    repo.sh("seq 30 >a; git commit -qam lines; echo dirty >>a; echo mine >notes")
+    return snaps.pre("S", message="A goal")
+
+
+def keep(repo, session, *drop):
+    plan = session.plan_keep("kept", drop=drop)
+    repo.snaps.apply(plan)
+    return plan
+
+
+def lines(repo):
+    return [line for line in repo.git("show", "kept:a").split("\n") if not line.isdigit()]
+
+
+def test_what_was_dirty_dropped_or_undone_is_left_out(repo, snaps, day):
+    for line, word in ((2, "two"), (10, "ten"), (20, "twenty"), (25, "more")):
+        repo.turn("S", f"sed -i s/^{line}$/{word}/ a; echo {word} >>notes", f"write {word}")
+    snaps.apply(day.plan_undo("@3", paths=["a"]))
+    snaps.apply(day.plan_undo("@4"))
+    files, state = repo.files(), repo.users_state()[1]
+    refused = repo.snap("keep", "--branch", "kept", code=1)
+    assert "write ten" in refused.out and "kept" not in repo.git("branch")
+    plan = keep(repo, day, "@2")
+    assert lines(repo) == ["two"] and "notes" not in repo.paths_in("kept")
+    assert repo.git("log", "--format=%an %cn %s", "main..kept") == "Tester Tester write two"
+    assert plan.dropped == ("@2", "@4") and [item.path for item in plan.left_out] == ["a", "notes"]
+    assert (repo.files(), repo.users_state()[1]) == (files, state)
+    refusal("branch-exists", day.plan_keep, "kept")
+    refusal("bad-name", day.plan_keep, "a..b")
+    refusal("bad-usage", day.plan_keep, "other", drop=["pre"])
+    assert snaps.fsck().problems == ()
+    repo.assert_healthy()
+
+
+@pytest.mark.parametrize("first", ["echo 1 >b", "rm b; mkdir x", "echo 1 >new"])
+def test_a_turn_that_needs_a_dropped_one_is_refused(repo, day, first):
+    repo.turn("S", first)
+    repo.turn("S", "echo 2 >b; echo 2 >new")
+    assert "@2 needs @1" in refusal("conflict", day.plan_keep, "kept", drop=["@1"]).message
+
+
+def test_a_file_does_not_replace_a_folder_that_stays(repo, day):
+    repo.turn("S", "rm -r d")
+    repo.turn("S", "echo file >d")
+    assert "@2 needs @1" in refusal("conflict", day.plan_keep, "kept", drop=["@1"]).message
+
+
+def test_rewriting_a_dirty_line_is_refused(repo, day):
+    repo.turn("S", "sed -i s/dirty/cleaner/ a")
+    assert "uncommitted before pre" in refusal("conflict", day.plan_keep, "kept").message
+
+
+def test_an_edit_between_turns_goes_along_only_where_needed(repo, day):
+    repo.sh("echo hand >b; echo hand >d/c")
+    repo.turn("S", "echo agent >>b")
+    plan = keep(repo, day)
+    assert repo.git("diff", "--name-only", "main", "kept") == "b" and "takes along" in plan.warnings[0]
+
+
+def test_a_step_can_be_dropped_from_an_open_turn(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("echo one >one")
+    repo.write("b", "mine\n")
+    agent.shell("echo three >three")
+    keep(repo, agent.session, "@1.1")
+    assert repo.git("diff", "--name-only", "main", "kept") == "three"
+    repo.assert_healthy()
+
+
+def test_a_branchs_report_draws_on_all_its_sessions_and_no_prompt(repo, snaps):
+    repo.git("switch", "-qc", "topic")
+    first = snaps.pre("one", message="First <goal>")
+    repo.turn("one", "echo 1 >a; git commit -qam 'Change a'", "a private prompt")
+    first.post()
+    second = snaps.pre("two")
+    repo.sh("echo 2 >b; git commit -qam 'Change b'")
+    second.save(second.draft(BRIEF), unattended=True)
+    second.test(["true"])
+    second.post()
+    text = repo.snap("report", "main..", "--markdown").out
+    for said in (
+        "First \\<goal\\>",
+        "lost token",
+        "races with logout",
+        "exactly these files: passed",
+        "Change a",
+    ):
+        assert said in text
+    assert "private prompt" not in text
+    repo.sh("echo 3 >d/c; git commit -qam 'By hand'")
+    text = repo.snap("report", "main..topic").out
+    assert "No verdict on these files" in text and "By hand (from no recorded session)" in text
+    refusal("target-not-found", snaps.branch_report, "nowhere")
+    refusal("no-commits", snaps.branch_report, "topic", "main")
