@@ -32,11 +32,19 @@ def _points(session: StoredSession, caller: Caller) -> list[_Point]:
     points, tree = [_Point(Selected(session, pre), Suspect(ref="pre", label=""))], pre.part(SnapshotPart).tree
     with read_timeline(session) as (_, chapters):
         inner = {chapter.around: chapter for chapter in chapters if chapter.around}  # it has the steps
-        for chapter in (chapter for chapter in chapters if chapter.trees[0] != chapter.trees[1] and not chapter.around):
+        for chapter in (
+            chapter for chapter in chapters if chapter.trees[0] != chapter.trees[1] and not chapter.around
+        ):
             if chapter.trees[0] != tree:
                 between = Suspect(ref=chapter.before.id, label=f"changes before {chapter.ref}, in no turn")
                 points.append(_Point(Selected(chapter.selected.session, chapter.before), between))
-            points.append(_Point(chapter.selected, Suspect(ref=chapter.ref, label=chapter.label), inner.get(chapter, chapter)))
+            points.append(
+                _Point(
+                    chapter.selected,
+                    Suspect(ref=chapter.ref, label=chapter.label),
+                    inner.get(chapter, chapter),
+                )
+            )
             tree = chapter.trees[1]
     last = resolve(session.repo, caller, f"{session.name}/last")
     with selected_span(last, last) as span:

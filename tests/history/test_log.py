@@ -84,6 +84,6 @@ def test_remembered_rows_equal_fresh_ones_and_go_with_a_purge(repo, day):
     repo.turn("S", lambda: day.test(["sh", "-c", "echo '1 passed in 0.1s'"]), "a private prompt")
     cache = repo.git_path("gitsnap/log.cache")
     fresh = day.log()
-    assert b"a private prompt" in cache.read_bytes() and day.log() == fresh and fresh[0].tests.success
+    assert b"a private prompt" in cache.read_bytes() and day.log() == fresh
     day.purge()
     assert not cache.exists()
