@@ -179,7 +179,7 @@ def _reversals(
 def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequence[str]) -> KeepPlan:
     repo, shared = session.repo, session.repo.shared.objects
     if not repo.in_repository:
-        raise SnapError("not-a-repository", "a plain folder has no branches", "run this in a git repository")
+        raise SnapError("no-repository", "a plain folder has no branches", "run this in a git repository")
     require_new_branch(repo.git, branch)
     require_identity(repo.git)
     drops = {spec: resolve(repo, caller.naming(session.name), spec) for spec in drop}

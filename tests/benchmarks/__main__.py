@@ -7,10 +7,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tests.benchmarks import ageing, capturing, nesting, scale, stepping
+from tests.benchmarks import ageing, capturing, history, nesting, scale, stepping
 from tests.benchmarks.trees import Tree
 
-CASES = ("others", "submodules", "commands", "change", "hook", "sessions", "day", "sharing", "scale")
+CASES = ("others", "submodules", "commands", "change", "hook", "sessions", "day", "log", "sharing", "scale")
 
 
 def main():
@@ -61,6 +61,7 @@ def main():
         "sessions": lambda: ageing.many_sessions(work, rounds),
         "day": lambda: stepping.long_day(work, rounds),
         "scale": lambda: scale.scale(work),
+        "log": lambda: history.long_log(work, tree(medium), rounds),
         "sharing": lambda: [ageing.sharing(work), *(ageing.gate(tree(name)) for name in (medium, largest))],
     }
     for name in options.only:
