@@ -12,6 +12,7 @@ from functools import cached_property
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import Objects
 from gitsnap.sessions.snapshots import present_history
+from gitsnap.sessions.states import present_state, stored_state, whole_tree
 from gitsnap.store.catalog import load_readable
 from gitsnap.store.codec import decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
@@ -44,6 +45,8 @@ class Chapter:
     amendments: tuple[tuple[str, str], ...] = ()
     # An agent's hooks open an iteration of their own inside one that the loop's script opened.
     around: "Chapter | None" = None
+    # Where `trees` hold the files of submodules and nested repositories: the two with only links to them.
+    outer_trees: tuple[str, str] | None = None
 
     @property
     def id(self) -> str:
@@ -224,13 +227,28 @@ def read_timeline(session: StoredSession) -> Iterator[tuple[Objects, list[Chapte
     _mark_undone(chapters, [own, *logs.values()])
     _refer_uniquely(chapters)
     _mark_nested(iterations)
+    if any(
+        stored_state(session, end).inner
+        for end in {session.header.pre, session.header.final} & own.snapshots.keys()
+    ):
+        for chapter in chapters:
+            old, new = (
+                whole_tree(chapter.selected.session, (end or chapter.before).id)
+                for end in (chapter.before, chapter.after)
+            )
+            chapter.outer_trees, chapter.trees = chapter.trees, (old, new)
+            chapter.skipped = stored_state(
+                chapter.selected.session, (chapter.after or chapter.before).id
+            ).detail.skipped
     unfinished = [chapter for chapter in chapters if chapter.after is None]
     if not unfinished:
         yield repo.shared.objects, chapters
         return
     with Scanner(repo).temporary_capture() as (objects, now):
         for chapter in unfinished:
-            chapter.trees, chapter.skipped = (chapter.trees[0], now.tree), now.detail.skipped
+            present = present_state(now)
+            chapter.outer_trees = ((chapter.outer_trees or chapter.trees)[0], now.tree)
+            chapter.trees, chapter.skipped = (chapter.trees[0], present.tree), present.detail.skipped
             chapter.commits = _new_commits(
                 chapter.before, present_history(chapter.selected.session, now.head)
             )

@@ -9,7 +9,7 @@ from gitsnap.errors import SnapError
 from gitsnap.history.past_runs import PastRunner, Trial, past_runner
 from gitsnap.model.history import Bisection, Suspect
 from gitsnap.repo.caller import Caller
-from gitsnap.store.records import SnapshotPart
+from gitsnap.sessions.states import whole_tree
 from gitsnap.store.selectors import Selected, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_log
@@ -29,7 +29,7 @@ class _Point(NamedTuple):
 def _points(session: StoredSession, caller: Caller) -> list[_Point]:
     """Return the session's distinct states in order, from its pre to its last."""
     pre = session.snapshot(session.header.pre)
-    points, tree = [_Point(Selected(session, pre), Suspect(ref="pre", label=""))], pre.part(SnapshotPart).tree
+    points, tree = [_Point(Selected(session, pre), Suspect(ref="pre", label=""))], whole_tree(session, pre.id)
     with read_timeline(session) as (_, chapters):
         inner = {chapter.around: chapter for chapter in chapters if chapter.around}  # it has the steps
         for chapter in (

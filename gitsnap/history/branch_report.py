@@ -12,9 +12,9 @@ from gitsnap.model.changes import FileChange
 from gitsnap.model.history import BranchReport, BranchSession
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.notes import Notes
+from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import numbered_iterations
 from gitsnap.store.session import StoredSession
 from gitsnap.store.views import commit_text
@@ -78,7 +78,7 @@ def _described(session: StoredSession, makers: list[str], tip_tree: str) -> Bran
         name=session.name,
         goal=documents[-1].goal if documents else session.header.message,
         verdict=judgement.verdict,
-        on_tip=stored_state(session, session.header.final).tree == tip_tree,
+        on_tip=session.snapshot(session.header.final).part(SnapshotPart).tree == tip_tree,
         flags=tuple(flag for flag in judgement.flags if flag.at.partition(".")[0] not in absent),
         decided=tuple(dict.fromkeys(choice for document in documents for choice in document.decided)),
         rejected=tuple(dict.fromkeys(choice for document in documents for choice in document.rejected)),

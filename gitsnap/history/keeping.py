@@ -29,6 +29,7 @@ from gitsnap.restore.restoration import first_and_count
 from gitsnap.restore.turns import settle_open_turn
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.notes import move_with_notes, session_line
+from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import Selected, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import INCOMING, OUTSIDE, step_log
@@ -49,7 +50,7 @@ class _Keeper:
 
     def __init__(self, session: StoredSession, objects: Objects, base_tree: str) -> None:
         self._session, self._objects = session, objects
-        self._seen = stored_state(session, session.header.pre).tree
+        self._seen = session.snapshot(session.header.pre).part(SnapshotPart).tree
         self.replay = Replay(objects, base_tree)
         self.replay.omit(self._changes(base_tree, self._seen), _DIRTY)
         self.commits: list[_Commit] = []
@@ -176,6 +177,13 @@ def _reversals(
     return found
 
 
+def _changes_inner_files(objects: Objects, chapter: Chapter) -> bool:
+    if chapter.outer_trees is None or chapter.outer_trees == chapter.trees:
+        return False
+    outer = {change.path for change in differences(objects.git, *chapter.outer_trees)}
+    return any(change.path not in outer for change in differences(objects.git, *chapter.trees))
+
+
 def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequence[str]) -> KeepPlan:
     repo, shared = session.repo, session.repo.shared.objects
     if not repo.in_repository:
@@ -191,17 +199,23 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
     with read_timeline(session) as (source, chapters), source.scratch() as objects:
         for owner in (chapter.selected.session for chapter in chapters if chapter.after is None):
             settle_open_turn(Scanner(repo), owner)
+        nested = [chapter.ref for chapter in chapters if _changes_inner_files(objects, chapter)]
+        for chapter in chapters:
+            chapter.trees = chapter.outer_trees or chapter.trees
         reversals, keeper = _reversals(objects, chapters, drops), _Keeper(session, objects, base_tree)
         texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
         for chapter in (chapter for chapter in chapters if not chapter.around):
             own = "\n\n".join(texts.get(commit.oid) or commit.subject for commit in chapter.commits)
             keeper.add(chapter, own or chapter.label, reversals[chapter])
         if session.header.post:
-            keeper.catch_up(stored_state(session, session.header.post).tree)
+            keeper.catch_up(session.snapshot(session.header.post).part(SnapshotPart).tree)
         objects.flush()
         entries = [entry for commit in keeper.commits for entry in commit.files.values() if entry]
         oids = {entry.oid for entry in entries if entry.mode != GITLINK}
         blobs = [objects.blob(oid) for oid in oids - shared.sizes(oids).keys()]
+    if nested:
+        what = f"{first_and_count(nested)} changed files of a submodule or nested repository"
+        keeper.warnings.append(f"{what}; commit those there")
     if not keeper.commits:
         raise SnapError("nothing-to-keep", "no kept turn or iteration changed a file", "see: git snap log")
     omitted = sorted(keeper.replay.omitted.items())

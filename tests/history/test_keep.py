@@ -102,3 +102,14 @@ def test_a_branchs_report_draws_on_all_its_sessions_and_no_prompt(repo, snaps):
     assert "No verdict on these files" in text and "By hand (from no recorded session)" in text
     refusal("target-not-found", snaps.branch_report, "nowhere")
     refusal("no-commits", snaps.branch_report, "topic", "main")
+
+
+def test_a_submodules_files_are_in_the_log_and_not_in_the_branch(repo, snaps):
+    repo.sh('git -c protocol.file.allow=always submodule add -q "$PWD/../origin.git" sub; git commit -qm sub')
+    session = snaps.pre("S")
+    repo.turn("S", "echo outer >a; echo inner >sub/a")
+    assert session.log()[0].files == ("a", "sub/a")
+    plan = keep(repo, session)
+    assert repo.git("diff", "--name-only", "main", "kept") == "a" and plan.left_out == ()
+    assert "submodule" in plan.warnings[0]
+    assert session.test_at("pre", ["grep", "-qx", "a", "sub/a"]).success and repo.read("sub/a") == "inner\n"
