@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from gitsnap.api.session import Session
     from gitsnap.api.snapshots import Snapshots
     from gitsnap.errors import SnapError
-    from gitsnap.model.brief import Brief, Draft, Drift, Rejection, SaveResult, Why
+    from gitsnap.model.brief import (
+        Brief,
+        Draft,
+        Drift,
+        RecordedPrompt,
+        Rejection,
+        SaveResult,
+        SinceBrief,
+        Why,
+    )
     from gitsnap.model.changes import FileChange, Rename, TestsFound
     from gitsnap.model.choice import Choice
     from gitsnap.model.history import (
@@ -77,6 +86,7 @@ __all__ = [
     "Purged",
     "PushPlan",
     "Record",
+    "RecordedPrompt",
     "Rejection",
     "Rename",
     "Report",
@@ -86,6 +96,7 @@ __all__ = [
     "SaveResult",
     "Session",
     "SessionInfo",
+    "SinceBrief",
     "Skipped",
     "SnapError",
     "Snapshot",

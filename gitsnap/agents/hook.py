@@ -38,7 +38,7 @@ def _answer(args: list[str]) -> dict[str, object]:
     except (SnapError, OSError) as error:
         reply = Reply(warning=_complain(adapter, payload, UNREADABLE_EVENT, error))
     context = ""
-    if reply.brief or reply.compacted or reply.put_back:
+    if reply.brief or reply.since or reply.other_briefs or reply.compacted or reply.put_back:
         from gitsnap.render.context import context_text  # loads every result class
 
         context = context_text(reply, adapter.context_bytes)

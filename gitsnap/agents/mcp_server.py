@@ -16,6 +16,7 @@ from gitsnap.errors import SnapError
 from gitsnap.render.briefs import brief_text, why_text
 from gitsnap.render.records import timeline_text
 from gitsnap.render.report import report_text
+from gitsnap.render.since import since_text
 from gitsnap.render.snapshot import taken_text
 from gitsnap.render.status import sessions_text
 from gitsnap.render.text import safe_block, unpainted
@@ -49,10 +50,14 @@ def _store(folder: str) -> Iterator[Snapshots]:
 
 @server.tool(annotations=_READS, structured_output=False)
 def brief(which: str | int | None = None, folder: Folder = ".") -> str:
-    """Read the newest brief, after how the code has moved since. `which` is another brief's number or id."""
+    """Read the newest brief, with what was recorded since. `which` is another brief's number or id."""
     with _store(folder) as snaps:
         found = snaps.brief(which)
-        return brief_text(found) if found else "There is no brief yet. The save tool writes one."
+        if found:
+            return brief_text(found)
+        return (
+            f"There is no brief yet. The save tool writes one.\n\n{since_text(snaps.since_brief())}".rstrip()
+        )
 
 
 @server.tool(annotations=_ADDS, structured_output=False)
@@ -71,7 +76,7 @@ def save(
                 "bad-usage", "nothing was stored", "send the same `markdown` along with `confirm`"
             )
         if markdown is None:
-            return safe_block(snaps.template())
+            return safe_block(snaps.session(session).template())
         chosen = snaps.session(session)
         result = chosen.save(chosen.draft(markdown), confirm=confirm)
         if result.stored:

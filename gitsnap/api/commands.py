@@ -102,12 +102,12 @@ class CommandSnapshots(Snapshots):
         with self._work_tree.request() as (repo, _):
             return repo.settings.max_backup_size
 
-    def new_draft_file(self) -> str:
+    def new_draft_file(self, template: str) -> str:
         """Write the template of a brief to a new file, and return its path."""
         with self._work_tree.request() as (repo, _):
             repo.prepare_to_record()
             draft = repo.state(state_files.BRIEF_DRAFT, os.urandom(4).hex())
-            draft.write(self.template())
+            draft.write(template)
             return draft.path
 
     def rewind_at_once(

@@ -221,14 +221,26 @@ class Session:
             session, records = back_up(session, [caller.absolute(path) for path in texts(paths)])
             return [backup_view(session, record) for record in records]
 
+    def template(self) -> str:
+        """Return a draft that holds its last brief, and in comments what was recorded since."""
+        from gitsnap.briefs.saving import draft_template, previous_brief
+        from gitsnap.briefs.since import since_brief
+        from gitsnap.render.since import since_text
+
+        with self._work_tree.request(self._name) as (repo, caller):
+            previous = previous_brief(repo, caller)
+            return draft_template(previous, since_text(since_brief(repo, previous)))
+
     def draft(self, markdown: str) -> Draft:
         """Read a brief back. Nothing is stored."""
         from gitsnap.briefs.saving import make_draft, without_generated_facts
         from gitsnap.render.briefs import without_drift
+        from gitsnap.render.since import without_since
 
+        markdown = without_since(markdown)
         printed = without_drift(markdown)
-        with self._work_tree.request() as (repo, _):
-            return make_draft(repo, markdown if printed is None else without_generated_facts(printed))
+        with self._work_tree.request(self._name) as (repo, caller):
+            return make_draft(repo, caller, markdown if printed is None else without_generated_facts(printed))
 
     def save(self, draft: Draft, *, confirm: str | None = None, unattended: bool = False) -> SaveResult:
         """Store the draft if `confirm` is its code, or as unconfirmed if `unattended`. Else nothing."""

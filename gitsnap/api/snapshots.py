@@ -14,7 +14,7 @@ from gitsnap.policy import parse_duration
 if TYPE_CHECKING:
     from datetime import timedelta
 
-    from gitsnap.model.brief import Brief, Rejection, Why
+    from gitsnap.model.brief import Brief, Rejection, SinceBrief, Why
     from gitsnap.model.history import BranchReport
     from gitsnap.model.plans import Plan, PurgePlan, RestorePlan
     from gitsnap.model.records import BriefRecord
@@ -74,15 +74,21 @@ class Snapshots:
 
     def brief(self, which: int | str | None = None, *, fetched: bool = True) -> Brief | None:
         """Return the newest brief, if any, or one by number or id. `fetched=False` skips unresumed ones."""
-        with self._work_tree.scanning() as (scanner, _):
+        with self._work_tree.scanning() as (scanner, caller):
             from gitsnap.briefs.drift import with_drift
-            from gitsnap.briefs.finding import brief_catalog, find_brief, newest_brief
+            from gitsnap.briefs.finding import find_brief
+            from gitsnap.briefs.handoff import brief_for_caller
 
-            repo = scanner.repo
             if which is not None:
-                return with_drift(find_brief(repo, str(which)), scanner)
-            found = newest_brief(repo, brief_catalog(repo), fetched=fetched)
-            return with_drift(found, scanner) if found else None
+                return with_drift(find_brief(scanner.repo, str(which)), scanner)
+            return brief_for_caller(scanner, caller, fetched=fetched)
+
+    def since_brief(self) -> SinceBrief | None:
+        """Return what was recorded here after the newest brief, or in place of one, if anything."""
+        from gitsnap.briefs.handoff import since_for_caller
+
+        with self._work_tree.request() as (repo, caller):
+            return since_for_caller(repo, caller)
 
     def briefs(self) -> list[BriefRecord]:
         """List the briefs, newest first."""
@@ -94,10 +100,7 @@ class Snapshots:
 
     def template(self) -> str:
         """Return a draft of a brief, filled in from the previous one."""
-        from gitsnap.briefs.saving import draft_template
-
-        with self._work_tree.request() as (repo, _):
-            return draft_template(repo)
+        return self.session().template()
 
     def rejected(self) -> list[Rejection]:
         """List every option that any brief rejected, oldest first."""

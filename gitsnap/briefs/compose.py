@@ -1,5 +1,6 @@
 """Write a brief: the stored text, a template for the next draft, and a shortened copy."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from gitsnap.briefs.document import Document, parse
@@ -54,14 +55,17 @@ def compose(
     return _joined([*header, document.preamble, *_laid_out(document.sections, after=generated)]) + "\n"
 
 
-def template(previous: Document | None) -> str:
-    """Return a draft to fill in, holding what the previous brief said."""
+def template(previous: Document | None, recorded: str = "") -> str:
+    """Return a draft to fill in, holding what the previous brief said, and `recorded` as comments."""
+    # Saving drops these comments, which keeps private words out of a brief. None may end its comment early.
+    lines = (re.sub("(?<=<)(?=!--)|(?<=--)(?=!?>)", " ", line) for line in recorded.splitlines())
+    comments = "\n".join(f"{GUIDANCE_PREFIX} {line} -->" for line in lines)
     guidance = {topic: f"{GUIDANCE_PREFIX} {text} -->" for topic, text in _GUIDANCE.items()}
     if previous is None:
-        return _joined(_laid_out((), before=guidance)) + "\n"
+        return _joined([comments, *_laid_out((), before=guidance)]) + "\n"
     carried = [section for section in previous.sections if section.topic not in _NOT_CARRIED_OVER]
     notice = f"{GUIDANCE_PREFIX} filled in from the previous brief; correct whatever is no longer true -->"
-    return _joined([notice, previous.preamble, *_laid_out(carried, before=guidance)]) + "\n"
+    return _joined([notice, comments, previous.preamble, *_laid_out(carried, before=guidance)]) + "\n"
 
 
 def abridge(markdown: str, *, max_chars: int, pointer: str, essentials_only: bool = False) -> str:

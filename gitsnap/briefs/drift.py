@@ -2,7 +2,7 @@
 
 import re
 
-from gitsnap.briefs.finding import FoundBrief, brief_catalog, newest_brief
+from gitsnap.briefs.finding import FoundBrief
 from gitsnap.briefs.mentions import mentions
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.history import existing, is_ancestor, log
@@ -29,7 +29,7 @@ def with_drift(found: FoundBrief, scanner: Scanner) -> Brief:
         comparable = objects.find(brief.tree) is not None
         changes = differences(git, brief.tree, now.tree) if comparable else []
         files = {change.path for change in changes if not _is_exported_brief(objects, change)}
-        if found.session.here:  # elsewhere, uncaptured files never were the same ones
+        if found.session.here and not brief.carried:  # elsewhere, uncaptured files never were the same ones
             tree = brief.tree if comparable else objects.empty_tree
             then = Baseline(found.record.stamp.time, tree, brief.skipped)
             files = with_changed_skips(found.session, objects, then, now.detail.skipped, files)
@@ -52,11 +52,5 @@ def with_drift(found: FoundBrief, scanner: Scanner) -> Brief:
     )
     stale = bool(files) or drift.branch_changed or not comparable
     return Brief(
-        **vars(brief_view(*found)), markdown=markdown, fetched=not found.session.own, stale=stale, drift=drift
+        **vars(brief_view(*found)), markdown=markdown, fetched=found.is_fetched, stale=stale, drift=drift
     )
-
-
-def brief_for_agent(scanner: Scanner) -> Brief | None:
-    """Return the brief that a conversation starts with: the newest, but a fetched one only once resumed."""
-    found = newest_brief(scanner.repo, brief_catalog(scanner.repo), fetched=False)
-    return with_drift(found, scanner) if found else None

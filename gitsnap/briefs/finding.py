@@ -6,7 +6,8 @@ from gitsnap.errors import SnapError
 from gitsnap.git.history import current_branch
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
-from gitsnap.store.catalog import Catalog, load_readable, read_catalog
+from gitsnap.store.catalog import Catalog, is_running, load_readable, read_catalog
+from gitsnap.store.names import now_ms
 from gitsnap.store.records import BriefPart
 from gitsnap.store.session import StoredSession, is_here, is_own
 from gitsnap.store.shelf import StoredRecord
@@ -19,6 +20,10 @@ class FoundBrief(NamedTuple):
     @property
     def brief(self) -> BriefPart:
         return self.record.part(BriefPart)
+
+    @property
+    def is_fetched(self) -> bool:
+        return not self.session.own or self.brief.fetched
 
     @property
     def markdown(self) -> str:
@@ -40,17 +45,7 @@ def remember_number(repo: Repo, number: int) -> None:
     repo.state(state_files.LAST_BRIEF_NUMBER).write(str(number))
 
 
-def adopt_brief(session: StoredSession) -> None:
-    """Make a resumed session's present brief this work tree's newest. One fetched later does not count."""
-    repo, shelf = session.repo, session.shelves.get("briefs")
-    if shelf and shelf.header.brief and (record := shelf.get(shelf.header.brief)):
-        rank = highest_number(repo, brief_catalog(repo))
-        repo.state(state_files.ADOPTED_BRIEF).write(
-            f"{rank} {session.name} {record.id} {_content_id(record)}"
-        )
-
-
-def _content_id(record: StoredRecord) -> str:
+def content_id(record: StoredRecord) -> str:
     return record.shelf.listing.get(f"{record.id}.md".encode(), (0, b""))[1].decode()
 
 
@@ -60,41 +55,72 @@ def _load(repo: Repo, name: str, record_id: str | None) -> FoundBrief | None:
     return FoundBrief(session, record) if session and record else None
 
 
-def newest_brief(repo: Repo, catalog: Catalog, *, fetched: bool = True) -> FoundBrief | None:
-    """Return this work tree's newest brief, else this branch's, else any. Go by number: clocks can err."""
-    headers = {name: header for name, header in catalog.headers.items() if header.brief}
-    if not headers:
-        return None
-    token = repo.token(state_files.TREE_TOKEN)
-    ranked = sorted(
-        headers.items(), key=lambda item: (item[1].brief_number, item[1].brief_time), reverse=True
-    )
-    here = next((item for item in ranked if item[1].worktree == token and is_here(repo, item[1])), None)
+def own_brief(session: StoredSession | None) -> FoundBrief | None:
+    """Return the session's newest brief, if it has one."""
+    shelf = session.shelves.get("briefs") if session else None
+    record = shelf.get(shelf.header.brief) if shelf else None
+    return FoundBrief(session, record) if session and record else None
+
+
+def _adopted(repo: Repo, newest_here: int) -> FoundBrief | None:
+    """Return the brief that the last `resume` brought, unless one was written here since."""
     adopted = repo.state(state_files.ADOPTED_BRIEF).text().split(" ")
-    if (
-        len(adopted) == 4
-        and adopted[0].isdigit()
-        and (here is None or here[1].brief_number <= int(adopted[0]))
-    ):
-        found = _load(repo, adopted[1], adopted[2])
-        if found and _content_id(found.record) == adopted[3]:
-            return found
-    if here is None:
-        branch = current_branch(repo.git)
-        ranked.sort(key=lambda item: item[1].brief_branch != branch)
-    for name, header in [here, *ranked] if here else ranked:
+    if len(adopted) != 4 or not adopted[0].isdigit() or newest_here > int(adopted[0]):
+        return None
+    found = _load(repo, adopted[1], adopted[2])
+    return found if found and content_id(found.record) == adopted[3] else None
+
+
+def newest_brief(
+    repo: Repo, catalog: Catalog, *, fetched: bool = True, other_work: bool = True
+) -> FoundBrief | None:
+    """Return this work tree's newest brief, else this branch's, else one of `other_work`."""
+    ranked = [(name, header) for name, header in catalog.headers.items() if header.brief]
+    if not ranked:
+        return None
+    ranked.sort(key=lambda item: (item[1].brief_number, item[1].brief_time), reverse=True)  # clocks can err
+    here = [item for item in ranked if is_here(repo, item[1])]
+    if adopted := _adopted(repo, here[0][1].brief_number if here else 0):
+        return adopted
+    branch = None if here else current_branch(repo.git)
+    on_branch = [item for item in ranked if branch and item[1].brief_branch == branch]
+    for name, header in (*here, *on_branch, *(ranked if other_work else ())):
         if (fetched or is_own(repo, header)) and (found := _load(repo, name, header.brief)):
             return found
     return None
 
 
+def brief_to_supersede(repo: Repo, catalog: Catalog, session: StoredSession | None) -> FoundBrief | None:
+    """Return the newest brief of the line of work that a session is in."""
+    if own := own_brief(session):
+        return own
+    began = session.header.created if session else now_ms()
+    # What another agent wrote meanwhile, and is still working on, is a line of its own.
+    earlier = {
+        name: header
+        for name, header in catalog.headers.items()
+        if header.brief_time <= began or not header.agent or not _still_runs(repo, name)
+    }
+    return newest_brief(repo, Catalog(earlier, {}), other_work=False)
+
+
+def _still_runs(repo: Repo, name: str) -> bool:
+    session = load_readable(repo, name)
+    return session is not None and is_running(session.header)
+
+
 def all_briefs(repo: Repo) -> list[FoundBrief]:
-    """List the briefs of every readable session, oldest first."""
+    """List the briefs of every readable session, oldest first. A carried one is listed once."""
     sessions = filter(None, (load_readable(repo, name) for name in brief_catalog(repo).headers))
     found = [
         FoundBrief(session, record) for session in sessions for record in session.records("briefs", "brief")
     ]
-    return sorted(found, key=lambda item: (item.brief.number, item.record.stamp.time))
+    originals = [item for item in found if not item.brief.carried]
+    known = {item.record.id for item in originals}
+    copies = {item.record.id: item for item in found if item.record.id not in known}
+    return sorted(
+        [*originals, *copies.values()], key=lambda item: (item.brief.number, item.record.stamp.time)
+    )
 
 
 def find_brief(repo: Repo, wanted: str) -> FoundBrief:

@@ -7,7 +7,13 @@ import time
 
 from gitsnap.briefs.compose import compose, template
 from gitsnap.briefs.document import decode, parse, parse_draft
-from gitsnap.briefs.finding import brief_catalog, highest_number, newest_brief, remember_number
+from gitsnap.briefs.finding import (
+    FoundBrief,
+    brief_catalog,
+    brief_to_supersede,
+    highest_number,
+    remember_number,
+)
 from gitsnap.briefs.readback import read_back
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
@@ -17,7 +23,9 @@ from gitsnap.compare.verdict import changed_since, run_before, runs_of
 from gitsnap.errors import SnapError
 from gitsnap.git.history import log
 from gitsnap.model.brief import Draft, SaveResult
+from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.opening import session_to_record_in
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import present_state, stored_state
 from gitsnap.store.catalog import read_catalog
@@ -35,9 +43,14 @@ _GENERATED_FACTS = (
 )
 
 
-def draft_template(repo: Repo) -> str:
-    previous = newest_brief(repo, brief_catalog(repo))
-    return template(parse(previous.markdown) if previous else None)
+def previous_brief(repo: Repo, caller: Caller) -> FoundBrief | None:
+    """Return the brief that the caller's next one will supersede."""
+    return brief_to_supersede(repo, brief_catalog(repo), session_to_record_in(repo, caller, even_closed=True))
+
+
+def draft_template(previous: FoundBrief | None, recorded: str) -> str:
+    """Return a draft filled in from the previous brief. What was `recorded` since is only shown in it."""
+    return template(parse(previous.markdown) if previous else None, recorded)
 
 
 def _code(markdown: str) -> str:
@@ -50,10 +63,10 @@ def without_generated_facts(markdown: str) -> str:
     return re.sub(_GENERATED_FACTS, "", markdown)
 
 
-def make_draft(repo: Repo, markdown: str) -> Draft:
+def make_draft(repo: Repo, caller: Caller, markdown: str) -> Draft:
     document = parse_draft(markdown)
     markdown = decode(markdown.encode())
-    previous = newest_brief(repo, brief_catalog(repo))
+    previous = previous_brief(repo, caller)
     reading = read_back(document, parse(previous.markdown) if previous else None)
     return Draft(markdown=markdown, code=_code(markdown), read_back=reading.text, warnings=reading.warnings)
 
@@ -123,7 +136,7 @@ def save_brief(session: StoredSession, scanner: Scanner, draft: Draft, *, confir
         session = write.session
         # Under the store's lock, so two sessions that save at once get different numbers.
         catalog = brief_catalog(repo)
-        number, previous = highest_number(repo, catalog) + 1, newest_brief(repo, catalog)
+        number, previous = highest_number(repo, catalog) + 1, brief_to_supersede(repo, catalog, session)
         tests, tests_current = _test_evidence(session, state)
         markdown = compose(
             document,

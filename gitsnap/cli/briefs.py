@@ -11,6 +11,7 @@ from gitsnap.cli.common import at_most_one, command, json_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import has_colour, page, say, say_json
 from gitsnap.errors import SnapError
+from gitsnap.render.since import since_text
 from gitsnap.render.text import paint, safe
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 @command("git snap brief", "git snap brief --rejected", "git snap brief --export snapshots")
 @click.argument("which", metavar="[N|ID]", required=False)
 @click.option("--list", "list_all", is_flag=True, help="List every brief.")
+@click.option("--since", is_flag=True, help="Print only what was recorded since the newest brief.")
 @click.option("--rejected", is_flag=True, help="List every option that was ever rejected, with its reason.")
 @click.option(
     "--export",
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 def brief(
     which: str | None,
     list_all: bool,
+    since: bool,
     rejected: bool,
     export: str | None,
     max_chars: int | None,
@@ -42,9 +45,13 @@ def brief(
 ) -> None:
     """Read the newest brief, after how the code has moved since.
 
-    It looks across sessions: this work tree's briefs first, then this branch's.
+    It looks across sessions: the calling agent's own briefs first, then this work tree's, then this branch's.
+    It ends with what was recorded since: the last prompts and message, the files and the verdict.
     """
     at_most_one(list=list_all, rejected=rejected, export=export, max_chars=max_chars)
+    at_most_one(list=list_all, rejected=rejected, export=export, since=since)
+    if which is not None and since:
+        raise click.UsageError("--since is about the newest brief, so name none")
     if which is not None and (list_all or rejected or export):
         raise click.UsageError("--list, --rejected and --export cover all briefs, so name none")
     snaps = open_snapshots()
@@ -58,6 +65,10 @@ def brief(
             return say_json(snaps.briefs() if list_all else snaps.rejected())
         text = briefs_text(snaps.briefs()) if list_all else rejections_text(snaps.rejected())
         return page(text or "None yet.")
+    if since:
+        recorded = snaps.since_brief()
+        text = since_text(recorded, max_chars=max_chars and max_chars - 1)
+        return say_json(recorded) if as_json else say(text if recorded else "Nothing was recorded since.")
     found = snaps.brief(which)
     if as_json:
         return say_json(found)
@@ -73,7 +84,9 @@ def show_brief(found: Brief, max_chars: int | None = None) -> None:
 
     verdict, *details = drift_lines(found)
     headline = paint(verdict, "bold", "yellow" if found.stale else "green")
-    return page("\n".join([headline, *details, "", styled(brief_body(found))]))
+    return page(
+        "\n".join([headline, *details, "", styled(brief_body(found)), "", since_text(found.since)]).rstrip()
+    )
 
 
 def _no_brief(snaps: Snapshots) -> str:
@@ -81,6 +94,8 @@ def _no_brief(snaps: Snapshots) -> str:
     from gitsnap.render.report import report_text
     from gitsnap.render.text import unpainted
 
+    if recorded := snaps.since_brief():
+        return f"{NO_BRIEF}\n\n{since_text(recorded)}"
     try:
         return f"{NO_BRIEF}\n\nThe latest session:\n{unpainted(report_text(snaps.session().report()))}"
     except SnapError:

@@ -36,7 +36,7 @@ def save(
     snaps = open_snapshots()
     chosen = snaps.session(session)
     if template:
-        text = snaps.template()
+        text = chosen.template()
         return say_json({"markdown": text}) if as_json else say(safe_block(text).rstrip("\n"))
     if is_interactive() and file != "-" and confirm is None and not yes and not as_json:
         result = _save_interactively(snaps, chosen, file)
@@ -71,7 +71,7 @@ def _draft_kept_hint(path: str) -> str:
 
 def _save_interactively(snaps: CommandSnapshots, session: Session, file: str | None) -> SaveResult:
     """Read back and edit until the draft is accepted. One that we made is removed only once stored."""
-    path = snaps.new_draft_file() if file is None else file
+    path = snaps.new_draft_file(session.template()) if file is None else file
     if file is None:
         _edit(path)
     while True:

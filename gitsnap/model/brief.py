@@ -1,8 +1,11 @@
 """Briefs, their drafts and their drift."""
 
+from datetime import datetime
+
 from gitsnap.model.base import Result
 from gitsnap.model.choice import Choice
 from gitsnap.model.records import BriefRecord
+from gitsnap.model.verdict import Flag, Verdict
 
 
 class Draft(Result):
@@ -27,11 +30,42 @@ class Drift(Result):
     comparable: bool
 
 
+class RecordedPrompt(Result):
+    """The start of what the user asked for in one turn. `ref` selects that turn."""
+
+    ref: str
+    agent: str | None
+    text: str
+
+
+class SinceBrief(Result):
+    """What was recorded after the brief with the number `brief`, or with None in place of one.
+
+    Nobody confirmed it, and it is private. `prompts` are the last few, oldest first. The last turn is
+    `cut_off` if it never came to its end. `restored` says that a rewind or an undo came after it.
+    """
+
+    brief: int | None
+    session: str
+    agent: str | None
+    timestamp: datetime
+    cut_off: bool
+    restored: bool
+    prompts: tuple[RecordedPrompt, ...]
+    last_message: str
+    files: tuple[str, ...]
+    verdict: Verdict
+    flags: tuple[Flag, ...]
+
+
 class Brief(BriefRecord):
+    """A brief with its drift. Only the newest has `since`, and only if something was recorded after it."""
+
     markdown: str
     fetched: bool
     stale: bool
     drift: Drift
+    since: SinceBrief | None = None
 
 
 class SaveResult(Result):

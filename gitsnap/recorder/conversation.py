@@ -9,6 +9,7 @@ from gitsnap.sessions.opening import open_session, reopen_session
 from gitsnap.store.lookup import conversation_key, default_session, follow, pointer_to
 from gitsnap.store.names import checked_name
 from gitsnap.store.session import StoredSession
+from gitsnap.store.write import writing
 
 
 def _if_open(session: StoredSession | None) -> StoredSession | None:
@@ -60,7 +61,11 @@ class Conversation:
 
     def _open(self, predecessor: StoredSession | None) -> StoredSession:
         name = self._caller.session
-        session = StoredSession.load(self._repo, name) if name else self.own() or predecessor
+        session = (
+            StoredSession.load(self._repo, name)
+            if name
+            else self._take_resumed() or self.own() or predecessor
+        )
         if session is None:
             session = open_session(self._scanner, self._caller)
         elif session.header.ended is not None:
@@ -69,6 +74,18 @@ class Conversation:
             self._own.write(pointer_to(session))
         self._current.write(pointer_to(session))
         return session
+
+    def _take_resumed(self) -> StoredSession | None:
+        """Make the session that `resume` has just opened this agent's, if no other has worked in it."""
+        session = _if_open(self._follow(self._repo.state(state_files.LATEST_SESSION)))
+        if session is None or not session.header.resumed or session.header.agent or session.header.turns:
+            return None
+        if self._caller.parent:  # beneath `run`, each agent is an iteration
+            return None
+        with writing(session) as write:
+            write.update(agent=self._caller.agent)
+            write.shelf("log")
+        return write.session
 
     def start(self, cause: str) -> tuple[StoredSession | None, StoredSession | None]:
         """Return its session, and the one that the user left to come here, if that one is now over."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from gitsnap.model.brief import Brief
+    from gitsnap.model.brief import Brief, SinceBrief
     from gitsnap.model.records import Operation
     from gitsnap.model.snapshot import Record
 
@@ -18,6 +18,8 @@ COMPACT = "compact"
 END = "end"
 # The cause of an end that concerns only the linked work tree in which it happens.
 LEFT_WORK_TREE = "left-work-tree"
+# The cause of a turn's end that a usage limit or an error brought about.
+FAILURE = "failure"
 # The name of an event that could not even be read.
 UNREADABLE_EVENT = "input"
 # The name of one that is unknown or lacks a field. That it came is kept until a new conversation starts.
@@ -83,7 +85,8 @@ class PutBack(NamedTuple):
 class Reply(NamedTuple):
     """What the model should learn, and a `warning` for the user. `put_back` is oldest first.
 
-    A compaction is `unconfirmed` if the agent only said that it would try one.
+    A compaction is `unconfirmed` if the agent only said that it would try one. `since` tells of work that
+    was cut off, and `other_briefs` that there are briefs, but only of other work.
     """
 
     brief: Brief | None = None
@@ -91,3 +94,5 @@ class Reply(NamedTuple):
     put_back: tuple[PutBack, ...] = ()
     warning: str = ""
     unconfirmed: bool = False
+    since: SinceBrief | None = None
+    other_briefs: bool = False

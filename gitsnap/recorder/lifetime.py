@@ -1,14 +1,15 @@
 """What is recorded when a conversation starts and ends."""
 
-from gitsnap.briefs.drift import brief_for_agent
+from gitsnap.briefs.handoff import hand_off
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import ODD_EVENT, Event, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.state_files import HOOK_ERROR
 from gitsnap.sessions.closing import post
-from gitsnap.sessions.turns import end_turn, open_turn
+from gitsnap.sessions.turns import Stop, end_turn, open_turn
 from gitsnap.store.lookup import pointer_to
+from gitsnap.store.session import StoredSession
 
 
 def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
@@ -26,7 +27,14 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         failure.remove()
     if event.reply_is_lost:
         conversation.unbriefed.write(pointer_to(session))
-    return Reply(brief=brief_for_agent(scanner), compacted=event.cause == "compact")
+    return briefing(scanner, session, event.cause)
+
+
+def briefing(scanner: Scanner, session: StoredSession, cause: str) -> Reply:
+    """Return what a conversation is told when it starts for this cause."""
+    if not scanner.repo.settings.enabled("snap.autoBrief", default=True):
+        return Reply()
+    return Reply(compacted=cause == "compact", **hand_off(scanner, session, cause)._asdict())
 
 
 def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
@@ -37,7 +45,7 @@ def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         return Reply()
     session = conversation.current()
     if session and session.header.agent is None and open_turn(session):
-        end_turn(session, scanner)  # whoever ran `pre` takes its post
+        end_turn(session, scanner, Stop("", failed=True))  # whoever ran `pre` takes its post
     if conversation.session_to_post():
         with scanner.repo.tree_lock:  # the event may come twice
             if session := conversation.session_to_post():

@@ -1,13 +1,12 @@
 """What is recorded at a prompt, at a turn's end and before a compaction."""
 
-from gitsnap.briefs.drift import brief_for_agent
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.conversation import Conversation
-from gitsnap.recorder.events import Event, PutBack, Reply
+from gitsnap.recorder.events import FAILURE, Event, PutBack, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.sessions.losses import losses_of
 from gitsnap.sessions.snapshots import checkpoint
-from gitsnap.sessions.turns import begin_turn, continue_turn, end_turn
+from gitsnap.sessions.turns import Stop, begin_turn, continue_turn, end_turn
 from gitsnap.store.lookup import conversation_key, pointer_to
 from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession
@@ -23,19 +22,26 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if session is None:
         return Reply()
     conversation.mark_active()
+    reply = _owed(scanner, conversation, session)  # before this turn becomes the last one here
     key, restores = conversation_key(event.conversation), []
     if conversation.repeats_request(event.request) or event.continues:
         continue_turn(session, scanner, key, begin=True)
     else:
         restores = begin_turn(session, scanner, event.prompt, key)
     latest = session.reloaded() if restores else session
-    reply = Reply(put_back=tuple(_put_back(latest, restore) for restore in restores))
+    return reply._replace(put_back=tuple(_put_back(latest, restore) for restore in restores))
+
+
+def _owed(scanner: Scanner, conversation: Conversation, session: StoredSession) -> Reply:
+    """Return the hand-off that no start event could bring, if one is due."""
     compacted = bool(conversation.compacted.read())
     if not (compacted or conversation.unbriefed.read()):
-        return reply
+        return Reply()
+    from gitsnap.recorder.lifetime import briefing  # loads the verdict, which few prompts need
+
     conversation.compacted.remove()
     conversation.unbriefed.remove()
-    return reply._replace(brief=brief_for_agent(scanner), compacted=compacted, unconfirmed=True)
+    return briefing(scanner, session, "compact" if compacted else "clear")._replace(unconfirmed=True)
 
 
 def _put_back(session: StoredSession, restore: StoredRecord) -> PutBack:
@@ -47,14 +53,15 @@ def on_turn_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     """Close the conversation's open turn."""
     conversation = Conversation(scanner, caller, event.conversation)
     session, own = conversation.current(), conversation.own()
+    stop = Stop(event.message, failed=event.cause == FAILURE)
     if session:
         turn = open_turn(session)
-        session = end_turn(session, scanner)
+        session = end_turn(session, scanner, stop)
         for loss in losses_of(session, turn) if turn else ():
             scanner.repo.warn(loss.message)
     # The turn began in its own session, and the agent opened another on the way.
     if own and (session is None or own.uid != session.uid) and open_turn(own):
-        end_turn(own, scanner)
+        end_turn(own, scanner, stop)
     return Reply()
 
 

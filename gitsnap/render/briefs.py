@@ -8,6 +8,7 @@ from gitsnap.briefs.marks import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE
 from gitsnap.model.brief import Brief, Rejection, Why
 from gitsnap.model.choice import Choice
 from gitsnap.model.records import BriefRecord
+from gitsnap.render.since import since_text
 from gitsnap.render.text import ago, clip, count, paint, position, safe, safe_block, some, table
 
 NO_BRIEF = "There is no brief yet. Write one with `git snap save`; `git snap save --template` prints a draft."
@@ -29,7 +30,8 @@ def drift_lines(brief: Brief) -> list[str]:
     """Return one plain line of verdict, then one for each way in which the code has moved."""
     drift = brief.drift
     state = _staleness(brief)
-    verdict = f"{state}: {_REASONS[state]}"
+    untested = ", untested since their last change" if drift.tests_outdated and not brief.stale else ""
+    verdict = f"{state}: {_REASONS[state]}{untested}"
     lines = [f"Brief {brief.number} ({ago(brief.timestamp)}, session {safe(brief.session)}) {verdict}."]
     if drift.branch_changed:
         then, now = (
@@ -47,7 +49,7 @@ def drift_lines(brief: Brief) -> list[str]:
         lines.append(f"- {count(len(drift.files), 'file')} changed: {some(drift.files, 6)}")
     if drift.mentioned:
         lines.append(f"- Of those, the brief mentions: {some(drift.mentioned, 6)}")
-    if drift.tests_outdated:
+    if drift.tests_outdated and brief.stale:
         lines.append("- Its test result no longer describes the tree.")
     if not brief.confirmed:
         lines.append(_UNCONFIRMED)
@@ -70,7 +72,20 @@ def brief_body(brief: Brief) -> str:
 
 
 def brief_text(brief: Brief, *, max_chars: int | None = None) -> str:
-    """Return the drift and then the brief; within `max_chars`, what matters most and a pointer."""
+    """Return the drift, the brief and what was recorded since; within `max_chars`, what matters most."""
+    if max_chars is None:
+        return "\n\n".join(filter(None, (_drift_and_body(brief, None), since_text(brief.since))))
+    since = since_text(
+        brief.since, max_chars=max(max_chars // 3, max_chars - len(_drift_and_body(brief, None)) - 2)
+    )
+    return (
+        f"{_drift_and_body(brief, max_chars - len(since) - 2)}\n\n{since}"
+        if since
+        else _drift_and_body(brief, max_chars)
+    )
+
+
+def _drift_and_body(brief: Brief, max_chars: int | None) -> str:
     drift, body = "\n".join(drift_lines(brief)) + "\n\n", brief_body(brief)
     if max_chars is None or len(drift) + len(body) <= max_chars:
         return drift + body

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.looks import committed_side
@@ -51,6 +52,14 @@ from gitsnap.store.write import Write
 from gitsnap.system.reading import NotReadable, read_file
 
 _MAX_LABEL = 200
+_MAX_QUOTED = 4000
+
+
+class Stop(NamedTuple):
+    """An agent's word that its turn is over. It `failed` if a limit or an error ended it."""
+
+    message: str
+    failed: bool
 
 
 def begin_turn(
@@ -67,9 +76,9 @@ def begin_turn(
         )
         stamp = write.stamp("turn", automatic=True)
         write.add("log", stamp, OperationPart(before, number=earlier + 1, unprompted=prompt is None))
-        write.annex(
-            stamp, Annex(label=(prompt or "").strip().partition("\n")[0].strip()[:_MAX_LABEL] or None)
-        )
+        typed = (prompt or "").strip()[:_MAX_QUOTED]
+        label = typed.partition("\n")[0].strip()[:_MAX_LABEL]
+        write.annex(stamp, Annex(label=label or None, prompt=None if typed == label else typed))
         write.update(operation=stamp.id, turns=earlier + 1)
         note_operation(write.repo, stamp.id)
         with watching(write.repo) as activity:
@@ -116,10 +125,10 @@ def _reopen(session: StoredSession, scanner: Scanner, turn: StoredRecord, conver
         write.add("log", turn.stamp, operation._replace(after=None))
 
 
-def end_turn(session: StoredSession, scanner: Scanner) -> StoredSession:
+def end_turn(session: StoredSession, scanner: Scanner, stop: Stop | None = None) -> StoredSession:
     """Take a checkpoint, and close the open turn on it."""
     with recording(session, scanner) as (write, state):
-        close_turn(write, state, add_snapshot(write, state, "checkpoint"))
+        close_turn(write, state, add_snapshot(write, state, "checkpoint"), stop)
     sweep(session.repo)
     return write.session
 
@@ -165,7 +174,7 @@ def outside_edits(session: StoredSession, turn: StoredRecord) -> dict[str, Store
     return {path: record for path, record in edits.items() if record.stamp.seq < end}
 
 
-def close_turn(write: Write, state: Capture, after: str) -> None:
+def close_turn(write: Write, state: Capture, after: str, stop: Stop | None = None) -> None:
     """Complete the open turn, if there is one."""
     session = write.session
     turn = open_turn(session)
@@ -192,12 +201,15 @@ def close_turn(write: Write, state: Capture, after: str) -> None:
     stamp = turn.stamp._replace(weight=store_steps(write, turn.stamp))
     write.update(automatic_bytes=write.header.automatic_bytes + stamp.weight - turn.stamp.weight)
     write.add("log", stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
+    annex = earlier = session.annex(turn.id)
+    if stop:
+        annex = annex._replace(last_message=stop.message[:_MAX_QUOTED] or None, failed=stop.failed)
     if files or raw:
         kept = sorted({entry.path for entry in raw})
         ctimes = tuple(ChangeTime(path, edits[path].part(BackupPart).ctime) for path in kept)
-        write.annex(
-            turn.stamp, session.annex(turn.id)._replace(files=tuple(files), raw=tuple(raw), ctimes=ctimes)
-        )
+        annex = annex._replace(files=tuple(files), raw=tuple(raw), ctimes=ctimes)
+    if annex != earlier:
+        write.annex(turn.stamp, annex)
 
 
 def turn_paths(

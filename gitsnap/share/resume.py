@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain, count
 
-from gitsnap.briefs.finding import adopt_brief
+from gitsnap.briefs.carrying import carry_brief
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
@@ -53,7 +53,7 @@ def plan_resume(scanner: Scanner, caller: Caller, new_name: str | None) -> Resto
 
     def apply(fresh: Repo) -> Restored:
         restored = plan._apply(fresh)
-        adopt_brief(named_session(fresh, source_name))
+        carry_brief(named_session(fresh, source_name), named_session(fresh, restored.session or ""))
         return restored
 
     return replace(plan, _apply=apply)

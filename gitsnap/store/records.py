@@ -220,6 +220,9 @@ class BriefPart(NamedTuple):
     supersedes: RecordId | None = None
     tests_current: bool | None = None
     skipped: tuple[Skip, ...] = ()
+    # A copy that `resume` made under the same id, and whether another clone wrote the original.
+    carried: bool = False
+    fetched: bool = False
 
 
 class BackupPart(NamedTuple):
@@ -295,6 +298,10 @@ class Annex(NamedTuple):
     index_after: tuple[IndexEntry, ...] = ()
     ctimes: tuple[ChangeTime, ...] = ()
     private_folders: tuple[FolderMode, ...] = ()
+    # A turn: the start of a prompt that is more than its label, and what the agent said at its stop, if any.
+    prompt: str | None = None
+    last_message: str | None = None
+    failed: bool | None = None
     inner: InnerPart | None = None
 
 

@@ -7,7 +7,16 @@ from typing import ClassVar
 
 from gitsnap.agents.adapter import Adapter, Placement, Scope, skill_in
 from gitsnap.agents.payload import Payload, file_end
-from gitsnap.recorder.events import AFTER_TOOL, BEFORE_TOOL, END, LEFT_WORK_TREE, TURN_END, Event, ToolCall
+from gitsnap.recorder.events import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    END,
+    FAILURE,
+    LEFT_WORK_TREE,
+    TURN_END,
+    Event,
+    ToolCall,
+)
 
 _NOTIFICATION = "<task-notification>"
 _SHORTENED = r"\[\d+ characters truncated\]"
@@ -45,6 +54,8 @@ class Claude(Adapter):
             return event._replace(cause=LEFT_WORK_TREE) if has_its_own else None
         if event.call.tool == "ExitWorktree":
             return event._replace(kind=END, cause=LEFT_WORK_TREE) if event.kind == BEFORE_TOOL else None
+        if event.name == "StopFailure":
+            return event._replace(cause=FAILURE)
         notified = event.prompt.lstrip().startswith(_NOTIFICATION)
         return event._replace(continues=notified, request=payload.text("prompt_id"))
 

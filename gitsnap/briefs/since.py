@@ -1,0 +1,97 @@
+"""What was recorded in this work tree after a brief, or in place of one."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
+
+from gitsnap.briefs.finding import FoundBrief
+from gitsnap.compare.judging import judge
+from gitsnap.compare.spans import Span, session_span
+from gitsnap.git.trees import differences
+from gitsnap.model.base import moment
+from gitsnap.model.brief import RecordedPrompt, SinceBrief
+from gitsnap.repo.repo import Repo
+from gitsnap.store.catalog import load_readable, read_catalog
+from gitsnap.store.records import OperationPart, SnapshotPart
+from gitsnap.store.selectors import numbered_turns
+from gitsnap.store.session import StoredSession, is_here
+from gitsnap.store.shelf import StoredRecord
+
+_MOST_SESSIONS = 3
+_MOST_PROMPTS = 5
+
+
+def worked_here(repo: Repo) -> Iterator[StoredSession]:
+    """Yield this work tree's sessions that have a turn or a test run, the last one written first."""
+    headers = [item for item in read_catalog(repo.shared).headers.items() if is_here(repo, item[1])]
+    for name, header in sorted(headers, key=lambda item: -item[1].updated):
+        if (header.turns or header.test) and (session := load_readable(repo, name)):
+            yield session
+
+
+def is_cut_off(session: StoredSession) -> bool:
+    """Return whether the last thing in a session is a turn that never came to its end."""
+    newest = session.get("log", session.header.operation)
+    return newest is not None and newest.kind == "turn" and _is_unfinished(session, newest)
+
+
+def _is_unfinished(session: StoredSession, turn: StoredRecord) -> bool:
+    after = turn.part(OperationPart).after
+    if after is None:
+        return True
+    if (failed := session.annex(turn.id).failed) is not None:
+        return failed
+    closed_on = session.get("log", after)  # the agent never said that it had stopped
+    return closed_on is not None and closed_on.kind == "post"
+
+
+def since_brief(repo: Repo, found: FoundBrief | None) -> SinceBrief | None:
+    """Return what was recorded after the brief. With none, the last session and those it took over from."""
+    written = found.record.stamp.time if found else 0
+    recent: Iterator[StoredSession] = islice(worked_here(repo), _MOST_SESSIONS)
+    if found is None:
+        recent = chain(islice(recent, 1), takewhile(is_cut_off, recent))
+    sessions = [s for s in recent if s.header.updated >= written]
+    if not sessions:
+        return None
+    last = sessions[0]
+    turns = sorted(
+        (
+            (session, number, turn)
+            for session in sessions
+            for number, turn in numbered_turns(session).items()
+            if turn.stamp.time > written or (turn.id == last.header.operation and is_cut_off(last))
+        ),
+        key=lambda item: item[2].stamp.time,
+    )[-_MOST_PROMPTS:]
+    test = last.get("log", last.header.test)
+    if not turns and not (found and test and test.stamp.time > written):
+        return None
+    annexes = [session.annex(turn.id) for session, _, turn in turns]
+    newest = last.get("log", last.header.operation)
+    with session_span(last) as span:
+        judgement, files = judge(span), _changed_files(span, sessions[-1], found)
+    return SinceBrief(
+        brief=found.brief.number if found else None,
+        session=last.name,
+        agent=last.header.agent,
+        timestamp=moment(last.header.updated),
+        cut_off=is_cut_off(last),
+        restored=bool(turns and newest and newest.kind != "turn"),
+        prompts=tuple(
+            RecordedPrompt(ref=f"{session.name}/@{number}", agent=session.header.agent, text=text)
+            for (session, number, _), annex in zip(turns, annexes, strict=True)
+            if (text := annex.prompt or annex.label)
+        ),
+        last_message=next((annex.last_message for annex in reversed(annexes) if annex.last_message), ""),
+        files=files,
+        verdict=judgement.verdict,
+        flags=judgement.flags,
+    )
+
+
+def _changed_files(span: Span, first: StoredSession, found: FoundBrief | None) -> tuple[str, ...]:
+    """Return the files that changed from the brief, or from the first session's start if that is later."""
+    start = first.snapshot(first.header.pre).part(SnapshotPart).tree
+    if found and found.record.stamp.time > first.header.created and span.objects.find(found.brief.tree):
+        start = found.brief.tree
+    return tuple(sorted(change.path for change in differences(span.objects.git, start, span.new.tree)))
