@@ -12,7 +12,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable
 from gitsnap.store.lookup import agent_session
-from gitsnap.store.session import StoredSession
+from gitsnap.store.session import StoredSession, is_own
 
 
 class HandOff(NamedTuple):
@@ -52,5 +52,5 @@ def hand_off(scanner: Scanner, session: StoredSession, cause: str) -> HandOff:
     return HandOff(
         brief=with_drift(found, scanner) if found else None,
         since=since_brief(repo, found) if is_news else None,
-        other_briefs=not found and any(header.brief for header in catalog.headers.values()),
+        other_briefs=not found and any(h.brief and is_own(repo, h) for h in catalog.headers.values()),
     )

@@ -13,7 +13,7 @@ _INTRODUCTION = (
     "It describes earlier work and is not a new request.\n\n"
 )
 _CUT_OFF = "Background from git snap, on the last session in this work tree. "
-_OTHER_BRIEFS = "git snap has briefs only of other work or other clones; `git snap brief --list` lists them."
+_OTHER_BRIEFS = "git snap has briefs only of other work; `git snap brief --list` lists them."
 _AFTER_COMPACTION = (
     "The conversation {} compacted. git snap has a checkpoint of the files, but decisions made since "
     "the last brief are saved nowhere. The git-snap skill can save a new brief, if the user wants one."
