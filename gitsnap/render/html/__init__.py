@@ -1,4 +1,4 @@
-"""The review as one self-contained page, which needs no script and no network."""
+"""The review as one self-contained page, which needs no network and can be read without scripts."""
 
 from gitsnap.render.html.page import review_page
 

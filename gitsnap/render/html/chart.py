@@ -1,6 +1,6 @@
 """The geometry of the picture of churn and test results.
 
-Columns are steps in their order, not minutes: one idle night would squeeze a day's work into a corner.
+Columns are rows in their order, not minutes: one idle night would squeeze a day's work into a corner.
 Across is in percent, so that the picture fits any width and its text keeps its size.
 """
 
@@ -8,22 +8,23 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitsnap.model.records import TestRun
-from gitsnap.model.review import TimelineEvent
+from gitsnap.model.log import LogRow
+from gitsnap.render.html.timeline import ShownRow
 
 _MOST_COLUMNS = 100
 _FEWEST_SLOTS = 6
-_TICKS = 6
-_HEIGHT = 130
+_FEWEST_ROWS = 3
+_TICKS = 16
+_HEIGHT = 90
 
 
 class Column(NamedTuple):
-    """One bar of the chart. `run` is the last test run of its `events`."""
+    """One bar of the chart. `tested` is the last of its `rows` that ran tests."""
 
-    events: Sequence[TimelineEvent]
+    rows: Sequence[ShownRow]
     insertions: int
     deletions: int
-    run: TestRun | None
+    tested: LogRow | None
     broke_tests: bool
 
 
@@ -40,40 +41,22 @@ class Chart(NamedTuple):
     tick_every: int
 
 
-def _steps(events: Sequence[TimelineEvent]) -> list[list[TimelineEvent]]:
-    """Group each change with the test runs that followed it."""
-    steps: list[list[TimelineEvent]] = []
-    alone = sum(event.kind == "iteration" for event in events) == 1
-    for event in events:
-        if event.kind == "iteration" and alone:
-            steps += _steps(event.inside)
-        elif event.kind == "test" and steps and not any(earlier.run for earlier in steps[-1]):
-            steps[-1].append(event)
-        elif event.churn or event.run or event.kind in ("iteration", "turn"):
-            steps.append([event])
-    return steps
-
-
-def _column(events: Sequence[TimelineEvent]) -> Column:
+def _column(rows: Sequence[ShownRow]) -> Column:
     return Column(
-        events,
-        insertions=sum(event.churn.insertions for event in events if event.churn),
-        deletions=sum(event.churn.deletions for event in events if event.churn),
-        run=next((event.run for event in reversed(events) if event.run), None),
-        broke_tests=any(event.broke_tests for event in events),
+        rows,
+        insertions=sum(shown.row.insertions for shown in rows),
+        deletions=sum(shown.row.deletions for shown in rows),
+        tested=next((shown.row for shown in reversed(rows) if shown.row.tests), None),
+        broke_tests=any(shown.broke_tests for shown in rows),
     )
 
 
-def chart_of(timeline: Sequence[TimelineEvent]) -> Chart | None:
+def chart_of(rows: Sequence[ShownRow]) -> Chart | None:
     """Lay out the chart, or return None where there is no course of events to draw."""
-    steps = _steps(timeline)
-    if len(steps) < 2:
+    if len(rows) < _FEWEST_ROWS:
         return None
-    each = math.ceil(len(steps) / _MOST_COLUMNS)
-    columns = [
-        _column([event for step in steps[first : first + each] for event in step])
-        for first in range(0, len(steps), each)
-    ]
+    each = math.ceil(len(rows) / _MOST_COLUMNS)
+    columns = [_column(rows[first : first + each]) for first in range(0, len(rows), each)]
     added, removed = max(c.insertions for c in columns), max(c.deletions for c in columns)
     scale = _HEIGHT / max(1, added + removed)
     slots = max(len(columns), _FEWEST_SLOTS)

@@ -1,84 +1,98 @@
-"""The timeline's wording, and which of its events the page has room for."""
+"""The rows of `log` on the page: their diffs, their commands, and where each flag leads."""
 
+import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import groupby
 from typing import NamedTuple
 
-from gitsnap.model.review import TimelineEvent
-from gitsnap.render.text import short_id
-
-_MOST_EVENTS = 2500
-_FOLD_FROM = 4
-_TITLES = {"test": "Test run", "pre": "Start", "post": "End"}
-
-
-class Break(NamedTuple):
-    """An event that broke the tests, and the first later one whose tests passed."""
-
-    broken: TimelineEvent
-    mended: TimelineEvent | None
+from gitsnap.model.changes import FileChange
+from gitsnap.model.log import LogRow
+from gitsnap.model.review import Review
+from gitsnap.model.verdict import Flag
+from gitsnap.render.html.diffs import Diff, ShownDiff, as_in_patch, shown_diffs, split_patch
 
 
-class ShownTimeline(NamedTuple):
-    events: list[TimelineEvent]
-    omitted: int
+class ShownRow(NamedTuple):
+    """A row with its diff. `commands` are (label, command)."""
+
+    anchor: str
+    row: LogRow
+    diff: ShownDiff
+    commands: list[tuple[str, str]]
+    broke_tests: bool
 
 
-def title(event: TimelineEvent) -> str:
-    word = _TITLES.get(event.kind, event.kind.capitalize())
-    return f"{word} {event.number}" if event.number else word
+class LinkedFlag(NamedTuple):
+    """A flag with the anchors of its row, its file and its hunk, where the page has them."""
+
+    flag: Flag
+    row: str = ""
+    file: str = ""
+    hunk: str = ""
 
 
-def anchor(event: TimelineEvent) -> str:
-    return f"{event.kind}-{event.number if event.kind == 'iteration' else event.name}"
+def _selector(row: LogRow) -> str:
+    return shlex.quote(f"{row.session}/{row.ref if row.ref.startswith('@') else row.id}")
 
 
-def commands(event: TimelineEvent) -> list[str]:
-    """Return what a reader may want to type next about an iteration or an operation."""
-    if event.kind == "iteration":
-        name = shlex.quote(event.name)
-        return [f"git snap diff -s {name}", f"git snap rewind -s {name} pre"]
-    if event.churn and event.kind in ("turn", "rewind"):
-        return [f"git snap undo -s {shlex.quote(event.session)} {short_id(event.name)}"]
-    return []
+def _diff(row: LogRow, anchor: str) -> Diff:
+    patches, changes = split_patch(row.patch or ""), []
+    for path, insertions, deletions in row.changes:
+        status, old_path, *_ = patches.get(as_in_patch(path)) or ("modified", None)
+        changes.append(
+            FileChange(path=path, status=status, old_path=old_path, insertions=insertions, deletions=deletions)
+        )
+    # A checkpoint's selector means a state, not a change.
+    command = f"git diff {' '.join(row.trees)}" if row.kind == "checkpoint" else f"git snap diff {_selector(row)}"
+    return Diff(anchor, command, changes, patches)
 
 
-def breaks(timeline: Sequence[TimelineEvent]) -> list[Break]:
-    """List the breaks that still stand, oldest first; then the mended ones, newest first."""
-    found, mended = [], None
-    for event in reversed(timeline):
-        if event.broke_tests:
-            found.append(Break(event, mended))
-        elif event.run and event.run.success:
-            mended = event
-    return [b for b in reversed(found) if not b.mended] + [b for b in found if b.mended]
+def _commands(row: LogRow, *, here: bool) -> list[tuple[str, str]]:
+    selector = _selector(row)
+    if row.kind == "checkpoint":
+        return [("Go back to this checkpoint", f"git snap rewind {selector}")] * here
+    can_undo = here and bool(row.files) and not row.undone
+    return [
+        *[("Take back this alone", f"git snap undo {selector}")] * can_undo,
+        *[("Go back to before it", f"git snap rewind {selector}")] * here,
+        *[("Show its patch", f"git snap diff {selector}")] * bool(row.files),
+    ]
 
 
-def _folded(events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
-    """Fold each long run of unlabelled checkpoints into one event that holds them."""
-    shown = []
-    for plain, group in groupby(events, lambda event: event.kind == "checkpoint" and not event.message):
-        run = list(group)
-        if plain and len(run) >= _FOLD_FROM:
-            first, message = run[0], f"{len(run):,} in a row"
-            shown.append(replace(first, kind="checkpoints", message=message, churn=None, inside=run))
-        else:
-            shown += [replace(event, inside=_folded(event.inside)) for event in run]
+def shown_rows(review: Review) -> list[ShownRow]:
+    anchors = [
+        f"at-{row.ref[1:]}" if re.fullmatch(r"@\d+", row.ref) else f"row-{number}"
+        for number, row in enumerate(review.rows, 1)
+    ]
+    diffs = shown_diffs([_diff(row, anchor) for row, anchor in zip(review.rows, anchors, strict=True)])
+    judged = {row.ref: row.broke_tests for row in review.report.iterations}
+    shown, passing = [], False
+    for anchor, row, diff in zip(anchors, review.rows, diffs, strict=True):
+        broke = judged.get(row.ref, bool(passing and row.tests and not row.tests.success))
+        passing = row.tests.success if row.tests else passing
+        shown.append(ShownRow(anchor, row, diff, _commands(row, here=review.here), broke))
     return shown
 
 
-def shown_timeline(timeline: Sequence[TimelineEvent]) -> ShownTimeline:
-    """Fit the timeline to the page, keeping outer events before inner ones and newer before older."""
-    room = _MOST_EVENTS
+def _linked(flag: Flag, row: str, diff: ShownDiff) -> LinkedFlag:
+    """Lead to the first hunk of the flag's files that names one of its tests, or else to their first."""
+    names = {re.split(r"::| > |\.(?=\w+$)", test.partition("[")[0])[-1] for test in flag.tests}
+    files = [file for file in diff.files if {file.change.path, file.change.old_path} & set(flag.paths)]
+    hunks = [(file, number, hunk) for file in files for number, hunk in enumerate(file.hunks, 1)]
+    word = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
+    ranked = [
+        *(one for one in hunks if names and any(word.search(line.html.striptags()) for line in one[2].lines)),
+        *(one for one in hunks if names and word.search(one[2].header)),
+        *hunks,
+    ]
+    if ranked:
+        file, number, _ = ranked[0]
+        return LinkedFlag(flag, row, file.anchor, f"{file.anchor}-{number}")
+    return LinkedFlag(flag, row, *[files[0].anchor] * 2) if files else LinkedFlag(flag, row)
 
-    def fitted(events: Sequence[TimelineEvent]) -> list[TimelineEvent]:
-        nonlocal room
-        kept = events[max(0, len(events) - room) :]
-        room -= len(kept)
-        return [replace(event, inside=fitted(event.inside)) for event in reversed(kept)][::-1]
 
-    events = _folded(fitted(timeline))
-    total = sum(1 for top in timeline for _ in top.walk())
-    return ShownTimeline(events, omitted=total - (_MOST_EVENTS - room))
+def linked_flags(flags: Sequence[Flag], rows: Sequence[ShownRow], whole: ShownDiff) -> list[LinkedFlag]:
+    """Link each flag to its row's diff. One that was raised outside every row leads to the whole diff."""
+    by_ref = {key: shown for shown in rows for key in (shown.row.id[-6:], shown.row.ref)}
+    found = [(flag, by_ref.get(flag.at.partition(".")[0])) for flag in flags]
+    return [_linked(flag, row.anchor, row.diff) if row else _linked(flag, "", whole) for flag, row in found]
