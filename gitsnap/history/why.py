@@ -3,29 +3,35 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.spans import session_span
 from gitsnap.errors import SnapError
-from gitsnap.git.history import LoggedCommit, blame, is_uncommitted, log, resolve_commit
+from gitsnap.git.blame import LineOrigin, blame
+from gitsnap.git.history import LoggedCommit, is_uncommitted, log, resolve_commit
 from gitsnap.git.nesting import PathsInRepository, by_repository
-from gitsnap.git.trees import TreeView, differences
+from gitsnap.git.trees import Difference, TreeView, differences
+from gitsnap.history.authors import Author, Question, find_authors, with_chapter
+from gitsnap.history.line_matching import FileEdit
+from gitsnap.capture.scanner import Scanner
+from gitsnap.store.names import now_ms
 from gitsnap.history.inner_commits import author_of
-from gitsnap.model.brief import Why
+from gitsnap.model.brief import Why, WhyCandidate
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import present_history
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.lookup import default_session
 from gitsnap.store.notes import Notes
-from gitsnap.store.records import Detail, History, SnapshotPart
+from gitsnap.store.records import History
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.views import brief_view
 
 _MOST_COMMITS = 200
 _MOST_SESSIONS = 20
+_MOST_FILES = 100
 _CLOCK_SLACK_MS = 2000
 
 
@@ -48,13 +54,13 @@ def _for_path(
 ) -> Why:
     git, (inside,), path = holder.git, holder.paths, holder.prefix + holder.paths[0]
 
-    def for_commits(commits: list[LoggedCommit]) -> Why:
+    def for_commits(commits: list[LoggedCommit], origin: LineOrigin | None = None) -> Why:
         if not holder.prefix:
-            return _for_commits(repo, caller, catalog, commits, path)
+            return _for_commits(repo, caller, catalog, commits, origin.path if origin else path, origin and origin.line)
         names = [name for name, header in catalog.headers.items() if is_here(repo, header) and header.pre]
         sessions = [found for name in names[:_MOST_SESSIONS] if (found := load_readable(repo, name))]
         author = author_of(sessions, holder, commits[0]) if sessions else None
-        return _answer(author and _or_its_run(author, catalog), commits[0])
+        return _answer(catalog, author and Author(author), commits[0])
 
     born = (repo.in_repository or holder.prefix) and resolve_commit(git, "HEAD") is not None
     history = log(git, "HEAD", most=_MOST_COMMITS, path=inside) if born else []
@@ -64,12 +70,14 @@ def _for_path(
         )
     if line is not None:
         _require_line(repo, path, line)
-        if history and (oid := blame(git, inside, line)):
-            return for_commits(log(git, oid, most=1))
+        if history and (origin := blame(git, inside, line)):
+            return for_commits(log(git, origin.commit, most=1), origin)
+        if not holder.prefix:
+            return _for_uncommitted_line(repo, caller, catalog, path, line)
     if line is not None or not history or is_uncommitted(git, inside):
         session = _last_to_change(repo, catalog, path)
         if session or line is not None or not history:
-            return _answer(session, None)
+            return _answer(catalog, session and Author(session), None)
     return for_commits(history)
 
 
@@ -91,7 +99,7 @@ def _last_to_change(repo: Repo, catalog: Catalog, path: str) -> StoredSession | 
             with session_span(session) as span:
                 old, new = (TreeView(span.objects, state.tree).entry(path) for state in (span.old, span.new))
                 if old != new:
-                    return _or_its_run(session, catalog)
+                    return session
     return None
 
 
@@ -101,71 +109,88 @@ def _or_its_run(session: StoredSession, catalog: Catalog) -> StoredSession:
     return run if run and run.header.brief and not session.header.brief else session
 
 
-def _makers(repo: Repo, catalog: Catalog, notes: Notes, commit: LoggedCommit) -> Iterator[StoredSession]:
-    """Yield the sessions that made a commit: by its note, else by records, as `git fetch` brings no notes."""
-    noted = notes.on(commit.oid)
+def _for_uncommitted_line(repo: Repo, caller: Caller, catalog: Catalog, path: str, line: int) -> Why:
+    going_on = [name for name, h in catalog.headers.items() if h.post is None and is_here(repo, h)]
+    # Sessions that were left open have no part in what happened after a newer one began.
+    current = default_session(repo, caller)
+    newest = [current.name] if current and current.name in going_on else going_on[:1]
+    with Scanner(repo).temporary_capture() as (objects, now):
+        head = objects.commit(now.head) if now.head else None
+        old, new = (TreeView(objects, tree).file(path) for tree in (head.tree if head else objects.empty_tree, now.tree))
+        edits = [FileEdit(objects, Difference(path, old, new), line)] if new else []
+        question = Question(objects, edits, now_ms(), dict.fromkeys(newest, now.tree))
+        authors = find_authors(repo, catalog, question, None)
+    return _choose(catalog, authors, [], None)
+
+
+def _makers(repo: Repo, catalog: Catalog, commit: LoggedCommit) -> Iterator[StoredSession]:
+    """Yield the sessions whose records say that they made a commit."""
     moment = commit.time * 1000
-    for name, header in catalog.headers.items():
-        if header.uid in noted and (session := load_readable(repo, name)):
-            yield session
     for name, header in catalog.headers.items():
         if header.created - _CLOCK_SLACK_MS <= moment <= header.updated or header.ended is None:
             session = load_readable(repo, name)
-            latest = session.get("log", header.snapshot) if session else None
-            if session and latest and any(own.oid == commit.oid for own in latest.part(History).commits):
+            if session and _has_made(session, commit):
                 yield session
 
 
+def _has_made(session: StoredSession, commit: LoggedCommit) -> bool:
+    latest = session.get("log", session.header.snapshot)
+    return bool(latest and any(own.oid == commit.oid for own in latest.part(History).commits))
+
+
 def _for_commits(
-    repo: Repo, caller: Caller, catalog: Catalog, commits: list[LoggedCommit], path: str = "."
+    repo: Repo, caller: Caller, catalog: Catalog, commits: list[LoggedCommit], path: str = ".", line: int | None = None
 ) -> Why:
-    """Explain the newest of the commits that a session made."""
+    """Explain the newest of the commits that a session had a part in."""
     notes = Notes(repo.shared.objects)
-    for commit in commits:
-        if commit is not commits[0] and not notes.on(commit.oid):
-            continue
-        makers = list({session.uid: session for session in _makers(repo, catalog, notes, commit)}.values())
-        if commit is commits[0] and not makers:
-            makers = list(_made_since_last_snapshot(repo, caller, commit))
-        if commit is commits[0] and (author := _left_uncommitted(repo, catalog, commit, path, makers)):
-            return _answer(author, commit)
-        if makers:  # an iteration and the `run` around it both claim it: ask the one that wrote a brief
-            return _answer(next((session for session in makers if session.header.brief), makers[0]), commit)
-    return _answer(None, commits[0])
+    worth_asking = [commit for commit in commits if commit is commits[0] or notes.on(commit.oid)]
+    answers = []
+    for commit in worth_asking[:_MOST_SESSIONS]:
+        on_commit = notes.on(commit.oid)
+        noted = [name for name, header in catalog.headers.items() if header.uid in on_commit]
+        answers.append(_for_commit(repo, caller, catalog, commit, noted, path, line))
+        if answers[-1].session or answers[-1].candidates:
+            return answers[-1]
+    return answers[0]
 
 
-def _left_uncommitted(
-    repo: Repo, catalog: Catalog, commit: LoggedCommit, path: str, makers: list[StoredSession]
-) -> StoredSession | None:
-    """Find the session whose work a person, or a later session, only committed."""
+def _for_commit(
+    repo: Repo, caller: Caller, catalog: Catalog, commit: LoggedCommit, noted: list[str], path: str, line: int | None
+) -> Why:
+    """Explain a commit by its content. Whoever made it may only have committed, or squashed, others' work."""
     objects = repo.shared.objects
+    linked = list(filter(None, (load_readable(repo, name) for name in noted)))
+    makers = [session for session in linked if _has_made(session, commit)]
+    makers = makers or list(_makers(repo, catalog, commit)) or list(_made_since_last_snapshot(repo, caller, commit))
     links = objects.commit(commit.oid)
-    if links is None or len(links.parents) > 1:
-        return None
+    assert links is not None
     parent = objects.commit(links.parents[0]) if links.parents else None
-    files = {
-        change.path: change.new
-        for change in differences(repo.git, parent.tree if parent else objects.empty_tree, links.tree)
-        if path == "." or f"{change.path}/".startswith(f"{path}/")
-    }
+    changes = differences(repo.git, parent.tree if parent else objects.empty_tree, links.tree)
+    wanted = [change for change in changes if path == "." or f"{change.path}/".startswith(f"{path}/")]
+    # A merge brings lines that others wrote, but for those that blame gives to it.
+    edits = [FileEdit(objects, c, line) for c in wanted[:_MOST_FILES] if line or len(links.parents) < 2]
+    names = [maker.name for maker in makers]
+    time = commit.time * 1000 + _CLOCK_SLACK_MS
+    question = Question(objects, edits, time, dict.fromkeys(names, links.tree), [*names, *noted])
+    authors = find_authors(repo, catalog, question, commit.oid)
+    if not authors and line is None:  # an iteration comes before the `run` around it
+        fallback = sorted(makers, key=lambda maker: -maker.header.created)[:1] if makers else linked
+        authors = [with_chapter(Author(session), question, commit.oid) for session in fallback]
+    return _choose(catalog, authors, names if line is None else [], commit)
 
-    def held(session: StoredSession, snapshot: str | None) -> set[str]:
-        record = session.get("log", snapshot)
-        view = TreeView(objects, record.part(SnapshotPart).tree) if record else None
-        return {name for name, entry in files.items() if view and view.file(name) == entry}
 
-    if makers and all(held(maker, maker.header.pre) != set(files) for maker in makers):
-        return None
-    earlier = [
-        name for name, h in catalog.headers.items() if h.created <= commit.time * 1000 + _CLOCK_SLACK_MS
+def _choose(catalog: Catalog, authors: list[Author], makers: list[str], commit: LoggedCommit | None) -> Why:
+    """Name a session only if it alone is sure, or made the commit and wrote lines that no other did."""
+    sure = [author for author in authors if author.sure]
+    own = [
+        author
+        for author in sure
+        if author.session.name in makers
+        and author.lines.difference(*(other.lines for other in sure if other is not author))
     ]
-    for name in earlier[:_MOST_SESSIONS]:
-        session = load_readable(repo, name)
-        if session and (last := session.get("log", session.header.final)):
-            written = held(session, last.id) - held(session, session.header.pre)
-            if written & last.part(Detail).uncommitted:
-                return _or_its_run(session, catalog)
-    return None
+    chosen = sure[0] if len(sure) == 1 else own[0] if len(own) == 1 else None
+    others = [author for author in (sure if chosen else authors) if author is not chosen]
+    return _answer(catalog, chosen, commit, others)
 
 
 def _made_since_last_snapshot(repo: Repo, caller: Caller, commit: LoggedCommit) -> Iterator[StoredSession]:
@@ -176,7 +201,26 @@ def _made_since_last_snapshot(repo: Repo, caller: Caller, commit: LoggedCommit) 
             yield session
 
 
-def _answer(session: StoredSession | None, commit: LoggedCommit | None) -> Why:
+def _turn(author: Author | None, catalog: Catalog) -> tuple[str | None, str | None]:
+    """Return the selector of the author's turn or iteration, and its prompt."""
+    if author is None or author.chapter is None:
+        return None, None
+    chapter, name = author.chapter, author.session.name
+    run = catalog.name_of(author.session.header.parent)
+    selector = f"{run or name}/{chapter.ref}" if chapter.kind == "turn" or (run and chapter.ref != "@0") else name
+    return selector, chapter.prompt or None
+
+
+def _answer(
+    catalog: Catalog, author: Author | None, commit: LoggedCommit | None, others: Sequence[Author] = ()
+) -> Why:
+    session = _or_its_run(author.session, catalog) if author else None
+    turn, prompt = _turn(author, catalog)
+    candidates = tuple(
+        WhyCandidate(session=other.session.name, goal=other.session.header.message, turn=at, prompt=asked)
+        for other in others
+        for at, asked in [_turn(other, catalog)]
+    )
     briefs = session.records("briefs", "brief") if session else []
     found = None
     if session and briefs:
@@ -194,4 +238,7 @@ def _answer(session: StoredSession | None, commit: LoggedCommit | None) -> Why:
         brief=brief_view(*found) if found else None,
         decided=document.decided if document else (),
         rejected=document.rejected if document else (),
+        turn=turn,
+        prompt=prompt,
+        candidates=candidates,
     )

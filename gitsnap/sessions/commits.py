@@ -7,6 +7,7 @@ import hashlib
 import re
 
 from gitsnap.git.history import LoggedCommit, ReflogEntry, existing, head_reflog, log, off_every_branch
+from gitsnap.git.history import listed_commits, resolve_commit, same_change
 from gitsnap.repo.repo import Repo
 from gitsnap.store.records import History, OwnCommit
 
@@ -23,21 +24,24 @@ def opening_history(repo: Repo) -> History:
     return History(reflog_mark=tuple(_marks(head_reflog(repo.git, _MARK_LENGTH))))
 
 
-def _entries_since(repo: Repo, mark: tuple[str, ...], started: int) -> list[ReflogEntry]:
-    """Return the reflog since `mark`, oldest first. Its times are coarse and settable: a last resort."""
+def _entries_since(repo: Repo, mark: tuple[str, ...], started: int) -> tuple[list[ReflogEntry], bool]:
+    """Return the reflog since `mark`, oldest first, and whether `mark` is still in it.
+
+    Its times are coarse and settable: a last resort.
+    """
     for most in (16, 512, 32_768):
         entries = head_reflog(repo.git, most)
         marks = _marks(entries)
         for position in range(len(entries) if mark else 0):
             if tuple(marks[position : position + len(mark)]) == mark:
-                return entries[:position][::-1]
+                return entries[:position][::-1], True
         if len(entries) < most:
             break
-    return [entry for entry in reversed(entries) if not mark or entry.time >= started // 1000]
+    return [entry for entry in reversed(entries) if not mark or entry.time >= started // 1000], False
 
 
-def _made_here(entries: list[ReflogEntry]) -> list[LoggedCommit]:
-    made: dict[str, LoggedCommit] = {}
+def _made_here(repo: Repo, entries: list[ReflogEntry], known: list[LoggedCommit]) -> list[LoggedCommit]:
+    made = {commit.oid: commit for commit in known}
     previous = None
     for entry in entries:
         commit = entry.commit
@@ -49,7 +53,10 @@ def _made_here(entries: list[ReflogEntry]) -> list[LoggedCommit]:
             # A rebase keeps the author's time. It also copies older commits, which stay someone else's.
             retitles = step[1] in ("reword", "squash")
             same = (c for c in made.values() if c.author_time == commit.author_time)
-            if any(retitles or own.subject == commit.subject for own in same):
+            namesakes = (own for own in made.values() if own.subject == commit.subject)
+            if any(retitles or own.subject == commit.subject for own in same) or any(
+                same_change(repo.git, own.oid, commit.oid) for own in namesakes  # as after --ignore-date
+            ):
                 made[commit.oid] = commit
         previous = commit.oid
     return list(made.values())
@@ -66,13 +73,16 @@ def history_since(repo: Repo, last: History, *, start: str | None, head: str | N
     """Return the session's commits, newest first. `start` is HEAD at pre, and `last` the last answer."""
     if not repo.in_repository:
         return last
-    entries = _entries_since(repo, last.reflog_mark, started)
-    made = _made_here(entries)
-    if not entries and head and head != start:
-        made = _without_reflog(repo, start, head, started)
-    if not entries and not made:  # an expired reflog takes nothing back
-        candidates = list(last.commits)
-    else:
-        candidates = [OwnCommit(c.oid, min(c.time, 1 << 34) * 1000, c.subject[:200]) for c in reversed(made)]
+    entries, complete = _entries_since(repo, last.reflog_mark, started)
+    known: list[LoggedCommit] = []
+    if not complete:  # an expired reflog takes nothing back
+        present = existing(repo.git, (commit.oid for commit in last.commits))
+        known = listed_commits(repo.git, [own.oid for own in reversed(last.commits) if own.oid in present])
+        if head and head != start and (last.reflog_mark or not entries):
+            # What remains of the reflog speaks for itself; only what came before it is guessed.
+            unlogged = resolve_commit(repo.git, f"HEAD@{{{len(entries)}}}") if entries else head
+            known += _without_reflog(repo, start, unlogged, started) if unlogged else []
+    made = _made_here(repo, entries, known)
+    candidates = [OwnCommit(c.oid, min(c.time, 1 << 34) * 1000, c.subject[:200]) for c in reversed(made)]
     abandoned = off_every_branch(repo.git, [commit.oid for commit in candidates])
     return last._replace(commits=tuple(commit for commit in candidates if commit.oid not in abandoned))

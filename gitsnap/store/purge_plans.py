@@ -14,16 +14,33 @@ from gitsnap.store.retention import drop_records, require_droppable
 
 
 def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | None) -> PurgePlan:
-    """Plan to purge the named sessions, even damaged ones, or those idle for `older_than` seconds."""
+    """Plan to purge the named sessions, even damaged ones, or those idle for `older_than` seconds.
+
+    A run takes its iterations with it, and is idle only if they all are.
+    """
     refs = session_refs(repo.shared)
     for name in names:
         if name not in refs:
             raise no_such_session(checked_name(name))
-    chosen = list(dict.fromkeys(names))
+    catalog = read_catalog(repo.shared)
+    children: dict[str | None, list[str]] = {}
+    for name, header in reversed(catalog.headers.items()):
+        children.setdefault(header.parent, []).append(name)
+
+    def family(name: str) -> list[str]:
+        members = [name]
+        for member in members:
+            below = children.get(catalog.headers[member].uid, []) if member in catalog.headers else []
+            members += [child for child in below if child not in members]
+        return members
+
+    families = [family(name) for name in names]
     if older_than is not None:
         limit = now_ms() - older_than * 1000
-        old = [name for name, header in read_catalog(repo.shared).headers.items() if header.updated < limit]
-        chosen = [name for name in old if (not names or name in names) and _last_record(repo, name) < limit]
+        old = {name for name, header in catalog.headers.items() if header.updated < limit}
+        old = {name for name in old if _last_record(repo, name) < limit}
+        families = [found for name in names or catalog.headers if old.issuperset(found := family(name))]
+    chosen = list(dict.fromkeys(name for members in families for name in members))
 
     def apply(fresh: Repo) -> Purged:
         if chosen:

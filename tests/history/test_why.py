@@ -62,3 +62,71 @@ def test_work_that_was_committed_after_the_post_leads_to_its_session(repo):
     repo.sh("echo own >> d/c; git commit -qam both")
     answers = [repo.snaps.why(target).session for target in ("b:2", "d/c:2", "HEAD", "a:1")]
     assert answers == ["night", "morning", "morning", None]
+
+
+def test_it_names_the_turn_and_only_here_its_prompt(repo, session):
+    repo.turn("S", "echo 'the first line' >> a", "write one")
+    repo.turn("S", "echo 'the second line' >> a", "write two")
+    for _ in ("uncommitted", "committed"):
+        answers = [repo.snaps.why(f"a:{line}") for line in (1, 2, 3)]
+        assert [(why.turn, why.prompt) for why in answers] == [(None, None), ("S/@1", "write one"), ("S/@2", "write two")]
+        repo.commit("both")
+    assert "write two" in repo.snap("why", "a:3").out
+    session.post()
+    repo.snaps.apply(session.plan_push())
+    repo.git("push", "-q", "origin", "main")
+    other = repo.clone("other")
+    other.snaps.fetch()
+    assert (other.snaps.why("a:2").turn, other.snaps.why("a:2").prompt) == ("S/@1", None)
+
+
+def work(repo, name, script):
+    session = repo.snaps.pre(name)
+    repo.sh(script)
+    session.post()
+
+
+@pytest.mark.parametrize(
+    "combine",
+    [
+        "git switch -q main; git merge -q --squash job; git commit -qm squashed; git branch -qD job",
+        "GIT_SEQUENCE_EDITOR='sed -i.old 2s/pick/fixup/' git rebase -qi main",
+    ],
+)
+def test_after_a_squash_each_line_leads_to_its_own_session(repo, combine):
+    repo.snap("install", "git")
+    repo.git("switch", "-qc", "job")
+    work(repo, "one", "echo 'the first line' >> a; git commit -qam one")
+    work(repo, "two", "echo 'the second line' >> a")
+    repo.sh(f"echo 'written by hand' >> a; git commit -qam two; {combine}")
+    assert [repo.snaps.why(f"a:{line}").session for line in (2, 3, 4)] == ["one", "two", None]
+    whole = repo.snaps.why("HEAD")
+    assert (whole.session, [other.session for other in whole.candidates]) == (None, ["two", "one"])
+
+
+def test_equal_work_and_chance_matches_are_only_candidates(repo):
+    for name in ("one", "two"):
+        work(repo, name, "echo 'the very same line' >> a")
+        repo.git("checkout", "-q", "a")
+    work(repo, "dropped", "printf 'something else\\n}\\n' >> b")
+    repo.sh("echo 'the very same line' >> a; printf 'b\\nby hand\\n}\\n' > b; git commit -qam mine")
+    for target, expected in (("a:2", ["two", "one"]), ("b:3", ["dropped"])):
+        why = repo.snaps.why(target)
+        assert (why.session, [other.session for other in why.candidates]) == (None, expected)
+    assert "not certain" in repo.snap("why", "a:2").out
+
+
+def test_a_session_that_only_merged_a_line_did_not_write_it(repo):
+    session = repo.snaps.pre("merger")
+    other = repo.clone("other", source=str(repo.path))
+    other.sh("echo 'a line from elsewhere' >> a; git commit -qam theirs")
+    repo.git("pull", "-q", "--ff-only", str(other.path), "main")
+    session.post()
+    why = repo.snaps.why("a:2")
+    assert (why.session, why.candidates) == (None, ())
+
+
+def test_a_missing_list_of_commits_to_ignore_does_not_stop_blame(repo, snaps, commit):
+    repo.git("config", "blame.ignoreRevsFile", "missing")
+    repo.sh("git mv a 'é \"b'; git commit -qm moved")
+    assert (snaps.why('é "b:2').commit, snaps.why('é "b:2').session) == (commit, "S")

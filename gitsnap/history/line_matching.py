@@ -1,0 +1,68 @@
+"""Which lines of a change were written between two other versions of the file."""
+
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from gitsnap.git.objects import GITLINK, TREE, Entry, Objects
+from gitsnap.git.trees import Difference
+
+# Stands for a change that adds no line: a deletion, a new mode, a binary file.
+WHOLE_FILE = -1
+_LARGEST_FILE = 2 << 20
+_TELLING_LETTERS = 8
+
+
+class Match(NamedTuple):
+    """Lines of a change, counted from 0. Unless it is `telling`, they could be the same by chance."""
+
+    lines: frozenset[int]
+    telling: bool
+
+
+def read_lines(objects: Objects, entry: Entry | None) -> list[bytes]:
+    """Return a text file's lines without trailing space, and none for anything else."""
+    is_file = entry and entry.mode not in (GITLINK, TREE)
+    found = next(objects.reader.read([entry.oid], _LARGEST_FILE)) if entry and is_file else None
+    if not found or not found.data or b"\0" in found.data:
+        return []
+    return [line.rstrip() for line in found.data.removesuffix(b"\n").split(b"\n")]
+
+
+def _aligned(old: list[bytes], new: list[bytes]) -> dict[int, int]:
+    """Return where in `new` each surviving line of `old` is."""
+    blocks = SequenceMatcher(None, old, new).get_matching_blocks()
+    return {a + offset: b + offset for a, b, size in blocks for offset in range(size)}
+
+
+def _added(old: list[bytes], new: list[bytes]) -> set[int]:
+    return set(range(len(new))) - set(_aligned(old, new).values())
+
+
+class FileEdit:
+    """One file's change that is asked about: all that it adds, or only its `line`."""
+
+    def __init__(self, objects: Objects, change: Difference, line: int | None = None) -> None:
+        old, new = self._ends = change.old, change.new
+        self.path = change.path
+        self._lines = read_lines(objects, new)
+        self._fresh = _added(read_lines(objects, old), self._lines)
+        asked = {line - 1} if line and line <= len(self._lines) else set()
+        self._fresh |= asked  # git may have aligned equal lines differently
+        self._asked = frozenset(asked or self._fresh or {WHOLE_FILE})
+
+    def match(self, objects: Objects, start: Entry | None, end: Entry | None, *others: Entry | None) -> Match | None:
+        """Return the asked lines that were written from `start` to `end`, and are in none of `others`."""
+        if start == end or end in others:
+            return None
+        same_result = end == self._ends[1]
+        if same_result and (start == self._ends[0] or WHOLE_FILE in self._asked):
+            return Match(self._asked, telling=True)
+        written = read_lines(objects, end)
+        added = set(range(len(written)))
+        for earlier in (start, *others):
+            added &= _added(read_lines(objects, earlier), written)
+        places = _aligned(written, self._lines) if added else {}
+        found = {places[line] for line in added if line in places} & self._fresh
+        letters = sum(chr(byte).isalnum() or byte > 127 for line in found for byte in self._lines[line])
+        telling = same_result or (letters >= _TELLING_LETTERS and 2 * len(found) >= len(added))
+        return Match(self._asked & found, telling) if self._asked & found else None

@@ -1,0 +1,85 @@
+import shutil
+
+import pytest
+
+from tests.steps.agent import Agent
+from tests.support import Repo
+
+LOOP = "for n in 1 2; do git snap pre i$n; echo $n >> a; git snap post; done"
+
+
+def listed(repo, **options):
+    return {info.name: info for info in repo.snaps.overview(**options)}
+
+
+def second_tree(repo):
+    repo.git("worktree", "add", "-q", "-b", "side", "../side")
+    return Repo(repo.path.parent / "side")
+
+
+def test_it_shows_the_work_of_another_tree_as_it_is_now(repo):
+    repo.git("config", "user.name", "Ada")
+    side = second_tree(repo)
+    agent = Agent(side)
+    agent.prompt("mend the parser")
+    agent.write("a", "new\nlines\n")
+    info = listed(repo)[agent.session.name]
+    assert (info.work_tree, info.branch, info.author) == (str(side.path), "side", "Ada")
+    assert (info.task, info.working, info.file_count, info.insertions) == ("mend the parser", True, 1, 2)
+    agent.stop()
+    agent.session.test(["true"])
+    info = listed(repo)[info.name]
+    assert (info.working, info.verdict) == (False, agent.session.report().verdict)
+    side.write("b", "not tested\n")
+    assert listed(repo)[info.name].verdict == agent.session.report().verdict
+    assert "mend the parser" in repo.snap("list").out
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+def test_a_session_whose_work_tree_is_gone_says_how_to_get_its_work(repo, pruned):
+    side = second_tree(repo)
+    session = side.snaps.pre("lost")
+    side.write("new", "work\n")
+    session.checkpoint()
+    shutil.rmtree(side.path)
+    if pruned:
+        repo.git("worktree", "prune")
+    assert listed(repo)["lost"].work_tree_gone
+    repo.sh(repo.snap("list").out.splitlines()[-1].partition("with: ")[2] + " --yes")
+    assert repo.read("new") == "work\n"
+
+
+def test_iterations_fold_under_their_run_and_are_purged_with_it(repo):
+    repo.snaps.pre("other").post()
+    repo.snap("run", "-s", "night", "--", "sh", "-c", LOOP)
+    text = repo.snap("list").out
+    assert "(2 iterations)" in text and "i1" not in text
+    assert "\n  i1 " in repo.snap("list", "--full").out
+    repo.snap("purge", "night", "--yes")
+    assert list(listed(repo)) == ["other"]
+
+
+def test_only_recent_sessions_are_measured_unless_all_are_asked_for(repo):
+    for number in range(11):
+        repo.snaps.pre(f"s{number}")
+    assert [name for name, info in listed(repo).items() if info.verdict is None] == ["s0"]
+    assert listed(repo, full=True)["s0"].file_count == 0
+
+
+def test_report_prefers_the_open_session_to_a_helper_inside_it(repo):
+    mine = repo.snaps.pre("mine")
+    repo.snap("run", "-s", "helper", "--", "true")
+    assert repo.snaps.session().report().session == "mine"
+    mine.post()
+    repo.snap("run", "-s", "alone", "--", "true")
+    assert repo.snaps.session().report().session == "alone"
+
+
+def test_a_conversation_that_was_left_open_does_not_hide_a_later_run(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    repo.snap("run", "-s", "helper", "--", "true")
+    agent.stop()
+    assert repo.snaps.session().report().session == agent.session.name
+    repo.snap("run", "-s", "night", "--", "true")
+    assert repo.snaps.session().report().session == "night"
