@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         SaveResult,
         SinceBrief,
         Why,
+        WhyCandidate,
     )
     from gitsnap.model.changes import FileChange, Rename, TestsFound
     from gitsnap.model.choice import Choice
@@ -113,6 +114,7 @@ __all__ = [
     "Transferred",
     "Verdict",
     "Why",
+    "WhyCandidate",
 ]
 
 _HOMES = (

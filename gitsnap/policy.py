@@ -8,7 +8,8 @@ from functools import cache, cached_property
 from gitsnap.errors import SnapError
 
 CONFIG_KEYS = (
-    r"^(snap\.|core\.(autocrlf|excludesfile|filemode|symlinks|ignorecase|untrackedcache)$|user\.email$)"
+    r"^(snap\.|core\.(autocrlf|excludesfile|filemode|symlinks|ignorecase|untrackedcache)$"
+    r"|user\.(email|name)$)"
 )
 
 _KEY_FILES = (

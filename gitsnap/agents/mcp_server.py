@@ -14,11 +14,11 @@ from gitsnap.api.commands import is_recorded
 from gitsnap.api.snapshots import Snapshots
 from gitsnap.errors import SnapError
 from gitsnap.render.briefs import brief_text, why_text
+from gitsnap.render.overview import sessions_text
 from gitsnap.render.records import timeline_text
 from gitsnap.render.report import report_text
 from gitsnap.render.since import since_text
 from gitsnap.render.snapshot import taken_text
-from gitsnap.render.status import sessions_text
 from gitsnap.render.text import safe_block, unpainted
 
 Folder = Annotated[str, Field(description="A folder of the project. Default: where the server started.")]
@@ -108,7 +108,7 @@ def list_records(
     """The sessions, newest first; or with `session`, that session's records."""
     with _store(folder) as snaps:
         if session is None:
-            infos = snaps.sessions()
+            infos = snaps.overview()
             total, text = len(infos), sessions_text(infos[:limit]) if infos else "There are no sessions yet."
         else:
             records = snaps.session(session).records()

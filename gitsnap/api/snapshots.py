@@ -56,6 +56,13 @@ class Snapshots:
         with self._work_tree.request() as (repo, _):
             return session_infos(repo)
 
+    def overview(self, *, full: bool = False) -> list[SessionInfo]:
+        """List the sessions with their work trees, and the recent ones, or all, with their verdicts."""
+        from gitsnap.history.overview import overview
+
+        with self._work_tree.request() as (repo, _):
+            return overview(repo, full=full)
+
     def run(
         self,
         command: Sequence[StrPath],

@@ -157,17 +157,22 @@ def _parse_diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], li
     help=f"Only records of one kind: {', '.join(record_kinds())}.",
 )
 @click.option("--path", metavar="PATH", help="Only the backups of this file.")
+@click.option("--full", is_flag=True, help="List iterations too, and measure every session.")
 @json_option
 def list_command(
-    name: str | None, session: str | None, kind: str | None, path: str | None, as_json: bool
+    name: str | None, session: str | None, kind: str | None, path: str | None, full: bool, as_json: bool
 ) -> None:
-    """List the sessions, or one session's records, newest first."""
+    """List the sessions, or one session's records, newest first.
+
+    Each session has its work tree, branch, author and task, and whether it is working. The ten most
+    recent, and the newest of each work tree, also have their size and verdict.
+    """
     snaps, name = open_snapshots(), one_session(name, session)
     if name is None and kind is None and path is None:
-        from gitsnap.render.status import sessions_text
+        from gitsnap.render.overview import sessions_text
 
-        infos = snaps.sessions()
-        say_json(infos) if as_json else page(sessions_text(infos))
+        infos = snaps.overview(full=full)
+        say_json(infos) if as_json else page(sessions_text(infos, full=full))
         empty = None if infos else "No sessions yet. Open one with: git snap pre"
     else:
         from gitsnap.render.records import timeline_text

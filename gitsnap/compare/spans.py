@@ -9,9 +9,9 @@ from gitsnap.compare.steps import state_at_step
 from gitsnap.git.objects import Objects
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.nesting import session_to_report
 from gitsnap.sessions.snapshots import present_history
 from gitsnap.sessions.states import State, comparable, present_state, stored_state
-from gitsnap.store.lookup import current_session
 from gitsnap.store.records import History, OwnCommit
 from gitsnap.store.selectors import Selected, resolve_end, session_called
 from gitsnap.store.session import StoredSession
@@ -86,7 +86,7 @@ def span_of(
 ) -> contextlib.AbstractContextManager[Span]:
     """Return the span that is named. Nothing or a session means a session; one state, up to now."""
     if start is None and end is None:
-        return session_span(current_session(repo, caller))
+        return session_span(session_to_report(repo, caller))
     if end is None and start and (session := session_called(repo, start)):
         return session_span(session)
     first = resolve_end(repo, caller, start or "pre", start=True)

@@ -17,7 +17,9 @@ class LineOrigin(NamedTuple):
 
 def blame(git: Git, path: str, line: int) -> LineOrigin | None:
     """Return a line's origin, or None if the line is not committed."""
-    if git.attempt("cat-file", "-e", f"HEAD:{path}").code and not git.run("ls-files", "--", f":(literal){path}"):
+    if git.attempt("cat-file", "-e", f"HEAD:{path}").code and not git.run(
+        "ls-files", "--", f":(literal){path}"
+    ):
         return None
     # The user's list of commits to pass over would lead past the author, and may not exist.
     command = ("blame", "--porcelain", "--no-ignore-revs-file", "--no-textconv", f"-L{line},{line}")

@@ -1,6 +1,6 @@
-"""Questions about commits: logs, the reflog, ancestry and blame."""
+"""Questions about commits: logs, the reflog and ancestry."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from gitsnap.git.process import Git, lines_of
@@ -79,11 +79,19 @@ def current_branch(git: Git) -> str | None:
     return git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
 
 
-def blame(git: Git, path: str, line: int) -> str | None:
-    """Return the commit that last changed a line, or None if the line is not committed."""
-    result = git.attempt("blame", "--porcelain", "--ignore-revs-file=", f"-L{line},{line}", "--", path)
-    oid = result.out.partition(b" ")[0].decode()
-    return oid if result.code == 0 and oid.strip("0") else None
+def listed_commits(git: Git, oids: Sequence[str]) -> list[LoggedCommit]:
+    """Return exactly these commits, in this order."""
+    command = (*_LOG, f"--format={_FORMAT}", "--no-walk=unsorted", "--stdin")
+    return list(map(_commit, _rows(git.run(*command, feed=lines_of(oids))))) if oids else []
+
+
+def same_change(git: Git, first: str, second: str) -> bool:
+    """Return whether two commits have the same patch, wherever it applies."""
+    command = ("diff-tree", "--stdin", "--root", "-p", "-U0", "--no-ext-diff", "--no-textconv")
+    ids = git.text("patch-id", "--stable", feed=git.run(*command, feed=lines_of([first, second]))).split()[
+        ::2
+    ]
+    return len(ids) == 2 and ids[0] == ids[1]
 
 
 def is_uncommitted(git: Git, path: str) -> bool:

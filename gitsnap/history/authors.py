@@ -8,7 +8,7 @@ from gitsnap.compare.timeline import Chapter, iteration_chapter, read_timeline
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.trees import TreeView
-from gitsnap.history.line_matching import FileEdit
+from gitsnap.history.line_matching import AskedChange
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, last_moment, load_readable
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
@@ -29,7 +29,7 @@ class Question(NamedTuple):
     """
 
     objects: Objects
-    edits: Sequence[FileEdit]
+    edits: Sequence[AskedChange]
     time: int
     ends: Mapping[str, str]
     linked: Sequence[str] = ()
@@ -59,7 +59,10 @@ def _courses(objects: Objects, catalog: Catalog, names: list[str]) -> Iterator[t
     for name, records in zip(names, zip(found, found, strict=True), strict=True):
         with contextlib.suppress(SnapError):
             first, last = (unpack_found(record, "a snapshot") for record in records)
-            yield name, _Course(decode(SnapshotPart, first), decode(SnapshotPart, last), decode(History, last))
+            yield (
+                name,
+                _Course(decode(SnapshotPart, first), decode(SnapshotPart, last), decode(History, last)),
+            )
 
 
 def _in_commit(objects: Objects, commit: str | None, path: str) -> Entry | None:
@@ -79,7 +82,9 @@ def _brought_in(objects: Objects, course: _Course, path: str) -> list[Entry | No
     return [_in_commit(objects, base, path) for base in (commit, *merged) if base != course.first.head]
 
 
-def _matches(question: Question, trees: tuple[str, str], course: _Course | None = None) -> tuple[frozenset[tuple[str, int]], bool]:
+def _matches(
+    question: Question, trees: tuple[str, str], course: _Course | None = None
+) -> tuple[frozenset[tuple[str, int]], bool]:
     """Return the asked lines that were written between two trees, and whether that is beyond chance."""
     objects = question.objects
     before, after = (TreeView(objects, tree) for tree in trees)
@@ -115,7 +120,10 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
     with read_timeline(session) as (objects, chapters):
         turns = [chapter for chapter in chapters if chapter.kind == "turn"]
         standing = [turn for turn in turns if not turn.undone and turn.time <= question.time]
-        written = {turn: _matches(question._replace(objects=objects), turn.trees)[0] & author.lines for turn in standing}
+        written = {
+            turn: _matches(question._replace(objects=objects), turn.trees)[0] & author.lines
+            for turn in standing
+        }
     wrote = [turn for turn in standing if written[turn] and _agent_wrote(turn, paths) is not False]
     if len(author.lines) == 1:  # written, removed and written again
         wrote = wrote[-1:]
@@ -127,14 +135,26 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
 def _only_stood_by(author: Author, other: Author) -> bool:
     """Return whether a session has the lines only because another wrote them."""
     own, theirs = author.session.header, other.session.header
-    overlap = own.worktree == theirs.worktree and own.created < last_moment(theirs) and theirs.created < last_moment(own)
-    return theirs.parent == own.uid or own.resumed == theirs.uid or (overlap and other.watched and not author.watched)
+    overlap = (
+        own.worktree == theirs.worktree
+        and own.created < last_moment(theirs)
+        and theirs.created < last_moment(own)
+    )
+    return (
+        theirs.parent == own.uid
+        or own.resumed == theirs.uid
+        or (overlap and other.watched and not author.watched)
+    )
 
 
 def find_authors(repo: Repo, catalog: Catalog, question: Question, commit: str | None) -> list[Author]:
     """Return the sessions that wrote any of the asked lines, newest first."""
     headers = catalog.headers
-    names = [name for name, h in headers.items() if h.pre and (h.created <= question.time or name in question.linked)]
+    names = [
+        name
+        for name, h in headers.items()
+        if h.pre and (h.created <= question.time or name in question.linked)
+    ]
     found = []
     for name, course in list(_courses(question.objects, catalog, names)):
         with contextlib.suppress(SnapError):  # a damaged session stops no other

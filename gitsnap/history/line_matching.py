@@ -12,7 +12,7 @@ _LARGEST_FILE = 2 << 20
 _TELLING_LETTERS = 8
 
 
-class Match(NamedTuple):
+class LineMatch(NamedTuple):
     """Lines of a change, counted from 0. Unless it is `telling`, they could be the same by chance."""
 
     lines: frozenset[int]
@@ -38,7 +38,7 @@ def _added(old: list[bytes], new: list[bytes]) -> set[int]:
     return set(range(len(new))) - set(_aligned(old, new).values())
 
 
-class FileEdit:
+class AskedChange:
     """One file's change that is asked about: all that it adds, or only its `line`."""
 
     def __init__(self, objects: Objects, change: Difference, line: int | None = None) -> None:
@@ -50,13 +50,15 @@ class FileEdit:
         self._fresh |= asked  # git may have aligned equal lines differently
         self._asked = frozenset(asked or self._fresh or {WHOLE_FILE})
 
-    def match(self, objects: Objects, start: Entry | None, end: Entry | None, *others: Entry | None) -> Match | None:
+    def match(
+        self, objects: Objects, start: Entry | None, end: Entry | None, *others: Entry | None
+    ) -> LineMatch | None:
         """Return the asked lines that were written from `start` to `end`, and are in none of `others`."""
         if start == end or end in others:
             return None
         same_result = end == self._ends[1]
         if same_result and (start == self._ends[0] or WHOLE_FILE in self._asked):
-            return Match(self._asked, telling=True)
+            return LineMatch(self._asked, telling=True)
         written = read_lines(objects, end)
         added = set(range(len(written)))
         for earlier in (start, *others):
@@ -65,4 +67,4 @@ class FileEdit:
         found = {places[line] for line in added if line in places} & self._fresh
         letters = sum(chr(byte).isalnum() or byte > 127 for line in found for byte in self._lines[line])
         telling = same_result or (letters >= _TELLING_LETTERS and 2 * len(found) >= len(added))
-        return Match(self._asked & found, telling) if self._asked & found else None
+        return LineMatch(self._asked & found, telling) if self._asked & found else None

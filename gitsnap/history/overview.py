@@ -4,7 +4,7 @@ import contextlib
 from collections import defaultdict
 from dataclasses import replace
 
-from gitsnap.compare.judging import judge_trail, trail_of
+from gitsnap.compare.judging import judge
 from gitsnap.compare.report import file_changes
 from gitsnap.compare.spans import session_span
 from gitsnap.errors import SnapError
@@ -38,7 +38,9 @@ def overview(repo: Repo, *, full: bool) -> list[SessionInfo]:
     measured = set(headers) if full else {*top[:_MEASURED], *newest.values()}
     with contextlib.ExitStack() as stack:
         repos = {
-            token: repo if place == repo.location else stack.enter_context(Repo(place, repo.environment).request())
+            token: repo
+            if place == repo.location
+            else stack.enter_context(Repo(place, repo.environment).request())
             for token, place in places.items()
             if place
         }
@@ -68,7 +70,12 @@ def _is_working(family: list[Header], activity: Activity) -> bool:
         return False
     turns = [activity.turns[header.uid] for header in family if header.uid in activity.turns]
     signs = [header.updated for header in family] + [turn.started for turn in turns]
-    signs += [call.started for call in activity.calls.values() for turn in turns if call.conversation == turn.conversation]
+    signs += [
+        call.started
+        for call in activity.calls.values()
+        for turn in turns
+        if call.conversation == turn.conversation
+    ]
     return bool(turns or family[0].is_run) and max(signs) > now_ms() - _QUIET_MS
 
 
@@ -78,7 +85,7 @@ def _measure(home: Repo, catalog: Catalog, info: SessionInfo) -> SessionInfo:
         session = named_session(home, info.name)
         with session_span(session) as span:
             files = file_changes(span)
-            verdict = judge_trail(trail_of(span, catalog)).verdict
+            verdict = judge(span).verdict
     except SnapError as error:
         return replace(info, error=error.message)
     return replace(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
+from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.spans import session_span
 from gitsnap.errors import SnapError
 from gitsnap.git.blame import LineOrigin, blame
@@ -14,16 +15,15 @@ from gitsnap.git.history import LoggedCommit, is_uncommitted, log, resolve_commi
 from gitsnap.git.nesting import PathsInRepository, by_repository
 from gitsnap.git.trees import Difference, TreeView, differences
 from gitsnap.history.authors import Author, Question, find_authors, with_chapter
-from gitsnap.history.line_matching import FileEdit
-from gitsnap.capture.scanner import Scanner
-from gitsnap.store.names import now_ms
 from gitsnap.history.inner_commits import author_of
+from gitsnap.history.line_matching import AskedChange
 from gitsnap.model.brief import Why, WhyCandidate
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import present_history
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.lookup import default_session
+from gitsnap.store.names import now_ms
 from gitsnap.store.notes import Notes
 from gitsnap.store.records import History
 from gitsnap.store.session import StoredSession, is_here
@@ -56,11 +56,13 @@ def _for_path(
 
     def for_commits(commits: list[LoggedCommit], origin: LineOrigin | None = None) -> Why:
         if not holder.prefix:
-            return _for_commits(repo, caller, catalog, commits, origin.path if origin else path, origin and origin.line)
+            return _for_commits(
+                repo, caller, catalog, commits, origin.path if origin else path, origin and origin.line
+            )
         names = [name for name, header in catalog.headers.items() if is_here(repo, header) and header.pre]
         sessions = [found for name in names[:_MOST_SESSIONS] if (found := load_readable(repo, name))]
         author = author_of(sessions, holder, commits[0]) if sessions else None
-        return _answer(catalog, author and Author(author), commits[0])
+        return _answer(catalog, Author(author) if author else None, commits[0])
 
     born = (repo.in_repository or holder.prefix) and resolve_commit(git, "HEAD") is not None
     history = log(git, "HEAD", most=_MOST_COMMITS, path=inside) if born else []
@@ -77,7 +79,7 @@ def _for_path(
     if line is not None or not history or is_uncommitted(git, inside):
         session = _last_to_change(repo, catalog, path)
         if session or line is not None or not history:
-            return _answer(catalog, session and Author(session), None)
+            return _answer(catalog, Author(session) if session else None, None)
     return for_commits(history)
 
 
@@ -116,8 +118,11 @@ def _for_uncommitted_line(repo: Repo, caller: Caller, catalog: Catalog, path: st
     newest = [current.name] if current and current.name in going_on else going_on[:1]
     with Scanner(repo).temporary_capture() as (objects, now):
         head = objects.commit(now.head) if now.head else None
-        old, new = (TreeView(objects, tree).file(path) for tree in (head.tree if head else objects.empty_tree, now.tree))
-        edits = [FileEdit(objects, Difference(path, old, new), line)] if new else []
+        old, new = (
+            TreeView(objects, tree).file(path)
+            for tree in (head.tree if head else objects.empty_tree, now.tree)
+        )
+        edits = [AskedChange(objects, Difference(path, old, new), line)] if new else []
         question = Question(objects, edits, now_ms(), dict.fromkeys(newest, now.tree))
         authors = find_authors(repo, catalog, question, None)
     return _choose(catalog, authors, [], None)
@@ -139,7 +144,12 @@ def _has_made(session: StoredSession, commit: LoggedCommit) -> bool:
 
 
 def _for_commits(
-    repo: Repo, caller: Caller, catalog: Catalog, commits: list[LoggedCommit], path: str = ".", line: int | None = None
+    repo: Repo,
+    caller: Caller,
+    catalog: Catalog,
+    commits: list[LoggedCommit],
+    path: str = ".",
+    line: int | None = None,
 ) -> Why:
     """Explain the newest of the commits that a session had a part in."""
     notes = Notes(repo.shared.objects)
@@ -155,20 +165,30 @@ def _for_commits(
 
 
 def _for_commit(
-    repo: Repo, caller: Caller, catalog: Catalog, commit: LoggedCommit, noted: list[str], path: str, line: int | None
+    repo: Repo,
+    caller: Caller,
+    catalog: Catalog,
+    commit: LoggedCommit,
+    noted: list[str],
+    path: str,
+    line: int | None,
 ) -> Why:
     """Explain a commit by its content. Whoever made it may only have committed, or squashed, others' work."""
     objects = repo.shared.objects
     linked = list(filter(None, (load_readable(repo, name) for name in noted)))
     makers = [session for session in linked if _has_made(session, commit)]
-    makers = makers or list(_makers(repo, catalog, commit)) or list(_made_since_last_snapshot(repo, caller, commit))
+    makers = (
+        makers
+        or list(_makers(repo, catalog, commit))
+        or list(_made_since_last_snapshot(repo, caller, commit))
+    )
     links = objects.commit(commit.oid)
     assert links is not None
     parent = objects.commit(links.parents[0]) if links.parents else None
     changes = differences(repo.git, parent.tree if parent else objects.empty_tree, links.tree)
     wanted = [change for change in changes if path == "." or f"{change.path}/".startswith(f"{path}/")]
     # A merge brings lines that others wrote, but for those that blame gives to it.
-    edits = [FileEdit(objects, c, line) for c in wanted[:_MOST_FILES] if line or len(links.parents) < 2]
+    edits = [AskedChange(objects, c, line) for c in wanted[:_MOST_FILES] if line or len(links.parents) < 2]
     names = [maker.name for maker in makers]
     time = commit.time * 1000 + _CLOCK_SLACK_MS
     question = Question(objects, edits, time, dict.fromkeys(names, links.tree), [*names, *noted])
@@ -207,7 +227,9 @@ def _turn(author: Author | None, catalog: Catalog) -> tuple[str | None, str | No
         return None, None
     chapter, name = author.chapter, author.session.name
     run = catalog.name_of(author.session.header.parent)
-    selector = f"{run or name}/{chapter.ref}" if chapter.kind == "turn" or (run and chapter.ref != "@0") else name
+    selector = (
+        f"{run or name}/{chapter.ref}" if chapter.kind == "turn" or (run and chapter.ref != "@0") else name
+    )
     return selector, chapter.prompt or None
 
 

@@ -88,8 +88,21 @@ class Rejection(Choice):
     session: str
 
 
+class WhyCandidate(Result):
+    """A session that wrote the same lines, or others of the commit."""
+
+    session: str
+    goal: str = ""
+    turn: str | None = None
+    prompt: str | None = None
+
+
 class Why(Result):
-    """The origin of a change. `commit` is None if it is uncommitted, and `session` if none made it."""
+    """The origin of a change. `commit` is None if it is uncommitted, and `session` if none is sure.
+
+    `turn` is a selector, and `prompt` is known only in the clone that recorded it. With no `session`, any of
+    the `candidates` may have made the change; with one, they wrote other parts.
+    """
 
     commit: str | None
     subject: str | None
@@ -98,3 +111,6 @@ class Why(Result):
     brief: BriefRecord | None
     decided: tuple[Choice, ...]
     rejected: tuple[Choice, ...]
+    turn: str | None = None
+    prompt: str | None = None
+    candidates: tuple[WhyCandidate, ...] = ()

@@ -3,10 +3,15 @@
 from datetime import datetime
 
 from gitsnap.model.base import Result
+from gitsnap.model.verdict import Verdict
 
 
 class SessionInfo(Result):
-    """A session. `state` is open, closed or unreadable (see `error`); `origin` here, worktree or fetched."""
+    """A session. `state` is open, closed or unreadable (see `error`); `origin` here, worktree or fetched.
+
+    Only an overview has the fields from `author` on. There, one that was not measured has no `verdict` and no
+    counts. `task` is its message, or else its first prompt.
+    """
 
     name: str
     state: str
@@ -21,6 +26,16 @@ class SessionInfo(Result):
     updated_at: datetime | None = None
     ended_at: datetime | None = None
     error: str | None = None
+    author: str | None = None
+    task: str = ""
+    work_tree: str | None = None
+    work_tree_gone: bool = False
+    working: bool = False
+    iteration_count: int = 0
+    file_count: int | None = None
+    insertions: int | None = None
+    deletions: int | None = None
+    verdict: Verdict | None = None
 
 
 class AgentHooks(Result):

@@ -132,8 +132,13 @@ def rejections_text(rejections: Sequence[Rejection]) -> str:
 
 def why_text(why: Why) -> str:
     commit = why.commit and f"{paint(why.commit[:7], 'yellow')} {safe(why.subject or '')}"
-    session = paint(safe(why.session), "bold") if why.session else "none that was recorded"
+    unknown = "not certain" if why.candidates else "none that was recorded"
+    session = paint(safe(why.session), "bold") if why.session else unknown
     rows = [("Commit", commit or "not committed yet"), ("Session", session)]
+    rows += [(label, safe(text)) for label, text in (("Turn", why.turn), ("Prompt", why.prompt)) if text]
+    for number, other in enumerate(why.candidates):
+        label = "" if number else "Also by" if why.session else "Candidates"
+        rows.append((label, safe(f"{other.turn or other.session}  {other.prompt or other.goal}"[:120])))
     if why.goal:
         rows.append(("Goal", safe(" ".join(why.goal.split()))))
     if why.brief:

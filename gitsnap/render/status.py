@@ -1,7 +1,5 @@
 """The list of sessions, the status and the findings of fsck as text."""
 
-from collections.abc import Sequence
-
 from gitsnap.model.status import AgentHooks, FsckResult, SessionInfo, Status
 from gitsnap.render.text import ago, clip, count, paint, safe, size, some, table
 
@@ -12,20 +10,6 @@ _ORIGINS = {"fetched": "fetched", "worktree": "other work tree"}
 def _state(info: SessionInfo) -> str:
     origin = _ORIGINS.get(info.origin or "")
     return paint(info.state, *_STATE_STYLES.get(info.state, ())) + (f", {origin}" if origin else "")
-
-
-def sessions_text(infos: Sequence[SessionInfo]) -> str:
-    rows = [
-        [
-            paint(safe(info.name), "yellow"),
-            _state(info),
-            paint(ago(info.started_at), "dim") if info.started_at else "",
-            clip(info.branch or "", 30),
-            clip(info.error, 200) if info.error else clip(info.message, 60),
-        ]
-        for info in infos
-    ]
-    return "\n".join(table(rows))
 
 
 def _hook_lines(hooks: AgentHooks) -> list[str]:

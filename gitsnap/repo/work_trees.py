@@ -19,7 +19,11 @@ def work_trees(repo: Repo) -> dict[str, Location | None]:
             found[token] = repo.location
             continue
         is_main = git_dir == repo.shared.path
-        dot_git = git_dir if is_main else os.path.join(git_dir, StateFile(git_dir, "gitdir").text().removesuffix("\n"))
+        dot_git = (
+            git_dir
+            if is_main
+            else os.path.join(git_dir, StateFile(git_dir, "gitdir").text().removesuffix("\n"))
+        )
         root, name = os.path.split(os.path.normpath(dot_git))
         if name == ".git" and os.path.exists(dot_git):
             found[token] = repo.location._replace(root=root, git_dir=git_dir)

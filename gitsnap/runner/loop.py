@@ -80,7 +80,7 @@ class Loop:
                     self._warn(warning)
 
     def _open(self, repo: Repo) -> None:
-        session = open_session(self._scanner, self._caller, message=self._message)
+        session = open_session(self._scanner, self._caller, message=self._message, is_run=True)
         self._name, self._pointer = session.name, pointer_to(session)
 
     def _checkpoint(self, repo: Repo) -> None:

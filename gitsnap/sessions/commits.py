@@ -6,8 +6,17 @@ HEAD's reflog tells them apart. It stays in this clone, so each snapshot records
 import hashlib
 import re
 
-from gitsnap.git.history import LoggedCommit, ReflogEntry, existing, head_reflog, log, off_every_branch
-from gitsnap.git.history import listed_commits, resolve_commit, same_change
+from gitsnap.git.history import (
+    LoggedCommit,
+    ReflogEntry,
+    existing,
+    head_reflog,
+    listed_commits,
+    log,
+    off_every_branch,
+    resolve_commit,
+    same_change,
+)
 from gitsnap.repo.repo import Repo
 from gitsnap.store.records import History, OwnCommit
 
@@ -55,7 +64,8 @@ def _made_here(repo: Repo, entries: list[ReflogEntry], known: list[LoggedCommit]
             same = (c for c in made.values() if c.author_time == commit.author_time)
             namesakes = (own for own in made.values() if own.subject == commit.subject)
             if any(retitles or own.subject == commit.subject for own in same) or any(
-                same_change(repo.git, own.oid, commit.oid) for own in namesakes  # as after --ignore-date
+                same_change(repo.git, own.oid, commit.oid)
+                for own in namesakes  # as after --ignore-date
             ):
                 made[commit.oid] = commit
         previous = commit.oid

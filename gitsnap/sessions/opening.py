@@ -65,6 +65,7 @@ def unwritten_session(
         updated=0,
         message=message,
         agent=caller.agent,
+        author=(repo.settings.text("user.name") or "")[:200],
         parent=parent.uid if parent else None,
         resumed=resumed,
         iteration=max(numbered_iterations(parent), default=0) + 1 if parent else 0,
@@ -79,7 +80,9 @@ def make_latest(session: StoredSession, caller: Caller) -> None:
         pointer.write(pointer_to(session))
 
 
-def open_session(scanner: Scanner, caller: Caller, *, message: str | None = None) -> StoredSession:
+def open_session(
+    scanner: Scanner, caller: Caller, *, message: str | None = None, is_run: bool = False
+) -> StoredSession:
     """Open the session that the caller named, or one with a fresh name, and take its pre."""
     repo, message = scanner.repo, checked_message(message)
     if caller.session is not None:
@@ -96,7 +99,7 @@ def open_session(scanner: Scanner, caller: Caller, *, message: str | None = None
             # The pointer goes first: after a crash it leads nowhere, rather than to an older session.
             make_latest(session, caller)
             with writing(session) as write:
-                write.update(created=state.time)
+                write.update(created=state.time, is_run=is_run)
                 add_snapshot(write, state, "pre", message=message)
     thin_if_due(write)  # nothing is due yet, but a mistyped limit is best told of now
     return write.session

@@ -37,6 +37,8 @@ class Header(NamedTuple):
     automatic_count: int = 0
     automatic_bytes: int = 0
     automatic_since: Time | None = None
+    author: str = ""
+    is_run: bool = False
 
     @property
     def final(self) -> RecordId | None:

@@ -79,6 +79,8 @@ def test_a_conversation_that_was_left_open_does_not_hide_a_later_run(repo):
     agent = Agent(repo)
     agent.prompt()
     repo.snap("run", "-s", "helper", "--", "true")
+    assert repo.snaps.session().report().session == agent.session.name
+    agent.write("a", "more\n")
     agent.stop()
     assert repo.snaps.session().report().session == agent.session.name
     repo.snap("run", "-s", "night", "--", "true")

@@ -69,7 +69,11 @@ def test_it_names_the_turn_and_only_here_its_prompt(repo, session):
     repo.turn("S", "echo 'the second line' >> a", "write two")
     for _ in ("uncommitted", "committed"):
         answers = [repo.snaps.why(f"a:{line}") for line in (1, 2, 3)]
-        assert [(why.turn, why.prompt) for why in answers] == [(None, None), ("S/@1", "write one"), ("S/@2", "write two")]
+        assert [(why.turn, why.prompt) for why in answers] == [
+            (None, None),
+            ("S/@1", "write one"),
+            ("S/@2", "write two"),
+        ]
         repo.commit("both")
     assert "write two" in repo.snap("why", "a:3").out
     session.post()

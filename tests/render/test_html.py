@@ -2,19 +2,12 @@ import html
 import os
 import re
 import sys
-from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from gitsnap.compare.spans import span_of
-from gitsnap.history.review import gather_review
-from gitsnap.model.review import Churn, TimelineEvent
+from gitsnap.render.html import diffs
 from gitsnap.render.html.brief import brief_html
-from gitsnap.render.html.chart import chart_of
-from gitsnap.render.html.timeline import shown_timeline
-from gitsnap.repo.caller import Caller
-from tests.render.browser import CHROMIUM, started
-from tests.support import BRIEF
+from gitsnap.render.html.lines import hunk_lines
 
 TESTS = ["sh", "-c", "! grep -q bug a"]
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)<\\script>"
@@ -25,14 +18,12 @@ def words(page, section):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", inner)).split())
 
 
-def timeline(repo, name, *ends):
-    start, end, *_ = (*ends, None, None)
-    with repo.opened() as opened, span_of(opened, Caller(opened.root, name), start, end) as span:
-        return gather_review(span).timeline
+def commands(page, label):
+    return [html.unescape(text) for text in re.findall(rf"<span>[^<]*{label}</span><code>([^<]*)", page)]
 
 
-def shape(events):
-    return [(event.kind, shape(event.inside)) if event.inside else event.kind for event in events]
+def row(page, number):
+    return re.search(rf'(?s)<details id="at-{number}".*?(?=<details id="at-|</section>)', page)[0]
 
 
 def run_loop(repo, *contents):
@@ -58,51 +49,24 @@ def test_the_verdict_says_whether_the_tests_are_for_the_final_tree(repo, session
     repo.write("b", "later\n")
     session.post()
     verdict = words(session.report_html(), "verdict")
-    assert verdict.startswith("Tests passed, but the final tree is untested")
-    assert "Changed since b" in verdict
+    assert verdict.startswith("Stale: tests passed, but the final tree is untested")
 
 
-def test_a_loop_names_the_iteration_that_broke_the_tests(repo):
+def test_each_iteration_has_its_own_diff_and_commands_that_work(repo):
     night = run_loop(repo, "ok\n", "bug\n", "fine\n", "bug\nagain\n")
     page = night.report_html()
-    assert re.fullmatch(
-        r"Tests fail on the final tree .* Iteration 4 \(i4\) broke the tests at \d\d:\d\d\. "
-        r"Iteration 2 \(i2\) broke the tests at \d\d:\d\d; they passed again at \d\d:\d\d, in iteration 3\.",
-        words(page, "verdict"),
-    )
-    assert re.findall(r'<rect class="(passed|failed)"', page) == ["passed", "failed"] * 2
+    assert words(page, "verdict").startswith("Tests fail")
+    assert re.findall(r'id="(at-\d)" class="event broke', page) == ["at-2", "at-4"]
     assert set(re.findall(r'href="#([^"]+)"', page)) <= set(re.findall(r' id="([^"]+)"', page))
     assert page == night.report_html()
+    assert "step 3" in row(page, 3) and ">fine<" in row(page, 3) and "again" not in row(page, 3)
 
-    events = timeline(repo, "night")
-    iteration = ("iteration", ["pre", "checkpoint", "checkpoint", "test", "commit", "post"])
-    assert shape(events) == ["pre", *[iteration] * 4, "post"]
-    assert [event.churn[:3] for event in events[1:-1]] == [(1, 1, 1)] * 3 + [(1, 2, 1)]
-    for command in set(re.findall(r"<code>git snap (\w+ -s i2[^<]*)", page)):
-        repo.snap(*command.split(), *(["--yes"] if command.startswith("rewind") else []))
+    repo.sh(commands(row(page, 4), "Take back this alone")[0] + " --yes")
+    assert repo.read("a") == "fine\n"
+    undone = row(night.report_html(), 4)
+    assert ">undone<" in undone and not commands(undone, "Take back this alone")
+    repo.sh(commands(row(page, 2), "Go back to before it")[0] + " --yes")
     assert repo.read("a") == "ok\n"
-
-
-def test_a_turn_is_judged_by_its_last_run(repo, session):
-    def writing(*contents):
-        def work():
-            for content in contents:
-                repo.write("a", content)
-                session.test(TESTS)
-
-        return work
-
-    session.test(TESTS)
-    repo.turn("S", writing("bug\n", "mended\n"))
-    repo.turn("S", writing("bug\n"))
-    repo.snaps.apply(session.plan_undo())
-    events = timeline(repo, "S")
-    tested = ["checkpoint", "test"]
-    assert shape(events) == [
-        *("pre", "test", ("turn", tested * 2), ("turn", tested), ("undo", ["checkpoint"]), "now")
-    ]
-    assert [event.broke_tests for event in events if event.kind == "turn"] == [False, True]
-    assert "Turn 2 broke the tests" in words(session.report_html(), "verdict")
 
 
 def test_prompts_are_only_in_the_owners_page_which_says_so(repo, session):
@@ -116,7 +80,12 @@ def test_prompts_are_only_in_the_owners_page_which_says_so(repo, session):
     other = repo.clone("other")
     other.snaps.fetch()
     theirs = other.snaps.session("S").report_html()
-    assert "Turn 1" in theirs and "private thought" not in theirs and 'id="private"' not in theirs
+    assert (
+        not commands(theirs, "Take back this alone")
+        and 'id="at-1"' in theirs
+        and "private thought" not in theirs
+        and 'id="private"' not in theirs
+    )
 
 
 def test_two_snapshots_bound_the_timeline(repo, session):
@@ -124,18 +93,16 @@ def test_two_snapshots_bound_the_timeline(repo, session):
     for name in ("one", "two", "three"):
         repo.write(name, "x\n")
         ids.append(session.checkpoint(message=name).id)
-    assert [event.message for event in timeline(repo, "S", *ids[:2])] == ["one", "two"]
+    shown = words(session.report_html(*ids[:2]), "timeline")
+    assert "two" in shown and "three" not in shown
     assert "1 added" in words(session.report_html(*ids[:2]), "files")
 
 
-def test_churn_follows_renames_and_survives_binary_files(repo, session):
+def test_renames_and_binary_files(repo, session):
     repo.sh("git mv a renamed; printf '\\0\\1' > binary; echo more >> b")
     session.checkpoint()
-    churn = timeline(repo, "S")[1].churn
-    assert churn[:3] == (3, 1, 0)
-    assert [file.path for file in churn.largest] == ["b", "binary", "renamed"]
     files = words(session.report_html(), "files")
-    assert "a → renamed" in files and "Binary files" in files
+    assert "a → renamed" in files and "A binary" in files
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="its file names must be UTF-8")
@@ -156,17 +123,44 @@ def test_a_brief_keeps_only_web_links_and_loads_nothing():
     assert re.findall(r'href="([^"]*)', page) == ["https://example.invalid/a.png", "https://example.invalid/"]
 
 
-def test_a_large_change_makes_a_bounded_page(repo, session):
-    for number in range(1010):
-        repo.write(f"many/{number:04}", "line\n" * 40)
-    repo.write("zz-long", "".join(f"{number}\n" for number in range(5000)))
-    repo.write("zz-wide", "wide" * 5000 + "\n" * 50)
+def test_300_files_and_26000_lines_are_shown_whole(repo, session):
+    for number in range(299):
+        repo.write(f"folder{number % 7}/{number}", "".join(f"line {n}\n" for n in range(70)))
+    repo.write("long", "".join(f"{number}\n" for number in range(5070)))
     page = session.report_html()
-    assert len(page) < 1_500_000
-    assert page.count('<details class="file">') == 1000
-    files = words(page, "files")
-    assert "the 1,000 most changed of 1,012" in files and "more characters]" in files
-    assert re.search(r"zz-long .*\+0\+1\+2.* Cut short\. See it with git snap diff S -- PATH", files)
+    counts = [page.count(text) for text in ('<details class="file"', '<p class="add"', "<h3>", "Cut short")]
+    assert counts == [300, 26_000, 7, 0]
+
+
+def test_a_cut_gives_the_command_for_the_rest(repo, session, monkeypatch):
+    monkeypatch.setattr(diffs, "MOST_FILES", 2)
+    monkeypatch.setattr(diffs, "MOST_CHANGED_LINES", 12)
+    sizes = {"it's [a]*": 30, "it's a": 2, "tiny": 1}
+    repo.turn("S", lambda: [repo.write(name, "x\n" * size) for name, size in sizes.items()])
+    page = session.report_html()
+    assert page.count('<p class="add"') == 2 * 12
+    assert [repo.sh(command, cwd="d").count("\n+x") for command in commands(page, "See it all")] == [30, 30]
+    assert [repo.sh(command).count("\n+x") for command in commands(page, "See all")] == [33, 33]
+
+
+def shown(*lines):
+    return [str(line.html) for line in hunk_lines("@@ -1 +1 @@", lines)]
+
+
+def test_changed_words_are_marked():
+    assert shown("-if a < 10: go(b)", "+# new", "+if a < 20: go(c)") == [
+        "if a &lt; <mark>10</mark>: go(<mark>b</mark>)",
+        "# new",
+        "if a &lt; <mark>20</mark>: go(<mark>c</mark>)",
+    ]
+    assert shown(" same\r", "-one\r", "+two\r") == ["same", "one", "two"]
+    assert shown("-same\r", "+same") == ["same<i>CRLF</i>", "same"]
+
+
+def test_a_very_long_line_shows_each_changed_part():
+    line = "word " * 4000 + "{}" + " word" * 4000 + " {} " + "end " * 4000
+    _, new = shown("-" + line.format("old", "first"), "+" + line.format("NEEDLE", "SECOND"))
+    assert "<mark>NEEDLE</mark>" in new and "<mark>SECOND</mark>" in new and len(new) < 1000
 
 
 def test_more_checkpoints_start_no_more_processes(repo, session, tmp_path):
@@ -180,56 +174,3 @@ def test_more_checkpoints_start_no_more_processes(repo, session, tmp_path):
         return trace.read_text().count("built-in: git")
 
     assert 0 < processes(range(1)) == processes(range(1, 9))
-
-
-def test_a_very_long_timeline_is_folded_and_cut_but_all_of_it_is_drawn():
-    start = datetime(2026, 4, 22, tzinfo=timezone.utc)
-    events = [
-        TimelineEvent(
-            kind="checkpoint", name=str(n), session="S", time=start + timedelta(n), churn=Churn(1, 2, 1, ())
-        )
-        for n in range(3000)
-    ]
-    (folded,), omitted = shown_timeline(events)
-    assert (len(folded.inside), folded.inside[-1].name, omitted) == (2500, "2999", 500)
-    columns = chart_of(events).columns
-    assert (len(columns), sum(column.insertions for column in columns)) == (100, 6000)
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
-def test_in_a_browser(repo, tmp_path):
-    session = repo.snaps.pre("S", message=MARKUP)
-    repo.turn("S", lambda: repo.write(MARKUP + "x" * 150, f"</pre>{MARKUP * 9}\n"), MARKUP)
-    session.test(TESTS)
-    repo.turn("S", "echo bug > a")
-    repo.commit(MARKUP)
-    session.test([*TESTS, MARKUP])
-    draft = session.draft(BRIEF.replace("The retry works.", f"{MARKUP} ![x](missing.png)"))
-    session.save(draft, confirm=draft.code)
-    page = tmp_path / "page.html"
-    page.write_text(session.report_html(), encoding="utf-8")
-    background = "getComputedStyle(document.body).backgroundColor.match(/\\d+/g).map(Number)"
-
-    with started(tmp_path / "profile") as browser:
-        browser.open(page)
-        assert [sent["request"]["url"] for sent in browser.seen("Network.requestWillBeSent")] == [
-            page.as_uri()
-        ]
-        assert browser.seen("Log.entryAdded") == []
-        assert browser.value("document.querySelectorAll('script, img, iframe, link').length") == 0
-        for selector in ("h1", "#verdict", "#timeline", "#brief", "#files"):
-            assert MARKUP in browser.value(f"document.querySelector('{selector}').innerText")
-        assert "gitsnap:" not in browser.value("document.querySelector('#brief').innerText")
-        assert min(browser.value(background)) > 200
-
-        diff_is_shown = "document.querySelector('#files').innerText.includes('+</pre>')"
-        assert not browser.value(diff_is_shown)
-        browser.click(".file summary")
-        assert browser.value(diff_is_shown)
-        browser.click(".column .back")
-        assert "Turn 1" in browser.value("document.querySelector(':target').innerText")
-
-        browser.open(page, width=360, scheme="dark")
-        assert max(browser.value(background)) < 50
-        assert browser.value("[...document.querySelectorAll('details')].map(d => d.open = true).length")
-        assert browser.value("document.documentElement.scrollWidth") <= 360

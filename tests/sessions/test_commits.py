@@ -22,5 +22,7 @@ def test_a_recorded_commit_by_another_identity_survives_too(repo, session):
 def test_a_rebase_that_resets_dates_keeps_only_the_sessions_commit(repo):
     repo.sh("echo older > b; git commit -qam wip --date=2001-01-01T00:00:00")
     session = repo.snaps.pre("S")
-    repo.sh("echo mine > a; git commit -qam wip --date=2002-01-01T00:00:00; git rebase -q --ignore-date HEAD~2")
+    repo.sh(
+        "echo mine > a; git commit -qam wip --date=2002-01-01T00:00:00; git rebase -q --ignore-date HEAD~2"
+    )
     assert [commit[:7] for commit in session.post().commits] == [repo.git("rev-parse", "HEAD")[:7]]

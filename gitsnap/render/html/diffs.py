@@ -28,7 +28,7 @@ class FilePatch(NamedTuple):
     lines: list[str]
 
 
-class Hunk(NamedTuple):
+class ShownHunk(NamedTuple):
     header: str
     lines: list[Line]
 
@@ -39,7 +39,7 @@ class ShownFile(NamedTuple):
     anchor: str
     change: FileChange
     notes: list[str]
-    hunks: list[Hunk]
+    hunks: list[ShownHunk]
     rest: str
 
 
@@ -117,7 +117,7 @@ def _shown_file(diff: Diff, number: int, change: FileChange, room: int) -> Shown
         lines = lines[: changed[room]] if room < len(changed) else lines
     starts = [position for position, line in enumerate(lines) if line.startswith("@@")]
     hunks = [
-        Hunk(lines[start], list(hunk_lines(lines[start], lines[start + 1 : end])))
+        ShownHunk(lines[start], list(hunk_lines(lines[start], lines[start + 1 : end])))
         for start, end in zip(starts, [*starts[1:], len(lines)], strict=False)
     ]
     cut = len(lines) < len(patch.lines) or any(line.cut for hunk in hunks for line in hunk.lines)

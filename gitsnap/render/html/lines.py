@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
-from os.path import commonprefix
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -14,8 +13,10 @@ from gitsnap.render.text import safe_block
 _LONGEST_LINE = 1000
 _CONTEXT = 60
 _MOST_WORDS = 200
+_MOST_CHANGES = 20
+_IN_STEP = 8
 _LOOK_AHEAD = 4
-_WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+_WORD = re.compile(r"\w{1,40}|\s{1,40}|.", re.DOTALL)
 _STYLES = {"+": "add", "-": "del", "\\": "note"}
 
 # A line in parts, of which every second one has changed.
@@ -31,19 +32,46 @@ class Line(NamedTuple):
     cut: bool
 
 
+def _shared_start(old: list[str], new: list[str]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def _equal_runs(old: list[str], new: list[str]) -> list[tuple[int, int, int]]:
+    """Return (start in old, start in new, length) for the equal runs. The first and last are the two ends."""
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    before, after = old[start : len(old) - end], new[start : len(new) - end]
+    if max(len(before), len(after)) <= _MOST_WORDS:
+        found = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
+        inner = [(a, b, size) for a, b, size in found if "".join(before[a : a + size]).strip()]
+    else:
+        inner = list(_runs_in_step(before, after))
+    runs = [(start + a, start + b, size) for a, b, size in inner]
+    return [(0, 0, start), *runs, (len(old) - end, len(new) - end, end)]
+
+
+def _runs_in_step(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Yield equal runs of a line too long to compare whole, by finding where the two fall in step again."""
+    a = b = 0
+    for _ in range(_MOST_CHANGES):
+        ahead = {tuple(new[n : n + _IN_STEP]): n for n in reversed(range(b, min(b + _MOST_WORDS, len(new))))}
+        steps = [
+            (n, ahead.get(tuple(old[n : n + _IN_STEP]))) for n in range(a, min(a + _MOST_WORDS, len(old)))
+        ]
+        matches = [(n, m) for n, m in steps if m is not None]
+        if not matches:
+            return
+        a, b = min(matches, key=sum)
+        size = _shared_start(old[a:], new[b:])
+        yield a, b, size
+        a, b = a + size, b + size
+
+
 def _marked(old: str, new: str) -> tuple[_Parts, _Parts] | None:
     """Return both lines in parts, or None if they have too little in common."""
     before, after = _WORD.findall(old), _WORD.findall(new)
-    if max(len(old), len(new)) > _LONGEST_LINE:  # one word may be all of it
-        before, after = list(old), list(new)
-    start = len(commonprefix([before, after]))
-    end = len(commonprefix([before[start:][::-1], after[start:][::-1]]))
-    middles = before[start : len(before) - end], after[start : len(after) - end]
-    blocks = [(0, 0, start)]
-    if all(1 < len(middle) <= _MOST_WORDS for middle in middles):
-        found = SequenceMatcher(None, *middles, autojunk=False).get_matching_blocks()
-        blocks += [(start + a, start + b, n) for a, b, n in found if "".join(middles[0][a : a + n]).strip()]
-    blocks.append((len(before) - end, len(after) - end, end))
+    blocks = _equal_runs(before, after)
     sides: tuple[_Parts, _Parts] = ([], [])
     for side, words in enumerate((before, after)):
         done = 0

@@ -41,7 +41,9 @@ def _with_links(text: str, rows: Sequence[ShownRow]) -> Markup:
     anchors = {shown.row.ref: shown.anchor for shown in rows}
     link = Markup('<a href="#{}">{}</a>')
     parts = re.split(r"(?<!\w)(@\d+)", safe(text))
-    return Markup().join(link.format(anchors[p], p) if n % 2 and p in anchors else p for n, p in enumerate(parts))
+    return Markup().join(
+        link.format(anchors[p], p) if n % 2 and p in anchors else p for n, p in enumerate(parts)
+    )
 
 
 def review_page(review: Review) -> str:

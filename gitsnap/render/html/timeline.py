@@ -40,10 +40,14 @@ def _diff(row: LogRow, anchor: str) -> Diff:
     for path, insertions, deletions in row.changes:
         status, old_path, *_ = patches.get(as_in_patch(path)) or ("modified", None)
         changes.append(
-            FileChange(path=path, status=status, old_path=old_path, insertions=insertions, deletions=deletions)
+            FileChange(
+                path=path, status=status, old_path=old_path, insertions=insertions, deletions=deletions
+            )
         )
     # A checkpoint's selector means a state, not a change.
-    command = f"git diff {' '.join(row.trees)}" if row.kind == "checkpoint" else f"git snap diff {_selector(row)}"
+    command = (
+        f"git diff {' '.join(row.trees)}" if row.kind == "checkpoint" else f"git snap diff {_selector(row)}"
+    )
     return Diff(anchor, command, changes, patches)
 
 
@@ -65,10 +69,10 @@ def shown_rows(review: Review) -> list[ShownRow]:
         for number, row in enumerate(review.rows, 1)
     ]
     diffs = shown_diffs([_diff(row, anchor) for row, anchor in zip(review.rows, anchors, strict=True)])
-    judged = {row.ref: row.broke_tests for row in review.report.iterations}
+    judged = {row.session: row.broke_tests for row in review.report.iterations}
     shown, passing = [], False
     for anchor, row, diff in zip(anchors, review.rows, diffs, strict=True):
-        broke = judged.get(row.ref, bool(passing and row.tests and not row.tests.success))
+        broke = judged.get(row.id, bool(passing and row.tests and not row.tests.success))
         passing = row.tests.success if row.tests else passing
         shown.append(ShownRow(anchor, row, diff, _commands(row, here=review.here), broke))
     return shown
