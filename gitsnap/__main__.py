@@ -4,7 +4,8 @@ import gc
 import os
 import sys
 
-from gitsnap.api import UNSUPPORTED
+from gitsnap.system import UNSUPPORTED
+from gitsnap.watcher.protocol import COMMANDS
 
 _ALWAYS_SCAN = ("pre", "checkpoint", "post", "rewind", "undo")
 
@@ -12,6 +13,14 @@ _ALWAYS_SCAN = ("pre", "checkpoint", "post", "rewind", "undo")
 def _dispatch(args: list[str]) -> int:
     # Hooks go past click: it is slow to import, and exits 2 on bad usage, which agents read as a veto.
     wants_help = not {"-h", "--help"}.isdisjoint(args)
+    if args and not wants_help and args[0] in COMMANDS:
+        from gitsnap.watcher.client import ask_watcher
+
+        try:
+            if (code := ask_watcher(args)) is not None:
+                return code
+        except KeyboardInterrupt:
+            return 0 if args[0] == "hook" else 130
     if args[:1] == ["hook"] and not wants_help:
         from gitsnap.agents.hook import run_hook
 

@@ -6,6 +6,7 @@ import sysconfig
 import pytest
 
 from tests.support import Repo
+from tests.watcher.watching import WITH_WATCHER, end_watchers
 
 _AGENT_PREFIXES = ("GIT_", "CLAUDE", "CODEX", "GEMINI", "CURSOR", "COPILOT", "QWEN", "PI_", "XDG_")
 _CONFIG = """\
@@ -26,7 +27,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def _seal(patch, home):
     home.mkdir()
-    (home / ".gitconfig").write_text(_CONFIG)
+    (home / ".gitconfig").write_text(_CONFIG + ("" if WITH_WATCHER else "[snap]\nwatcher = false\n"))
     for name in os.environ:
         if name.startswith(_AGENT_PREFIXES) or name in ("NO_COLOR", "EDITOR", "VISUAL", "PAGER"):
             patch.delenv(name)
@@ -44,6 +45,9 @@ def sealed(tmp_path, monkeypatch):
     """No test sees this machine's own home, git configuration or agent."""
     _seal(monkeypatch, tmp_path / "home")
     monkeypatch.chdir(tmp_path)
+    yield
+    if WITH_WATCHER:
+        end_watchers(tmp_path)
 
 
 @pytest.fixture(scope="session")

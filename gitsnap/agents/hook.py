@@ -37,6 +37,11 @@ def _answer(args: list[str]) -> dict[str, object]:
         reply = _record(adapter, payload)
     except (SnapError, OSError) as error:
         reply = Reply(warning=_complain(adapter, payload, UNREADABLE_EVENT, error))
+    return answer_with(adapter, payload, reply)
+
+
+def answer_with(adapter: Adapter, payload: Payload, reply: Reply) -> dict[str, object]:
+    """Return the recorder's reply as the agent takes it."""
     context = ""
     if reply.brief or reply.since or reply.other_briefs or reply.compacted or reply.put_back:
         from gitsnap.render.context import context_text  # loads every result class
@@ -48,7 +53,7 @@ def _answer(args: list[str]) -> dict[str, object]:
 def _record(adapter: Adapter, payload: Payload) -> Reply:
     event = adapter.parse(payload)
     if event is None:
-        cause = _unknown(payload.text("hook_event_name"))
+        cause = unknown_event(payload.text("hook_event_name"))
         return Reply(warning=cause and _odd(adapter, payload, cause))
     from gitsnap.recorder.daemons import without_stale_names
     from gitsnap.recorder.delivery import deliver
@@ -65,7 +70,7 @@ def _record(adapter: Adapter, payload: Payload) -> Reply:
     return replies[0]._replace(warning="; ".join(warnings))
 
 
-def _unknown(name: str) -> str:
+def unknown_event(name: str) -> str:
     """Return what is wrong with the name of an event that is not recorded, or ""."""
     # An agent that runs another's hooks also sends that one's events, in its own spelling.
     if any(name.lower() == known.lower() for adapter in ADAPTERS.values() for known in adapter.events):

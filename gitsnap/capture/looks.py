@@ -25,7 +25,7 @@ from gitsnap.system.reading import NotReadable, is_settled, read_file, signature
 _ABSENT: tuple[int, ...] = ()
 
 
-class _SeenFile(NamedTuple):
+class SeenFile(NamedTuple):
     """A file at the last look. With no `signature`, it was too new to be trusted by one."""
 
     signature: tuple[int, ...] | None
@@ -49,9 +49,9 @@ def same_side(one: Side | None, other: Side | None) -> bool:
 class Look:
     """One look. Hold both locks from making it until `save`, and record its changes before that."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, kept_in: state_files.StateKind = state_files.LAST_LOOK) -> None:
         self._repo = repo
-        self._cache = Cache(repo.state(state_files.LAST_LOOK))
+        self._cache = Cache(repo.state(kept_in))
         last = self._cache.old
         self.is_first = not last
         self.last_head: str | None = last.get("head")
@@ -61,8 +61,7 @@ class Look:
         self.inner = self.last_inner
         self._ignored_folders: tuple[str, ...] = last.get("ignored folders", ())
         self._files = {
-            path: _SeenFile(seen, side and Side(*side))
-            for path, (seen, side) in last.get("files", {}).items()
+            path: SeenFile(seen, side and Side(*side)) for path, (seen, side) in last.get("files", {}).items()
         }
         self._views: dict[str | None, TreeView] = {}
         self.changes: list[FileStep] = []
@@ -146,7 +145,7 @@ class Look:
         side = self._read(path, info, stored) if info else None
         # Of a file that is not read, the signature is all there is to go by.
         trusted = info is None or is_settled(info, started_ns) or (side and side.oid is None)
-        self._files[path] = _SeenFile(present if trusted else None, side)
+        self._files[path] = SeenFile(present if trusted else None, side)
         if known:
             before = known.side
         elif self.is_first or (may_be_unlisted and info and is_settled(info, self.last_scan_ns)):

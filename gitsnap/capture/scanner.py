@@ -15,6 +15,7 @@ from gitsnap.repo.repo import Repo
 
 if TYPE_CHECKING:
     from gitsnap.capture.capture import Capture, Sighting
+    from gitsnap.capture.finishing import FinishedScan
     from gitsnap.git.objects import Objects
 
 _Found = TypeVar("_Found")
@@ -42,6 +43,10 @@ class Scanner:
         if self._started is None and self.repo.shared.exists:
             self._started = self._scan()
 
+    def by_events(self) -> contextlib.AbstractContextManager[None]:
+        """Return a context in which a capture may go by file events, if this scanner hears any."""
+        return contextlib.nullcontext()
+
     def _scan(self) -> tuple[Scan, contextlib.ExitStack]:
         """Return a running scan, and the work tree's lock. Where `.git` is read-only, it takes none."""
         repo, writable = self.repo, os.access(self._state_folder, os.W_OK)
@@ -53,7 +58,7 @@ class Scanner:
             scan = start_scan(repo.git, repo.git_dir, copies, warm=cache, tracked_only=repo.tracked_only)
             return scan, held.pop_all()
 
-    def _finish(self, reader: Callable[[Scan], _Found]) -> _Found:
+    def _finish(self, reader: Callable[[Scan | FinishedScan], _Found]) -> _Found:
         """Hand the started scan, or a new one, to `reader`."""
         if self._started and not self._started[0].has_its_index():  # a second scanner has replaced the copy
             self.__exit__()
@@ -74,7 +79,7 @@ class Scanner:
     def capture(self, objects: Objects | None = None) -> Capture:
         """Return the present state, with its content written to `objects` or else the shared store."""
 
-        def read(scan: Scan) -> Capture:
+        def read(scan: Scan | FinishedScan) -> Capture:
             from gitsnap.capture.worktree import capture_scanned  # loads dulwich while git scans
 
             target = objects or self.repo.shared.objects

@@ -2,17 +2,17 @@
 
 from gitsnap.capture.bounds import Bounds
 from gitsnap.capture.capture import Sighting
+from gitsnap.capture.finishing import FinishedScan
 from gitsnap.capture.specials import Walk
 from gitsnap.capture.untracked import FORMERLY_IGNORED, TOO_MANY, Selection
 from gitsnap.git.objects import Entry
-from gitsnap.git.scan import Scan
 from gitsnap.git.status import WorkTreeStatus
 from gitsnap.policy import is_safe_path
 from gitsnap.system.reading import TEMPORARY_NAME
 
 
 def sighting_of(
-    scan: Scan,
+    scan: FinishedScan,
     status: WorkTreeStatus,
     selection: Selection,
     hidden: dict[str, Entry],

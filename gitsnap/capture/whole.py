@@ -158,25 +158,49 @@ class InnerCaptures:
 
 @contextlib.contextmanager
 def _captured(
-    repo: Repo, objects: Objects, paths: list[str], capture_one: CaptureOne, *, locked: bool
+    repo: Repo,
+    objects: Objects,
+    paths: list[str],
+    capture_one: CaptureOne,
+    known: dict[object, Any],
+    *,
+    locked: bool,
 ) -> Iterator[InnerCaptures]:
-    """Yield the inner captures, safe from pruning. Unless `locked`, their content goes to `objects`."""
+    """Yield the inner captures, safe from pruning. Unless `locked`, their content goes to `objects`.
+
+    Clean ones are left in `known`, which a watcher passes again only while nothing in them has changed.
+    """
     with Lock(repo.state(state_files.INNER_LOCK).path) if locked else contextlib.nullcontext():
         if locked and not repo.inner.exists:
             repo.inner.create()
             for reader in (objects.reader, repo.shared.objects.reader):  # it was started without that store
                 reader.close()
         target = f"{repo.inner.path}/objects" if locked else objects.folder
-        inner = InnerCaptures(repo, capture_one, target, locked=locked)
-        inner.take(paths)
+        # The cache goes whenever the objects that it vouches for may have.
+        cache = repo.state(state_files.INNER_CACHE)
+        if not (inner := known.get((cache.read(), *sorted(paths)))):
+            inner = InnerCaptures(repo, capture_one, target, locked=locked)
+            inner.take(paths)
+            known.clear()
+            if locked and not inner.failed and not any(found.uncommitted for found in inner.found.values()):
+                known[(cache.read(), *sorted(paths))] = again = copy.copy(inner)
+                again.bytes_added = 0
         yield inner
 
 
 def with_inner(
-    repo: Repo, objects: Objects, outer: Capture, capture_one: CaptureOne, *, locked: bool
+    repo: Repo,
+    objects: Objects,
+    outer: Capture,
+    capture_one: CaptureOne,
+    known: dict[object, Any],
+    *,
+    locked: bool,
 ) -> Capture:
     """Return the capture with its `inner` part, of which no object goes to the shared store."""
-    with _captured(repo, objects, inner_paths(outer.detail.skipped), capture_one, locked=locked) as inner:
+    with _captured(
+        repo, objects, inner_paths(outer.detail.skipped), capture_one, known, locked=locked
+    ) as inner:
         lasting = objects is repo.shared.objects
         layer = copy.copy(objects)
         if lasting:  # it reads both stores, and writes to the inner one
@@ -205,7 +229,9 @@ def with_inner(
     )
 
 
-def sight_inner(repo: Repo, outer: Sighting, paths: list[str], capture_one: CaptureOne) -> Sighting:
+def sight_inner(
+    repo: Repo, outer: Sighting, paths: list[str], capture_one: CaptureOne, known: dict[object, Any]
+) -> Sighting:
     """Return the sighting with what the inner work trees at `paths` add to it."""
-    with _captured(repo, repo.shared.objects, paths, capture_one, locked=True) as inner:
+    with _captured(repo, repo.shared.objects, paths, capture_one, known, locked=True) as inner:
         return inner.sighting(outer)

@@ -1,17 +1,16 @@
 """A capture: one scan, then work in proportion to what changed."""
 
-import contextlib
 import os
 
 from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.capture.capture import Capture, Sighting
 from gitsnap.capture.changes import NESTED, REJECTED, SUBMODULE, ChangedFiles
 from gitsnap.capture.detail import describe_changes, describe_skip, withheld_warning
+from gitsnap.capture.finishing import FinishedScan, finish_scan
 from gitsnap.capture.former import set_apart, workspace_members
 from gitsnap.capture.ignoring import formerly_ignored_paths, keep_outer_rules, set_formerly_ignored, shareable
 from gitsnap.capture.key_files import read_key_files
 from gitsnap.capture.sighting import sighting_of
-from gitsnap.capture.specials import Walk, walk_folders
 from gitsnap.capture.staged import new_secrets, rejected_in_index, withheld_entries
 from gitsnap.capture.trees import TreeBuilder
 from gitsnap.capture.uncovered import inner_paths, with_digests
@@ -21,7 +20,7 @@ from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.reader import damaged
 from gitsnap.git.rules import link_above
 from gitsnap.git.scan import Scan
-from gitsnap.git.status import IndexFacts, WorkTreeStatus, finish_index_facts, finish_status, hidden_entries
+from gitsnap.git.status import WorkTreeStatus, hidden_entries
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.policy import is_secret_name
 from gitsnap.repo import state_files
@@ -29,28 +28,29 @@ from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 
 
-def capture_scanned(repo: Repo, objects: Objects, scan: Scan) -> Capture:
+def capture_scanned(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Capture:
     """Finish a running scan, and write what it found to `objects`, but for inner repositories' content."""
     outer = _capture_one(repo, objects, scan)
     if not inner_paths(outer.detail.skipped):
         return outer
     from gitsnap.capture.whole import with_inner  # loads what only inner repositories need
 
+    known = scan.inner if isinstance(scan, FinishedScan) else {}
     return with_inner(
-        repo, objects, outer, _capture_one, locked=scan.locked or objects is repo.shared.objects
+        repo, objects, outer, _capture_one, known, locked=scan.locked or objects is repo.shared.objects
     )
 
 
-def _capture_one(repo: Repo, objects: Objects, scan: Scan) -> Capture:
+def _capture_one(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Capture:
     added_before = objects.writer.bytes_added
     on_disk = git_folders(repo)
     known = Cache(repo.state(state_files.CONTEXT_CACHE))
     key_files = read_key_files(repo, Bounds(on_disk), known.old.get("hashes", {}), scan.started_ns)
     if scan.locked:
         known.save({"hashes": key_files.hashes})
-    facts, walk = _beside_the_scan(repo, scan, Bounds(on_disk))
     trees = TreeBuilder(repo, objects)
-    status = finish_status(scan.status)
+    scan = finish_scan(repo, scan)
+    status, facts, walk = scan.status, scan.facts, scan.walk
 
     head_tree = _head_tree(objects, status.head)
     head = TreeView(objects, head_tree)
@@ -116,11 +116,11 @@ def _capture_one(repo: Repo, objects: Objects, scan: Scan) -> Capture:
     )
 
 
-def sight_scanned(repo: Repo, scan: Scan) -> Sighting:
+def sight_scanned(repo: Repo, scan: Scan | FinishedScan) -> Sighting:
     """Finish a running scan for a look, which needs no tree."""
     bounds, objects = Bounds(git_folders(repo)), repo.shared.objects
-    facts, walk = _beside_the_scan(repo, scan, bounds)
-    status = finish_status(scan.status)
+    scan = finish_scan(repo, scan)
+    status, facts, walk = scan.status, scan.facts, scan.walk
     head = TreeView(objects, _head_tree(objects, status.head) if status.head else objects.empty_tree)
     status, _ = set_apart(repo, status, head, remember=False)
     selection = _select(repo, status, bounds, head, remember=False)
@@ -133,23 +133,7 @@ def sight_scanned(repo: Repo, scan: Scan) -> Sighting:
         return sighting
     from gitsnap.capture.whole import sight_inner  # loads what only inner repositories need
 
-    return sight_inner(repo, sighting, sorted(inner), _capture_one)
-
-
-def _beside_the_scan(repo: Repo, scan: Scan, bounds: Bounds) -> tuple[IndexFacts, Walk]:
-    """Return what the index hides from the scan, and what the folders do, found while it runs."""
-    cache = Cache(repo.state(state_files.INDEX_CACHE))
-    listing = None if cache.old.get("index") == scan.index_key else scan.start_listing()
-    with listing or contextlib.nullcontext():
-        walk = (
-            Walk({})
-            if repo.tracked_only
-            else walk_folders(repo, bounds, scan.started_ns, remember=scan.locked)
-        )
-        facts = finish_index_facts(listing) if listing else IndexFacts(*cache.old["facts"])
-    if scan.locked:
-        cache.save({"index": scan.index_key, "facts": (tuple(facts.submodules), facts.hidden)})
-    return facts, walk
+    return sight_inner(repo, sighting, sorted(inner), _capture_one, scan.inner)
 
 
 def _is_shareable(repo: Repo, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 
 from gitsnap.api.commands import CommandSnapshots
 from gitsnap.cli.terminal import warn
@@ -16,6 +17,16 @@ def scan_ahead() -> None:
         snaps = CommandSnapshots(os.curdir)
         snaps.scan_ahead()
         _scanning.append(snaps)
+
+
+@contextlib.contextmanager
+def opened_as(snaps: CommandSnapshots) -> Iterator[None]:
+    """Have the command in this block use these, as the watcher does with its own."""
+    _scanning.append(snaps)
+    try:
+        yield
+    finally:
+        _scanning.clear()
 
 
 def open_snapshots(*, tell_interrupted: bool = True) -> CommandSnapshots:

@@ -1,6 +1,7 @@
 """Printing, paging and asking, the way git does."""
 
 import contextlib
+import io
 import os
 import signal
 import subprocess
@@ -26,8 +27,20 @@ def is_watched() -> bool:
     return sys.stdout.isatty() or bool(os.environ.get("GIT_PAGER_IN_USE"))
 
 
-@cache
+class Relayed(io.StringIO):
+    """What the watcher prints for a client."""
+
+    def __init__(self, has_colour: Callable[[], bool]) -> None:
+        super().__init__()
+        self.has_colour = has_colour
+
+
 def has_colour(stream: TextIO) -> bool:
+    return stream.has_colour() if isinstance(stream, Relayed) else _has_colour(stream)
+
+
+@cache
+def _has_colour(stream: TextIO) -> bool:
     if os.environ.get("NO_COLOR"):
         return False
     # With `git -p` or `pager.snap`, git has put its pager behind our output already.

@@ -36,6 +36,9 @@ class Reader:
             with contextlib.suppress(BrokenPipeError), self._process:
                 self._process = None
 
+    def has_died(self) -> bool:
+        return self._process is not None and self._process.poll() is not None
+
     def read(self, names: Sequence[str], limit: int | None = None) -> Iterator[RawObject | None]:
         """Yield each object, or None for one that is missing, corrupt or over `limit` bytes."""
         position = 0

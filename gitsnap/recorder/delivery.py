@@ -4,9 +4,10 @@ import contextlib
 import os
 import time
 
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError, from_os_error
 from gitsnap.git.discover import Location
-from gitsnap.recorder.events import END, UNREADABLE_EVENT, Event, Reply
+from gitsnap.recorder.events import END, PROMPT, START, UNREADABLE_EVENT, Event, Reply
 from gitsnap.recorder.gaps import lost_records
 from gitsnap.recorder.recorder import Recorder
 from gitsnap.recorder.repeats import first_arrival
@@ -21,25 +22,29 @@ from gitsnap.system.environment import Environment
 _MOST_CAUSE = 1000
 
 
-def deliver(event: Event, environment: Environment) -> Reply:
+def deliver(event: Event, environment: Environment, resident: Scanner | None = None) -> Reply:
     """Record an event, and return what the agent and the user should be told."""
     lost = lost_records(event, environment)
     if event.kind == END:  # an agent that exits may kill its hooks
         return Reply(warning=run_detached(lambda: _record(event, environment).warning))
-    reply = _record(event, environment)
+    reply = _record(event, environment, resident)
     return reply._replace(warning="; ".join(filter(None, (lost, reply.warning))))
 
 
-def _record(event: Event, environment: Environment) -> Reply:
+def _record(event: Event, environment: Environment, resident: Scanner | None = None) -> Reply:
     reply, location = Reply(), None
     try:
-        for location in locations_for(event, environment):
-            repo = Repo(location, environment)
+        for location in [resident.repo.location] if resident else locations_for(event, environment):
+            repo = resident.repo if resident else Repo(location, environment)
             caller = Caller.from_variables(os.path.realpath(event.folder), environment.variables, event.agent)
             with first_arrival(repo, event) as is_new:
                 if not is_new:
                     continue
-                reply = Recorder(repo).handle(caller, event)
+                reply = Recorder(repo, resident).handle(caller, event)
+            if not resident and event.kind in (START, PROMPT, END):
+                from gitsnap.recorder.watcher_life import tend_watcher  # loads sockets
+
+                tend_watcher(repo, event)
             failure = repo.state(HOOK_ERROR)
             if failure.text().partition(": ")[0].rpartition(" ")[2] in (event.name, UNREADABLE_EVENT):
                 failure.remove()

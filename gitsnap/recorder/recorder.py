@@ -11,9 +11,9 @@ from gitsnap.repo.repo import Repo
 class Recorder:
     """Records events from any number of callers, one at a time, and keeps nothing of one for the next."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, scanner: Scanner | None = None) -> None:
         self._repo = repo
-        self._scanner = Scanner(repo)
+        self._scanner = scanner or Scanner(repo)
 
     def handle(self, caller: Caller, event: Event) -> Reply:
         """Record one event, and return what the model should be told."""

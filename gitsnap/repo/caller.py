@@ -15,6 +15,10 @@ PARENT_VARIABLE = "GIT_SNAP_PARENT"
 _CONVERSATION_ENDINGS = ("_SESSION_ID", "_THREAD_ID")
 
 
+def names_a_session(variable: str) -> bool:
+    return variable in (SESSION_VARIABLE, PARENT_VARIABLE) or variable.endswith(_CONVERSATION_ENDINGS)
+
+
 class Caller(NamedTuple):
     """One request's origin.
 

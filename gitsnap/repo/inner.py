@@ -46,6 +46,7 @@ class InnerRepo(Repo):
     """The repository at `path`. Its state files lie with the outer one's, and new objects go to `target`."""
 
     def __init__(self, outer: Repo, path: str, location: Location, target: str) -> None:
+        outer.admit_inner(location)
         self.path = path
         self._state_folder = inner_state_folder(outer, path)
         super().__init__(location, outer.environment)

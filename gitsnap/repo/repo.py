@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -82,6 +82,8 @@ class Repo:
         self.tracked_only = environment.holds_home(self.root) or self.root in (self.git_dir, common_dir)
         self.is_workspace = not self.in_repository and os.path.exists(self.state(state_files.WORKSPACE).path)
         self.tracked_only |= self.is_workspace
+        # Told the session, kind and id of each record before it is stored.
+        self.on_record: Callable[[str, str, str], None] | None = None
         self._warnings: dict[str, None] = {}
         self._tokens: dict[StateKind, str] = {}
 
@@ -95,8 +97,7 @@ class Repo:
         except OSError as error:
             raise from_os_error(error) from error
         finally:
-            for store in (self.shared, self.private, self.inner):
-                store.close(forget=True)
+            self._release_stores()
             for warning in self.take_warnings():
                 import logging  # loads traceback and string
 
@@ -104,6 +105,13 @@ class Repo:
             self._tokens.clear()
             for cached in ("settings", "disowned"):
                 vars(self).pop(cached, None)
+
+    def _release_stores(self) -> None:
+        for store in (self.shared, self.private, self.inner):
+            store.close(forget=True)
+
+    def admit_inner(self, location: Location) -> None:
+        """Raise if a submodule or nested repository may not be entered. Only a watcher refuses any."""
 
     def warn(self, warning: str) -> None:
         """Note a fault that did not stop the request. One that nobody takes is logged at its end."""

@@ -28,6 +28,9 @@ class StateFile:
         except (FileNotFoundError, NotADirectoryError):
             return b""
 
+    def exists(self) -> bool:
+        return os.path.exists(self.path)
+
     def text(self) -> str:
         """Return the content as `write` took it. Names in it keep their bytes under any locale."""
         return os.fsdecode(self.read())

@@ -27,7 +27,7 @@ class StateKind(NamedTuple):
 
 
 PRIVATE_STORE = StateKind("private.git", CLONE, NEVER)
-STEP_JOURNAL = StateKind("private.git/steps/*", CLONE, WITH_ITS_SESSION)  # by uid and open turn
+STEP_JOURNAL = StateKind("private.git/steps/*", CLONE, WITH_ITS_SESSION)  # by uid, and open turn or snapshot
 INNER_STORE = StateKind("inner.git", CLONE, NEVER)  # the content of submodules and nested repositories
 INNER_LOCK = StateKind("inner.flock", CLONE, NEVER)
 STORE_LOCK = StateKind("store.flock", CLONE, NEVER)
@@ -54,6 +54,8 @@ VISIT_LOCK = StateKind("visit.flock", WORK_TREE, NEVER)
 FORMERLY_IGNORED = StateKind("sheltered", WORK_TREE, NEVER)  # paths whose ignore rule a restore took away
 OPERATION_ORDER = StateKind("operations", WORK_TREE, NEVER)  # the newest ids, across sessions
 LAST_LOOK = StateKind("look", WORK_TREE, WITH_ITS_SESSION)  # the files that may differ from HEAD
+EDIT_LOOK = StateKind("edit-look", WORK_TREE, WITH_ITS_SESSION)  # the same, for the watcher's steps
+WATCHER = StateKind("watcher/*", WORK_TREE, NEVER)  # its socket, lock and log
 ACTIVITY = StateKind("activity", WORK_TREE, BY_ITS_WRITER)  # open turns and tool calls
 HOOK_ERROR = StateKind("hook-error", WORK_TREE, BY_ITS_WRITER)
 RECENT_EVENTS = StateKind("agents/events-*", WORK_TREE, NEVER)  # by agent: checksums of its latest

@@ -153,7 +153,7 @@ def recording(session: StoredSession, scanner: Scanner) -> Iterator[tuple[Write,
 
 
 def checkpoint(session: StoredSession, scanner: Scanner, message: str = "") -> TakenSnapshot:
-    with recording(session, scanner) as (write, state):
+    with scanner.by_events(), recording(session, scanner) as (write, state):
         latest = write.header.snapshot
         record_id = add_snapshot(write, state, "checkpoint", message=message)
     sweep(session.repo)

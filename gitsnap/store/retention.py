@@ -12,6 +12,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.clock import Readings, ordered_times, read_clock
+from gitsnap.store.edits import drop_edits, thin_edits
 from gitsnap.store.inner import prune_inner
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES, now_ms
@@ -26,6 +27,7 @@ from gitsnap.store.write import Write, writing
 DEFAULT_KEEP = 100
 _SWEEP_EVERY_MS = 3_600_000
 _SESSIONS_PER_SWEEP = 3  # a hook may be waiting
+_EDITS_FOR_A_RECORD = 4  # a watcher's steps are many, and small
 _COUNT_STEP = 100  # thinning reads every record, so it runs once in this many
 
 
@@ -59,6 +61,9 @@ def _drop(write: Write, records: list[StoredRecord], ids: Collection[str]) -> No
         for leaf, shelf in shelves.items():
             if any(record_id in shelf for record_id in ids):
                 write.shelf(leaf, private=private).drop(ids)
+    # What a watcher saw during a turn or a run is kept under the snapshots around it.
+    around = {name for r in records if r.id in ids for name in r.references()}
+    write.afterwards.append(lambda: drop_edits(session, around))
     kept = [record for record in records if record.id not in ids]
     commits = {r.part(SnapshotPart).commit for r in records if r.kind in SNAPSHOT_KINDS and r.id in ids}
     commits -= {record.part(SnapshotPart).commit for record in kept if record.kind in SNAPSHOT_KINDS}
@@ -222,8 +227,21 @@ def sweep(repo: Repo) -> None:
             _sweep(repo, limits)
 
 
+def thin_edits_now(repo: Repo) -> None:
+    """Thin the steps that watchers recorded. They may take a quarter of the bytes."""
+    with housekeeping(repo), repo.lock:
+        limits = Limits.of(repo)
+        most, cutoff = (
+            _EDITS_FOR_A_RECORD * limits.records or 1 << 62,
+            Readings.load(repo).cutoff(limits.days),
+        )
+        if thin_edits(repo, cutoff=cutoff, most=most, most_bytes=limits.size // 4):
+            compact_private(repo)
+
+
 def _sweep(repo: Repo, limits: Limits) -> None:
     cutoff = read_clock(repo).cutoff(limits.days)
+    thin_edits_now(repo)
     headers = {n: h for n, h in read_catalog(repo.shared).headers.items() if is_own(repo, h)}
     private = {header.uid: header for header in read_catalog(repo.private, "backups").headers.values()}
     left = limits.size

@@ -7,6 +7,7 @@ import binascii
 import contextlib
 import glob
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE
@@ -17,7 +18,7 @@ from gitsnap.repo.cleanup import state_folders
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.store.codec import decode, encode, unpack
-from gitsnap.store.records import Annex, Side, Stamp, StepLog, StepPart
+from gitsnap.store.records import Annex, FileStep, Side, Stamp, StepLog, StepPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.write import Write
@@ -28,15 +29,23 @@ _PENDING_REF = "refs/pending"
 _MOST_COPIED_FILES = 200
 
 
-def _journal(repo: Repo, uid: str, record_id: str) -> StateFile:
+def journal_of(repo: Repo, uid: str, record_id: str) -> StateFile:
     return repo.state(state_files.STEP_JOURNAL, f"{uid}-{record_id}")
 
 
 def append_steps(repo: Repo, uid: str, record_id: str, log: StepLog) -> None:
     """Add to a record's journal. Call with the store's lock held, and their content flushed."""
     repo.private.create()
+    journal_of(repo, uid, record_id).append(_line(log))
+
+
+def replace_steps(repo: Repo, uid: str, record_id: str, log: StepLog) -> None:
+    journal_of(repo, uid, record_id).write(_line(log), durable=True)
+
+
+def _line(log: StepLog) -> bytes:
     # The newline in front parts it from whatever a crash or a full disk left.
-    _journal(repo, uid, record_id).append(b"\n" + binascii.b2a_base64(encode(log), newline=False))
+    return b"\n" + binascii.b2a_base64(encode(log), newline=False)
 
 
 def _entries(journal: bytes) -> Iterator[StepLog]:
@@ -53,18 +62,26 @@ def _stored(session: StoredSession, record_id: str) -> StepLog:
 
 def step_log(session: StoredSession, record_id: str) -> StepLog:
     """Return the steps of a turn, oldest first. Only this clone has them."""
-    entries = list(_entries(_journal(session.repo, session.uid, record_id).read()))
+    entries = list(_entries(journal_of(session.repo, session.uid, record_id).read()))
     if not entries:
         return _stored(session, record_id)
     ended = {call for entry in entries for call in entry.ended_late}
-    steps = (step for entry in entries for step in entry.steps)
+    # A look that was cut short is made again, and finds the same changes.
+    changes = ([(step.owner, step.files) for step in entry.steps] for entry in entries)
+    repeats = [False, *(old == new and _cannot_recur(new) for old, new in pairwise(changes))]
+    steps = (step for entry, again in zip(entries, repeats, strict=True) if not again for step in entry.steps)
     settled = (step if ended.isdisjoint(step.lapsed) else step._replace(owner=AGENT) for step in steps)
     return StepLog(tuple(settled), by_owner=any(entry.by_owner for entry in entries))
 
 
+def _cannot_recur(changes: list[tuple[str, tuple[FileStep, ...]]]) -> bool:
+    """Return whether some file has two different sides, so that the change cannot happen twice in a row."""
+    return any(file.before != file.after for _, files in changes for file in files)
+
+
 def reopen_journal(session: StoredSession, record_id: str) -> None:
     """Let a closed turn take more steps. While a journal exists, it holds them all."""
-    if not _journal(session.repo, session.uid, record_id).read():
+    if not journal_of(session.repo, session.uid, record_id).read():
         append_steps(session.repo, session.uid, record_id, _stored(session, record_id))
 
 
@@ -81,7 +98,7 @@ def _blobs(steps: Iterable[StepPart]) -> set[str]:
 
 def store_steps(write: Write, stamp: Stamp) -> int:
     """Move a record's journal into the private store, and return how many bytes its steps hold."""
-    repo, journal = write.repo, _journal(write.repo, stamp.uid, stamp.id)
+    repo, journal = write.repo, journal_of(write.repo, stamp.uid, stamp.id)
     if not journal.read():
         return 0
     log, shelf = step_log(write.session, stamp.id), write.shelf("log", private=True)
@@ -130,8 +147,9 @@ def keep_pending_contents(repo: Repo) -> None:
         with open(path, "rb") as journal:
             oids |= _blobs(step for entry in _entries(journal.read()) for step in entry.steps)
     for folder in state_folders(repo):
-        seen = Cache(StateFile(folder, state_files.LAST_LOOK.pattern)).old.get("files", {})
-        oids.update(side[1] for _, side in seen.values() if side and side[1])
+        for look in (state_files.LAST_LOOK, state_files.EDIT_LOOK):
+            seen = Cache(StateFile(folder, look.pattern)).old.get("files", {})
+            oids.update(side[1] for _, side in seen.values() if side and side[1])
     objects = repo.private.objects
     listing = {oid.encode(): (FILE, oid.encode()) for oid in objects.sizes(oids)}
     new = objects.add_commit(objects.add_tree(listing), [], "git snap: pending", 0) if listing else None

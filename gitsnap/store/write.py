@@ -97,6 +97,8 @@ class Write:
                 automatic_bytes=self.header.automatic_bytes + weight,
                 automatic_since=self.header.automatic_since or time,
             )
+        if self.repo.on_record:
+            self.repo.on_record(self.session.name, kind, record_id)
         return Stamp(kind, record_id, self.header.uid, self.header.seq, time, automatic, weight)
 
     def add(self, leaf: str, stamp: Stamp, *parts: tuple[Any, ...], private: bool = False) -> ShelfEdit:

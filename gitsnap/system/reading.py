@@ -5,6 +5,8 @@ import stat
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gitsnap.system.confinement import require_inside
+
 TOO_LARGE = "too large"
 SPECIAL = "special file"
 UNREADABLE = "unreadable"
@@ -37,6 +39,7 @@ def read_file(path: str, limit: int) -> Content | None:
             return Content(info, os.fsencode(os.readlink(path)))
         _require_small_file(info, limit)
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
+            require_inside(file.fileno())
             info = os.fstat(file.fileno())
             _require_small_file(info, limit)
             return Content(info, file.readall())
@@ -50,6 +53,7 @@ def stream_file(path: str, size: int) -> Iterator[bytes]:
     """Yield the first `size` bytes of a regular file in chunks, or raise if it no longer has so many."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
+            require_inside(file.fileno())
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise NotReadable(SPECIAL)
             while size:

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from tests.watcher.watching import WITH_WATCHER
+
 FAILING = "F.\nFAILED test_a.py::test_one - assert 0\n1 failed, 1 passed in 0.01s\n"
 PASSING = "..\n2 passed in 0.01s\n"
 SETTINGS = {
@@ -20,6 +22,7 @@ def context_of(reply):
 class Claude:
     name = "claude"
     prompt_event, stop_event, compact_event = "UserPromptSubmit", "Stop", "PreCompact"
+    hook_folder = "" if WITH_WATCHER else ".."  # a hook looks for the watcher from its own folder
 
     def __init__(self, repo, conversation="first"):
         self.repo, self.conversation, self.env = repo, conversation, {}
@@ -40,7 +43,7 @@ class Claude:
     def send(self, event, *, warns=False, **fields):
         command = self.command(event, fields.get("tool_name") or fields.get("trigger", ""))
         result = self.repo.run(
-            "sh", "-c", command, stdin=self.payload(event, **fields), env=self.env, cwd=".."
+            "sh", "-c", command, stdin=self.payload(event, **fields), env=self.env, cwd=self.hook_folder
         )
         assert (result.code, result.err) == (0, "")
         assert set(result.json) <= {"systemMessage", "hookSpecificOutput"}

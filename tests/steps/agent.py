@@ -6,6 +6,7 @@ from gitsnap.api.environment import read_environment
 from gitsnap.recorder import events
 from gitsnap.recorder.delivery import deliver
 from gitsnap.recorder.events import Event, ToolCall
+from tests.watcher.watching import WITH_WATCHER, through_events
 
 
 class Agent:
@@ -15,7 +16,7 @@ class Agent:
 
     def send(self, kind, **fields):
         event = Event(kind, kind, "claude", self.conversation, str(self.repo.path), **fields)
-        reply = deliver(event, read_environment())
+        reply = through_events(self.repo, event) if WITH_WATCHER else deliver(event, read_environment())
         assert "could not record" not in reply.warning, reply.warning
         self.warnings += [reply.warning] if reply.warning else []
         return reply
