@@ -332,12 +332,15 @@ class Session:
         backups: bool = True,
         delete: bool = False,
         allow: Sequence[str] = (),
+        recurse_submodules: bool = False,
     ) -> PushPlan:
         """Plan to share this session. See `Snapshots.plan_push`."""
         from gitsnap.share.push import Request, plan_push
 
         file = None if bundle is None else os.fspath(bundle)
-        request = Request(remote, file, briefs_only, backups, delete, texts(allow))
+        request = Request(
+            remote, file, briefs_only, backups, delete, texts(allow), recursing=recurse_submodules
+        )
         with self._work_tree.request() as (repo, caller):
             return plan_push(repo, caller, [self.name], request)
 

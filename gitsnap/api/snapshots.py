@@ -159,6 +159,7 @@ class Snapshots:
         delete: bool = False,
         allow: Sequence[str] = (),
         on_progress: Callable[[str], None] | None = None,
+        recurse_submodules: bool = False,
     ) -> PushPlan:
         """Plan what would leave. It takes a checkpoint of an open session, and sends nothing.
 
@@ -167,7 +168,9 @@ class Snapshots:
         from gitsnap.share.push import Request, own_sessions, plan_push
 
         file = None if bundle is None else os.fspath(bundle)
-        request = Request(remote, file, briefs_only, backups, delete, texts(allow), on_progress)
+        request = Request(
+            remote, file, briefs_only, backups, delete, texts(allow), on_progress, recurse_submodules
+        )
         with self._work_tree.request() as (repo, caller):
             if all_sessions:
                 sessions = own_sessions(repo)

@@ -37,6 +37,9 @@ from gitsnap.render.text import count, safe
 )
 @click.option("--briefs-only", is_flag=True, help="Send the briefs and no code.")
 @click.option("--no-backups", is_flag=True, help="Leave the backups out.")
+@click.option(
+    "--recurse-submodules", is_flag=True, help="Also send the uncommitted work in inner repositories."
+)
 @click.option("--delete", is_flag=True, help="Remove the sessions from the remote.")
 @click.option(
     "--allow", metavar="ID|PATH", multiple=True, help="Let a finding of the secret gate through. Repeatable."
@@ -52,6 +55,7 @@ def push(
     bundle: str | None,
     briefs_only: bool,
     no_backups: bool,
+    recurse_submodules: bool,
     delete: bool,
     allow: tuple[str, ...],
     dry_run: bool,
@@ -76,6 +80,7 @@ def push(
         backups=not no_backups,
         delete=delete,
         allow=allow,
+        recurse_submodules=recurse_submodules,
         on_progress=show_progress if sys.stderr.isatty() else None,
     )
     say_json(plan) if as_json and dry_run else say(push_plan_text(plan, full=dry_run), err=as_json)

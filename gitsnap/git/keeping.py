@@ -56,3 +56,5 @@ def prune_objects(git: Git, folder: str, roots: Collection[str]) -> None:
     for name in os.listdir(folder):
         if len(name) == 2:
             shutil.rmtree(f"{folder}/{name}")
+        elif name.startswith("tmp_"):  # left by a crash
+            os.unlink(f"{folder}/{name}")

@@ -37,12 +37,12 @@ class TreeView:
 
     def __init__(self, objects: Objects, tree: str) -> None:
         self._objects = objects
-        self._tree = tree
+        self.tree = tree
         self._folders: dict[str, Listing] = {}
 
     def entry(self, path: str) -> Entry | None:
         if not path:
-            return Entry(TREE, self._tree)
+            return Entry(TREE, self.tree)
         parent, _, name = path.rpartition("/")
         unread = []
         folder = parent

@@ -39,6 +39,7 @@ class PushPlan(Plan[Transferred]):
 
     `staged_new` are files that were added to the index, and not yet committed.
     `hidden_edits` are files marked skip-worktree or assume-unchanged, which `git status` does not show.
+    `inner` are the files of submodules and nested repositories.
     A plan with `findings` is refused, and `advice` holds the steps that get it through.
     """
 
@@ -52,3 +53,4 @@ class PushPlan(Plan[Transferred]):
     size_bytes: int
     findings: tuple[Finding, ...]
     advice: tuple[str, ...]
+    inner: tuple[str, ...] = ()

@@ -95,6 +95,7 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
         ("Untracked files", plan.untracked),
         ("Staged new files", plan.staged_new),
         ("Edits that git status hides", plan.hidden_edits),
+        ("Files in submodules and nested repositories", plan.inner),
         ("Backups", plan.backups),
         ("Commits it lacks", plan.commits),
     ):

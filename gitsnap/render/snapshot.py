@@ -19,7 +19,7 @@ def taken_text(snapshot: Snapshot) -> str:
         return f"Nothing changed since {snapshot.kind} {record} of session {session}"
     lead = "Opened" if snapshot.kind == "pre" else f"Checkpoint {record} in"
     lines = [f"{lead} session {session} ({dirty_state(snapshot)})"]
-    skipped = [f"{skip.path} ({skip.reason})" for skip in snapshot.skipped if skip.reason != "submodule"]
+    skipped = [f"{skip.path} ({skip.reason})" for skip in snapshot.skipped]
     return "\n".join([*lines, f"Not captured: {some(skipped)}"] if skipped else lines)
 
 

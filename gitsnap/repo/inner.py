@@ -29,7 +29,7 @@ class InnerSettings(Settings):
             for key in ("snap.maxFileSize", "snap.maxNewFiles")
             if (value := self._outer.text(key))
         }
-        outer_only = dict.fromkeys(("snap.keyfile", "snap.artifactdir", "snap.statefile"), ())
+        outer_only = {key.lower(): () for key in ("snap.keyFile", "snap.artifactDir", "snap.stateFile")}
         super().__init__({**read_config(inner.git, CONFIG_KEYS), **limits, **outer_only})
         self.protect_patterns = self._outer.protect_patterns
 

@@ -94,6 +94,11 @@ class RestoreContext:
     def read(self, path: str) -> tuple[Version, bytes] | None:
         return None if path in self.aliases else read_present(self.repo, path)
 
+    def on_scratch(self) -> "RestoreContext":
+        """Return a context whose new objects vanish with the plan."""
+        layer = self._stack.enter_context(self.objects.scratch())
+        return RestoreContext(self.repo, layer, self.now, self._stack)
+
     def from_bytes(self, mode: int, data: bytes) -> FileContent:
         return FileContent(mode, self.objects.blob_id(data), lambda: data)
 

@@ -21,7 +21,7 @@ def _changes_inside(restoration: Restoration, root: str) -> bool:
 def not_covered(restoration: Restoration) -> dict[str, str]:
     """Return what the restore leaves as it is, with the git folders that have come or gone."""
     found, now = dict(restoration.not_covered), restoration.context.now
-    if not restoration.drawn_on:
+    if not restoration.drawn_on or restoration.kind == "resume":
         return found
     then = restoration.drawn_on[0]
     before, present = _repositories(then), _repositories(now)

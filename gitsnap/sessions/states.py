@@ -98,9 +98,7 @@ def _with_inner(state: State, inner: InnerPart) -> State:
     detail = own._replace(
         unstaged=(*own.unstaged, *inner.detail.unstaged),
         untracked=tuple(path for path in (*own.untracked, *inner.detail.untracked) if path not in covered),
-        skipped=tuple(
-            sorted(skip for skip in (*own.skipped, *inner.detail.skipped) if skip.path not in covered)
-        ),
+        skipped=inner.skips(own),
         exact=(*own.exact, *inner.detail.exact),
         hidden_edits=(*own.hidden_edits, *inner.detail.hidden_edits),
     )

@@ -21,6 +21,7 @@ from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
 from gitsnap.sessions.redaction import shared_command, shared_script, shared_test_name
 from gitsnap.share.copies import Copy, original_of
+from gitsnap.share.inner import with_inner_work
 from gitsnap.share.withholding import CleanSnapshot, Rules, stash_parents
 from gitsnap.store.artifacts import ARTIFACTS, packed_artifacts
 from gitsnap.store.codec import encode
@@ -46,13 +47,20 @@ class Cleaned(NamedTuple):
 
 
 def clean_copy(
-    scratch: Objects, session: StoredSession, leaves: Collection[str], there: Mapping[str, Shelf]
+    scratch: Objects,
+    session: StoredSession,
+    leaves: Collection[str],
+    there: Mapping[str, Shelf],
+    *,
+    recursing: bool = False,
 ) -> Cleaned:
     """Return the shelves named in `leaves` as they may be sent to a remote that has the shelves `there`."""
     cleaner = _Cleaner(scratch, session, there)
     shelves = {}
     for leaf, edit in cleaner.edits(leaves).items():
         old = session.shelves[leaf]
+        if leaf == "log":
+            with_inner_work(edit, old, session, wanted=recursing)
         is_unchanged = edit.listing == old.listing and scratch.identity == IDENTITY
         shelves[leaf] = old if is_unchanged else _commit_copy(edit, leaf, old)
     return Cleaned(shelves, cleaner.withheld)

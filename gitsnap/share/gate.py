@@ -20,6 +20,7 @@ from gitsnap.policy import (
     is_sensitive_settings,
     path_matcher,
 )
+from gitsnap.share.inner import INNER, sent_work
 from gitsnap.share.passwords import credentials_in
 from gitsnap.share.published import Published
 from gitsnap.share.secrets import MAX_MATCHES, Match, scan
@@ -66,6 +67,7 @@ class Contents:
         self.sessions: dict[str, StoredSession] = {}
         self.backups: list[str] = []
         self.untracked: set[str] = set()
+        self.inner: set[str] = set()
         self.staged_new: set[str] = set()
         self.hidden_edits: set[str] = set()
 
@@ -82,10 +84,10 @@ class Contents:
             name = f"{session.name}/{record.id}"
             entries = {
                 e: found[1].decode()
-                for e in ("msgpack", "md", "bak", ARTIFACTS)
+                for e in ("msgpack", "md", "bak", ARTIFACTS, INNER)
                 if (found := shelf.listing.get(f"{record.id}.{e}".encode()))
             }
-            for oid in (entries["msgpack"], entries.get(ARTIFACTS, "")):
+            for oid in (entries["msgpack"], entries.get(ARTIFACTS, ""), entries.get(INNER, "")):
                 self._note(oid, Origin(name, f"the {record.kind}'s record", is_file=False))
             if "md" in entries:
                 self._note(entries["md"], Origin(name, f"{record.id}.md", is_file=False))
@@ -95,6 +97,13 @@ class Contents:
                 self._note(entries["bak"], Origin(name, record.part(BackupPart).path, is_file=True))
             if record.kind in SNAPSHOT_KINDS:
                 self._add_snapshot(name, record)
+                self._add_inner_work(name, record)
+
+    def _add_inner_work(self, name: str, record: StoredRecord) -> None:
+        for path, oid in sent_work(record).blobs():
+            self._note(oid, Origin(name, path, is_file=True))
+            self.names.setdefault(path, {})[name] = None
+            self.inner.add(path)
 
     def _add_snapshot(self, name: str, record: StoredRecord) -> None:
         snapshot = record.part(SnapshotPart)

@@ -24,6 +24,7 @@ from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.share.advice import advice, refusal
 from gitsnap.share.copies import original_of
 from gitsnap.share.gate import Contents, findings, shown
+from gitsnap.share.inner import inner_work
 from gitsnap.share.push_set import Destination, PushSet, names_for, pack_deletions, pack_sessions, survey
 from gitsnap.share.secrets import Match
 from gitsnap.store.catalog import load_readable, read_catalog
@@ -32,6 +33,7 @@ from gitsnap.store.names import NOTES_REF, SHELVES, checked_name
 from gitsnap.store.notes import Notes
 from gitsnap.store.session import StoredSession, is_own
 from gitsnap.store.views import commit_text
+from gitsnap.store.write import writing
 
 # Everyone's push moves the one notes ref, so of several at once only one wins each round.
 _ATTEMPTS = 40
@@ -48,6 +50,7 @@ class Request(NamedTuple):
     delete: bool
     allow: Sequence[str]
     on_progress: Progress = None
+    recursing: bool = False
 
 
 def own_sessions(repo: Repo) -> list[str]:
@@ -96,6 +99,9 @@ def _bring_up_to_date(
     for session in sessions:
         if session in still_open and session.name == current:
             session = checkpoint(session, Scanner(repo)).session
+        if request.recursing and session.own and inner_work(session).bases:
+            with writing(session) as write:  # so that it is newer than a copy that went without
+                write.shelf("log")
         if request.backups and session.own:
             share_hook_backups(session)
 
@@ -138,7 +144,9 @@ class _Shipment:
         else:
             wanted = ["briefs"] if request.briefs_only else SHELVES
             leaves = [leaf for leaf in wanted if request.backups or leaf != "backups"]
-            push_set = pack_sessions(scratch, list(local.values()), leaves, theirs)
+            push_set = pack_sessions(
+                scratch, list(local.values()), leaves, theirs, recursing=request.recursing
+            )
             intent = {
                 shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
             }
@@ -182,6 +190,7 @@ class _Shipment:
             commits=tuple(map(commit_text, commits, map(shown, subjects))),
             size_bytes=found.size,
             findings=suspect,
+            inner=tuple(map(shown, sorted(contents.inner))),
             advice=advice(suspect, contents),
             _location=repo.location,
             _apply=self._send,

@@ -15,6 +15,7 @@ from gitsnap.model.sharing import Transfer
 from gitsnap.share.cleaning import clean_copy, no_longer_withheld
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
 from gitsnap.share.gate import shown
+from gitsnap.share.inner import inner_omissions
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
 from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, placed_like, removal_of
 from gitsnap.store.session import StoredSession, newest_header
@@ -129,7 +130,9 @@ def _listed(paths: set[str]) -> str:
     return ", ".join(map(shown, sorted(paths)[:_MOST_NAMED])) + more
 
 
-def _omissions(session: StoredSession, withheld: set[str], withheld_earlier: set[str]) -> str | None:
+def _omissions(
+    session: StoredSession, withheld: set[str], withheld_earlier: set[str], inner: list[str]
+) -> str | None:
     """Return the text that says what the copy on the other side will lack, if anything."""
     parts = [f"without what is private or skipped: {_listed(withheld)}"] if withheld else []
     if withheld_earlier:
@@ -138,11 +141,16 @@ def _omissions(session: StoredSession, withheld: set[str], withheld_earlier: set
             f"the copy there lacks what an earlier push withheld: {_listed(withheld_earlier)}; "
             f"to replace it, run with the same remote: git snap push --delete {name} && git snap push {name}"
         )
-    return "; ".join(parts) or None
+    return "; ".join((*parts, *inner)) or None
 
 
 def pack_sessions(
-    scratch: Objects, sessions: Sequence[StoredSession], leaves: Sequence[str], theirs: Destination
+    scratch: Objects,
+    sessions: Sequence[StoredSession],
+    leaves: Sequence[str],
+    theirs: Destination,
+    *,
+    recursing: bool,
 ) -> PushSet:
     push_set = PushSet()
     push_set.known.update(theirs.commits)
@@ -158,7 +166,7 @@ def pack_sessions(
         name, status = name or session.name, status if offered else "absent"
         withheld: dict[str, set[str]] = {}
         if newer:
-            cleaned, withheld = clean_copy(scratch, session, newer, copy)
+            cleaned, withheld = clean_copy(scratch, session, newer, copy, recursing=recursing)
             offered.update(cleaned)
         sent = StoredSession(session.repo, session.name, session.header, offered)
         earlier = (
@@ -166,8 +174,9 @@ def pack_sessions(
             if status in ("updated", "up-to-date")
             else set()
         )
+        inner = inner_omissions(session, recursing=recursing) if "log" in newer else []
         detail = _DETAILS.get(status) or _omissions(
-            session, {p for leaf in newer for p in withheld[leaf]}, earlier
+            session, {p for leaf in newer for p in withheld[leaf]}, earlier, inner
         )
         shelves = {leaf: offered[leaf] for leaf in newer}
         if status in ("updated", "up-to-date"):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, count
 
 from gitsnap.briefs.carrying import carry_brief
-from gitsnap.capture.changes import SUBMODULE
+from gitsnap.capture.changes import NESTED, SUBMODULE
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.history import is_ancestor
@@ -20,11 +20,14 @@ from gitsnap.restore.contents import RestoreContext, require_safe
 from gitsnap.restore.restoration import Restoration, index_entries
 from gitsnap.sessions.opening import require_free_name, unwritten_session
 from gitsnap.sessions.states import SkippedPaths, State, stored_state
+from gitsnap.share.resume_inner import merge_inner
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.lookup import current_session, named_session
 from gitsnap.store.names import name_fault
 from gitsnap.store.records import Detail, SnapshotPart
 from gitsnap.store.session import StoredSession
+
+_INNER_HEAD = "a repository of its own, whose HEAD is left alone"
 
 
 def plan_resume(scanner: Scanner, caller: Caller, new_name: str | None) -> RestorePlan:
@@ -42,7 +45,9 @@ def plan_resume(scanner: Scanner, caller: Caller, new_name: str | None) -> Resto
             raise SnapError("stale-plan", "the session changed after the plan was made", "plan again")
         restoration = Restoration(context, "resume", source_name, header.message)
         if log := session.shelves.get("log"):  # a session shared with --briefs-only has none
-            _merge_uncommitted(restoration, session, stored_state(session, log.header.snapshot))
+            _merge_uncommitted(
+                restoration, session, stored_state(session, log.header.snapshot).without_inner()
+            )
         return restoration
 
     def new_session(fresh: Scanner) -> StoredSession:
@@ -87,7 +92,7 @@ def _handed_over(context: RestoreContext, session: StoredSession) -> list[tuple[
     for record in reversed(session.records("log", *SNAPSHOT_KINDS)) if left else ():
         view = TreeView(context.objects, record.part(SnapshotPart).tree)
         if same := {path for path in left if view.file(path) == context.view.file(path)}:
-            then = stored_state(session, record.id)
+            then = stored_state(session, record.id).without_inner()
             if same := same & then.detail.uncommitted:
                 found.append((then, same))
                 left -= same
@@ -121,7 +126,7 @@ def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs:
     staged.update(theirs.detail.intent_to_add)
     require_safe([*changed, *staged])
     restoration.not_covered.update(
-        (skip.path, skip.reason) for skip in theirs.detail.skipped if skip.reason != SUBMODULE
+        (skip.path, skip.reason) for skip in theirs.detail.skipped if skip.reason not in (SUBMODULE, NESTED)
     )
     if theirs.detail.tracked_only:  # their names are private too
         restoration.not_covered["./"] = "untracked files: the session has only tracked ones"
@@ -131,7 +136,7 @@ def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs:
         if restoration.in_git_folder(path):
             continue
         if context.is_submodule(path, base, theirs):
-            restoration.not_covered.setdefault(f"{path}/", SUBMODULE)
+            restoration.not_covered.setdefault(f"{path}/", _INNER_HEAD)
         elif (skip := context.skips.covering(path)) and skip.path != path:
             restoration.refusals[path] = f"inside a {skip.reason}"
         elif not skips.covering(path):
@@ -144,6 +149,7 @@ def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs:
     restoration.spare_untracked(theirs, wanted)
     for path, file in wanted.items():
         restoration.merge(path, bases[path], file)
+    merge_inner(restoration, session)
     restoration.clear_the_way(restoration.refusals)
     hint = (
         f"commit or stash your own changes, then run: {switch}"

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable
 from functools import cache
 
 from gitsnap.capture.bounds import git_folders
+from gitsnap.capture.changes import NESTED, SUBMODULE
 from gitsnap.capture.untracked import EXCLUDED, SECRET
 from gitsnap.git.folders import GIT_FOLDER, GitFolders
 from gitsnap.git.objects import GITLINK, IDENTITY, SYMLINK, Objects
@@ -111,6 +112,8 @@ class CleanSnapshot:
 
     def _private_folder(self, path: str) -> Skip | None:
         """Return the entry for a place in which even the names of files are private."""
+        if (inner := self._skipped.covering(path)) and inner.reason in (SUBMODULE, NESTED):
+            return inner
         for folders in self._git_folders:
             if folder := folders.holding(path):
                 return Skip(f"{folder}/", GIT_FOLDER)

@@ -281,6 +281,13 @@ class InnerPart(NamedTuple):
     detail: Detail
     fingerprint: str
 
+    def skips(self, outer: Detail) -> tuple[Skip, ...]:
+        """Return what the whole snapshot leaves out."""
+        covered = {f"{inner.path}/" for inner in self.repositories}
+        return tuple(
+            sorted(skip for skip in (*outer.skipped, *self.detail.skipped) if skip.path not in covered)
+        )
+
     def roots(self) -> tuple[str, ...]:
         """Return the objects from which all its content is reached."""
         raw = (row.raw for row in self.detail.exact if row.raw)

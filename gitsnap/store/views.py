@@ -56,11 +56,12 @@ def _loop_state(session: StoredSession, record: StoredRecord, detail: stored.Det
 def snapshot_view(session: StoredSession, record_id: str | None, *, created: bool = True) -> Snapshot:
     record = session.snapshot(record_id)
     snapshot, detail = record.part(stored.SnapshotPart), record.part(stored.Detail)
+    inner = session.annex(record.id).inner if any(skip.digest for skip in detail.skipped) else None
     return Snapshot(
         **_common(session, record, snapshot.message),
         object=snapshot.commit,
         created=created,
-        skipped=tuple(map(skipped_view, detail.skipped)),
+        skipped=tuple(map(skipped_view, inner.skips(detail) if inner else detail.skipped)),
         git=GitState(
             branch=branch_text(snapshot.branch, snapshot.head),
             commit=snapshot.head or UNKNOWN,

@@ -112,10 +112,10 @@ def test_the_whole_tree_is_what_git_add_would_write_in_each_repository(repo, sna
         assert tree_of(repo, snapshot) == repo.tree_git_would_write()
 
 
-def test_a_nested_repository_is_listed_and_the_rest_captured(repo, session):
+def test_a_nested_repository_is_a_gitlink_once_it_has_a_commit(repo, session):
     repo.sh("git init -q nested; echo x > nested/x; echo new > a")
     snapshot = session.checkpoint()
-    assert skipped(snapshot) == {"nested/": "nested repository"}
+    assert skipped(snapshot) == {} and session.report().files_added == ("nested/x",)
     assert repo.git("show", f"{snapshot.object}:a") == "new"
     repo.sh("cd nested; git add x; git commit -qm x")
     assert tree_of(repo, session.checkpoint()) == repo.tree_git_would_write()
@@ -129,7 +129,7 @@ def test_a_submodule_is_recorded_by_its_commit_and_its_index_is_not_refreshed(re
     session = snaps.pre("S")
     session.checkpoint(), session.report(), session.diff()
     assert index.read_bytes() == before
-    assert skipped(session.show("pre")) == {"sub/": "submodule"}
+    assert skipped(session.show("pre")) == {}
     assert tree_of(repo, session.show("pre")) == repo.tree_git_would_write()
 
 

@@ -205,3 +205,11 @@ def test_why_finds_the_session_behind_an_inner_line(repo, snaps):
         ("first", None),
         (None, "first"),
     ]
+
+
+def test_the_log_and_bisect_see_inner_turns(repo, session):
+    repo.turn("S", "echo fine >a")
+    repo.turn("S", "echo broken >sub/a")
+    repo.turn("S", "echo fine >nest/a; echo fine >b")
+    assert "sub/a" in repo.snap("log", "--json").out
+    assert "@2" in repo.snap("bisect", "--yes", "--", "grep", "-qx", "a", "sub/a").out
