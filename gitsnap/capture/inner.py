@@ -9,15 +9,16 @@ from gitsnap.capture.capture import Capture
 from gitsnap.errors import SnapError
 from gitsnap.git.discover import Location, find_repository
 from gitsnap.git.keeping import keep_objects
-from gitsnap.git.objects import Objects
+from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.process import finish
 from gitsnap.git.scan import Scan, remove_copies, start_scan
-from gitsnap.git.status import finish_status
-from gitsnap.git.trees import TreeView
+from gitsnap.git.status import IndexFacts, absent_sparse_paths, finish_status
+from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.inner import InnerRepo
 from gitsnap.repo.repo import Repo
+from gitsnap.repo.state import StateFile
 from gitsnap.store.codec import Oid, Path, decode, encode, unpack
 from gitsnap.store.records import Detail, IndexEntry, InnerRepository
 from gitsnap.system.reading import signature
@@ -45,10 +46,18 @@ def _signature(path: str) -> tuple[int, ...]:
         return ()
 
 
+def _has_git_folder(root: str) -> bool:
+    """Return whether `.git` is a folder, or a file that names one which is still there."""
+    if not os.path.isfile(f"{root}/.git"):
+        return os.path.isdir(f"{root}/.git")
+    link = StateFile(root, ".git").text().removeprefix("gitdir: ").rstrip("\r\n")
+    return "\0" not in link and os.path.isdir(os.path.join(root, link))
+
+
 def _locate(outer: Repo, path: str, memory: dict[str, Any]) -> Location:
     """Return the folder's repository. One that has none borrows our empty one, so all its files are new."""
     root, object_format = f"{outer.root}/{path}", outer.location.object_format
-    if not os.path.lexists(f"{root}/.git"):
+    if not _has_git_folder(root):
         return Location(root, outer.inner.path, outer.inner.path, object_format, in_repository=False)
     mark = (
         root,
@@ -63,6 +72,14 @@ def _locate(outer: Repo, path: str, memory: dict[str, Any]) -> Location:
         memory.clear()
         memory.update(mark=mark, location=tuple(found._replace(root=root)))
     return Location(*memory["location"])
+
+
+def _without(objects: Objects, tree: str, paths: set[str]) -> str:
+    """Return the tree less these files and whole folders, which a patch removes only once they are files."""
+    tree = patch_tree(objects, tree, dict.fromkeys(paths, Entry(GITLINK, objects.empty_tree)))
+    tree = patch_tree(objects, tree, dict.fromkeys(paths))
+    objects.flush()
+    return tree
 
 
 class InnerScan:
@@ -134,11 +151,14 @@ class InnerScan:
         links = objects.commit(state.head) if state.head else None
         head_tree = links.tree if links else objects.empty_tree
         self._keep(state, head_tree)
+        facts = Cache(repo.state(state_files.INDEX_CACHE)).old.get("facts")
+        sparse = absent_sparse_paths(IndexFacts(*facts), repo.root) if facts else set()
+        tree, head_tree = (_without(objects, whole, sparse) for whole in (state.tree, head_tree))
         self.bytes_added, sighting = state.weight, state.sighting
         git_dir = repo.git_dir if repo.in_repository else None
         found = InnerCapture(
             InnerRepository(repo.path, state.head, state.branch, head_tree, git_dir),
-            state.tree,
+            tree,
             state.fingerprint(),
             state.detail,
             tuple(IndexEntry(path, 0, oid) for path, oid in state.filtered.items()),

@@ -6,6 +6,7 @@ from gitsnap.compare.judging import judge
 from gitsnap.compare.spans import Span, session_span
 from gitsnap.compare.verdict import children_of, evidence, iterations, run_before, runs_of
 from gitsnap.git.history import log
+from gitsnap.git.nesting import root_of
 from gitsnap.git.rules import ignored_in_tree
 from gitsnap.git.trees import FileStat, TreeView, file_stats, patches
 from gitsnap.model.base import duration_text, moment
@@ -77,7 +78,11 @@ def now_ignored(span: Span, changed: Collection[str]) -> set[str]:
     if not any(path.rpartition("/")[2] == ".gitignore" for path in changed):
         return set()
     view = TreeView(span.objects, span.new.tree)
-    gone = {path for path in set(changed).intersection(span.old.detail.untracked) if not view.file(path)}
+    untracked, left = (
+        set(span.old.detail.untracked),
+        {i.path for i in span.old.inner} - {i.path for i in span.new.inner},
+    )
+    gone = {path for path in changed if (path in untracked or root_of(path, left)) and not view.file(path)}
     return ignored_in_tree(span.objects, view, set(filter(is_safe_path, gone)))
 
 

@@ -28,12 +28,13 @@ def link_above(root: str, path: str) -> str | None:
 
 
 def ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool = False) -> set[str]:
-    """Return the paths that the repository they lie in ignores."""
-    return {
-        prefix + path
-        for own, prefix, inside in by_repository(git, paths)
-        for path in _ignored(own, inside, even_if_tracked=even_if_tracked)
-    }
+    """Return the paths that their repository ignores, or whose whole repository is ignored."""
+    found: set[str] = set()
+    for own, prefix, inside in by_repository(git, paths):
+        is_hidden = prefix and ignored(git, [prefix[:-1]])
+        matched = inside if is_hidden else _ignored(own, inside, even_if_tracked=even_if_tracked)
+        found.update(prefix + path for path in matched)
+    return found
 
 
 def _ignored(git: Git, paths: Collection[str], *, even_if_tracked: bool) -> set[str]:
@@ -149,6 +150,9 @@ def ignored_in_tree(
     """Return the paths that `tree`'s `.gitignore` files or `outer_rules` ignore. Paths must be safe."""
     found: set[str] = set()
     for own, prefix, inside in by_repository(objects.git, paths):
+        if prefix and not tree.entry(prefix[:-1]) and ignored_in_tree(objects, tree, [prefix], outer_rules):
+            found.update(prefix + path for path in inside)
+            continue
         with temporary_folder() as folder:
             for path, entry in _rule_files(tree.below(prefix), inside, ".gitignore").items():
                 write_below(folder, path, objects.blob(entry.oid))

@@ -100,6 +100,19 @@ def hidden_entries(facts: IndexFacts, root: str) -> dict[str, Entry]:
     return entries
 
 
+def absent_sparse_paths(facts: IndexFacts, root: str) -> set[str]:
+    """Return the files, and the outermost folders, that a sparse checkout leaves off the disk."""
+    absent: set[str] = set()
+    for folder, rows in facts.hidden.items():
+        paths = [line.partition("\t")[2] for line in nul_split(rows + b"\0") if line[0] != "h"]
+        if paths and not os.path.lexists(f"{root}/{folder}"):
+            while not os.path.lexists(f"{root}/{os.path.dirname(folder)}") and "/" in folder:
+                folder = os.path.dirname(folder)
+            paths = [folder]
+        absent.update(path for path in paths if not os.path.lexists(f"{root}/{path}"))
+    return absent
+
+
 def nested_head(git: Git, folder: str) -> str | None:
     """Return the commit checked out in a submodule or nested repository."""
     nested = git.elsewhere(folder).with_env(GIT_DIR=f"{folder}/.git")

@@ -5,6 +5,7 @@ import pytest
 from tests.inner.nesting import INNER, git_folders
 from tests.restore.restoring import not_covered, rewind, undo
 from tests.steps.agent import Agent
+from tests.support import needs_permissions
 
 EDIT = "for r in sub nest sub/deep; do echo more >>$r/a; rm $r/b; echo $r >$r/new; done"
 CHANGED = sorted(f"{root}/{name}" for root in INNER for name in ("a", "b", "new"))
@@ -213,3 +214,44 @@ def test_the_log_and_bisect_see_inner_turns(repo, session):
     repo.turn("S", "echo fine >nest/a; echo fine >b")
     assert "sub/a" in repo.snap("log", "--json").out
     assert "@2" in repo.snap("bisect", "--yes", "--", "grep", "-qx", "a", "sub/a").out
+
+
+def test_a_repository_that_comes_to_be_ignored_is_not_deleted(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("echo nest/ >.gitignore")
+    agent.prompt()
+    agent.write("nest/a", "edited\n")
+    agent.stop()
+    assert changed(agent.session.report()) == [".gitignore"]
+    assert agent.undo().written == ("nest/a",)
+    while_ignored = agent.session.checkpoint(message="ignored").id
+    repo.sh("rm .gitignore; echo later >nest/b")
+    assert agent.session.plan_rewind(while_ignored).deleted == ()
+
+
+@pytest.mark.parametrize("clone", ["--filter=blob:none --sparse", "--shared", "--depth=1"])
+def test_undo_gives_back_any_kind_of_clone(repo, clone):
+    repo.git("config", "uploadpack.allowFilter", "true", cwd="../library")
+    source = repo.path.parent / "library"
+    repo.sh(f"git clone -q {clone} {'' if clone == '--shared' else 'file://'}{source} odd")
+    files, session = repo.files(), repo.snaps.pre("S")
+    repo.turn("S", "rm -rf odd ../library")
+    assert "odd/own" in changed(session.report())
+    undo(repo)
+    assert repo.files() == files
+
+
+def test_a_submodule_whose_git_folder_alone_is_deleted_does_not_stop_the_recording(repo, session):
+    files = repo.files()
+    repo.turn("S", "rm -rf .git/modules/sub; echo edit >a; echo edit >sub/a")
+    undo(repo)
+    assert repo.files() == files
+
+
+@needs_permissions
+def test_a_report_works_on_a_read_only_git_folder(repo, session):
+    repo.sh("echo edit >sub/deep/a; chmod -R a-w .git")
+    report = repo.snap("report", "--json", ordinary_user=True).json
+    repo.sh("chmod -R u+w .git")
+    assert report["filesModified"] == ["sub/deep/a"]
