@@ -82,7 +82,7 @@ def check_refs_and_objects(audit: Audit, store: Store, earlier: Inventory | None
         forget_caches(audit.repo)
         forget_reflog(store.git, NOTES_REF)
     reach = Reachability(store.objects, () if audit.repair else loose.corrupt)
-    if earlier and vars(earlier.reach).get("users_history_is_whole"):
-        reach.users_history_is_whole = True
+    if earlier:
+        reach.trust(earlier.reach, loose.corrupt)
     broken_leaves = {name: set(leaves) for name, leaves in by_session(dict.fromkeys(broken, "")).items()}
     return Inventory(audit, store, reach, session_refs(store), broken_leaves, loose, earlier)

@@ -234,8 +234,26 @@ class Survey:
         ours = pointed_uid == uid or self.inventory.is_private
         return Header(uid, owner_token(secret, uid) if ours else _NOBODY, worktree, created, created)
 
+    def _sound_earlier(self, leaf: str, shelf: Shelf) -> dict[str, StoredRecord]:
+        """Return the records that an earlier look verified, and that have not changed since."""
+        earlier = self.inventory.earlier.surveys.get(self.name) if self.inventory.earlier else None
+        if earlier is None or (findings := earlier.shelves.get(leaf)) is None:
+            return {}
+        differing = findings.shelf.listing.items() ^ shelf.listing.items()
+        changed = {name.decode(errors="replace").partition(".")[0] for name, _ in differing}
+        gone = set(findings.shelf.parents).difference(shelf.parents)
+        return {
+            r.id: r
+            for r in findings.sound
+            if r.id not in changed and not (r.kind in SNAPSHOT_KINDS and r.part(SnapshotPart).commit in gone)
+        }
+
     def _read_records(self, leaf: str, findings: ShelfFindings) -> None:
+        known = self._sound_earlier(leaf, findings.shelf)
         for record_id in findings.shelf.ids():
+            if record_id in known:
+                findings.sound.append(StoredRecord(findings.shelf, known[record_id].fields))
+                continue
             try:
                 record = next(findings.shelf.read([record_id]))
                 verify_record(record, leaf)

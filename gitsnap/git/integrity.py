@@ -81,6 +81,13 @@ class Reachability:
         self._readable = dict.fromkeys(corrupt, False)
         self._users = set(list_refs(objects.git, "refs/heads", "refs/remotes", "refs/tags").values())
 
+    def trust(self, earlier: "Reachability", corrupt: Collection[str]) -> None:
+        """Take over what an earlier check found sound, except the objects now known to be `corrupt`."""
+        sound = {oid for oid, is_readable in earlier._readable.items() if is_readable}
+        self._readable.update(dict.fromkeys(sound.difference(corrupt), True))
+        if vars(earlier).get("users_history_is_whole"):
+            self.users_history_is_whole = True
+
     def _feed(self, tips: Collection[str]) -> bytes:
         return lines_of([*tips, *(f"^{tip}" for tip in self._users)])
 

@@ -1,12 +1,14 @@
 """Copies of single files, taken before a write."""
 
+import contextlib
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from gitsnap.capture.ignoring import shareable
 from gitsnap.errors import SnapError
-from gitsnap.git.objects import FILE
+from gitsnap.git.objects import FILE, Objects
 from gitsnap.policy import is_safe_path
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import change_time
@@ -34,8 +36,16 @@ _HINTS = {
     CHANGING: "try again",
 }
 
-# A small file's bytes, a large one's chunks, or None for one that does not exist.
-_Content = bytes | Iterable[bytes] | None
+
+class _Large(NamedTuple):
+    """Content that is streamed. Once it has been, `oid` names its blob."""
+
+    chunks: Callable[[], Iterable[bytes]]
+    oid: str = ""
+
+
+# A small file's bytes, a large one, or None for one that does not exist.
+_Content = bytes | _Large | None
 
 
 def locate(repo: Repo, absolute: str) -> BackupPart:
@@ -65,27 +75,59 @@ def _read(repo: Repo, backup: BackupPart) -> tuple[BackupPart, _Content]:
     except NotReadable as error:
         if error.reason != TOO_LARGE or (info := os.lstat(path)).st_size > limit:
             raise _cannot_back_up(backup.path, error.reason) from None
-        content, size = stream_file(path, info.st_size), info.st_size
+        content, size = _Large(lambda: stream_file(path, info.st_size)), info.st_size
     return backup._replace(size=size, mode=info.st_mode, ctime=change_time(info)), content
 
 
-def _put(shelf: ShelfEdit, name: str, backup: BackupPart, content: bytes | Iterable[bytes]) -> str:
-    """Put the content on the shelf, and return its SHA-256."""
-    if isinstance(content, bytes):
-        shelf.put(name, content)
-        return hashlib.sha256(content).hexdigest()
+def _stream(objects: Objects, backup: BackupPart, content: _Large) -> tuple[BackupPart, _Large]:
+    """Write the content as a blob, and return the backup with its SHA-256."""
     digest = hashlib.sha256()
 
     def hashed() -> Iterator[bytes]:
-        for chunk in content:
+        for chunk in content.chunks():
             digest.update(chunk)
             yield chunk
 
     try:
-        shelf.listing[name.encode()] = (FILE, shelf.objects.writer.add_stream(backup.size, hashed()).encode())
+        oid = objects.writer.add_stream(backup.size, hashed())
     except NotReadable as error:
         raise _cannot_back_up(backup.path, error.reason) from None
-    return digest.hexdigest()
+    return backup._replace(sha256=digest.hexdigest()), content._replace(oid=oid)
+
+
+def _streamed_ahead(
+    repo: Repo, backup: BackupPart, content: _Content, shareable: set[str]
+) -> tuple[BackupPart, _Content]:
+    """Write large content before the store's lock is taken, so that no hook waits for it."""
+    if isinstance(content, _Large):
+        store = repo.private if _is_private(repo, backup, shareable) else repo.shared
+        with repo.lock:
+            store.create()
+        with contextlib.suppress(FileNotFoundError):  # pruning took the draft; `_put` writes it again
+            return _stream(store.objects, backup, content)
+    return backup, content
+
+
+def _put(shelf: ShelfEdit, name: str, backup: BackupPart, content: bytes | _Large) -> BackupPart:
+    """Put the content on the shelf, and return the backup with its SHA-256."""
+    if isinstance(content, bytes):
+        shelf.put(name, content)
+        return backup._replace(sha256=hashlib.sha256(content).hexdigest())
+    if not (content.oid and shelf.objects.writer.freshen(content.oid)):  # no ref has kept it from pruning
+        backup, content = _stream(shelf.objects, backup, content)
+    shelf.listing[name.encode()] = (FILE, content.oid.encode())
+    return backup
+
+
+def _is_private(repo: Repo, backup: BackupPart, shareable: set[str]) -> bool:
+    return backup.path not in shareable or backup.size > repo.settings.max_file_size
+
+
+def _is_large(repo: Repo, backup: BackupPart) -> bool:
+    try:
+        return os.lstat(os.path.join(repo.root, backup.path)).st_size > _LARGEST_HELD_BYTES
+    except (OSError, ValueError):  # reading it will say what is wrong
+        return False
 
 
 def shareable_paths(repo: Repo, backups: Iterable[BackupPart]) -> set[str]:
@@ -102,11 +144,11 @@ def _store(
     ids = []
     with writing(session, read_back=not automatic) as write:
         for backup, data in contents:
-            private = backup.path not in shareable or backup.size > session.repo.settings.max_file_size
+            private = _is_private(session.repo, backup, shareable)
             shelf = write.shelf("backups", private=private)
             stamp = write.stamp("backup", automatic=automatic, weight=backup.size)
             if data is not None:
-                backup = backup._replace(sha256=_put(shelf, f"{stamp.id}.bak", backup, data))
+                backup = _put(shelf, f"{stamp.id}.bak", backup, data)
             write.add("backups", stamp, backup, private=private)
             ids.append(stamp.id)
     if automatic:
@@ -122,7 +164,10 @@ def back_up(
     repo = session.repo
     backups = [locate(repo, path) for path in paths]
     shareable = set() if automatic else shareable_paths(repo, backups)
-    return _store(session, (_read(repo, backup) for backup in backups), shareable, automatic=automatic)
+    session.require_own()
+    large = {b: _streamed_ahead(repo, *_read(repo, b), shareable) for b in backups if _is_large(repo, b)}
+    contents = (large.get(backup) or _read(repo, backup) for backup in backups)
+    return _store(session, contents, shareable, automatic=automatic)
 
 
 def back_up_bytes(
@@ -133,6 +178,12 @@ def back_up_bytes(
     if len(data) > session.repo.settings.max_backup_size:
         raise _cannot_back_up(label, TOO_LARGE)
     backup = BackupPart(label, "label", size=len(data))
-    chunks = (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))
-    content = chunks if len(data) > _LARGEST_HELD_BYTES else data
-    return _store(session, [(backup, content)], shareable_paths(session.repo, [backup]), automatic=False)
+    large = _Large(lambda: (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)))
+    content, shareable = (
+        large if len(data) > _LARGEST_HELD_BYTES else data,
+        shareable_paths(session.repo, [backup]),
+    )
+    session.require_own()
+    return _store(
+        session, [_streamed_ahead(session.repo, backup, content, shareable)], shareable, automatic=False
+    )

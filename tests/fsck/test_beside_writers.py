@@ -4,6 +4,7 @@ import pytest
 
 from gitsnap.fsck import survey
 from gitsnap.store.verify import verify_record
+from tests.survival.damage import object_file, overwrite
 
 
 @pytest.mark.parametrize("repair", [False, True])
@@ -23,3 +24,16 @@ def test_a_sound_session_is_read_once_and_under_no_lock(repo, snaps, monkeypatch
     result = snaps.fsck(repair=repair)
     assert [(problem.code, problem.repaired) for problem in result.problems] == [("wrong-ref", repair)]
     assert read.count("post") == read.count("checkpoint") == 1
+
+
+def test_a_repair_reads_only_the_damaged_record_again(repo, snaps, session, monkeypatch):
+    repo.write("a", "soon damaged\n")
+    damaged = session.backup("a").id
+    session.checkpoint(message="sound")
+    overwrite(object_file(repo, repo.git("hash-object", "a")), b"")
+    read = []
+    monkeypatch.setattr(survey, "verify_record", lambda r, leaf: read.append(r.id) or verify_record(r, leaf))
+    assert snaps.fsck(repair=True).ok
+    assert read.count(damaged) == 2
+    assert read.count(session.show("pre").id) == 1
+    assert snaps.fsck().problems == ()
