@@ -3,6 +3,7 @@
 import click
 
 from gitsnap.cli.common import command, json_option, one_session, session_argument, session_option
+from gitsnap.cli.dates import date_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import page, say, say_json
 from gitsnap.render.log import log_text
@@ -14,6 +15,7 @@ from gitsnap.render.log import log_text
 @click.option("--steps", is_flag=True, help="Also list each turn's steps, with their owners.")
 @click.option("-p", "--patch", is_flag=True, help="Show each row's patch.")
 @click.option("-S", "search", metavar="TEXT", help="Only rows that add or remove this text, as in git log.")
+@date_option
 @json_option
 def log(
     name: str | None,

@@ -23,6 +23,14 @@ TASKS = {
     task: {name: module for module, names in modules.items() for name in names}
     for task, modules in _TASK_MODULES.items()
 }
+_EVERYDAY = {
+    "install": "Have a coding agent record each of its turns.",
+    "report": "What changed, and did the tests pass on it?",
+    "log": "List the turns, each with its selector, such as @3.",
+    "diff": "Show the patch of the session, or of one turn.",
+    "undo": "Take a turn back, and keep the edits made since.",
+    "save": "Write down the reasoning for the next session.",
+}
 _MODULES = {name: module for commands in TASKS.values() for name, module in commands.items()}
 
 
@@ -49,6 +57,12 @@ class _Root(click.Group):
             raise SnapError("bad-usage", f"{args[0]!r} is not a git snap command", hint)
         return super().resolve_command(ctx, args)
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Every day"):
+            formatter.write_dl([(f"{name:<10}", purpose) for name, purpose in _EVERYDAY.items()])
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for task, names in TASKS.items():
             commands = [command for name in names if (command := self.get_command(ctx, name))]
@@ -69,10 +83,13 @@ class _Root(click.Group):
 def root(context: click.Context, as_json: bool) -> None:
     """Record what a coding session changed, why, and whether its tests passed; and give any file back.
 
-    Start with `git snap pre`, work, then `git snap post`. With no command, it shows the status.
+    An agent's hooks record by themselves. By hand: `git snap pre`, work, then `git snap post`.
+    With no command, it shows the status.
     """
     if context.invoked_subcommand is None:
-        context.invoke(import_module("gitsnap.cli.review").status, as_json=as_json)
+        status = import_module("gitsnap.cli.review").status
+        with status.make_context("status", ["--json"] * as_json, context) as inner:
+            status.invoke(inner)
     elif as_json:
         raise click.UsageError("--json goes after the command")
 

@@ -17,6 +17,7 @@ from gitsnap.cli.common import (
     session_option,
     time_selector,
 )
+from gitsnap.cli.dates import date_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_watched, page, say, say_json, warn, working
 from gitsnap.render.text import safe_block
@@ -158,6 +159,7 @@ def _parse_diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], li
 )
 @click.option("--path", metavar="PATH", help="Only the backups of this file.")
 @click.option("--full", is_flag=True, help="List iterations too, and measure every session.")
+@date_option
 @json_option
 def list_command(
     name: str | None, session: str | None, kind: str | None, path: str | None, full: bool, as_json: bool
@@ -191,6 +193,7 @@ def list_command(
 @session_option
 @at_option
 @click.option("--raw", is_flag=True, help="Print a backup's or a brief's bytes, after checking their hash.")
+@date_option
 @json_option
 def show(record: str | None, session: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     """Show one record, or a backup's bytes.
@@ -219,6 +222,7 @@ def show(record: str | None, session: str | None, at: str | None, raw: bool, as_
 
 
 @command("git snap status")
+@date_option
 @json_option
 def status(as_json: bool) -> None:
     """Show the current session, the state of agents' hooks and disk use."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
@@ -10,6 +9,7 @@ from gitsnap.fsck.audit import Audit
 from gitsnap.fsck.survey import Survey
 from gitsnap.restore.replacing import Replacer, find_leftovers
 from gitsnap.sessions.snapshots import add_snapshot, recording
+from gitsnap.store.names import short_id, short_spec
 from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
@@ -30,8 +30,10 @@ def check_operations(audit: Audit, sessions: list[Survey]) -> None:
             with contextlib.suppress(SnapError):  # a damaged private part is reported already
                 _check_temporaries(audit, session, record)
             if record.id not in undone:
-                spec = shlex.quote(f"{session.name}/{record.id}")
-                message = f"{record.kind} {record.id} was cut short; go back with: git snap undo {spec}"
+                spec = short_spec(session.name, record.id)
+                message = (
+                    f"{record.kind} {short_id(record.id)} was cut short; go back with: git snap undo {spec}"
+                )
                 if audit.report("interrupted", session.name, message):
                     _close(session, record)
 

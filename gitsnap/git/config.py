@@ -36,6 +36,9 @@ class Preferences:
         """Return the shell command for GIT_PAGER or GIT_EDITOR, or "" if there is none."""
         return os.fsdecode(self._git.attempt("var", variable).out).strip()
 
+    def date_format(self) -> str:
+        return os.fsdecode(self._git.attempt("config", "log.date").out).rstrip("\n")
+
     def wants_colour(self, *, terminal: bool, paged: bool) -> bool:
         """Return what `color.snap` says, else `color.ui`. Git knows that a dumb terminal has none."""
         git = self._git.with_env(GIT_PAGER_IN_USE="false")

@@ -7,6 +7,7 @@ from gitsnap.model.log import LogRow
 from gitsnap.render.plans import patch_text
 from gitsnap.render.report import painted_outcome
 from gitsnap.render.text import clip, count, paint, safe, some, table
+from gitsnap.render.times import when
 
 
 def _cells(row: LogRow) -> list[str]:
@@ -22,7 +23,7 @@ def _cells(row: LogRow) -> list[str]:
         *([paint(f"({safe(row.owner)})", "dim")] if row.owner not in (None, "agent") and row.owner else []),
     ]
     size = f"{count(len(row.files), 'file')} +{row.insertions} -{row.deletions}" if row.files else "no change"
-    return [ref, paint(f"{row.timestamp.astimezone():%b %d %H:%M}", "dim"), what, size, " ".join(notes)]
+    return [ref, paint(when(row.timestamp, "human"), "dim"), what, size, " ".join(notes)]
 
 
 def log_text(rows: Sequence[LogRow]) -> str:

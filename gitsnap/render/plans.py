@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gitsnap.model.plans import PurgePlan, Restored, RestorePlan
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
-from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, size, some, table
+from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, short_id, size, some, table
 
 _MOST_ROWS = 40
 _HOW = "; --dry-run lists them all"
@@ -42,7 +42,7 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
     rows = iter(table([row for group in groups for row in group], "  "))
     verb = {"rewind": "Rewind to", "undo": "Undo", "resume": "Resume"}[plan.kind]
     label = f" ({clip(plan.message, 70)})" if plan.message else ""
-    lines = [paint(f"{verb} {safe(plan.target)}", "bold") + label]
+    lines = [paint(f"{verb} {safe(short_id(plan.target))}", "bold") + label]
     for group in groups:  # each has its own limit, so that many writes cannot hide a deletion
         lines += limited([next(rows) for _ in group], len(group) if full else _MOST_ROWS, _HOW)
     if not (plan.written or plan.deleted or plan.staged):
@@ -66,7 +66,7 @@ def restored_text(restored: Restored) -> str:
     done = f"Wrote {count(len(restored.written), 'file')} and deleted {len(restored.deleted):,}."
     if not restored.written and not restored.deleted:
         done = "No file changed, but it is recorded."
-    return f"{done} Take it back with:\n  {safe(restored.undo_command)}"
+    return f"{done} Take it back with:\n  {safe(short_id(restored.undo_command))}"
 
 
 def purge_plan_text(plan: PurgePlan) -> str:

@@ -7,11 +7,16 @@ from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
 from gitsnap.model.snapshot import Record, Snapshot
 from gitsnap.render.report import outcome, painted_outcome
 from gitsnap.render.snapshot import snapshot_facts
-from gitsnap.render.text import ago, clip, count, paint, position, safe, short_id, size, some, table
+from gitsnap.render.text import clip, count, paint, position, safe, short_id, size, some, table
+from gitsnap.render.times import formatted, when
+
+
+def _message(record: Record) -> str:
+    return short_id(record.message) if record.kind in ("rewind", "undo") else record.message
 
 
 def record_summary(record: Record) -> str:
-    message = clip(record.message, 60)
+    message = clip(_message(record), 60)
     if isinstance(record, Backup):
         state = size(record.size_bytes) if record.existed else "did not exist"
         return f"{clip(record.original_path, 60, keep_end=True)} ({state}{', private' * record.private})"
@@ -27,14 +32,16 @@ def record_summary(record: Record) -> str:
 
 def timeline_text(records: Sequence[Record]) -> str:
     rows = [
-        [paint(r.id, "yellow"), safe(r.kind), paint(ago(r.timestamp), "dim"), record_summary(r)]
+        [paint(short_id(r.id), "yellow"), safe(r.kind), paint(when(r.timestamp), "dim"), record_summary(r)]
         for r in records
     ]
     return "\n".join(table(rows))
 
 
 def backups_text(backups: Sequence[Backup]) -> str:
-    return "\n".join(f"Backup {paint(backup.id, 'yellow')} of {record_summary(backup)}" for backup in backups)
+    return "\n".join(
+        f"Backup {paint(short_id(backup.id), 'yellow')} of {record_summary(backup)}" for backup in backups
+    )
 
 
 def recorded_run_text(run: TestRun) -> str:
@@ -54,15 +61,21 @@ def _facts(record: Record) -> list[tuple[str, str]]:
     if isinstance(record, TestRun):
         took = [("Took", duration_text(record.duration_ms))] if record.duration_ms is not None else []
         failing = [("Failing", safe(name)) for name in record.failing]
-        return [("Result", outcome(record)), *took, ("Snapshot", record.snapshot), *failing]
+        return [("Result", outcome(record)), *took, ("Snapshot", short_id(record.snapshot)), *failing]
     if isinstance(record, Operation):
-        undoes = [("Undoes", record.undoes)] if record.undoes else []
+        undoes = [("Undoes", short_id(record.undoes))] if record.undoes else []
         steps = [
             (step.id, f"{safe(step.owner)}: {clip(step.message, 50) or some(step.paths)}")
             for step in record.steps
         ]
         paths = [("File", safe(path)) for path in record.paths]
-        return [("Before", record.before), ("After", record.after or "not finished"), *undoes, *paths, *steps]
+        return [
+            ("Before", short_id(record.before)),
+            ("After", short_id(record.after or "not finished")),
+            *undoes,
+            *paths,
+            *steps,
+        ]
     if isinstance(record, Step):
         return [("Owner", safe(record.owner)), *(("File", safe(path)) for path in record.paths)]
     if isinstance(record, BriefRecord):
@@ -72,7 +85,7 @@ def _facts(record: Record) -> list[tuple[str, str]]:
 
 
 def record_text(record: Record) -> str:
-    when = f"{record.timestamp.astimezone():%Y-%m-%d %H:%M:%S %z} ({ago(record.timestamp)})"
-    message = [("Message", safe(record.message))] if record.message else []
-    facts = [("Session", safe(record.session)), ("Time", when), *message, *_facts(record)]
+    time = f"{when(record.timestamp, 'iso')} ({formatted(record.timestamp, 'relative')})"
+    message = [("Message", safe(_message(record)))] if record.message else []
+    facts = [("Session", safe(record.session)), ("Time", time), *message, *_facts(record)]
     return "\n".join([paint(f"{safe(record.kind)} {record.id}", "yellow"), *table(facts)])

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import datetime, timezone
+from datetime import datetime
+
+from gitsnap.render.times import when
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _STYLE = r"\x1b\[[\d;]*m"
-_AGES = ((86400 * 365, "year"), (86400 * 30, "month"), (86400, "day"), (3600, "hour"), (60, "minute"))
 
 
 def _spelled_out(char: str) -> str:
@@ -86,14 +87,12 @@ def size(number: int) -> str:
 
 
 def ago(moment: datetime) -> str:
-    seconds = (datetime.now(timezone.utc) - moment).total_seconds()
-    return next(
-        (f"{count(int(seconds // span), unit)} ago" for span, unit in _AGES if seconds >= span), "just now"
-    )
+    return when(moment)
 
 
-def short_id(record_id: str) -> str:
-    return record_id.rpartition("-")[2]
+def short_id(spec: str) -> str:
+    """Return a record's id, or a name or command that ends in one, with that id cut to six digits."""
+    return re.sub(r"(?<![^ /])\d{8}T\d{6}-(?=[0-9a-f]{6}'?$)", "", spec)
 
 
 def position(branch: str, commit: str) -> str:

@@ -25,6 +25,7 @@ from gitsnap.sessions.opening import make_latest
 from gitsnap.sessions.snapshots import add_snapshot
 from gitsnap.sessions.states import change_time, differing_paths, present_state
 from gitsnap.sessions.turns import close_turn
+from gitsnap.store.names import short_spec
 from gitsnap.store.records import Annex, ChangeTime, FolderMode, OperationPart, Replacement, Stamp
 from gitsnap.store.session import StoredSession
 from gitsnap.store.turns import note_operation
@@ -144,7 +145,9 @@ def apply_restore(
         except (OSError, SnapError) as error:
             cause = error.strerror if isinstance(error, OSError) else error.message
             message = f"the {restoration.kind} stopped part way: {cause}"
-            raise SnapError("interrupted", message, f"go back with: {undo_command}") from error
+            raise SnapError(
+                "interrupted", message, f"go back with: git snap undo {short_spec(session.name, stamp.id)}"
+            ) from error
         _complete(session, scanner, restoration, stamp, operation, before)
         if restoration.kind == "resume":
             make_latest(session, restore.caller)

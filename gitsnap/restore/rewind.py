@@ -21,6 +21,7 @@ from gitsnap.restore.steps import put_sides
 from gitsnap.sessions.opening import latest_or_new
 from gitsnap.sessions.states import SkippedPaths, State, differing_paths, stored_state, unrecorded_paths
 from gitsnap.store.lookup import current_session, find_record, named_session
+from gitsnap.store.names import short_id
 from gitsnap.store.records import BackupPart, OperationPart
 from gitsnap.store.selectors import Selected, resolve, session_called
 from gitsnap.store.session import StoredSession
@@ -178,7 +179,7 @@ def _to_backups(
                 raise SnapError(
                     "not-a-file",
                     f"{path} is a label, not a file here",
-                    f"get its bytes: git snap show {record.id} --raw",
+                    f"get its bytes: git snap show {short_id(record.id)} --raw",
                 )
             restoration.not_covered[path] = "a label, not a file"
             continue

@@ -20,6 +20,7 @@ from gitsnap.sessions.states import SkippedPaths, State, changed_folders, stored
 from gitsnap.sessions.steps import settle_turn, watching
 from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
 from gitsnap.store.codec import encode, unpack
+from gitsnap.store.names import short_id
 from gitsnap.store.records import FileStep, OperationPart, StepLog
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
@@ -221,7 +222,7 @@ def _list_outside_edits(
     for path, backup in outside_edits(session, turn).items():
         if scope(path):
             restoration.not_covered.setdefault(
-                path, f"outside the work tree; see: git snap rewind {backup.id}"
+                path, f"outside the work tree; see: git snap rewind {short_id(backup.id)}"
             )
 
 

@@ -31,6 +31,7 @@ from gitsnap.restore.visits import abandoned_visit, homecoming, require_no_visit
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import default_session, find_record, named_session
+from gitsnap.store.names import short_spec
 from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import Selected, resolve
 from gitsnap.store.session import StoredSession
@@ -128,11 +129,17 @@ def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoReque
         restoration.partial |= not all(map(scope, paths))
         if paths and not any(map(scope, paths)) and record.part(OperationPart).after:
             raise SnapError(
-                "bad-path", f"the {what} changed none of those paths", f"see: git snap show {record_id}"
+                "bad-path",
+                f"the {what} changed none of those paths",
+                f"see: git snap show {short_spec(name, record_id)}",
             )
         _narrow_to_hunks(restoration, request)
         restoration.clear_the_way(restoration.refusals)
-        spec = shlex.quote(f"{_turn_name(session, record)}.{target.step}") if target.step else record_id
+        spec = (
+            shlex.quote(f"{_turn_name(session, record)}.{target.step}")
+            if target.step
+            else short_spec(name, record_id)
+        )
         hints = [f"undo the other files with: git snap undo {spec} -- PATH..."]
         if CONFLICT in restoration.refusals.values():
             hints.append(f"or overwrite your later edit with: git snap rewind {spec} -- PATH")

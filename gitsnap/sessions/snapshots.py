@@ -78,8 +78,7 @@ def add_snapshot(
     if kind == "pre" and (old_results := present_fingerprints(write.repo)):
         findings = Findings(old_results=old_results)
     log = write.shelf("log")
-    # The first release reports from a pre and a post, and looks for their artifacts in the record alone.
-    is_long = kind == "checkpoint" and len(detail.artifacts) > MOST_IN_A_RECORD
+    is_long = len(detail.artifacts) > MOST_IN_A_RECORD
     artifacts = packed_artifacts(detail.artifacts) if is_long else b""
     is_new = artifacts and (FILE, log.objects.blob_id(artifacts).encode()) not in log.listing.values()
     weight = state.weight + (len(artifacts) if is_new else 0)

@@ -1,4 +1,4 @@
-"""A long list of artifacts as a blob of its own, which all the checkpoints that have it share."""
+"""A long list of artifacts as a blob of its own, which all the snapshots that have it share."""
 
 from functools import lru_cache
 

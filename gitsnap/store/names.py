@@ -68,3 +68,15 @@ def now_ms() -> int:
 
 def new_id(time_ms: int) -> str:
     return time.strftime("%Y%m%dT%H%M%S-", time.gmtime(time_ms // 1000)) + os.urandom(3).hex()
+
+
+def short_id(record_id: str) -> str:
+    """Return the six digits that name a record within its session."""
+    return record_id.rpartition("-")[2]
+
+
+def short_spec(session_name: str, record_id: str) -> str:
+    """Return a word for the shell that names the record from any session."""
+    import shlex  # loads collections and io, which a hook can do without
+
+    return shlex.quote(f"{session_name}/{short_id(record_id)}")

@@ -3,13 +3,14 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from gitsnap.git.objects import FILE, TREE, Listing, Objects
 from gitsnap.git.refs import Move
 from gitsnap.store.codec import encode
 from gitsnap.store.kinds import KINDS
-from gitsnap.store.names import new_id, now_ms, session_ref
+from gitsnap.store.names import new_id, now_ms, session_ref, short_id
 from gitsnap.store.notes import move_with_notes
 from gitsnap.store.records import Annex, Header, Stamp
 from gitsnap.store.session import StoredSession
@@ -74,6 +75,12 @@ class Write:
         self.afterwards: list[Callable[[], None]] = []
         self.notes: dict[str, dict[str, str | None]] = {}
 
+    @cached_property
+    def _short_ids(self) -> set[bytes]:
+        """The short ids in use. None is given twice, so a printed command keeps its meaning."""
+        shelves = (*self.session.shelves.values(), *self.session.private_shelves.values())
+        return {name[-14:-8] for shelf in shelves for name in shelf.listing if name.endswith(b".msgpack")}
+
     def update(self, **fields: Any) -> None:
         self.header = self.header._replace(**fields)
 
@@ -88,8 +95,9 @@ class Write:
     def stamp(self, kind: str, *, time: int | None = None, automatic: bool = False, weight: int = 0) -> Stamp:
         time = now_ms() if time is None else time
         record_id = new_id(time)
-        while any(f"{record_id}.msgpack".encode() in edit.listing for edit in self._edits.values()):
+        while short_id(record_id).encode() in self._short_ids:
             record_id = new_id(time)
+        self._short_ids.add(short_id(record_id).encode())
         self.update(seq=self.header.seq + 1, updated=max(time, self.header.updated))
         if automatic:
             self.update(

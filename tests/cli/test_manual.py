@@ -35,6 +35,8 @@ def test_the_man_page_sets_cleanly_and_its_examples_can_be_pasted(repo):
 def test_help_groups_every_command_by_task(repo):
     shown = repo.snap("-h").out
     assert repo.snap("help").out == shown
+    everyday = shown.split("\n\n")[3].split("\n")
+    assert everyday[0] == "Every day:" and {line.split()[0] for line in everyday[1:]} < set(COMMANDS)
     for task, names in TASKS.items():
         section = shown.partition(f"\n{task}:\n")[2].partition("\n\n")[0]
         assert [line.split()[0] for line in section.split("\n") if line[2] != " "] == list(names)

@@ -21,13 +21,15 @@ def log_bytes(repo):
 
 def test_an_unchanged_list_of_artifacts_costs_nothing(repo):
     session = with_artifacts(repo)
-    session.checkpoint(message="first")
     before = log_bytes(repo)
     second = session.checkpoint(message="second")
     assert log_bytes(repo) - before < 2000
     repo.write(".aiwg/7.md", "changed\n")
     third = session.checkpoint(message="third")
     assert repo.snap("report", second.id, third.id, "--json").json["aiwgArtifactsUpdated"] == [".aiwg/7.md"]
+    before = log_bytes(repo)
+    assert session.post().aiwg_artifacts_updated == (".aiwg/7.md",)
+    assert log_bytes(repo) - before < 2000
     assert repo.snaps.fsck().ok
 
 
