@@ -3,13 +3,10 @@
 import contextlib
 import json
 import os
-import shutil
 import socket
 import subprocess
 import time
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-FIREFOX = shutil.which("firefox-esr")
 _PREFERENCES = {
     "marionette.port": 0,
     "network.dns.disabled": True,
@@ -67,7 +64,7 @@ class Chromium:
             self._receive()
 
     def value(self, expression):
-        return self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)["result"]["value"]
+        return self.call("Runtime.evaluate", expression=expression, returnByValue=True)["result"]["value"]
 
     def click(self, selector):
         box = self.value(
@@ -81,6 +78,10 @@ class Chromium:
     def type(self, selector, text):
         self.click(selector)
         self.call("Input.insertText", text=text)
+
+    def paste(self, selector):
+        self.click(selector)
+        self.call("Input.dispatchKeyEvent", type="keyDown", commands=["paste"])
 
 
 class Firefox:
@@ -119,13 +120,16 @@ class Firefox:
     def type(self, selector, text):
         self.call("ElementSendKeys", id=self._find(selector), text=text)
 
+    def paste(self, selector):
+        self.type(selector, "\ue009v")  # WebDriver's Control key
+
 
 @contextlib.contextmanager
 def firefox(folder):
     folder.mkdir()
     lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in _PREFERENCES.items())
     (folder / "user.js").write_text("".join(lines))
-    command = [FIREFOX, "--headless", "--marionette", "--no-remote", "--profile", folder]
+    command = ["firefox-esr", "--headless", "--marionette", "--no-remote", "--profile", folder]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env={"PATH": os.environ["PATH"], "HOME": str(folder)}, **quiet) as process:
         try:
@@ -145,7 +149,7 @@ def chromium(folder):
     # The pipe is descriptors 3 and 4.
     wiring = 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
     with subprocess.Popen(
-        ["sh", "-c", wiring, "sh", CHROMIUM, *_FLAGS, f"--user-data-dir={folder}"],
+        ["sh", "-c", wiring, "sh", "chromium", *_FLAGS, f"--user-data-dir={folder}"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env={**os.environ, "HOME": str(folder)},

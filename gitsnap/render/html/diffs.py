@@ -41,6 +41,7 @@ class ShownFile(NamedTuple):
     notes: list[str]
     hunks: list[ShownHunk]
     rest: str
+    out_of_room: bool
 
 
 class Diff(NamedTuple):
@@ -112,7 +113,7 @@ def _shown_file(diff: Diff, number: int, change: FileChange, room: int) -> Shown
     patch = diff.patches.get(as_in_patch(change.path)) or FilePatch(change.status, None, [], [])
     # Lines without counts are of a file that one side did not capture, and would mislead.
     lines = [] if change.insertions is None else patch.lines
-    if _size(change) > room:
+    if out_of_room := _size(change) > room:
         changed = [position for position, line in enumerate(lines) if line.startswith(("+", "-"))]
         lines = lines[: changed[room]] if room < len(changed) else lines
     starts = [position for position, line in enumerate(lines) if line.startswith("@@")]
@@ -123,7 +124,7 @@ def _shown_file(diff: Diff, number: int, change: FileChange, room: int) -> Shown
     cut = len(lines) < len(patch.lines) or any(line.cut for hunk in hunks for line in hunk.lines)
     paths = " ".join(_pathspec(path) for path in (change.old_path, change.path) if path)
     rest = f"{diff.command} -- {paths}" if cut else ""
-    return ShownFile(f"{diff.anchor}-{number}", change, patch.notes, hunks, rest)
+    return ShownFile(f"{diff.anchor}-{number}", change, patch.notes, hunks, rest, out_of_room)
 
 
 def _pathspec(path: str) -> str:
