@@ -138,7 +138,10 @@ def firefox(folder):
                 assert process.poll() is None and time.monotonic() < deadline, "Firefox did not start"
                 time.sleep(0.1)
             address = ("127.0.0.1", int(port.read_text()))
-            with socket.create_connection(address, timeout=120) as connection, connection.makefile("rwb") as stream:
+            with (
+                socket.create_connection(address, timeout=120) as connection,
+                connection.makefile("rwb") as stream,
+            ):
                 yield Firefox(stream)
         finally:
             process.terminate()

@@ -10,7 +10,9 @@ from tests.support import BRIEF
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)<\\script>"
 PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_sum.py"]
-SUITE = "import pytest\n\ndef test_one():\n    pass\n" + "\n" * 20 + "{}def test_two():\n    assert 1 + 1 == 3\n"
+SUITE = (
+    "import pytest\n\ndef test_one():\n    pass\n" + "\n" * 20 + "{}def test_two():\n    assert 1 + 1 == 3\n"
+)
 IN_SIGHT = "(box => box.height > 0 && box.top >= 0 && box.top < innerHeight)({}.getBoundingClientRect())"
 
 
@@ -23,7 +25,9 @@ def page(repo, tmp_path):
     repo.turn("S", lambda: repo.write("test_sum.py", "# first hunk\n" + SUITE.format("@pytest.mark.skip\n")))
     repo.commit(MARKUP)
     session.test(PYTEST)
-    session.save(session.draft(BRIEF.replace("The retry works.", f"{MARKUP} ![x](missing.png)")), unattended=True)
+    session.save(
+        session.draft(BRIEF.replace("The retry works.", f"{MARKUP} ![x](missing.png)")), unattended=True
+    )
     path = tmp_path / "page.html"
     path.write_text(session.report_html(), encoding="utf-8")
     return path
@@ -40,7 +44,8 @@ def follow_the_flag(browser):
 
 
 @pytest.mark.parametrize(
-    "start", [pytest.param(chromium, marks=slow("chromium")), pytest.param(firefox, marks=slow("firefox-esr"))]
+    "start",
+    [pytest.param(chromium, marks=slow("chromium")), pytest.param(firefox, marks=slow("firefox-esr"))],
 )
 def test_reading_copying_and_filtering(page, tmp_path, start):
     with start(tmp_path / "profile") as browser:
@@ -49,7 +54,9 @@ def test_reading_copying_and_filtering(page, tmp_path, start):
         for selector in ("h1", "#timeline", "#brief", "#files", "#commits"):
             assert MARKUP in text(browser, selector)
         assert text(browser, "#verdict").startswith("Doubtful")
-        red, green, _ = browser.value("getComputedStyle(document.querySelector('#verdict h2')).color.match(/\\d+/g).map(Number)")
+        red, green, _ = browser.value(
+            "getComputedStyle(document.querySelector('#verdict h2')).color.match(/\\d+/g).map(Number)"
+        )
         assert red > green
 
         browser.click("#at-2 > summary")  # a link opens again what the reader has closed
@@ -64,16 +71,23 @@ def test_reading_copying_and_filtering(page, tmp_path, start):
         assert "test_sum.py" in text(browser, "#files") and MARKUP not in text(browser, "#files")
         browser.open(page, width=360)
         assert browser.value("[...document.querySelectorAll('details')].map(d => d.open = true).length")
-        assert browser.value("[...document.querySelectorAll('html, .hunk')].every(e => e.scrollWidth <= e.clientWidth)")
+        assert browser.value(
+            "[...document.querySelectorAll('html, .hunk')].every(e => e.scrollWidth <= e.clientWidth)"
+        )
 
 
 @slow("chromium")
 def test_offline_in_the_dark_and_without_scripts(page, tmp_path):
     with chromium(tmp_path / "profile") as browser:
         browser.open(page, scheme="dark")
-        assert [sent["request"]["url"] for sent in browser.seen("Network.requestWillBeSent")] == [page.as_uri()]
+        assert [sent["request"]["url"] for sent in browser.seen("Network.requestWillBeSent")] == [
+            page.as_uri()
+        ]
         assert browser.seen("Log.entryAdded") == []
-        assert max(browser.value("getComputedStyle(document.body).backgroundColor.match(/\\d+/g).map(Number)")) < 50
+        assert (
+            max(browser.value("getComputedStyle(document.body).backgroundColor.match(/\\d+/g).map(Number)"))
+            < 50
+        )
 
         browser.call("Emulation.setScriptExecutionDisabled", value=True)
         browser.open(page)
