@@ -9,6 +9,7 @@ from gitsnap.capture.bounds import TOO_DEEP
 from gitsnap.capture.changes import NESTED, SUBMODULE
 from gitsnap.capture.untracked import TOO_MANY
 from gitsnap.git.nesting import root_of
+from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Skip
 
 # Running the tests writes these, so they are no sign that the code has changed.
@@ -22,6 +23,15 @@ def inner_paths(skipped: Iterable[Skip]) -> list[str]:
 
 def digest_of(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def last_change(path: str) -> int:
+    """Return when a file last changed. A deletion shows in the time of the nearest folder."""
+    while True:
+        try:
+            return storable_time(os.lstat(path).st_ctime)
+        except OSError:
+            path = os.path.dirname(path)
 
 
 def _files_digest(folder: str, paths: Iterable[str]) -> str:

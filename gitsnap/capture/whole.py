@@ -9,10 +9,11 @@ from typing import Any
 
 from gitsnap.capture.capture import Capture, Sighting
 from gitsnap.capture.inner import CaptureOne, InnerCapture, InnerScan
-from gitsnap.capture.uncovered import digest_of, folder_digest, inner_paths
+from gitsnap.capture.uncovered import digest_of, folder_digest, inner_paths, last_change
 from gitsnap.errors import SnapError
 from gitsnap.git.nesting import encoded_roots, inner_roots, root_of
 from gitsnap.git.objects import TREE, Entry, Objects
+from gitsnap.git.rules import link_above
 from gitsnap.git.trees import patch_tree
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
@@ -58,10 +59,7 @@ class InnerCaptures:
 
     def _scan_of(self, path: str) -> InnerScan | None:
         repo, folder = self._repo, f"{self._repo.root}/{path}"
-        if (
-            repo.settings.excluded(path)
-            or os.path.realpath(folder) != f"{os.path.realpath(repo.root)}/{path}"
-        ):
+        if repo.settings.excluded(path) or link_above(repo.root, f"{path}/."):
             return None
         if not os.path.isdir(folder) or not os.listdir(folder):
             self.found[path] = self._nothing_at(path)
@@ -105,9 +103,11 @@ class InnerCaptures:
         for skip in skips:
             path = (prefix + skip.path).rstrip("/")
             if found := self.found.get(path):
-                inside = self.marked(f"{path}/", found.detail.skipped)
+                inside = list(self.marked(f"{path}/", found.detail.skipped))
+                edited = (last_change(f"{self._repo.root}/{path}/{file}") for file in found.uncommitted)
+                mtime = max((skip.mtime, *edited, *(other.mtime for other in inside if other.digest)))
                 digests = [(other.path, other.digest) for other in inside if other.digest]
-                yield skip._replace(digest=digest_of((found.tree, digests)))
+                yield skip._replace(mtime=mtime, digest=digest_of((found.tree, digests)))
             elif path in self.failed:
                 yield skip._replace(digest=folder_digest(f"{self._repo.root}/{path}"))
             else:

@@ -12,7 +12,7 @@ from functools import cached_property
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import Objects
 from gitsnap.sessions.snapshots import present_history
-from gitsnap.sessions.states import present_state, stored_state, whole_tree
+from gitsnap.sessions.states import comparable, present_state, stored_state
 from gitsnap.store.catalog import load_readable
 from gitsnap.store.codec import decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
@@ -232,14 +232,10 @@ def read_timeline(session: StoredSession) -> Iterator[tuple[Objects, list[Chapte
         for end in {session.header.pre, session.header.final} & own.snapshots.keys()
     ):
         for chapter in chapters:
-            old, new = (
-                whole_tree(chapter.selected.session, (end or chapter.before).id)
-                for end in (chapter.before, chapter.after)
-            )
-            chapter.outer_trees, chapter.trees = chapter.trees, (old, new)
-            chapter.skipped = stored_state(
-                chapter.selected.session, (chapter.after or chapter.before).id
-            ).detail.skipped
+            ends = (chapter.before, chapter.after or chapter.before)
+            old, new = comparable(*(stored_state(chapter.selected.session, end.id) for end in ends))
+            chapter.outer_trees, chapter.trees = chapter.trees, (old.tree, new.tree)
+            chapter.skipped = new.detail.skipped
     unfinished = [chapter for chapter in chapters if chapter.after is None]
     if not unfinished:
         yield repo.shared.objects, chapters

@@ -186,9 +186,13 @@ def with_changed_skips(
 ) -> set[str]:
     """Return `paths` and the skips that changed, less the files that are only skipped differently."""
     found = {*paths, *(skip.path for skip in set(old.skipped) ^ set(skipped) if not skip.path.endswith("/"))}
-    return (found - untouched_skips(session, objects, old, skipped, found)) | changed_folders(
-        old.skipped, skipped
-    )
+    # The first release took no digests, so only the time can tell.
+    unmeasured = {skip.path for skip in old.skipped if not skip.digest}
+    newer = {
+        skip.path for skip in skipped if skip.digest and skip.path in unmeasured and skip.mtime > old.time
+    }
+    folders = changed_folders(old.skipped, skipped) | newer
+    return (found - untouched_skips(session, objects, old, skipped, found)) | folders
 
 
 def changed_folders(old: Iterable[Skip], new: Iterable[Skip]) -> set[str]:

@@ -42,3 +42,16 @@ def many_submodules(work, rounds):
         (ms["nesting"] - ms["plain"]) / ms["status"],
         1.5,
     )
+    try:
+        for here in (plain, nesting):
+            run(Step([SNAP, "watch", "--detach"], here))
+        ms = medians({"plain": checkpoint(plain), "nesting": checkpoint(nesting)}, rounds)
+    finally:
+        for here in (plain, nesting):
+            run(Step([SNAP, "watch", "--stop"], here))
+    row(
+        f"{SUBMODULES} clean submodules: checkpoint with the watcher / without submodules",
+        f"{ms['nesting']:.0f} / {ms['plain']:.0f} ms",
+        ms["nesting"] / ms["plain"],
+        1,
+    )

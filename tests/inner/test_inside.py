@@ -2,6 +2,9 @@
 
 import pytest
 
+from gitsnap.store.lookup import named_session
+from gitsnap.store.records import Detail
+from gitsnap.store.write import writing
 from tests.inner.nesting import INNER, git_folders
 from tests.restore.restoring import not_covered, rewind, undo
 from tests.steps.agent import Agent
@@ -255,3 +258,15 @@ def test_a_report_works_on_a_read_only_git_folder(repo, session):
     report = repo.snap("report", "--json", ordinary_user=True).json
     repo.sh("chmod -R u+w .git")
     assert report["filesModified"] == ["sub/deep/a"]
+
+
+def test_an_inner_edit_makes_tests_stale_that_the_first_release_recorded(repo, session):
+    repo.snap("test", "--", "true")
+    with repo.opened() as opened, writing(named_session(opened, "S")) as write:
+        tested = write.session.snapshot(write.header.snapshot)
+        skips = tuple(skip._replace(digest="") for skip in tested.part(Detail).skipped)
+        write.add("log", tested.stamp, tested.part(Detail)._replace(skipped=skips))
+    repo.sh("rm -rf .git/gitsnap/private.git; sleep 0.05")
+    assert session.report().test_evidence.current
+    repo.sh("rm sub/deep/d/c")
+    assert session.report().test_evidence.changed_since == ("sub/",)
