@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Sighting
+from gitsnap.git.merging import PendingMerge, pending_merge
 from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import GITLINK, Entry, git_mode
 from gitsnap.git.rules import ignored, link_above
@@ -59,6 +60,9 @@ class Look:
         self.head, self._scanned_ns = self.last_head, self.last_scan_ns
         self.last_inner = {row[0]: InnerRepository(*row) for row in last.get("inner", ())}
         self.inner = self.last_inner
+        self._merge: PendingMerge | None = last.get("merge")
+        self._earlier_merge: PendingMerge | None = last.get("earlier merge")
+        self._last_merge = self._merge
         self._ignored_folders: tuple[str, ...] = last.get("ignored folders", ())
         self._files = {
             path: SeenFile(seen, side and Side(*side)) for path, (seen, side) in last.get("files", {}).items()
@@ -66,6 +70,10 @@ class Look:
         self._views: dict[str | None, TreeView] = {}
         self.changes: list[FileStep] = []
         self.vanished: tuple[str, ...] = ()
+
+    def merges_of_the_turn(self) -> set[PendingMerge]:
+        """Return the merges that stand unfinished, or did at the last look, but not when the turn began."""
+        return {merge for merge in (self._last_merge, self._merge) if merge and merge != self._earlier_merge}
 
     def committed(self, path: str, *, last: bool) -> Side | None:
         """Return a file as its repository's HEAD has it: now, or at the `last` look."""
@@ -124,7 +132,9 @@ class Look:
         self.inner = {inner.path: inner for inner in sighting.inner}
         if not self.is_first:
             self._at_inner_heads(watched)
+        self._merge = pending_merge(self._repo.git_dir, sighting.head)
         if forget_clean:
+            self._earlier_merge = self._merge
             self._files = {path: seen for path, seen in self._files.items() if path in listed}
         gone = (folder for folder in self._ignored_folders if folder not in sighting.ignored_folders)
         self.vanished = tuple(
@@ -193,6 +203,8 @@ class Look:
                 {
                     "session": session_uid,
                     **state,
+                    "merge": self._merge,
+                    "earlier merge": self._earlier_merge,
                     "files": files,
                     "inner": tuple(map(tuple, self.inner.values())),
                 },

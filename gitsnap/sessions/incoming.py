@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 
 from gitsnap.capture.looks import Look, committed_side, same_side
 from gitsnap.git.history import existing, head_reflog, is_ancestor
+from gitsnap.git.merging import merged_paths
 from gitsnap.git.nesting import inner_git
 from gitsnap.git.process import Git
 from gitsnap.git.trees import differences
@@ -36,10 +37,21 @@ def _moves_by_others(git: Git, last_head: str, head: str, since_ns: int) -> list
     return [(run[0][1], run[-1][2]) for run in runs]
 
 
+def _first_arrival(repo: Repo, look: Look) -> list[tuple[str, str]]:
+    """Return the move by which others' commits filled a branch that had none at the last look."""
+    since = look.last_scan_ns // 10**9
+    entries = [entry for entry in head_reflog(repo.git, _MOST_MOVES) if entry.time >= since]
+    if not (entries and look.head) or re.match(_OWN_COMMIT, entries[-1].action):
+        return []
+    first = entries[-1].commit.oid
+    later = _moves_by_others(repo.git, first, look.head, look.last_scan_ns)
+    return [(repo.shared.objects.empty_tree, first), *(later or ())]
+
+
 def _moved_heads(repo: Repo, look: Look) -> Iterator[tuple[Git, str, str, str]]:
     """Yield the git, the prefix, and the old and new HEAD of each repository whose HEAD has moved."""
-    if look.last_head and look.head and look.head != look.last_head:
-        yield repo.git, "", look.last_head, look.head
+    if look.head and look.head != look.last_head and not look.is_first:
+        yield repo.git, "", look.last_head or "", look.head
     for path, new in look.inner.items():
         old = look.last_inner.get(path)
         if old and old.head and new.head and new.git_dir and old.head != new.head:
@@ -52,19 +64,31 @@ def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, Fil
     """Yield (phase, owner, change), with an owner only where the call's own is overruled.
 
     A file that others' commits changed has up to three phases: back to the old commit, on to the new
-    one, and from there to how it is now.
+    one, and from there to how it is now. What happens to the files of an unfinished merge is part of it:
+    reversing a resolution alone would bring back the conflict markers.
     """
     arrived: dict[str, FileStep] = {}
     owners: dict[str, str] = {}
     for git, prefix, last_head, head in _moved_heads(repo, look):
-        moves = _moves_by_others(git, last_head, head, look.last_scan_ns)
+        moves = (
+            _moves_by_others(git, last_head, head, look.last_scan_ns)
+            if last_head
+            else _first_arrival(repo, look)
+        )
         for old, new in [(last_head, head)] if moves is None else moves:
             for inside, before, after in differences(git, old, new):
                 path = prefix + inside
                 owners[path] = UNCERTAIN if moves is None else INCOMING
                 first = arrived[path].before if path in arrived else committed_side(before)
                 arrived[path] = FileStep(path, first, committed_side(after))
+    empty_tree = repo.shared.objects.empty_tree
+    merging = {
+        path for merge in look.merges_of_the_turn() for path in merged_paths(repo.git, merge, empty_tree)
+    }
     for change in look.changes:
+        if change.path in merging:
+            yield 1, INCOMING, change
+            continue
         if (theirs := arrived.get(change.path)) is None:
             yield 2, None, change
             continue

@@ -67,6 +67,56 @@ def test_the_agents_own_commit_is_its_work_even_through_a_rebase(repo, agent):
     assert (repo.read("b"), repo.read("theirs")) == ("b\n", "t\n")
 
 
+def diverge(repo):
+    teammate_pushes(repo, line(1, "theirs") + "; echo t >theirs")
+    repo.sh(line(1, "ours") + "; echo o >ours")
+    repo.commit("ours")
+
+
+@pytest.mark.parametrize(
+    ("pull", "finish"),
+    [
+        ("--no-rebase", "true"),
+        ("--no-rebase", "git commit -qm merged"),
+        ("--no-rebase", "git merge --abort"),
+        ("--rebase", "git -c core.editor=true rebase --continue"),
+        ("--rebase", "git rebase --abort"),
+    ],
+)
+def test_a_pull_that_stops_at_a_conflict_stays_with_its_resolution(repo, agent, pull, finish):
+    diverge(repo)
+    agent.shell(f"git pull {pull}")
+    agent.write("a", "resolved\n")
+    agent.shell(f"git add a; {finish}")
+    merged = repo.files()
+    agent.write("new", "1")
+    agent.stop()
+    agent.undo()
+    assert repo.files() == merged
+
+
+def test_resolving_a_conflict_that_the_turn_found_is_the_agents_work(repo, agent):
+    diverge(repo)
+    repo.run("git", "pull", "--no-rebase")
+    conflicted = repo.files()
+    agent.prompt("resolve it")
+    agent.write("a", "resolved\n")
+    agent.stop()
+    agent.undo()
+    assert repo.files() == conflicted
+
+
+@pytest.mark.parametrize(("fill", "owner"), [("pull -q ../mate", "incoming"), ("commit -qm first", "agent")])
+def test_the_first_commits_of_a_branch_have_owners_too(repo, fill, owner):
+    teammate_pushes(repo, "echo t >theirs")
+    repo.sh("git checkout -q --orphan empty; git rm -qrf .; rm .git/logs/HEAD")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell(f"echo 1 >own; git add own; git {fill}" if owner == "agent" else f"git {fill}")
+    agent.stop()
+    assert [step[0] for step in agent.steps()] == [owner]
+
+
 def test_another_conversations_work_stays(repo, agent):
     other = Agent(repo, "second")
     other.prompt()
