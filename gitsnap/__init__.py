@@ -1,9 +1,5 @@
 """A flight recorder for long coding sessions, stored in git. Only the names in `__all__` are public."""
 
-from __future__ import annotations
-
-from importlib import import_module
-
 from gitsnap.system import UNSUPPORTED
 
 TYPE_CHECKING = False  # importing `typing` here would delay every hook
@@ -49,7 +45,7 @@ if TYPE_CHECKING:
         Snapshot,
         SnapshotRecord,
     )
-    from gitsnap.model.status import AgentHooks, FsckResult, Problem, SessionInfo, Status
+    from gitsnap.model.status import AgentHooks, FsckResult, Problem, SessionInfo, Status, Watcher
     from gitsnap.model.testing import TestSummary
     from gitsnap.model.verdict import Flag, Verdict
 
@@ -113,6 +109,7 @@ __all__ = [
     "Transfer",
     "Transferred",
     "Verdict",
+    "Watcher",
     "Why",
     "WhyCandidate",
 ]
@@ -131,6 +128,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Load a public name on first use, so that a command pays only for what it needs."""
+        from importlib import import_module
+
         for home in _HOMES if name in __all__ else ():
             if UNSUPPORTED and home != "errors":
                 raise import_module("gitsnap.errors").SnapError("unsupported-system", UNSUPPORTED)

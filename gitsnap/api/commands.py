@@ -98,6 +98,10 @@ class CommandSnapshots(Snapshots):
             found = [session for name in names if names[1:] and (session := session_called(repo, name))]
             return len({session.header.parent or session.uid for session in found}) == 2
 
+    def prepare_to_watch(self) -> str:
+        """End any watcher, and return the name of the open session, which may be new."""
+        return self._prepare_to_watch()
+
     def max_backup_size(self) -> int:
         with self._work_tree.request() as (repo, _):
             return repo.settings.max_backup_size

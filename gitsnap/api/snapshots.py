@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from gitsnap.api.session import Session, StrPath, texts
 from gitsnap.api.work_tree import WorkTree
+from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.policy import parse_duration
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from gitsnap.model.records import BriefRecord
     from gitsnap.model.report import RunResult
     from gitsnap.model.sharing import PushPlan, Transferred
-    from gitsnap.model.status import FsckResult, SessionInfo, Status
+    from gitsnap.model.status import FsckResult, SessionInfo, Status, Watcher
 
 _Outcome = TypeVar("_Outcome")
 
@@ -215,6 +216,35 @@ class Snapshots:
 
         with self._work_tree.request() as (repo, caller):
             return status(repo, caller)
+
+    def watch(self) -> Watcher:
+        """Start a watcher in the background, in place of any other. It opens a session if none is open."""
+        from gitsnap.history.status import watcher_state
+        from gitsnap.repo.watcher_process import await_watcher, start_watcher
+
+        self._prepare_to_watch()
+        with self._work_tree.request() as (repo, _):
+            start_watcher(repo, for_hooks=False)
+            await_watcher(repo)
+            return watcher_state(repo)
+
+    def _prepare_to_watch(self) -> str:
+        from gitsnap.repo.watcher_process import require_watchable, stop_watcher
+        from gitsnap.sessions.opening import recording_session
+
+        with self._work_tree.request() as (repo, caller):
+            require_watchable(repo)
+            stop_watcher(repo)
+            return recording_session(Scanner(repo), caller).name
+
+    def stop_watching(self) -> Watcher:
+        """End the work tree's watcher, if it has one."""
+        from gitsnap.history.status import watcher_state
+        from gitsnap.repo.watcher_process import stop_watcher
+
+        with self._work_tree.request() as (repo, _):
+            stop_watcher(repo)
+            return watcher_state(repo)
 
     def fsck(self, *, repair: bool = False) -> FsckResult:
         """Check the store. `repair` mends what it can, and sets damaged data aside."""

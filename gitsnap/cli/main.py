@@ -10,7 +10,11 @@ from gitsnap.errors import SnapError
 
 # Each task's commands, by the module that defines them. Only the one that runs is imported.
 _TASK_MODULES: dict[str, dict[str, tuple[str, ...]]] = {
-    "Record a session": {"record": ("pre", "checkpoint", "post"), "running": ("test", "run")},
+    "Record a session": {
+        "record": ("pre", "checkpoint", "post"),
+        "running": ("test", "run"),
+        "watch": ("watch",),
+    },
     "See what happened": {"log": ("log",), "review": ("report", "diff", "list", "show", "status")},
     "Hand over the reasoning": {"saving": ("save",), "briefs": ("brief", "why")},
     "Get files back": {"restore": ("backup", "rewind", "undo")},

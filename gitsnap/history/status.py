@@ -8,10 +8,11 @@ from gitsnap.errors import SnapError
 from gitsnap.git.history import disk_usage
 from gitsnap.history.listing import session_infos
 from gitsnap.model.base import moment
-from gitsnap.model.status import AgentHooks, Status
+from gitsnap.model.status import AgentHooks, Status, Watcher
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.repo.watcher_process import LIMITED, last_entry, running_pid, why_it_stopped
 from gitsnap.store.lookup import current_session
 from gitsnap.store.names import REF_PREFIX
 from gitsnap.store.unfinished import unfinished_operation
@@ -36,6 +37,18 @@ def _hooks_that_fired(repo: Repo) -> tuple[AgentHooks, ...]:
     )
 
 
+def watcher_state(repo: Repo) -> Watcher:
+    pid = running_pid(repo)
+    running = pid is not None
+    warning = last_entry(repo, LIMITED) if running else None
+    return Watcher(
+        running=running,
+        pid=pid or None,
+        last_stop=why_it_stopped(repo, running=running),
+        warning=warning or None,
+    )
+
+
 def status(repo: Repo, caller: Caller) -> Status:
     infos = session_infos(repo)
     current = None
@@ -54,4 +67,5 @@ def status(repo: Repo, caller: Caller) -> Status:
         shared_bytes=disk_usage(repo.git, REF_PREFIX) if infos else 0,
         private_bytes=_folder_bytes(repo.private.path),
         agents=_hooks_that_fired(repo),
+        watcher=watcher_state(repo),
     )

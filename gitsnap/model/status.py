@@ -53,6 +53,15 @@ class AgentHooks(Result):
     hint: str | None = None
 
 
+class Watcher(Result):
+    """The work tree's watcher. `last_stop` is why the last one ended, and `warning` what is amiss."""
+
+    running: bool = False
+    pid: int | None = None
+    last_stop: str | None = None
+    warning: str | None = None
+
+
 class Status(Result):
     """The state of the store. `interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
 
@@ -67,6 +76,7 @@ class Status(Result):
     shared_bytes: int
     private_bytes: int
     agents: tuple[AgentHooks, ...] = ()
+    watcher: Watcher = Watcher()
 
 
 class Problem(Result):

@@ -1,6 +1,6 @@
 """The list of sessions, the status and the findings of fsck as text."""
 
-from gitsnap.model.status import AgentHooks, FsckResult, SessionInfo, Status
+from gitsnap.model.status import AgentHooks, FsckResult, SessionInfo, Status, Watcher
 from gitsnap.render.text import ago, clip, count, paint, safe, size, some, table
 
 _STATE_STYLES = {"open": ("green",), "unreadable": ("red",)}
@@ -19,6 +19,15 @@ def _hook_lines(hooks: AgentHooks) -> list[str]:
     return [f"{name}: {state}{fired}", *([f"  {hooks.hint}"] if hooks.hint else [])]
 
 
+def watcher_text(watcher: Watcher) -> str:
+    if not watcher.running:
+        return "not running" + (
+            f"; it last stopped because {safe(watcher.last_stop)}" if watcher.last_stop else ""
+        )
+    running = paint("running", "green") + (f", pid {watcher.pid}" if watcher.pid else "")
+    return running + (f"; {paint(safe(watcher.warning), 'red')}" if watcher.warning else "")
+
+
 def status_text(status: Status) -> str:
     info = status.session
     rows = [("Session", "none yet; open one with: git snap pre")]
@@ -34,6 +43,8 @@ def status_text(status: Status) -> str:
     rows.append(("Store", f"{count(status.session_count, 'session')}, {disk}"))
     for index, line in enumerate(line for hooks in status.agents for line in _hook_lines(hooks)):
         rows.append(("" if index else "Hooks", line))
+    if status.watcher.running or status.watcher.last_stop:
+        rows.append(("Watcher", watcher_text(status.watcher)))
     if status.unreadable_sessions:
         rows.append(("Unreadable", paint(f"{some(status.unreadable_sessions)}; see: git snap fsck", "red")))
     if status.interrupted:

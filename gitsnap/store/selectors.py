@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from gitsnap.errors import SnapError
 from gitsnap.git.dates import parse_time
-from gitsnap.model.base import moment
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import last_moment, load_readable, read_catalog
@@ -229,6 +228,8 @@ def _at_time(repo: Repo, caller: Caller, text: str) -> Selected:
     sessions = _with_iterations(current) if caller.session is not None else _sessions_around(repo, limit)
     instants = [found for session in sessions for found in _instants(session, limit)]
     if not instants:
+        from gitsnap.model.base import moment  # loads dataclasses, which no hook needs
+
         began = f"{moment(current.header.created).astimezone():%Y-%m-%d %H:%M:%S}"
         hint = f"the nearest is {current.name}/pre, of {began}"
         raise SnapError("record-not-found", f"nothing was recorded by {text!r}", hint)

@@ -7,10 +7,22 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tests.benchmarks import ageing, capturing, history, nesting, scale, stepping
+from tests.benchmarks import ageing, capturing, history, nesting, scale, stepping, watching
 from tests.benchmarks.trees import Tree
 
-CASES = ("others", "submodules", "commands", "change", "hook", "sessions", "day", "log", "sharing", "scale")
+CASES = (
+    "others",
+    "submodules",
+    "commands",
+    "change",
+    "hook",
+    "sessions",
+    "day",
+    "log",
+    "sharing",
+    "scale",
+    "watcher",
+)
 
 
 def main():
@@ -30,6 +42,7 @@ def main():
     (work / "home").mkdir(parents=True, exist_ok=True)
     (work / "home/.gitconfig").write_text(
         "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nautoDetach = false\n"
+        "[snap]\nwatcher = false\n"
     )
     os.environ.update(HOME=str(work / "home"), GIT_CONFIG_NOSYSTEM="1")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -60,6 +73,7 @@ def main():
         "hook": lambda: stepping.around_calls(tree("small"), tree(largest), rounds),
         "sessions": lambda: ageing.many_sessions(work, rounds),
         "day": lambda: stepping.long_day(work, rounds),
+        "watcher": lambda: [watching.with_watcher(tree(name), rounds) for name in (medium, largest)],
         "scale": lambda: scale.scale(work),
         "log": lambda: history.long_log(work, tree(medium), rounds),
         "sharing": lambda: [ageing.sharing(work), *(ageing.gate(tree(name)) for name in (medium, largest))],

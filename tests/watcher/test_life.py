@@ -1,0 +1,218 @@
+"""The watcher as a process: how it starts and ends, and what becomes of a request when it fails."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.agents.players import PASSING, Claude
+from tests.support import Repo
+from tests.watcher.watching import end_watchers, is_alive, until
+
+# A watcher that sends itself a signal at the nth thing that it changes or starts for a request, or after all.
+FAILING_WATCHER = """
+import os, sys
+from gitsnap.api.watching import claim_watcher, repo_at
+from gitsnap.watcher import server
+number, left, run_request = int(sys.argv[1]), int(sys.argv[2]), server.run_request
+def count(event, arguments):
+    global left
+    if event in ("os.rename", "os.utime", "subprocess.Popen") and (left := left - 1) == 0:
+        os.kill(os.getpid(), number)
+def failing(*arguments):
+    sys.addaudithook(count)
+    printed = run_request(*arguments)
+    print(left, flush=True)
+    os.kill(os.getpid(), number)
+    return printed
+server.run_request = failing
+claim_watcher(repo_at("."))
+server.watch_here(".", print, for_hooks=False)
+"""
+
+
+@contextlib.contextmanager
+def running(repo, script, *arguments):
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    with subprocess.Popen(command, cwd=repo.path, stdout=subprocess.PIPE) as process:
+        try:
+            until(lambda: repo.snaps.status().watcher.running)
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def claude(repo):
+    made = Claude(repo)
+    made.hook_folder = ""
+    return made
+
+
+def watcher(repo):
+    return repo.snaps.status().watcher
+
+
+def loaded_by(repo, *args, **options):
+    script = (
+        f"import sys; from gitsnap.__main__ import _dispatch; _dispatch({list(args)}); print(*sys.modules)"
+    )
+    return set(repo.python(script, **options).out.split())
+
+
+def test_the_client_loads_next_to_nothing(repo, pid, claude):
+    bare = set(repo.python("import sys; print(*sys.modules)").out.split())
+    event = claude.payload("UserPromptSubmit", prompt="go")
+    for loaded in (loaded_by(repo, "hook", "claude", stdin=event), loaded_by(repo, "checkpoint", "-m", "x")):
+        assert loaded & {"subprocess", "json", "typing", "socket", "enum"} <= bare
+        assert "gitsnap.watcher.client" in loaded and "gitsnap.errors" not in loaded
+    assert repo.snaps.session().records(kind="turn") and repo.snaps.session().records(kind="checkpoint")
+
+
+def test_commands_print_the_same_through_it(repo, pid):
+    repo.git("config", "color.snap", "always")
+    repo.snap("checkpoint", "-m", "first")
+    commands = (
+        ["checkpoint"],
+        ["checkpoint", "--json"],
+        ["pre", "S"],
+        ["checkpoint", "--nonsense"],
+        ["backup", "."],
+    )
+    with_it = [repo.snap(*command, code=None, cwd="d") for command in commands]
+    repo.snap("watch", "--stop")
+    assert [repo.snap(*command, code=None, cwd="d") for command in commands] == with_it
+    assert "\x1b[" in with_it[0].out and not is_alive(pid)
+
+
+def test_a_long_path_and_a_linked_work_tree(repo):
+    linked = Repo(repo.path.parent / ("long" * 40))
+    repo.git("worktree", "add", "-q", str(linked.path))
+    assert linked.snap("watch", "--detach", "--json").json["running"] and not watcher(repo).running
+    assert "gitsnap.errors" not in loaded_by(linked, "checkpoint")
+
+
+def test_twenty_hooks_start_one_watcher_which_ends_with_their_sessions(repo, claude):
+    repo.git("config", "snap.watcher", "true")
+    with ThreadPoolExecutor(20) as pool:  # each returns only once nobody holds its output open
+        list(pool.map(lambda number: claude.start(cwd=str(repo.path) + "/." * number), range(20)))
+    pid = until(lambda: watcher(repo).pid)
+    assert repo.git_path("gitsnap/watcher/log").read_text().count("started") == 1
+    other = Claude(repo, "second")
+    other.start()
+    claude.end()
+    assert "gitsnap.errors" not in loaded_by(repo, "checkpoint")
+    other.end()
+    until(lambda: not is_alive(pid))
+    assert "its sessions had ended" in repo.snap("status").out
+
+
+def test_hooks_start_none_if_it_is_turned_off(repo, claude):
+    repo.git("config", "snap.watcher", "false")
+    claude.start()
+    assert not repo.git_path("gitsnap/watcher").exists()
+    assert repo.snap("status", "--json").json["watcher"]["running"] is False
+
+
+def test_one_that_hooks_started_ends_when_idle(repo, session):
+    script = """
+from gitsnap.watcher import server
+server.IDLE_SECONDS = 0.2
+print(server.watch_here(".", print, for_hooks=True))"""
+    repo.git_path("gitsnap/watcher").mkdir()
+    assert "no hook had called" in repo.python(script).out
+
+
+@pytest.mark.parametrize("fate", ["moved", "moved above", "deleted", "killed"])
+def test_it_does_not_outlive_its_work_tree(tmp_path, fate):
+    repo = Repo.create(tmp_path / "above/work")
+    pid = repo.snaps.watch().pid
+    if fate == "deleted":
+        shutil.rmtree(repo.path, ignore_errors=True)
+    elif fate == "killed":
+        os.kill(pid, signal.SIGKILL)
+    else:
+        (repo.path if fate == "moved" else repo.path.parent).rename(tmp_path / "new")
+        repo = Repo(tmp_path / ("new" if fate == "moved" else "new/work"))
+    until(lambda: not is_alive(pid))
+    if fate != "deleted":
+        assert fate.split()[0] in watcher(repo).last_stop
+        repo.snap("checkpoint", "-m", "without it")
+        assert repo.snaps.watch().last_stop
+
+
+def test_one_of_another_version_records_nothing_and_ends(repo, session):
+    script = """
+from gitsnap.watcher import protocol, server
+protocol.version = lambda: "older"
+server.watch_here(".", print, for_hooks=True)"""
+    repo.git_path("gitsnap/watcher").mkdir()
+    with running(repo, script) as process:
+        repo.snap("checkpoint", "-m", "once")
+        process.wait(30)
+    assert len(session.records(kind="checkpoint")) == 1 and "version" in watcher(repo).last_stop
+
+
+def test_a_client_that_stopped_waiting_is_not_served_later(repo, session, pid):
+    os.kill(pid, signal.SIGSTOP)
+    script = """
+import os
+from gitsnap.watcher import client
+os.kill, client._TICKS_UNTIL_READY = lambda *_: None, 0
+from gitsnap.__main__ import _dispatch
+_dispatch(["checkpoint", "-m", "once"])"""
+    assert "Checkpoint" in repo.python(script).out
+    repo.snap("checkpoint", "-m", "wakes it")
+    assert [record.message for record in session.records(kind="checkpoint")] == ["wakes it", "once"]
+
+
+def _checkpoint(repo, claude, number):
+    assert "Checkpoint" in repo.snap("checkpoint", "-m", f"number {number}").out
+
+
+def _backup(repo, claude, number):
+    claude.before_edit("a", tool_use_id=str(number))
+
+
+def _turn(repo, claude, number):
+    claude.prompt(f"number {number}")
+
+
+def _test(repo, claude, number):
+    call = {"tool_input": {"command": "pytest"}, "tool_response": {"stdout": PASSING}}
+    claude.send("PostToolUse", tool_name="Bash", tool_use_id=str(number), **call)
+
+
+@pytest.mark.parametrize(
+    ("act", "number"),
+    [*((act, signal.SIGKILL) for act in (_checkpoint, _backup, _turn, _test)), (_backup, signal.SIGSTOP)],
+)
+def test_killed_or_stopped_at_any_point_each_record_is_made_once(repo, claude, tmp_path, act, number):
+    repo.git("config", "snap.watcher", "false")
+    claude.prompt("go")
+    session, kind = repo.snaps.session(), act.__name__[1:]
+    made = len(session.records(kind=kind))
+
+    def once(point):
+        nonlocal made
+        with running(repo, FAILING_WATCHER, number, point) as process:
+            repo.write("a", f"at {point}")
+            act(repo, claude, point)
+            process.kill()
+            left = process.stdout.read()
+        made += 1
+        assert len(session.records(kind=kind)) == made, point
+        return left
+
+    points = 1000 - int(once(1000))
+    for point in range(1, points + 1, 1 if os.environ.get("GITSNAP_TEST_SEEDS") else points // 2):
+        once(point)
+    if kind in ("backup", "test"):
+        assert len(session.show("@1").steps) == made
+    end_watchers(tmp_path)
+    assert repo.run("git", "fsck", "--strict", "--no-dangling").code == 0
