@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gitsnap.cli.common import at_most_one, command, json_option
+from gitsnap.cli.dates import date_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import has_colour, page, say, say_json
 from gitsnap.errors import SnapError
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 @click.option(
     "--max-chars", type=click.IntRange(min=1), metavar="N", help="Print at most this much, essentials first."
 )
+@date_option
 @json_option
 def brief(
     which: str | None,

@@ -9,7 +9,8 @@ from gitsnap.model.brief import Brief, Rejection, Why
 from gitsnap.model.choice import Choice
 from gitsnap.model.records import BriefRecord
 from gitsnap.render.since import since_text
-from gitsnap.render.text import ago, clip, count, paint, position, safe, safe_block, some, table
+from gitsnap.render.text import clip, count, paint, position, safe, safe_block, short_id, some, table
+from gitsnap.render.times import when
 
 NO_BRIEF = "There is no brief yet. Write one with `git snap save`; `git snap save --template` prints a draft."
 _UNCONFIRMED = "- It is unconfirmed: nobody checked its read-back."
@@ -32,7 +33,7 @@ def drift_lines(brief: Brief) -> list[str]:
     state = _staleness(brief)
     untested = ", untested since their last change" if drift.tests_outdated and not brief.stale else ""
     verdict = f"{state}: {_REASONS[state]}{untested}"
-    lines = [f"Brief {brief.number} ({ago(brief.timestamp)}, session {safe(brief.session)}) {verdict}."]
+    lines = [f"Brief {brief.number} ({when(brief.timestamp)}, session {safe(brief.session)}) {verdict}."]
     if drift.branch_changed:
         then, now = (
             "a detached HEAD" if name == "HEAD" else safe(name) for name in (brief.branch, drift.branch)
@@ -91,7 +92,7 @@ def _drift_and_body(brief: Brief, max_chars: int | None) -> str:
         return drift + body
     from gitsnap.briefs.compose import abridge  # loads the Markdown parser
 
-    pointer = f"The rest: git snap brief {brief.id[-6:]}"
+    pointer = f"The rest: git snap brief {short_id(brief.id)}"
     shortened = len(drift) > max_chars // 2
     if shortened:
         drift = _short_drift(brief, max_chars // 2)
@@ -112,8 +113,8 @@ def briefs_text(briefs: Sequence[BriefRecord]) -> str:
     rows = [
         [
             paint(str(brief.number), "bold"),
-            paint(brief.id, "yellow"),
-            paint(ago(brief.timestamp), "dim"),
+            paint(short_id(brief.id), "yellow"),
+            paint(when(brief.timestamp), "dim"),
             safe(brief.session),
             clip(brief.message, 60) + ("" if brief.confirmed else " (unconfirmed)"),
         ]

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Sequence
 
 from gitsnap.model.status import SessionInfo
-from gitsnap.render.text import ago, clip, count, paint, safe, table
+from gitsnap.render.text import clip, count, paint, safe, table
+from gitsnap.render.times import when
 
 _TITLES = ("SESSION", "STATE", "WORK TREE", "BRANCH", "AUTHOR", "BEGAN", "CHANGE", "TESTS", "TASK")
 _VERDICT_STYLES = {"passed": "green", "failed": "red", "none": "dim"}
@@ -38,7 +39,7 @@ def _cells(info: SessionInfo, depth: int) -> list[str]:
         _place(info),
         clip(info.branch or "", 30),
         clip(", ".join(filter(None, (info.author, info.agent))), 30),
-        paint(ago(info.started_at), "dim") if info.started_at else "",
+        paint(when(info.started_at), "dim") if info.started_at else "",
         change,
         paint(state, _VERDICT_STYLES.get(state, "yellow")),
         f"({count(info.iteration_count, 'iteration')}) " * bool(info.iteration_count) + task,

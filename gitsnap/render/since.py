@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from gitsnap.render.text import ago, clip, count, safe, some
+from gitsnap.render.text import clip, count, safe, some
+from gitsnap.render.times import when
 
 if TYPE_CHECKING:
     from gitsnap.model.brief import SinceBrief
@@ -46,7 +47,7 @@ def _lines(since: SinceBrief, most: int) -> list[str]:
     ending += " Files were put back after its last turn, so some of this may be gone." * since.restored
     lines = [
         f"Recorded {'with no brief' if since.brief is None else f'since brief {since.brief}'} {_CAVEAT}:",
-        f"- Session {safe(since.session)} ({by}{ago(since.timestamp)}).{ending}",
+        f"- Session {safe(since.session)} ({by}{when(since.timestamp)}).{ending}",
     ]
     if since.prompts:
         lines.append("- The user's last prompts, oldest first:")

@@ -1,7 +1,8 @@
 """The list of sessions, the status and the findings of fsck as text."""
 
 from gitsnap.model.status import AgentHooks, FsckResult, SessionInfo, Status, Watcher
-from gitsnap.render.text import ago, clip, count, paint, safe, size, some, table
+from gitsnap.render.text import clip, count, paint, safe, size, some, table
+from gitsnap.render.times import when
 
 _STATE_STYLES = {"open": ("green",), "unreadable": ("red",)}
 _ORIGINS = {"fetched": "fetched", "worktree": "other work tree"}
@@ -15,7 +16,7 @@ def _state(info: SessionInfo) -> str:
 def _hook_lines(hooks: AgentHooks) -> list[str]:
     name = safe(hooks.agent) + " (project)" * hooks.project
     state = paint(hooks.state, "green" if hooks.state == "current" else "red") + ", " if hooks.state else ""
-    fired = f"last fired {ago(hooks.last_fired_at)}" if hooks.last_fired_at else "never fired here"
+    fired = f"last fired {when(hooks.last_fired_at)}" if hooks.last_fired_at else "never fired here"
     return [f"{name}: {state}{fired}", *([f"  {hooks.hint}"] if hooks.hint else [])]
 
 
@@ -32,7 +33,7 @@ def status_text(status: Status) -> str:
     info = status.session
     rows = [("Session", "none yet; open one with: git snap pre")]
     if info and info.started_at and info.updated_at:
-        times = f"began {ago(info.started_at)}, last record {ago(info.updated_at)}"
+        times = f"began {when(info.started_at)}, last record {when(info.updated_at)}"
         rows = [("Session", f"{paint(safe(info.name), 'bold')} ({_state(info)}), {times}")]
         rows += [("Goal", clip(info.message, 70))] if info.message else []
     if others := [name for name in status.open_sessions if info is None or name != info.name]:

@@ -3,9 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import datetime
-
-from gitsnap.render.times import when
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _STYLE = r"\x1b\[[\d;]*m"
@@ -84,10 +81,6 @@ def size(number: int) -> str:
         if number >= scale:
             return f"{number / scale:.1f} {unit}"
     return f"{number} B"
-
-
-def ago(moment: datetime) -> str:
-    return when(moment)
 
 
 def short_id(spec: str) -> str:
