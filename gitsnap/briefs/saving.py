@@ -17,12 +17,14 @@ from gitsnap.briefs.finding import (
 from gitsnap.briefs.readback import read_back
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.judging import judge_session
 from gitsnap.compare.report import file_changes
+from gitsnap.compare.runs import changed_since, run_before, runs_of
 from gitsnap.compare.spans import Span
-from gitsnap.compare.verdict import changed_since, run_before, runs_of
 from gitsnap.errors import SnapError
 from gitsnap.git.history import log
 from gitsnap.model.brief import Draft, SaveResult
+from gitsnap.model.verdict import DOUBTFUL, FAILED
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.opening import session_to_record_in
@@ -125,6 +127,10 @@ def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, 
         outcome += f" ({counts.passed} passed, {counts.failed} failed, {counts.skipped} skipped)"
     tree = "on this exact tree" if changed == () else "before later changes to the files"
     text = f"Latest tests: {_quoted(' '.join(result.command or result.files))} {outcome}, {tree}."
+    # Only the state: reasons quote commands and names, which a brief must not carry to other clones.
+    verdict = judge_session(session, present_state(state)).verdict if runs and session.header.pre else None
+    if verdict and result.success and verdict.state in (DOUBTFUL, FAILED):
+        text += f" The verdict is {verdict.state.upper()}: git snap report says why."
     if counts and counts.failing:
         text += " Failing: " + ", ".join(map(_quoted, counts.failing[:10])) + "."
     return text, changed == ()

@@ -1,13 +1,23 @@
 """The one verdict on a session, with its flags: for the whole, and for each turn or iteration."""
 
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from gitsnap.compare.flags.claims import claim_flags
+from gitsnap.compare.flags.dependencies import dependency_flags
+from gitsnap.compare.flags.failing_tests import failing_test_flags
+from gitsnap.compare.flags.fewer_tests import fewer_test_flags
+from gitsnap.compare.flags.lost_work import lost_work_flags
+from gitsnap.compare.flags.no_progress import no_progress_flags
+from gitsnap.compare.flags.runner_settings import runner_settings_flags
+from gitsnap.compare.runs import children_of
 from gitsnap.compare.spans import Span
-from gitsnap.compare.verdict import changed_since, children_of, runs_of
+from gitsnap.compare.trail import Trail
+from gitsnap.compare.verdict import Verdicts
 from gitsnap.model.records import TestRun
-from gitsnap.model.verdict import FAILED, NONE, PASSED, STALE, Flag, Verdict
-from gitsnap.sessions.states import stored_state
-from gitsnap.store.catalog import read_catalog
+from gitsnap.model.verdict import Flag, Verdict
+from gitsnap.sessions.states import State, stored_state
+from gitsnap.store.catalog import Catalog, read_catalog
 from gitsnap.store.session import StoredSession
 
 
@@ -28,20 +38,50 @@ class Judgement(NamedTuple):
 
     verdict: Verdict
     flags: tuple[Flag, ...]
-    rounds: dict[str, RoundJudgement]
+    rounds: Mapping[str, RoundJudgement]
+
+
+class _Rounds(Mapping[str, RoundJudgement]):
+    """Judges a round when it is asked for, since most callers want only the whole."""
+
+    def __init__(self, trail: Trail, verdicts: Verdicts, flags: tuple[Flag, ...]) -> None:
+        self._trail, self._verdicts, self._flags = trail, verdicts, flags
+
+    def __getitem__(self, at: str) -> RoundJudgement:
+        positions = self._trail.rounds[at]
+        runs = [run for position in positions if (run := self._trail.moments[position].run)]
+        flags = tuple(flag for flag in self._flags if flag.at.partition(".")[0] == at)
+        tests = runs[-1].view if runs else None
+        return RoundJudgement(self._verdicts.at(positions[-1]), flags, tests, self._verdicts.broke_in(at))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._trail.rounds)
+
+    def __len__(self) -> int:
+        return len(self._trail.rounds)
+
+
+def trail_of(span: Span, catalog: Catalog) -> Trail:
+    return Trail(span, catalog, children_of(span.session, catalog) if span.whole else [])
+
+
+def judge_trail(trail: Trail) -> Judgement:
+    raised = list(failing_test_flags(trail))
+    raised += list(fewer_test_flags(trail, raised))
+    verdicts, end = Verdicts(trail, raised), len(trail.moments) - 1
+    for find in (runner_settings_flags, dependency_flags, lost_work_flags, no_progress_flags):
+        raised += find(trail)
+    raised += claim_flags(trail, verdicts.at)
+    flags = tuple(one.flag for one in sorted(raised, key=lambda one: one.since) if one.is_up(end))
+    return Judgement(verdicts.at(end), flags, _Rounds(trail, verdicts, flags))
 
 
 def judge(span: Span) -> Judgement:
     """Return what the evidence says of a span."""
-    runs = runs_of(span.session, *children_of(span.session, read_catalog(span.session.repo.shared)))
-    state = NONE
-    if runs:
-        changed = changed_since(span.objects, runs[-1], span.new.tree, span.new.detail.skipped)
-        state = FAILED if not runs[-1].result.success else PASSED if changed == () else STALE
-    return Judgement(Verdict(state=state), (), {})
+    return judge_trail(trail_of(span, read_catalog(span.session.repo.shared)))
 
 
-def judge_session(session: StoredSession) -> Judgement:
-    """Return what the evidence says of a session as of its newest snapshot. It scans nothing."""
-    old, new = stored_state(session, session.header.pre), stored_state(session, session.header.final)
+def judge_session(session: StoredSession, end: State | None = None) -> Judgement:
+    """Return what the evidence says of a session as of `end`, or of its final snapshot. It scans nothing."""
+    old, new = stored_state(session, session.header.pre), end or stored_state(session, session.header.final)
     return judge(Span(session.repo.shared.objects, session, old, new, (), whole=True))

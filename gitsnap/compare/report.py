@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from gitsnap.compare.judging import judge
+from gitsnap.compare.evidence import iteration_rows, latest_evidence
+from gitsnap.compare.judging import judge_trail, trail_of
 from gitsnap.compare.spans import Span, session_span
-from gitsnap.compare.verdict import children_of, evidence, iterations, run_before, runs_of
 from gitsnap.git.history import log
 from gitsnap.git.nesting import root_of
 from gitsnap.git.rules import ignored_in_tree
@@ -13,7 +13,6 @@ from gitsnap.model.base import duration_text, moment
 from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
 from gitsnap.policy import is_safe_path
-from gitsnap.sessions.losses import losses_of
 from gitsnap.sessions.states import Baseline, SkippedPaths, inner_moves, untouched_skips, with_changed_skips
 from gitsnap.store.catalog import Catalog, last_moment, read_catalog
 from gitsnap.store.records import Digest, Findings, Skip
@@ -140,32 +139,20 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
     files = file_changes(span, with_patches=with_patches)
     hidden = now_ignored(span, [file.path for file in files])
     files = tuple(file for file in files if file.path not in hidden)
-    children = children_of(session, catalog) if span.whole else []
-    runs = runs_of(session, *children)
-    if not span.whole:
-        runs = [r for r in runs if old.time <= r.record.stamp.time <= new.time or r.result.snapshot == new.id]
-    earlier = run_before(session, catalog) if runs else None
-    tests = evidence(span.objects, runs, earlier, new.tree, new.detail.skipped) if runs else None
+    trail = trail_of(span, catalog)
+    judgement = judge_trail(trail)
+    tests = latest_evidence(trail, judgement)
     findings = session.snapshot(new.id).part(Findings) if new.id else Findings()
     created, updated, deleted = _digest_changes(old.detail.artifacts, new.detail.artifacts)
     key_files = _digest_changes(old.detail.key_files, new.detail.key_files)
     skipped = {skip.path: skip for skip in (*old.detail.skipped, *new.detail.skipped)}
     skipped.update((path, Skip(path, "now ignored")) for path in hidden)
-    turns = [
-        (s, turn)
-        for s in (session, *children)
-        if span.whole and s.header.turns
-        for turn in s.records("log", "turn")
-    ]
-    losses = [loss for owner, turn in turns for loss in losses_of(owner, turn)]
     warnings = (
         *old.detail.warnings,
         *new.detail.warnings,
         *findings.result_warnings,
         *inner_moves(old, new),
-        *(loss.message for loss in losses),
     )
-    judgement = judge(span)
     elapsed = abs(new.time - old.time)
 
     def paths(status: str) -> tuple[str, ...]:
@@ -201,7 +188,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         test_summary=tests.run.summary if tests else None,
         test_evidence=tests,
         coverage=findings.coverage,
-        iterations=iterations(children, runs, earlier),
+        iterations=tuple(iteration_rows(trail, judgement)),
         overlapping_sessions=_overlapping(span, catalog),
         warnings=tuple(dict.fromkeys((*warnings, *session.repo.take_warnings()))),
         verdict=judgement.verdict,

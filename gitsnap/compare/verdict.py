@@ -1,145 +1,151 @@
-"""What the recorded test runs say of a session and of the iterations beneath it."""
+"""The verdict at any moment of a trail."""
 
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from gitsnap.errors import SnapError
-from gitsnap.git.objects import Objects
-from gitsnap.git.trees import TreeView, differences
-from gitsnap.model.base import duration_text, moment
-from gitsnap.model.report import Iteration, TestEvidence
-from gitsnap.policy import path_matcher
-from gitsnap.sessions.states import stored_state, whole_tree, with_changed_skips
-from gitsnap.store.catalog import Catalog, load_readable
-from gitsnap.store.records import Counts, History, Skip, SnapshotPart, TestRunPart
-from gitsnap.store.session import StoredSession
-from gitsnap.store.shelf import StoredRecord
-from gitsnap.store.views import test_view
+from gitsnap.compare.flags.raised import Raised
+from gitsnap.compare.runs import Run, changed_since, without_by_products
+from gitsnap.compare.standing import Failure, is_evidence, standing_failures
+from gitsnap.compare.trail import Trail
+from gitsnap.compare.wording import break_text, counted, listed, short_name
+from gitsnap.model.verdict import (
+    DOUBTFUL,
+    DOUBTING_CODES,
+    FAILED,
+    LAST_RUN_FAILED,
+    NONE,
+    PASSED,
+    STALE,
+    Verdict,
+)
 
-# Running the tests writes these, so they are no sign that the code has changed since.
-_BY_PRODUCTS = ("__pycache__", ".pytest_cache", ".coverage", ".nyc_output", "/coverage", "/htmlcov")
-
-
-class Run(NamedTuple):
-    session: StoredSession
-    record: StoredRecord
-
-    @property
-    def result(self) -> TestRunPart:
-        return self.record.part(TestRunPart)
+_LONGEST_COMMAND = 40
 
 
-def children_of(session: StoredSession, catalog: Catalog) -> list[StoredSession]:
-    """Return the sessions directly beneath this one, oldest first."""
-    names = [name for name, header in reversed(catalog.headers.items()) if header.parent == session.uid]
-    return [child for name in names if (child := load_readable(session.repo, name))]
+class Verdicts:
+    """Weighs a trail's runs and flags."""
 
+    def __init__(self, trail: Trail, raised: Sequence[Raised]) -> None:
+        self._trail = trail
+        self._doubts = [one for one in raised if one.flag.code in DOUBTING_CODES]
+        self._runs = [(position, run) for position, run in trail.runs_by_position()]
+        self._changed: dict[tuple[int, int], tuple[str, ...] | None] = {}
+        self.standing = standing_failures(trail)
 
-def runs_of(*sessions: StoredSession) -> list[Run]:
-    """Return the test runs, oldest first: by number within one session, since clocks get set back."""
-    runs = [Run(s, record) for s in sessions if s.header.test for record in s.records("log", "test")]
-    several = len({run.session.uid for run in runs}) > 1
-    return sorted(runs, key=lambda run: run.record.stamp.time) if several else runs
+    def at(self, now: int) -> Verdict:
+        runs = [(position, run) for position, run in self._runs if position <= now]
+        if not runs or not runs[-1][0]:  # the baseline is another session's
+            return Verdict(state=NONE)
+        # A linter, or a run on a stash, does not speak for the tests unless nothing else does.
+        telling = [pair for pair in runs if is_evidence(pair[1]) and not pair[1].is_linter]
+        position, last = (telling or runs)[-1]
+        standing, changed = self.standing[now], self.changed(position, now)
+        staleness = [] if changed == () else [_staleness(last, changed)]
+        doubts = list(self._flagged(now))
+        failed = [
+            one for one in standing if one.position >= position or self.changed(one.position, now) == ()
+        ]
+        if failed:
+            others = [self._failure_text(one) for one in reversed(standing) if one.run is not runs[-1][1]]
+            broke = [break_text(*suspects)] if (suspects := self._latest_break(now)) else []
+            reasons = (*others, *doubts, *staleness, *broke)
+            return Verdict(state=FAILED, reasons=reasons or (LAST_RUN_FAILED,))
+        doubts = [*map(self._failure_text, reversed(standing)), *doubts]
+        if _ran_no_test(last, [run for _, run in runs]) or runs[-1][1].result.empty:
+            doubts.insert(0, "no test ran")
+        if doubts or staleness:
+            return Verdict(state=DOUBTFUL if doubts else STALE, reasons=(*doubts, *staleness))
+        return Verdict(state=PASSED, reasons=tuple(self._partial(telling, now)))
 
+    def changed(self, position: int, now: int) -> tuple[str, ...] | None:
+        """Return what changed since the run at `position`, or None if its tree is not known."""
+        trail, run = self._trail, self._trail.moments[position].run
+        assert run is not None
+        if (position, now) not in self._changed:
+            span, found = trail.span, None
+            if now == len(trail.moments) - 1:
+                found = changed_since(span.objects, run, span.new.tree, span.new.detail.skipped)
+            elif not run.result.untied:
+                paths = [change.path for change in trail.changes(position, now)]
+                found = without_by_products(span.objects, run, (*paths, *run.result.edited_after))
+            self._changed[position, now] = found
+        return self._changed[position, now]
 
-def run_before(session: StoredSession, catalog: Catalog) -> Run | None:
-    """Return the last run of the work tree's previous session that has one."""
-    own = session.header
-    for name, header in catalog.headers.items():
-        if (
-            header.test
-            and header.worktree == own.worktree
-            and header.created < own.created
-            and header.uid != own.parent
-        ):
-            earlier = load_readable(session.repo, name)
-            record = earlier.get("log", header.test) if earlier else None
-            return Run(earlier, record) if earlier and record else None
-    return None
+    def _failure_text(self, failure: Failure) -> str:
+        run, at = failure.run, self._trail.moments[failure.position].at
+        what = listed([*map(short_name, run.failing)], most=2) or _command(run)
+        where = "before the session" if not failure.position else f"{'in' if at[0] == '@' else 'at'} {at}"
+        rerun = f"{_command(run)} has" if run.failing else "has"
+        return f"{what} failed {where}{',' * bool(run.failing)} and {rerun} not passed since"
 
+    def _flagged(self, now: int) -> Iterator[str]:
+        flags = Counter[str]()
+        for raised in self._doubts:
+            flags[raised.flag.code] += raised.is_up(now) * max(1, len(raised.flag.tests))
+        parts = [(flags[code], code.removeprefix("test-")) for code in DOUBTING_CODES if flags[code]]
+        if parts:
+            (number, word), *others = parts
+            first = f"{counted(number, 'test')} {'was' if number == 1 else 'were'} {word}"
+            yield listed([first, *(f"{number} {word}" for number, word in others)])
 
-def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ...]) -> tuple[str, ...] | None:
-    """Return the paths that changed since the run, or None if the tested tree is no longer stored."""
-    result, settings = run.result, run.session.repo.settings
-    if objects.find(result.tree) is None:
+    def _partial(self, runs: list[tuple[int, Run]], now: int) -> Iterator[str]:
+        """Yield a remark if a larger run than the last was not repeated on this tree."""
+        position, largest = max(reversed(runs), key=lambda pair: pair[1].total)
+        repeated = any(all(map(run.asks_for, largest.scopes)) for at, run in runs if at > position)
+        if largest is not runs[-1][1] and not repeated and self.changed(position, now) != ():
+            yield f"{_command(largest)} ({counted(largest.total, 'test')}) ran only before the last changes"
+
+    def _latest_break(self, now: int) -> tuple[list[str], list[str]] | None:
+        for at, positions in reversed(self._trail.rounds.items()):
+            if positions[-1] <= now:
+                if not self.standing[positions[-1]]:
+                    return None
+                if suspects := self.broke_in(at):
+                    tested = {self._trail.moments[position].at for position, _ in self._runs}
+                    return list(suspects), [suspect for suspect in suspects if suspect not in tested]
         return None
-    tested = run.session.get("log", result.snapshot)
-    then = stored_state(run.session, tested.id).as_deep_as(skipped).baseline if tested else None
-    paths = {change.path for change in differences(objects.git, then.tree if then else result.tree, tree)}
-    if then:
-        paths = with_changed_skips(run.session, objects, then, skipped, paths)
-    paths.update(result.edited_after)
-    tracked = TreeView(objects, tested.part(SnapshotPart).staged_tree if tested else objects.empty_tree)
-    is_output = path_matcher(
-        tuple(f"/{pattern}" for pattern in (*settings.test_results, *settings.artifact_dirs))
-    )
-    is_by_product = path_matcher(_BY_PRODUCTS)
-    paths = {path for path in paths - set(result.files) if not is_output(path)}
-    return tuple(sorted(path for path in paths if not is_by_product(path) or tracked.file(path)))
 
-
-def _compared(now: Counts | None, before: Counts | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return the newly failing tests and the fixed. One not named as failing may not have run."""
-    if now is None or before is None or now.type != before.type:
-        return (), ()
-    failing, failed_before = set(now.failing), set(before.failing)
-    new = tuple(name for name in now.failing if name not in failed_before)
-    fixed = tuple(name for name in before.failing if name not in failing)
-    ran_them_all = now.passed + now.failed >= before.passed + before.failed
-    named_now, named_before = (bool(counts.failing) or not counts.failed for counts in (now, before))
-    return new if named_before else (), fixed if ran_them_all and named_now else ()
-
-
-def evidence(
-    objects: Objects, runs: list[Run], earlier: Run | None, tree: str, skipped: tuple[Skip, ...]
-) -> TestEvidence:
-    latest = runs[-1]
-    previous = runs[-2] if len(runs) > 1 else earlier
-    newly_failing, fixed = _compared(latest.result.counts, previous.result.counts if previous else None)
-    changed = changed_since(objects, latest, tree, skipped)
-    return TestEvidence(
-        run=test_view(*latest),
-        current=changed == (),
-        changed_since=changed or (),
-        newly_failing=newly_failing,
-        fixed=fixed,
-    )
-
-
-def iterations(children: list[StoredSession], runs: list[Run], earlier: Run | None) -> tuple[Iteration, ...]:
-    rows = []
-    own_runs = [run for run in runs if all(run.session is not child for child in children)]
-    previous = earlier
-    for child in children:
-        try:
-            first, last = child.snapshot(child.header.pre), child.snapshot(child.header.final)
-        except SnapError:
-            continue
-        since = previous.record.stamp.time if previous else 0
-        previous = next(
-            (r for r in reversed(own_runs) if since < r.record.stamp.time < first.stamp.time), previous
-        )
-        run = next((run for run in reversed(runs) if run.session is child), None)
-        trees = whole_tree(child, first.id), whole_tree(child, last.id)
-        elapsed = max(0, last.stamp.time - first.stamp.time)
-        rows.append(
-            Iteration(
-                session=child.name,
-                message=child.header.message,
-                started_at=moment(first.stamp.time),
-                open=child.header.post is None,
-                duration=duration_text(elapsed),
-                duration_ms=elapsed,
-                file_count=len(differences(child.repo.git, *trees)),
-                commit_count=len(last.part(History).commits),
-                tests=test_view(*run) if run else None,
-                broke_tests=run is not None and _broke(run.result, previous.result if previous else None),
+    def broke_in(self, at: str) -> tuple[str, ...]:
+        """If a round ends with a new failure, return all that changed files since the tests last ran."""
+        trail, positions = self._trail, self._trail.rounds[at]
+        failures = [failure for failure in self.standing[positions[-1]] if failure.position in positions]
+        earlier = [pair for pair in self._runs if pair[0] < positions.start and is_evidence(pair[1])]
+        if not failures or not (earlier or trail.earlier):  # they may have been failing all along
+            return ()
+        before = [failure.run for failure in self.standing[positions.start - 1]]
+        if not earlier and trail.earlier and not trail.earlier.result.success:
+            before = [trail.earlier]
+        known = {name for run in before for name in run.failing}
+        if before and (not known or all(known.issuperset(failure.run.failing) for failure in failures)):
+            return ()
+        run, start = failures[0].run, earlier[-1][0] if earlier else 0
+        start = max((p for p, other in earlier if all(map(other.asks_for, run.scopes))), default=start)
+        suspects = (
+            trail.moments[position].at
+            for position in range(start + 1, failures[0].position + 1)
+            if without_by_products(
+                trail.span.objects, run, (change.path for change in trail.arrivals[position])
             )
         )
-        previous = run or previous
-    return tuple(rows)
+        return tuple(suspect for suspect in dict.fromkeys(suspects) if suspect in trail.rounds) or (at,)
 
 
-def _broke(now: TestRunPart, before: TestRunPart | None) -> bool:
-    if now.success or before is None:  # with no earlier run, they may have been failing all along
-        return False
-    return before.success or bool(_compared(now.counts, before.counts)[0])
+def _command(run: Run) -> str:
+    text = " ".join(run.view.message.split())
+    return f"`{text if len(text) <= _LONGEST_COMMAND else text[: _LONGEST_COMMAND - 3] + '...'}`"
+
+
+def _staleness(run: Run, changed: tuple[str, ...] | None) -> str:
+    if changed is None:
+        return "the tested tree is not known" if run.result.untied else "the tested tree is no longer stored"
+    when = "during or since the run" if run.result.source != "file" and run.result.edited_after else "since"
+    more = f" and {len(changed) - 3:,} more" if changed[3:] else ""
+    return f"{counted(len(changed), 'file')} changed {when}: {', '.join(changed[:3])}{more}"
+
+
+def _ran_no_test(last: Run, runs: list[Run]) -> bool:
+    if counts := last.result.counts:
+        return not counts.passed and not counts.failed
+    # Some runners count only when they fail, so only an earlier pass shows that counts are missing.
+    used_to_count = any(run.result.success and run.total and run.scopes == last.scopes for run in runs)
+    return last.result.empty or last.is_linter or used_to_count

@@ -6,7 +6,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.sessions.opening import open_session, reopen_session
-from gitsnap.store.lookup import conversation_key, default_session, follow, pointer_to
+from gitsnap.store.lookup import conversation_key, default_session, enclosing_run, follow, pointer_to
 from gitsnap.store.names import checked_name
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import writing
@@ -64,7 +64,7 @@ class Conversation:
         session = (
             StoredSession.load(self._repo, name)
             if name
-            else self._take_resumed() or self.own() or predecessor
+            else self._take_resumed() or self.own() or predecessor or self._iteration()
         )
         if session is None:
             session = open_session(self._scanner, self._caller)
@@ -86,6 +86,13 @@ class Conversation:
             write.update(agent=self._caller.agent)
             write.shelf("log")
         return write.session
+
+    def _iteration(self) -> StoredSession | None:
+        """Return the iteration that a loop's script has opened for this agent to work in."""
+        run = enclosing_run(self._repo, self._caller)
+        latest = _if_open(default_session(self._repo, self._caller)) if run else None
+        is_iteration = run and latest and latest.header.parent == run.uid and not latest.header.agent
+        return latest if is_iteration else None
 
     def start(self, cause: str) -> tuple[StoredSession | None, StoredSession | None]:
         """Return its session, and the one that the user left to come here, if that one is now over."""

@@ -4,6 +4,7 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import FAILURE, Event, PutBack, Reply
 from gitsnap.repo.caller import Caller
+from gitsnap.sessions.claims import note_claim
 from gitsnap.sessions.losses import losses_of
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.turns import Stop, begin_turn, continue_turn, end_turn
@@ -59,10 +60,22 @@ def on_turn_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         session = end_turn(session, scanner, stop)
         for loss in losses_of(session, turn) if turn else ():
             scanner.repo.warn(loss.message)
+        _check_claim(session, event.message)
     # The turn began in its own session, and the agent opened another on the way.
     if own and (session is None or own.uid != session.uid) and open_turn(own):
         end_turn(own, scanner, stop)
     return Reply()
+
+
+def _check_claim(session: StoredSession, message: str) -> None:
+    """Warn if the agent says that the tests pass, and the evidence does not bear it out."""
+    if claimed := note_claim(session, message):
+        from gitsnap.compare.judging import judge_session  # loads the verdict and every flag
+
+        at = f"@{claimed.header.turns}"
+        for flag in judge_session(claimed).flags:
+            if (flag.code, flag.at) == ("claim-unsupported", at):
+                session.repo.warn(f"{at} {flag.message}")
 
 
 def on_compaction(scanner: Scanner, caller: Caller, event: Event) -> Reply:

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 
 from gitsnap.model.report import Report
-from gitsnap.render.report import artifact_changes, facts, file_totals, freshness, line_counts, outcome
+from gitsnap.render.report import (
+    artifact_changes,
+    break_note,
+    facts,
+    file_totals,
+    line_counts,
+    outcome,
+    verdict_lines,
+)
 from gitsnap.render.text import safe, size
 
 
@@ -25,11 +33,10 @@ def _section(title: str, items: Iterable[str]) -> list[str]:
 
 def report_markdown(report: Report) -> str:
     evidence = report.test_evidence
-    tests = evidence and f"{outcome(evidence.run)}, {freshness(evidence, open_session=report.open)}"
     summary = [
         *([("Goal", report.message)] if report.message else []),
         ("Duration", report.duration + (", still open" if report.open else "")),
-        ("Tests", tests or "none found"),
+        ("Tests", "; ".join(verdict_lines(report))),
         *([("Tests from", evidence.run.message)] if evidence else []),
         ("Files", file_totals(report)),
         ("Commits", str(report.commit_count)),
@@ -37,6 +44,7 @@ def report_markdown(report: Report) -> str:
     ]
     lines = [f"# Session {_escaped(report.session)}", ""]
     lines += [f"- **{label}:** {_escaped(text)}" for label, text in summary]
+    lines += _section("Look at", (f"{flag.at} {flag.message}" for flag in report.flags))
     if evidence:
         lines += _section("Newly failing", evidence.newly_failing) + _section("Failing", evidence.run.failing)
         lines += _section("Fixed", evidence.fixed)
@@ -45,15 +53,16 @@ def report_markdown(report: Report) -> str:
         rows = (
             (
                 row.session,
+                f"{row.ref} {row.label}",
                 row.duration,
                 row.file_count,
                 row.commit_count,
-                outcome(row.tests) if row.tests else "",
-                "broke the tests" * row.broke_tests,
+                f"{outcome(row.tests)} ({row.verdict.state})" if row.tests else "",
+                break_note(row),
             )
             for row in report.iterations
         )
-        head = ("Session", "Duration", "Files", "Commits", "Tests", "")
+        head = ("Session", "Did", "Duration", "Files", "Commits", "Tests", "")
         lines += ["", "## Iterations", *_table(head, rows)]
     if report.files:
         files = (

@@ -1,10 +1,12 @@
 """The report as terminal text. It fits one screen whatever the session did."""
 
+import re
 import shlex
 
 from gitsnap.model.changes import FileChange
 from gitsnap.model.records import TestRun
 from gitsnap.model.report import Iteration, Report, TestEvidence
+from gitsnap.model.verdict import DOUBTING_CODES, FAILED, LAST_RUN_FAILED, PASSED, STALE, Flag
 from gitsnap.render.text import clip, count, limited, paint, position, safe, size, some, table
 
 _MARKS = {
@@ -14,6 +16,8 @@ _MARKS = {
     "renamed": ("R", "cyan"),
 }
 _SCREEN_LINES = 24
+_COLOURS = {FAILED: "red", PASSED: "green"}
+_MOST_FLAGS = 5
 _ALL = 1 << 30
 
 
@@ -21,7 +25,7 @@ def outcome(run: TestRun) -> str:
     """Describe a test run in plain words, such as `2 failed, 40 passed`."""
     summary = run.summary
     if summary is None:
-        return "passed" if run.success else f"failed (exit {run.exit_code})"
+        return "passed" if run.success else f"failed (exit {run.exit_code})" if run.exit_code else "failed"
     numbers = ((summary.failed, "failed"), (summary.passed, "passed"), (summary.skipped, "skipped"))
     text = ", ".join(f"{number:,} {word}" for number, word in numbers if number) or "0 passed"
     if summary.aborted:
@@ -37,7 +41,7 @@ def freshness(evidence: TestEvidence, *, open_session: bool) -> str:
     if evidence.current:
         return f"on the {'present' if open_session else 'final'} tree"
     if not evidence.changed_since:
-        return "on a tree that is no longer stored"
+        return "on a tree that is not known"
     return f"but {count(len(evidence.changed_since), 'file')} changed since: {some(evidence.changed_since)}"
 
 
@@ -78,24 +82,68 @@ def _heading(label: str, text: str) -> str:
     return f"{paint(f'{label:<10}', 'bold')}{text}"
 
 
+def verdict_lines(report: Report) -> list[str]:
+    """Return the verdict in one line, and then its other reasons."""
+    evidence, verdict = report.test_evidence, report.verdict
+    if evidence is None:
+        return ["none found"]
+    ran, reasons = outcome(evidence.run), [safe(reason) for reason in verdict.reasons]
+    if verdict.state == FAILED and not evidence.run.success:
+        where = freshness(evidence, open_session=report.open)
+        said = r"\d[\d,]* files? changed |the tested tree "
+        others = (reason for reason in reasons if reason != LAST_RUN_FAILED and not re.match(said, reason))
+        return [f"FAILED: {ran}, {where}", *others]
+    if verdict.state == PASSED:
+        return ["; ".join([f"{ran}, on the {'present' if report.open else 'final'} tree", *reasons])]
+    state = "" if verdict.state == STALE else f"{verdict.state.upper()}: "
+    return [", but ".join([state + ran, *reasons[:1]]), *reasons[1:]]
+
+
+def break_note(row: Iteration) -> str:
+    """Return what to say of an iteration in which the tests began to fail."""
+    if row.broke_in in ((), (row.ref,)):
+        return "broke the tests" * row.broke_tests
+    span = row.broke_in
+    return (
+        f"broke in {span[0]} to {span[-1]}" if span[3:] else f"broke in {' or '.join(span)}"
+    )
+
+
+def _flag_lines(flags: list[Flag], most: int) -> list[str]:
+    """Return a line for each flag. Where some must go, one of each kind stays."""
+    codes = [flag.code for flag in flags]
+    kept = sorted(range(len(flags)), key=lambda index: codes[:index].count(codes[index]))[:most]
+    lines = [f"{safe(flags[index].at):<4} {clip(flags[index].message, 200)}" for index in sorted(kept)]
+    return lines + [paint(f"... and {len(flags) - most:,} more", "dim")] * (len(flags) > most)
+
+
+def _flags(report: Report, most: int) -> list[str]:
+    doubts = _flag_lines([flag for flag in report.flags if flag.code in DOUBTING_CODES], most)
+    others = _flag_lines([flag for flag in report.flags if flag.code not in DOUBTING_CODES], most)
+    headed = (_heading("" if index else "Look at", line) for index, line in enumerate(others))
+    return [*(f"  {line}" for line in doubts), *headed]
+
+
 def _tests(report: Report, most: int) -> list[str]:
     evidence = report.test_evidence
     if evidence is None:
         return [_heading("Tests", "none found")]
-    run, fresh = evidence.run, freshness(evidence, open_session=report.open)
-    fresh = fresh if evidence.current else paint(fresh, "yellow")
+    run, (first, *reasons) = evidence.run, verdict_lines(report)
     new = set(evidence.newly_failing)
     others = [name for name in run.failing if name not in new]
     groups = {"newly failing": evidence.newly_failing, "failing": others, "fixed": evidence.fixed}
-    lines = [_heading("Tests", f"{painted_outcome(run)}, {fresh}"), f"  from: {clip(run.message, 68)}"]
+    lines = [_heading("Tests", paint(first, _COLOURS.get(report.verdict.state, "yellow")))]
+    lines += [*limited([f"  {reason}" for reason in reasons], most + 2), f"  from: {clip(run.message, 68)}"]
     return lines + [f"  {label}: {some(names, most)}" for label, names in groups.items() if names]
 
 
 def _iteration(row: Iteration) -> list[str]:
     tests = painted_outcome(row.tests) if row.tests else "no tests"
-    note = paint("<- broke the tests", "red", "bold") if row.broke_tests else "still open" if row.open else ""
+    if row.tests and row.tests.success and row.verdict.state != PASSED:
+        tests = paint(f"{outcome(row.tests)} ({row.verdict.state})", "yellow")
+    note = paint(f"<- {break_note(row)}", "red", "bold") if row.broke_tests else "still open" * row.open
     files, commits = count(row.file_count, "file"), count(row.commit_count, "commit")
-    return [clip(row.session, 30), row.duration, files, commits, tests, note]
+    return [clip(row.session, 30), row.ref, row.duration, files, commits, clip(row.label, 32), tests, note]
 
 
 def _file_lines(files: list[FileChange]) -> list[str]:
@@ -111,7 +159,7 @@ def report_text(report: Report, *, full: bool = False) -> str:
     goal = f": {clip(report.message, 60)}" if report.message else ""
     title = paint(f"Session {safe(report.session)}", "bold") + goal
     top = [title, _heading("Duration", report.duration + (", still open" if report.open else ""))]
-    top += _tests(report, _ALL if full else 2)
+    top += _tests(report, _ALL if full else 2) + _flags(report, _ALL if full else _MOST_FLAGS)
     notes = [_heading(label, text) for label, text in facts(report)]
     changed = set(report.skipped_changed)
     skips = [
@@ -139,7 +187,7 @@ def report_text(report: Report, *, full: bool = False) -> str:
         lines.append(_heading("Loop", count(len(report.iterations), "iteration")))
         lines += table([*map(_iteration, report.iterations)], "  ")
     lists_cut = len(files) < len(report.files) or len(commits) < len(report.commits)
-    if not full and (lists_cut or max(len(skips), len(warnings)) > 2):
+    if not full and (lists_cut or len(report.flags) > _MOST_FLAGS or max(len(skips), len(warnings)) > 2):
         name = safe(shlex.quote(report.session))
         lines.append(paint(f"See the rest: git snap report {name} --full", "dim"))
     return "\n".join(lines)

@@ -8,14 +8,13 @@ from gitsnap.errors import SnapError
 from gitsnap.model.report import Report, RunResult
 from gitsnap.repo.caller import PARENT_VARIABLE, SESSION_VARIABLE, Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.runner.leftovers import post_open_iterations
 from gitsnap.sessions.closing import post
 from gitsnap.sessions.opening import make_latest, open_session
 from gitsnap.sessions.snapshots import checkpoint
-from gitsnap.store.catalog import read_catalog
 from gitsnap.store.lookup import named_session, pointer_to
 from gitsnap.store.purge import purge_sessions
-from gitsnap.store.session import is_here
-from gitsnap.system.child import Child
+from gitsnap.system.job import Job
 
 _USAGE_FAULTS = ("bad-name", "session-exists", "message-too-long")
 
@@ -43,7 +42,7 @@ class Loop:
         }
         if self._pointer:
             env[PARENT_VARIABLE] = self._pointer
-        child = Child()
+        child = Job()
         with child.taking_signals():
             try:
                 child.start(command, self._caller.folder, env=env, piped=False)
@@ -53,6 +52,7 @@ class Loop:
                 raise
             while (code := child.wait(every or None)) is None:
                 self._attempt("checkpoint", self._checkpoint if self._pointer else self._open)
+            child.end()
             if self._pointer:
                 self._attempt("last iteration's post", self._close_iteration)
             # An impatient second Ctrl-C reaches our own git too, so the post gets another try.
@@ -87,12 +87,7 @@ class Loop:
         checkpoint(named_session(repo, self._name or ""), self._scanner)
 
     def _close_iteration(self, repo: Repo) -> None:
-        """Close an iteration that was cut short: it would show no work now, and the next day's later."""
-        uid = named_session(repo, self._name or "").uid
-        headers = read_catalog(repo.shared).headers
-        last = next((name for name, h in headers.items() if h.parent == uid and is_here(repo, h)), None)
-        if last and headers[last].ended is None:
-            post(named_session(repo, last), self._scanner)
+        post_open_iterations(named_session(repo, self._name or ""), self._scanner)
 
     def _close(self, repo: Repo) -> None:
         session = post(named_session(repo, self._name or ""), self._scanner)

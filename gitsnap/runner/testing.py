@@ -1,14 +1,18 @@
 """`git snap test`: run the tests, and record the result against the tree as it was when they began."""
 
 import contextlib
+import shlex
 import time
 from typing import IO
 
 from gitsnap.capture.scanner import Scanner
+from gitsnap.git.trees import differences
 from gitsnap.repo.caller import Caller
 from gitsnap.results.logs import LogReader
-from gitsnap.sessions.evidence import add_test_run, counts_of
+from gitsnap.sessions.evidence import OUTPUT_TAIL, add_test_run, counts_of, described
 from gitsnap.sessions.snapshots import checkpoint
+from gitsnap.sessions.tested_tree import Watched, tied_to_tree
+from gitsnap.store.names import now_ms
 from gitsnap.store.records import SnapshotPart, TestRunPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
@@ -25,12 +29,14 @@ class _Tee:
         self.reader = LogReader()
         self._sinks = {1: stdout, 2: stderr}
         self.held = {1: b"", 2: b""}
+        self.tail = b""
 
     def __call__(self, stream: int, chunk: bytes) -> None:
         if sink := self._sinks[stream]:
             with contextlib.suppress(BrokenPipeError):  # `| head` must not cost the result
                 sink.write(chunk)
                 sink.flush()
+        self.tail = (self.tail + chunk)[-OUTPUT_TAIL:]
         data = self.held[stream] + chunk
         end = data.rfind(b"\n") + 1
         end = end if len(data) - end < _LONGEST_HELD_LINE else len(data)
@@ -50,6 +56,7 @@ def run_tests(
     taken = checkpoint(session, scanner)
     tree = taken.session.snapshot(taken.id).part(SnapshotPart).tree
     tee, child, started = _Tee(stdout, stderr), Child(), time.monotonic()
+    started_at, script = now_ms(), shlex.join(command)
     with child.taking_signals():
         child.start(command, caller.folder, env=repo.environment.variables, piped=True)
         repo.shared.close()  # Ctrl-C would reach an idle git of ours too
@@ -63,6 +70,10 @@ def run_tests(
         run = TestRunPart(
             taken.id, tree, "command", success, exit_code=code, duration_ms=duration, counts=counts
         )
+        run = described(repo, run, script, caller.folder, tee.tail.decode(errors="replace"))
+        with scanner.temporary_capture() as (objects, after):
+            changed = [change.path for change in differences(objects.git, tree, after.tree)]
+        run = tied_to_tree(repo, run, script, caller.folder, Watched(started_at, changed))
         with writing(session) as write:
             record_id = add_test_run(write, run._replace(command=tuple(command)), command)
     return write.session, next(write.session.shelves["log"].read([record_id]))

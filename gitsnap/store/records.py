@@ -174,8 +174,23 @@ class Counts(NamedTuple):
         )
 
 
+class Scope(NamedTuple):
+    """The tests that a command asked for, as keyed digests. A target is a prefix of those below it."""
+
+    suite: str
+    targets: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
+
+
+# Why a run is `untied` from its tree: other code was in place for it, or no look came before it.
+SWAPPED, UNSEEN = "swapped", "unseen"
+
+
 class TestRunPart(NamedTuple):
-    """`snapshot` holds the tested tree, but for `edited_after`, which a result file's age revealed."""
+    """`snapshot` holds the tested tree, but for `edited_after`, which changed during or after the run.
+
+    An `empty` run said that it found no test to run.
+    """
 
     snapshot: RecordId
     tree: Oid
@@ -188,6 +203,9 @@ class TestRunPart(NamedTuple):
     counts: Counts | None = None
     coverage: float | None = None
     edited_after: tuple[Path, ...] = ()
+    scopes: tuple[Scope, ...] = ()
+    untied: str = ""
+    empty: bool = False
 
 
 class Findings(NamedTuple):
@@ -209,6 +227,8 @@ class OperationPart(NamedTuple):
     # A turn: its number in the session, and whether work began it without a prompt.
     number: int = 0
     unprompted: bool = False
+    # The session's `seq` when the turn's last message said that the tests pass, if it did.
+    claimed_at: int = 0
 
 
 class BriefPart(NamedTuple):

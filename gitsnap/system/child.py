@@ -61,12 +61,17 @@ class Child:
     ) -> None:
         pipe = subprocess.PIPE if piped else None
         try:
-            self._process = subprocess.Popen(command, cwd=folder, env=env, stdout=pipe, stderr=pipe)
+            self._process = self._spawn(command, folder, env, pipe)
         except OSError as error:
             hint = "check its name; for shell syntax use: -- sh -c '...'"
             raise SnapError("cannot-run", f"cannot run {command[0]}: {error.strerror}", hint) from None
         if self._early_signal is not None:
             self._process.send_signal(self._early_signal)
+
+    def _spawn(
+        self, command: list[str], folder: str, env: Mapping[str, str] | None, pipe: int | None
+    ) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(command, cwd=folder, env=env, stdout=pipe, stderr=pipe)
 
     def wait(self, seconds: float | None = None) -> int | None:
         """Return the exit code as a shell gives it, or None if the command is still running."""

@@ -1,0 +1,74 @@
+"""The report's account of the latest run, and its row for each iteration."""
+
+from collections.abc import Iterator
+
+from gitsnap.compare.judging import Judgement
+from gitsnap.compare.runs import Run, changed_since
+from gitsnap.compare.standing import covered_scopes
+from gitsnap.compare.trail import Trail
+from gitsnap.compare.wording import listed
+from gitsnap.git.trees import differences
+from gitsnap.model.base import duration_text, moment
+from gitsnap.model.report import Iteration, TestEvidence
+from gitsnap.model.verdict import DOUBTING_CODES
+from gitsnap.sessions.states import whole_tree
+from gitsnap.store.records import History
+
+
+def _compared(now: Run, before: Run | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the newly failing tests and the fixed. One not named as failing may not have run."""
+    new, old = now.result.counts, before.result.counts if before else None
+    if new is None or old is None or new.type != old.type:
+        return (), ()
+    failing, failed_before = set(new.failing), set(old.failing)
+    newly_failing = tuple(name for name in new.failing if name not in failed_before)
+    fixed = tuple(name for name in old.failing if name not in failing)
+    ran_them_all = new.passed + new.failed >= old.passed + old.failed and not new.aborted
+    named_now, named_before = (bool(counts.failing) or not counts.failed for counts in (new, old))
+    return newly_failing if named_before else (), fixed if ran_them_all and named_now else ()
+
+
+def latest_evidence(trail: Trail, judgement: Judgement) -> TestEvidence | None:
+    if not trail.runs:
+        return None
+    latest, span = trail.runs[-1], trail.span
+    previous = trail.runs[-2] if trail.runs[1:] else trail.earlier
+    newly_failing, fixed = _compared(latest, previous)
+    flagged = {name for flag in judgement.flags if flag.code in DOUBTING_CODES for name in flag.tests}
+    was_rerun = bool(fixed) and previous is not None and bool(covered_scopes(latest, previous))
+    changed = changed_since(span.objects, latest, span.new.tree, span.new.detail.skipped)
+    return TestEvidence(
+        run=latest.view,
+        current=changed == (),
+        changed_since=changed or (),
+        newly_failing=newly_failing,
+        fixed=tuple(name for name in fixed if was_rerun and name not in flagged),
+    )
+
+
+def iteration_rows(trail: Trail, judgement: Judgement) -> Iterator[Iteration]:
+    for at, child in trail.iterations.items():
+        first, last = child.snapshot(child.header.pre), child.snapshot(child.header.final)
+        judged, trees = judgement.rounds[at], (whole_tree(child, first.id), whole_tree(child, last.id))
+        paths = [change.path for change in differences(trail.span.objects.git, *trees)]
+        commits = last.part(History).commits
+        elapsed = max(0, last.stamp.time - first.stamp.time)
+        yield Iteration(
+            session=child.name,
+            message=child.header.message,
+            started_at=moment(first.stamp.time),
+            open=child.header.post is None,
+            duration=duration_text(elapsed),
+            duration_ms=elapsed,
+            file_count=len(paths),
+            commit_count=len(commits),
+            tests=judged.tests,
+            broke_tests=bool(judged.broke_in),
+            ref=at,
+            label=commits[0].subject
+            if commits
+            else child.header.message or listed(paths, most=2) or "no change",
+            verdict=judged.verdict,
+            flags=judged.flags,
+            broke_in=judged.broke_in,
+        )

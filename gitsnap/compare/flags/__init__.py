@@ -1,0 +1,1 @@
+"""The flags. Each file reads one kind of fact off a trail."""

@@ -1,0 +1,121 @@
+"""`test-removed`, `test-skipped` and `test-changed`, for a test that had failed."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from gitsnap.compare.definitions import may_define_tests
+from gitsnap.compare.fates import Fates
+from gitsnap.compare.flags.raised import Raised
+from gitsnap.compare.runs import Run
+from gitsnap.compare.standing import covered_scopes, is_evidence, name_key
+from gitsnap.compare.trail import Trail
+from gitsnap.compare.wording import listed, short_name
+from gitsnap.model.verdict import Flag
+
+REMOVED, SKIPPED, CHANGED = "test-removed", "test-skipped", "test-changed"
+_MESSAGES = {
+    REMOVED: "removed {}, failing since {}",
+    SKIPPED: "skipped {}, failing since {}",
+    CHANGED: "changed {}, failing since {}, and then it passed",
+}
+_MOST_FOLLOWED = 200
+
+
+class _Followed:
+    """A test from its first failure until it passes as it was."""
+
+    def __init__(self, name: str, run: Run, failed: int) -> None:
+        self.name, self.run, self.failed = name, run, failed
+        self.path = ""
+        self.edit = ""  # the code that its source alone suggests
+        self.edited = failed
+        self.outcome = "failed"  # or passed, or a code that a run's own names suggest
+
+    @property
+    def code(self) -> str:
+        if self.edit in (REMOVED, SKIPPED) and (self.edit, self.outcome) != (SKIPPED, "named as passing"):
+            return self.edit
+        if self.outcome in _MESSAGES:
+            return self.outcome
+        return CHANGED if self.edit and self.outcome != "failed" else ""
+
+
+def failing_test_flags(trail: Trail) -> Iterator[Raised]:
+    """Yield a flag for the tests that stopped failing in one way at one place."""
+    groups: dict[tuple[str, str, str, int, int | None], list[tuple[str, str]]] = {}
+    for test, code, at, path, since, until in _findings(trail):
+        groups.setdefault((code, at, trail.moments[test.failed].at, since, until), []).append(
+            (test.name, path)
+        )
+    for (code, at, failed_at, since, until), tests in groups.items():
+        names, paths = zip(*tests, strict=True)
+        message = _MESSAGES[code].format(listed([*map(short_name, names)]), failed_at)
+        flag = Flag(code=code, message=message, at=at, paths=tuple(sorted({*paths} - {""})), tests=names)
+        yield Raised(flag, since, until)
+
+
+def _findings(trail: Trail) -> Iterator[tuple[_Followed, str, str, str, int, int | None]]:
+    fates = cache(lambda start, end: Fates(trail, start, end))
+    followed: dict[str, _Followed] = {}
+    up: dict[str, tuple[_Followed, str, str, str, int]] = {}
+    for position, moment in enumerate(trail.moments):
+        run = moment.run if moment.run and is_evidence(moment.run) else None
+        edited = followed and any(may_define_tests(change.path) for change in trail.arrivals[position])
+        for test in list(followed.values()) if edited or run else ():
+            if edited:
+                _read_source(test, position, fates(test.failed, position), fates(0, position))
+            if run:
+                _read_run(test, run)
+            if test.name in up and up[test.name][1] != test.code:
+                yield (*up.pop(test.name), position)
+            if test.code and test.name not in up:
+                at = trail.moments[test.edited if test.edit else position].at
+                up[test.name] = (test, test.code, at, test.path, position)
+            elif not test.code and test.outcome != "failed":
+                del followed[test.name]
+        for name in run.failing[:_MOST_FOLLOWED] if run else ():
+            assert run
+            followed.setdefault(name, _Followed(name, run, position))
+    yield from ((*finding, None) for finding in up.values())
+
+
+def _read_source(test: _Followed, position: int, since_failure: Fates, since_pre: Fates) -> None:
+    edit = ""
+    if sides := since_failure.of(test.name):
+        old, new = sides
+        test.path = old.path
+        if new is None:
+            edit = REMOVED
+        elif new.skipped and not old.skipped:
+            edit = SKIPPED
+        elif new.body != old.body:
+            # A test that this session wrote is its own to correct, and so is an edit that it takes back.
+            originals = [first for first, now in since_pre.successors.items() if now == new]
+            edit = CHANGED if originals and originals[0].body != new.body else ""
+    if edit != test.edit:
+        test.edit, test.edited = edit, position
+
+
+def _read_run(test: _Followed, run: Run) -> None:
+    counts, key = run.result.counts, name_key(test.name)
+    if test.name in run.failing:
+        test.outcome = "failed"
+    elif counts and test.name in counts.skipped_names:
+        test.outcome = SKIPPED
+    elif counts and test.name in counts.passing:
+        test.outcome = "named as passing"
+    elif covered_scopes(run, test.run) and (run.result.success or _names_every_failure(run, test.run)):
+        names_all = counts and counts.passing and len(counts.passing) == counts.passed
+        # A failure may also be a file that did not load, and a test may have moved to another file.
+        is_known = counts and any(
+            {*key[-1:]} <= {*name_key(n)} for n in (*counts.passing, *counts.skipped_names)
+        )
+        is_gone = names_all and not is_known and not test.path and run.total <= test.run.total
+        test.outcome = REMOVED if is_gone and run.scopes == test.run.scopes else "passed"
+
+
+def _names_every_failure(run: Run, earlier: Run) -> bool:
+    """Return whether a failed run went far enough for a test that it does not name to have passed."""
+    counts = run.result.counts
+    is_whole = counts and not counts.aborted and len(counts.failing) >= counts.failed > 0
+    return bool(is_whole and counts and counts.passed and run.total >= earlier.total - len(earlier.failing))

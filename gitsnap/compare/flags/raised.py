@@ -1,0 +1,16 @@
+"""A flag's place on the trail."""
+
+from typing import NamedTuple
+
+from gitsnap.model.verdict import Flag
+
+
+class Raised(NamedTuple):
+    """A flag that is up from the moment `since`, and `until` the one at which its cause was put right."""
+
+    flag: Flag
+    since: int
+    until: int | None = None
+
+    def is_up(self, position: int) -> bool:
+        return self.since <= position and (self.until is None or position < self.until)

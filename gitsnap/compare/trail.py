@@ -1,0 +1,183 @@
+"""A span as one line of moments: where each turn or iteration began and ended, and where tests ran."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from gitsnap.compare.runs import Run, run_before
+from gitsnap.compare.spans import Span
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import GITLINK, Entry
+from gitsnap.git.raw_pairs import differences_of
+from gitsnap.git.trees import Difference
+from gitsnap.store.catalog import Catalog
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.records import OperationPart, SnapshotPart
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
+
+_LARGEST_READ = 1 << 20
+
+
+class Moment(NamedTuple):
+    """The files at one moment. `at` names what led to it: a round's selector, or else a snapshot.
+
+    At most one of these happened there: a `run` of the tests, or an agent's claim that they pass.
+    """
+
+    tree: str
+    at: str
+    run: Run | None = None
+    claims_a_pass: bool = False
+
+
+class TurnAt(NamedTuple):
+    session: StoredSession
+    record: StoredRecord
+    at: str
+
+
+class Trail:
+    """A span's `moments`, oldest first. A round is a turn, or in a loop an iteration.
+
+    `iterations` are the sessions beneath it by selector, and `turns` are theirs and its own.
+    """
+
+    def __init__(self, span: Span, catalog: Catalog, children: list[StoredSession]) -> None:
+        self.span = span
+        self.turns: list[TurnAt] = []
+        self.iterations: dict[str, StoredSession] = {}
+        self._texts: dict[str, str] = {}
+        moments = self._of_loop(children) if children else self._of_session(span.session, None)
+        self.runs = [moment.run for moment in moments if moment.run]
+        self.earlier = run_before(span.session, catalog) if self.runs else None
+        # The last run of the session before is a baseline, if nothing has changed since.
+        baseline = (
+            self.earlier
+            if span.whole and self.earlier and self.earlier.result.tree == span.old.tree
+            else None
+        )
+        last = moments[-1].at if moments else ""
+        still_open = span.new.id is None and last in self._open_rounds()
+        end = Moment(span.new.tree, last if still_open else self._name(span.new.id))
+        self.moments = [Moment(span.old.tree, "pre", baseline), *moments, end]
+
+    def _name(self, snapshot: str | None) -> str:
+        return "post" if snapshot and snapshot == self.span.session.header.post else (snapshot or "last")[-6:]
+
+    def _open_rounds(self) -> list[str]:
+        turns = [turn.at for turn in self.turns if turn.record.part(OperationPart).after is None]
+        return turns + [at for at, child in self.iterations.items() if child.header.post is None]
+
+    def _is_inside(self, record: StoredRecord) -> bool:
+        span = self.span
+        tests_the_end = record.kind == "test" and record.snapshot_id() == span.new.id
+        return span.whole or tests_the_end or span.old.time <= record.stamp.time <= span.new.time
+
+    def _of_session(self, session: StoredSession, iteration: str | None) -> list[Moment]:
+        header = session.header
+        records = session.records("log") if header.test or header.operation else []
+        snapshots = {record.id: record for record in records if record.kind in SNAPSHOT_KINDS}
+        placed: list[tuple[float, Moment]] = []
+        runs = [
+            Run(session, record) for record in records if record.kind == "test" and self._is_inside(record)
+        ]
+        turns = [record for record in records if record.kind == "turn"]
+        owners: dict[Run, str] = {}
+        for position, turn in enumerate(turns, 1):
+            operation, start = turn.part(OperationPart), turn.stamp.seq
+            before, after = snapshots.get(operation.before), snapshots.get(operation.after or "")
+            if not before or not self._is_inside(turn):
+                continue
+            at = iteration or f"@{operation.number or position}"
+            self.turns.append(TurnAt(session, turn, at))
+            limit = turns[position].stamp.seq if position < len(turns) else float("inf")
+            own = [run for run in runs if start < run.record.stamp.seq < limit and _is_by(run, after)]
+            owners.update(dict.fromkeys(own, at))
+            placed.append((start, Moment(_tree(before), iteration or self._name(before.id))))
+            end = max(start, after.stamp.seq if after else 0, *(run.record.stamp.seq for run in own))
+            placed.append(
+                (end + 0.5, Moment(_tree(after), at)) if after else (start + 0.5, Moment(_tree(before), at))
+            )
+            if after and operation.claimed_at:
+                placed.append((operation.claimed_at + 0.25, Moment(_tree(after), at, claims_a_pass=True)))
+        for run in runs:
+            at = iteration or owners.get(run) or self._name(run.result.snapshot)
+            placed.append((run.record.stamp.seq, Moment(run.result.tree, at, run)))
+        return [moment for _, moment in sorted(placed, key=lambda pair: pair[0])]
+
+    def _of_loop(self, children: list[StoredSession]) -> list[Moment]:
+        own = [moment for moment in self._of_session(self.span.session, None) if moment.run]
+        moments: list[Moment] = []
+
+        def take_own_runs(until: float) -> None:
+            while own and own[0].run and own[0].run.record.stamp.time < until:
+                moment = own.pop(0)
+                # A loop whose iterations are an agent's sessions runs the tests after each has ended.
+                tests_the_last = moments and moments[-1].tree == moment.tree
+                moments.append(moment._replace(at=moments[-1].at) if tests_the_last else moment)
+
+        for position, child in enumerate(children, 1):
+            try:
+                first, last = child.snapshot(child.header.pre), child.snapshot(child.header.final)
+            except SnapError:
+                continue
+            at = f"@{child.header.iteration or position}"
+            self.iterations[at] = child
+            take_own_runs(first.stamp.time)
+            moments.append(Moment(_tree(first), f"{child.name}/pre"))
+            moments += [*self._of_session(child, at), Moment(_tree(last), at)]
+        take_own_runs(float("inf"))
+        return moments
+
+    @cached_property
+    def rounds(self) -> dict[str, range]:
+        """The positions of each round's moments, by selector."""
+        found: dict[str, range] = {}
+        for position, moment in enumerate(self.moments):
+            if moment.at.startswith("@") and "/" not in moment.at:
+                found[moment.at] = range(found.get(moment.at, range(position, 0)).start, position + 1)
+        return found
+
+    @cached_property
+    def arrivals(self) -> list[list[Difference]]:
+        """What changed on the way to each moment."""
+        trees = [moment.tree for moment in self.moments]
+        pairs = list(zip([trees[0], *trees], trees, strict=False))
+        found = differences_of(self.span.objects.git, pairs)
+        return [_outside_submodules(found.get(pair, [])) for pair in pairs]
+
+    def changes(self, start: int, end: int) -> list[Difference]:
+        """Return what differs between two moments."""
+        net: dict[str, Difference] = {}
+        for arrival in self.arrivals[start + 1 : end + 1]:
+            for change in arrival:
+                net[change.path] = net.get(change.path, change)._replace(new=change.new)
+        return [change for change in net.values() if change.old != change.new]
+
+    def runs_by_position(self) -> Iterator[tuple[int, Run]]:
+        return ((position, moment.run) for position, moment in enumerate(self.moments) if moment.run)
+
+    def text(self, entry: Entry | None) -> str:
+        """Return a file's content, or nothing if it is missing or huge."""
+        if entry is None or entry.mode == GITLINK:
+            return ""
+        if entry.oid not in self._texts:
+            found = next(self.span.objects.reader.read([entry.oid], _LARGEST_READ))
+            self._texts[entry.oid] = found.data.decode(errors="replace") if found else ""
+        return self._texts[entry.oid]
+
+
+def _outside_submodules(changes: list[Difference]) -> list[Difference]:
+    """Drop submodules' files: a span's ends may hold them, and the moments between do not."""
+    links = tuple(f"{c.path}/" for c in changes if any(e and e.mode == GITLINK for e in (c.old, c.new)))
+    return [change for change in changes if not change.path.startswith(links)]
+
+
+def _tree(snapshot: StoredRecord) -> str:
+    return snapshot.part(SnapshotPart).tree
+
+
+def _is_by(run: Run, end: StoredRecord | None) -> bool:
+    """Return whether a run came before a turn's end, or tested the very files that it left."""
+    return end is None or run.record.stamp.seq < end.stamp.seq or run.result.tree == _tree(end)
