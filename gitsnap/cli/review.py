@@ -30,6 +30,7 @@ from gitsnap.render.text import safe_block
 @click.option("--full", is_flag=True, help="List everything, not one screen of it.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @click.option("--html", is_flag=True, help="Print one self-contained page, with the timeline and diffs.")
+@click.option("--check", is_flag=True, help="Exit with 1 unless the verdict is passed.")
 @json_option
 def report(
     start: str | None,
@@ -38,6 +39,7 @@ def report(
     full: bool,
     markdown: bool,
     html: bool,
+    check: bool,
     as_json: bool,
 ) -> None:
     """Show what a session changed, and whether its tests passed.
@@ -47,10 +49,11 @@ def report(
     """
     at_most_one(markdown=markdown, html=html, json=as_json)
     if commits := re.fullmatch(r"([^\s.]\S*?)\.\.([^\s.]\S*)?", start or ""):
-        if html or end or session or click.get_current_context().params.get("check"):
+        if html or end or session or check:
             raise click.UsageError("a range of commits goes only with --markdown or --json")
         _report_commits(commits[1], commits[2] or "HEAD", as_json=as_json)
         return
+    at_most_one(html=html, check=check)
     chosen = open_snapshots().session(session)
     if html:
         with working("Building the page"):
@@ -70,6 +73,8 @@ def report(
         from gitsnap.render.report import report_text
 
         page(report_text(result, full=full))
+    if check and result.verdict.state != "passed":
+        click.get_current_context().exit(1)
 
 
 def _report_commits(base: str, tip: str, *, as_json: bool) -> None:

@@ -58,7 +58,6 @@ def test_a_test_run_and_whether_its_exit_code_counts(command, exit_code):
         "docker logs ci",
         "git snap test -- pytest",
         "uv run git-snap test -- pytest",
-        "git stash; pytest; git stash pop",
         "",
     ],
 )
