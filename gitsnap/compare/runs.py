@@ -12,7 +12,7 @@ from gitsnap.sessions.scopes import includes, scopes_of
 from gitsnap.sessions.scripts import simple_commands
 from gitsnap.sessions.states import stored_state, with_changed_skips
 from gitsnap.store.catalog import Catalog, load_readable
-from gitsnap.store.records import Scope, Skip, SnapshotPart, TestRunPart
+from gitsnap.store.records import RunScope, Skip, SnapshotPart, TestRunPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.views import test_view
@@ -40,13 +40,13 @@ class Run:
         return test_view(self.session, self.record)
 
     @cached_property
-    def scopes(self) -> frozenset[Scope]:
+    def scopes(self) -> frozenset[RunScope]:
         result = self.result
         if result.source == "file":  # such files are often named after the hour or the iteration
-            return frozenset([Scope(f"file {result.counts.type if result.counts else ''}")])
+            return frozenset([RunScope(f"file {result.counts.type if result.counts else ''}")])
         # The first release stored none.
         scopes = result.scopes or scopes_of(self.session.repo, result.tree, "", self.view.message)
-        return frozenset(scopes or [Scope(self.view.message)])
+        return frozenset(scopes or [RunScope(self.view.message)])
 
     @cached_property
     def is_linter(self) -> bool:
@@ -56,7 +56,7 @@ class Run:
         commands = test_commands(simple_commands(self.view.message))
         return bool(commands) and all(map(runs_no_tests, commands))
 
-    def asks_for(self, scope: Scope) -> bool:
+    def asks_for(self, scope: RunScope) -> bool:
         return any(includes(own, scope) for own in self.scopes)
 
 

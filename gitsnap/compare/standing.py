@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitsnap.compare.runs import Run
 from gitsnap.compare.trail import Trail
-from gitsnap.store.records import SWAPPED, Scope
+from gitsnap.store.records import SWAPPED, RunScope
 
 
 class Failure(NamedTuple):
@@ -13,7 +13,7 @@ class Failure(NamedTuple):
 
     run: Run
     position: int
-    unrun: frozenset[Scope]
+    unrun: frozenset[RunScope]
 
 
 def name_key(test: str) -> tuple[str, ...]:
@@ -26,7 +26,7 @@ def is_evidence(run: Run) -> bool:
     return not run.result.empty and run.result.untied != SWAPPED
 
 
-def covered_scopes(later: Run, earlier: Run) -> frozenset[Scope]:
+def covered_scopes(later: Run, earlier: Run) -> frozenset[RunScope]:
     """Return the scopes of an earlier run whose tests a later one is known to include."""
     counts = later.result.counts
     if later.is_linter != earlier.is_linter:

@@ -104,9 +104,7 @@ def break_note(row: Iteration) -> str:
     if row.broke_in in ((), (row.ref,)):
         return "broke the tests" * row.broke_tests
     span = row.broke_in
-    return (
-        f"broke in {span[0]} to {span[-1]}" if span[3:] else f"broke in {' or '.join(span)}"
-    )
+    return f"broke in {span[0]} to {span[-1]}" if span[3:] else f"broke in {' or '.join(span)}"
 
 
 def _flag_lines(flags: list[Flag], most: int) -> list[str]:

@@ -48,7 +48,7 @@ _FILTER_WITH_VALUE = (
 )
 
 
-class Selection(NamedTuple):
+class AskedTests(NamedTuple):
     """The tests that a command asks for: all of `suite` or its `targets`, less what `filters` drop."""
 
     suite: tuple[str, ...]
@@ -98,7 +98,7 @@ def package_script(words: Sequence[str]) -> tuple[str, list[str]] | None:
     return (rest[0], rest[1:]) if rest else None
 
 
-def selection_of(words: Sequence[str]) -> Selection:
+def selection_of(words: Sequence[str]) -> AskedTests:
     """Return what a simple command selects. A word that is not understood makes it another suite."""
     plain = _plain(words)
     runner = re.match(_RUNNER, " ".join(plain))
@@ -126,4 +126,4 @@ def selection_of(words: Sequence[str]) -> Selection:
     elif suite[0] == "unittest":
         targets = [target.removesuffix(".py").replace(".", "/") for target in targets]
     paths = {os.path.normpath(re.sub(r"::|\[", "/", target) or ".") for target in targets}
-    return Selection(tuple(suite), () if "." in paths else tuple(sorted(paths)), tuple(sorted(filters)))
+    return AskedTests(tuple(suite), () if "." in paths else tuple(sorted(paths)), tuple(sorted(filters)))

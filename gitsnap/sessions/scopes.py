@@ -12,12 +12,12 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.runners import package_script, selection_of, test_commands
 from gitsnap.sessions.scripts import simple_commands
-from gitsnap.store.records import Scope
+from gitsnap.store.records import RunScope
 
 _MOST_SCOPES = 20
 
 
-def scopes_of(repo: Repo, tree: str, folder: str, script: str) -> tuple[Scope, ...]:
+def scopes_of(repo: Repo, tree: str, folder: str, script: str) -> tuple[RunScope, ...]:
     """Return the scope of each test command of a script, whose tests ran in the work tree's `folder`."""
     secret = repo.token(state_files.CLONE_TOKEN)
 
@@ -27,7 +27,7 @@ def scopes_of(repo: Repo, tree: str, folder: str, script: str) -> tuple[Scope, .
     commands = test_commands(simple_commands(script.replace(f"{repo.root}/", "")))[:_MOST_SCOPES]
     selections = (selection_of(_expanded(repo, tree, folder, words)) for words in commands)
     scopes = (
-        Scope(
+        RunScope(
             digest(folder, *selection.suite),
             tuple("".join(f"{digest(part)}/" for part in path.split("/")) for path in selection.targets),
             tuple(map(digest, selection.filters)),
@@ -50,7 +50,7 @@ def _expanded(repo: Repo, tree: str, folder: str, words: Sequence[str]) -> Seque
     return words
 
 
-def includes(wide: Scope, narrow: Scope) -> bool:
+def includes(wide: RunScope, narrow: RunScope) -> bool:
     """Return whether one scope asks for every test that the other does."""
     has_its_targets = not wide.targets or (
         bool(narrow.targets) and all(target.startswith(wide.targets) for target in narrow.targets)

@@ -174,7 +174,7 @@ class Counts(NamedTuple):
         )
 
 
-class Scope(NamedTuple):
+class RunScope(NamedTuple):
     """The tests that a command asked for, as keyed digests. A target is a prefix of those below it."""
 
     suite: str
@@ -203,7 +203,7 @@ class TestRunPart(NamedTuple):
     counts: Counts | None = None
     coverage: float | None = None
     edited_after: tuple[Path, ...] = ()
-    scopes: tuple[Scope, ...] = ()
+    scopes: tuple[RunScope, ...] = ()
     untied: str = ""
     empty: bool = False
 

@@ -10,12 +10,12 @@ from gitsnap.compare.standing import is_evidence
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import counted, listed
 from gitsnap.model.verdict import Flag
-from gitsnap.store.records import Counts, Scope
+from gitsnap.store.records import Counts, RunScope
 
 
 def fewer_test_flags(trail: Trail, known: Sequence[Raised]) -> Iterator[Raised]:
     """Yield a flag for each loss that the `known` flags about failing tests do not account for."""
-    series: dict[frozenset[Scope], list[tuple[int, Run, Counts]]] = {}
+    series: dict[frozenset[RunScope], list[tuple[int, Run, Counts]]] = {}
     for position, run in trail.runs_by_position():
         counts = run.result.counts
         if counts and not counts.aborted and is_evidence(run):
