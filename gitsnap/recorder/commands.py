@@ -7,6 +7,7 @@ from gitsnap.recorder.events import Event, Reply
 from gitsnap.recorder.shell import has_plain_outcome, summary_of, test_command
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.finding import recorded_location
+from gitsnap.repo.workspace import repositories_holding
 
 
 def after_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
@@ -17,7 +18,8 @@ def after_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if tests is None or not (summary or has_plain_outcome(call, tests)):
         return Reply()
     folder = tests.folder(call.folder, repo.environment)
-    if recorded_location(folder, repo.environment) == repo.location and (
+    is_member = repo.is_workspace and repositories_holding(repo.root, [folder])
+    if (is_member or recorded_location(folder, repo.environment) == repo.location) and (
         session := Conversation(scanner, caller, event.conversation).session()
     ):
         from gitsnap.sessions.evidence import Observed, record_observed_run  # loads all that a snapshot needs

@@ -17,7 +17,7 @@ from gitsnap.model.plans import NotCovered, Restored, RestorePlan
 from gitsnap.repo.caller import Caller
 from gitsnap.restore.contents import RestoreContext
 from gitsnap.restore.ignored import no_longer_ignored, remember_ignored
-from gitsnap.restore.inner import inner_warnings, not_covered
+from gitsnap.restore.inner import inner_warnings, keep_submodule_folders, not_covered
 from gitsnap.restore.preview import file_changes, patch_of
 from gitsnap.restore.replacing import Replacer
 from gitsnap.restore.restoration import Restoration, first_and_count, index_entries
@@ -224,6 +224,7 @@ def _replace_files(
     remember_ignored(restoration)
     Replacer(session, restoration.interrupted).clear_leftovers()
     Replacer(session, files, caller.folder).replace_all(restoration.folder_modes)
+    keep_submodule_folders(restoration)
     if restoration.index:
         entries = list(chain(*restoration.index.values()))
         replace_entries(restoration.context.objects, restoration.index, entries)

@@ -1,10 +1,12 @@
 """What a restore must say of submodules and nested repositories, whose git folders it never touches."""
 
+import contextlib
 import os
 import shlex
 from collections.abc import Iterator
 
 from gitsnap.capture.changes import SUBMODULE
+from gitsnap.git.rules import link_above
 from gitsnap.restore.restoration import Restoration
 from gitsnap.sessions.states import State, inner_moves
 from gitsnap.store.records import InnerRepository
@@ -49,3 +51,13 @@ def inner_warnings(restoration: Restoration) -> Iterator[str]:
     for then in restoration.drawn_on[:1]:
         for move in inner_moves(then, restoration.context.now):
             yield f"{move}; it stays there"
+
+
+def keep_submodule_folders(restoration: Restoration) -> None:
+    """Put back the empty folder of a submodule that is not checked out, or git would call it deleted."""
+    context = restoration.context
+    for then in restoration.drawn_on[:1]:
+        for root in (inner.path for inner in then.inner if _changes_inside(restoration, inner.path)):
+            if context.is_submodule(root, then) and not link_above(context.repo.root, root):
+                with contextlib.suppress(OSError):
+                    os.makedirs(f"{context.repo.root}/{root}")

@@ -65,6 +65,7 @@ def test_files_in_a_submodule_that_is_not_initialised_are_covered(repo, snaps):
     assert "sub/stray" in session.report().test_evidence.changed_since
     rewind(repo)
     assert not repo.exists("sub/stray")
+    assert repo.git("status", "--porcelain", "-uno") == ""
 
 
 def test_a_broken_repository_is_named_and_a_change_in_it_makes_the_tests_stale(repo, snaps):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.steps.agent import Agent
 from tests.support import Repo, refusal
 
 EDIT = r"echo outer >a; echo inner-edit >>sub/a; rm sub/b; printf 'inner-new\r\n' >sub/new; echo x >nest/a"
@@ -77,3 +78,14 @@ def test_elsewhere_an_inner_edit_after_the_tests_still_makes_them_stale(repo, se
     repo.snap("push", "--yes")
     other.snap("fetch")
     assert other.snaps.session("S").report().test_evidence.changed_since == ("sub/",)
+
+
+def test_an_edit_tools_backup_of_an_inner_file_stays_too(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("rm -rf nest/.git")
+    for path in ("nest/own", "sub/own"):
+        agent.write(path, "edited\n")
+    agent.stop()
+    repo.snap("push", "--yes")
+    assert "only in" not in on_the_remote(repo)

@@ -81,3 +81,15 @@ def test_a_plain_folder_below_still_records_its_own_files(tmp_path):
     session = notes.snaps.pre()
     notes.write("diary", "edited\n")
     assert session.report().files_modified == ("diary",)
+
+
+def test_tests_that_ran_in_a_repository_are_the_sessions_evidence(tmp_path):
+    above = with_projects(tmp_path / "projects")
+    agent = Agent(above)
+    agent.prompt()
+    agent.finish(
+        agent.begin(tool="Bash", command="cd api && pytest -q"), output="2 passed in 0.01s\n", exit_code=0
+    )
+    assert agent.session.report().test_evidence.current
+    agent.write("api/a", "broken\n")
+    assert agent.session.report().test_evidence.changed_since == ("api/a",)
