@@ -13,7 +13,7 @@ from gitsnap.recorder.workspaces import reached_repositories
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.activity import BACKGROUND, LAPSED, RUNNING, Activity, OpenCall
+from gitsnap.sessions.activity import BACKGROUND, BEHIND, LAPSED, RUNNING, Activity, OpenCall
 from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.steps import look, watching
 from gitsnap.store.lookup import conversation_key
@@ -37,7 +37,9 @@ def _opened(repo: Repo, event: Event) -> tuple[str, OpenCall]:
     call, conversation = event.call, conversation_key(event.conversation)
     paths = tuple(repo.relative(path) or path for path in _written_paths(call))
     label = call.command or " ".join((call.tool, *paths))
-    opened = OpenCall(conversation, label[:_MOST_LABEL], paths, now_ms(), folder=call.folder)
+    opened = OpenCall(
+        conversation, label[:_MOST_LABEL], paths, now_ms(), folder=call.folder, may_linger=call.may_linger
+    )
     return f"{conversation} {call.id}", opened
 
 
@@ -117,7 +119,7 @@ def finish_call(scanner: Scanner, caller: Caller, event: Event) -> OpenCall | No
             activity.paired.append(call.conversation)
         if call.state == LAPSED:  # it was running all along
             append_steps(scanner.repo, session.uid, turn.id, StepLog(ended_late=(key,)))
-        activity.calls[key] = call if call.state == BACKGROUND else call._replace(state=RUNNING)
+        activity.calls[key] = call if call.state in BEHIND else call._replace(state=RUNNING)
         _look_around(session, scanner, activity, [call])
         call = activity.calls.pop(key)
         if event.call.still_running:

@@ -32,7 +32,8 @@ class ToolCall(NamedTuple):
     `id` is the same before and after it. `may_remove` is set if the tool can delete or move a path. A shell
     starts its `command` in `folder`; `output` is empty before the call, and if it was cut short. A command
     that is `still_running` after its call goes on in the background, until another such event with its `id`,
-    which need not repeat the command. `shortened` output may lack its end.
+    which need not repeat the command. `shortened` output may lack its end. One that `may_linger` can go on
+    in the background with no event to say so.
     """
 
     paths: tuple[str, ...] = ()
@@ -45,6 +46,7 @@ class ToolCall(NamedTuple):
     tool: str = ""
     still_running: bool = False
     shortened: bool = False
+    may_linger: bool = False
 
 
 class Event(NamedTuple):

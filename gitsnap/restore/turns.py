@@ -102,6 +102,9 @@ def _reverse(
         path for path, own in runs.items() if all(not side or side.oid for run in own for side in run[1:])
     }
     by_steps = unrecorded_paths(context.objects, has_content, before, after)
+    # A file that the turn began to ignore is missing from its last snapshot, but not from the disk.
+    remaining = {path for path in has_content if runs[path][-1].after}
+    by_steps |= unrecorded_paths(context.objects, remaining - by_steps, after)
     by_steps.update(path for path, own in runs.items() if by_owner and (path in kept or own[1:]))
 
     def by_snapshots(path: str) -> bool:

@@ -9,9 +9,10 @@ from gitsnap.repo.repo import Repo
 from gitsnap.store.names import now_ms
 from gitsnap.store.steps import AGENT, OUTSIDE, UNCERTAIN
 
-RUNNING, BACKGROUND, LAPSED = "running", "background", "lapsed"
+RUNNING, BACKGROUND, LAPSED, LINGERING = "running", "background", "lapsed", "lingering"
+BEHIND = (BACKGROUND, LINGERING)
 # An agent that is interrupted or killed sends nothing more. After this long, others no longer reckon with it.
-_BELIEVED_MS = {RUNNING: 15 * 60_000, BACKGROUND: 12 * 3_600_000, LAPSED: 0}
+_BELIEVED_MS = {RUNNING: 15 * 60_000, BACKGROUND: 12 * 3_600_000, LAPSED: 0, LINGERING: 0}
 _FORGOTTEN_MS = 7 * 86_400_000
 _MOST_CONVERSATIONS = 100
 _MOST_CHANGED = 1000
@@ -21,6 +22,7 @@ class OpenCall(NamedTuple):
     """A tool call that has started. One that names no `paths` may write anywhere.
 
     It has `lapsed` if its conversation went on without its end: it was refused, or it runs beside others.
+    If it `may_linger`, it may also have gone to the background, and is `lingering` from the next prompt on.
     `changed` are the paths that looks have found changed since it started, which it did in `folder`.
     """
 
@@ -31,6 +33,7 @@ class OpenCall(NamedTuple):
     state: str = RUNNING
     changed: tuple[str, ...] = ()
     folder: str = ""
+    may_linger: bool = False
 
 
 class OpenTurn(NamedTuple):
@@ -76,10 +79,13 @@ class Activity:
                 self.calls[key] = call._replace(state=LAPSED)
 
     def drop_calls(self, conversation: str, *, even_background: bool = False) -> None:
+        for key, call in self.calls.items():
+            if call.conversation == conversation and call.may_linger:
+                self.calls[key] = call._replace(state=LINGERING)
         self.calls = {
             key: call
             for key, call in self.calls.items()
-            if call.conversation != conversation or (call.state == BACKGROUND and not even_background)
+            if call.conversation != conversation or (call.state in BEHIND and not even_background)
         }
 
     def note_changed(self, paths: Iterable[str]) -> None:
@@ -116,6 +122,6 @@ def owner_of(path: str, conversation: str, running: list[OpenCall]) -> tuple[str
     if own:
         alone = all(call.conversation == conversation for call in suspects)
         return AGENT if alone else UNCERTAIN, own[0].label
-    background = [call for call in suspects if call.state == BACKGROUND]
+    background = [call for call in suspects if call.state in BEHIND]
     label = next((call.label for call in background if call.conversation == conversation), "")
     return UNCERTAIN if background else OUTSIDE, label

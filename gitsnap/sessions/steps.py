@@ -91,6 +91,8 @@ def _steps(
             () if owner == AGENT or overruling or others_ran else activity.lapsed(conversation, change.path)
         )
         owner = overruling if overruling and owner != OUTSIDE else owner
+        if owner == OUTSIDE and any(activity.calls[key].may_linger for key in lapsed):
+            owner = UNCERTAIN
         groups.setdefault(_Group(phase, owner, label, lapsed), []).append(change)
     vanished = tuple(folder for folder in seen.vanished if folder not in _REBUILT)
     last = _Group(2, *owner_of("", conversation, running), ())

@@ -1,5 +1,7 @@
 """Whose change a step is, and what an undo does with it."""
 
+import json
+
 import pytest
 
 from tests.steps.agent import Agent
@@ -155,6 +157,37 @@ def test_a_call_lasts_until_the_next_event_unless_its_end_comes_after_all(repo, 
         agent.finish(slow)
     agent.stop()
     assert agent.steps() == [("agent", "early"), ("agent", "b"), (owner, "late")]
+
+
+def test_a_codex_command_that_is_never_polled_may_write_until_its_end_comes(repo, agent):
+    def send(name):
+        call = {"tool_name": "Bash", "tool_use_id": "1", "tool_input": {"command": "serve"}}
+        payload = {"session_id": "first", "cwd": str(repo.path), "hook_event_name": name, **call}
+        repo.snap("hook", "codex", stdin=json.dumps(payload))
+
+    send("PreToolUse")
+    agent.shell("true")
+    repo.write("log", "1")
+    agent.stop()
+    agent.prompt()
+    repo.write("log", "2")
+    agent.shell("echo 1 >new")
+    send("PostToolUse")
+    repo.write("later", "1")
+    agent.stop()
+    assert agent.steps(1) == [("uncertain", "log")]
+    assert agent.steps(2) == [("uncertain", "log"), ("agent", "new"), ("outside", "later")]
+
+
+def test_a_file_that_the_turn_ignores_and_then_changes_goes_back(repo, agent):
+    repo.write("notes", "mine")
+    before = repo.files()
+    agent.prompt()
+    agent.shell("echo notes >>.gitignore")
+    agent.shell("echo changed >notes")
+    agent.stop()
+    agent.undo()
+    assert repo.files() == before
 
 
 def test_with_the_first_releases_hooks_a_turn_counts_whole(repo, agent):

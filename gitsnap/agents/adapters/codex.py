@@ -31,6 +31,8 @@ class Codex(Adapter):
         if turn := payload.text("turn_id"):
             # In a turn, `cwd` can be a call's `workdir`. Hooks are started in the session's own folder.
             event = event._replace(folder=payload.folder or event.folder, request=turn)
+        if event.call.command:  # only polling it to its end brings a second event
+            event = event._replace(call=event.call._replace(may_linger=True))
         is_subagents = bool(payload.text("agent_id"))
         return event._replace(continues=True, request="") if is_subagents else event
 
