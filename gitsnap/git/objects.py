@@ -68,9 +68,10 @@ class Objects:
         self.reader.close()
         self.writer.discard()
 
-    def forget_trees(self) -> None:
-        """Empty the cache of trees, which would otherwise grow with every request."""
-        self._trees = {self.empty_tree: b""}
+    def forget_trees(self, beyond_bytes: int = 0) -> None:
+        """Empty the cache of trees if it is that large, since it would grow with every request."""
+        if sum(map(len, self._trees.values())) > beyond_bytes:
+            self._trees = {self.empty_tree: b""}
 
     def flush(self) -> None:
         self.writer.flush()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gitsnap.git.process import Git, Output
 
+_REMEMBERED = frozenset(("--get-regexp", "--get-colorbool", "--walk-reflogs"))
 _MOST_ANSWERS = 20_000
 
 
@@ -24,6 +25,9 @@ class RememberingGit(Git):
     def with_config(self, *settings: str) -> Git:
         return self.like(super().with_config(*settings), self._answers)
 
+    def as_user(self) -> Git:
+        return self.like(super().as_user(), self._answers)
+
     def forget(self) -> None:
         self._answers.clear()
 
@@ -33,7 +37,7 @@ class RememberingGit(Git):
             self.forget()
         if args[:3] in (("check-ignore", "-z", "--stdin"), ("check-attr", "-z", "--stdin")):
             return self._path_by_path(question, args, feed.split(b"\0")[:-1])
-        if "--get-regexp" not in args and "--walk-reflogs" not in args:
+        if args[0] not in ("config", "log") or _REMEMBERED.isdisjoint(args):
             return super().attempt(*args, feed=feed, outlive_with=outlive_with)
         result = self._answers.get(question) or super().attempt(*args)
         if result.code in (0, 1):

@@ -11,6 +11,8 @@ from gitsnap.system.confinement import OutOfBounds
 from gitsnap.system.environment import Environment
 from gitsnap.system.spelling import path_below
 
+_MOST_TREE_BYTES = 1 << 20
+
 
 class ProgramsChanged(BaseException):
     """Git's configuration names other programs than at the start, and whoever wrote it may not run any."""
@@ -53,6 +55,7 @@ class ResidentRepo(Repo):
         for store in stores:
             if "objects" in vars(store) and (packs != self._packs or store.objects.reader.has_died()):
                 store.objects.reader.close()
+                store.objects.forget_trees()
         self._packs = packs
 
     def admit_inner(self, location: Location) -> None:
@@ -80,7 +83,7 @@ class ResidentRepo(Repo):
         for store in (self.shared, self.private):
             if "objects" in vars(store):
                 store.objects.writer.discard()
-                store.objects.forget_trees()
+                store.objects.forget_trees(_MOST_TREE_BYTES)
 
     def close(self) -> None:
         """End its git processes. They start again when they are next needed."""

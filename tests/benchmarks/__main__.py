@@ -7,7 +7,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from tests.benchmarks import ageing, capturing, history, nesting, scale, stepping, watching
+from tests.benchmarks import ageing, capturing, history, nesting, real_turn, scale, stepping, watching
 from tests.benchmarks.trees import Tree
 
 CASES = (
@@ -22,6 +22,7 @@ CASES = (
     "sharing",
     "scale",
     "watcher",
+    "agent",
 )
 
 
@@ -74,6 +75,7 @@ def main():
         "sessions": lambda: ageing.many_sessions(work, rounds),
         "day": lambda: stepping.long_day(work, rounds),
         "watcher": lambda: [watching.with_watcher(tree(name), rounds) for name in (medium, largest)],
+        "agent": lambda: real_turn.under_claude(tree(largest), rounds),
         "scale": lambda: scale.scale(work),
         "log": lambda: history.long_log(work, tree(medium), rounds),
         "sharing": lambda: [ageing.sharing(work), *(ageing.gate(tree(name)) for name in (medium, largest))],
