@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from gitsnap.model.changes import FileChange, Rename, TestsFound
     from gitsnap.model.choice import Choice
+    from gitsnap.model.conversation import ConversationCopy, Message, SharedConversation, TurnConversation
     from gitsnap.model.history import (
         Bisection,
         BranchReport,
@@ -59,6 +60,7 @@ __all__ = [
     "Brief",
     "BriefRecord",
     "Choice",
+    "ConversationCopy",
     "Draft",
     "Drift",
     "FileChange",
@@ -74,6 +76,7 @@ __all__ = [
     "Kept",
     "KeptCommit",
     "LogRow",
+    "Message",
     "NotCovered",
     "Operation",
     "PastRun",
@@ -93,6 +96,7 @@ __all__ = [
     "SaveResult",
     "Session",
     "SessionInfo",
+    "SharedConversation",
     "SinceBrief",
     "Skipped",
     "SnapError",
@@ -108,6 +112,7 @@ __all__ = [
     "TestsFound",
     "Transfer",
     "Transferred",
+    "TurnConversation",
     "Verdict",
     "Watcher",
     "Why",
@@ -116,7 +121,15 @@ __all__ = [
 
 _HOMES = (
     *("errors", "api.snapshots", "api.session", "model.snapshot", "model.testing", "model.changes"),
-    *("model.records", "model.report", "model.brief", "model.plans", "model.sharing", "model.status"),
+    *(
+        "model.records",
+        "model.report",
+        "model.brief",
+        "model.conversation",
+        "model.plans",
+        "model.sharing",
+        "model.status",
+    ),
     *(
         "model.log",
         "model.history",

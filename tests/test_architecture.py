@@ -23,7 +23,19 @@ LAYERS = [
         "sessions",
         "compare",
     ),
-    *("briefs", "restore", "share", "runner", "fsck", "history", "setup", "recorder", "render", "api"),
+    *(
+        "briefs",
+        "conversations",
+        "restore",
+        "share",
+        "runner",
+        "fsck",
+        "history",
+        "setup",
+        "recorder",
+        "render",
+        "api",
+    ),
     *("agents", "cli", "watcher", "__main__", "__init__"),
 ]
 FRONT_ENDS = {"agents", "cli", "watcher", "__main__"}

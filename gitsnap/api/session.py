@@ -13,6 +13,7 @@ from gitsnap.store.names import checked_name
 
 if TYPE_CHECKING:
     from gitsnap.model.brief import Draft, SaveResult
+    from gitsnap.model.conversation import TurnConversation
     from gitsnap.model.history import Bisection, Hunk, KeepPlan, PastRun
     from gitsnap.model.log import LogRow
     from gitsnap.model.plans import Purged, PurgePlan, RestorePlan
@@ -136,6 +137,13 @@ class Session:
 
         with self._work_tree.request(self._name) as (repo, caller):
             return show_record(repo, caller, record)
+
+    def conversation(self, turn: str) -> TurnConversation:
+        """Return what was said in a turn, such as `@3`."""
+        from gitsnap.conversations.turns import find_turn, turn_conversation
+
+        with self._work_tree.request(self._name) as (repo, caller):
+            return turn_conversation(find_turn(repo, caller, turn))
 
     def read(self, record: str) -> bytes:
         """Return a backup's bytes, or a brief's, after checking their hash."""
@@ -266,8 +274,18 @@ class Session:
         paths: Sequence[StrPath] | None = None,
         index: bool = False,
         other_worktree: bool = False,
+        conversation: bool = False,
     ) -> RestorePlan:
-        """Plan to put files back as `record` or the `last` N backups have them; with `index`, staging too."""
+        """Plan to put files back as `record` or the `last` N backups have them; with `index`, staging too.
+
+        With `conversation`, a copy of the agent's transcript that ends before the turn is written too.
+        """
+        if conversation and (record is None or paths is not None):
+            raise SnapError(
+                "bad-usage",
+                "a conversation goes back only with all the files of a turn",
+                "try: git snap rewind @2 --conversation",
+            )
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.restore.apply import plan_restore
             from gitsnap.restore.rewind import prepare_rewind
@@ -275,7 +293,13 @@ class Session:
             rewind = prepare_rewind(
                 scanner.repo, caller, record, last, _restore_paths(paths), index, other_worktree
             )
-            return plan_restore(scanner, rewind)
+            if record is None or not conversation:
+                return plan_restore(scanner, rewind)
+            from gitsnap.conversations.copies import with_conversation_before
+            from gitsnap.conversations.turns import find_turn
+
+            turn = find_turn(scanner.repo, caller, record)
+            return with_conversation_before(plan_restore(scanner, rewind), scanner.repo, caller, turn)
 
     def plan_undo(
         self,
@@ -316,12 +340,21 @@ class Session:
         with self._work_tree.request(self._name) as (repo, caller):
             return plan_keep(current_session(repo, caller), caller, branch, texts(drop))
 
-    def plan_resume(self, *, name: str | None = None) -> RestorePlan:
-        """Plan to apply this session's uncommitted work here, and go on in a new session called `name`."""
+    def plan_resume(self, *, name: str | None = None, conversation: bool = False) -> RestorePlan:
+        """Plan to apply this session's uncommitted work here, and go on in a new session called `name`.
+
+        With `conversation`, a copy of its last transcript is written for the agent too.
+        """
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.share.resume import plan_resume
 
-            return plan_resume(scanner, caller, name)
+            plan = plan_resume(scanner, caller, name)
+            if not conversation:
+                return plan
+            from gitsnap.conversations.copies import with_last_conversation
+            from gitsnap.store.lookup import current_session
+
+            return with_last_conversation(plan, current_session(scanner.repo, caller), caller)
 
     def plan_push(
         self,
@@ -333,13 +366,21 @@ class Session:
         delete: bool = False,
         allow: Sequence[str] = (),
         recurse_submodules: bool = False,
+        conversation: bool = False,
     ) -> PushPlan:
         """Plan to share this session. See `Snapshots.plan_push`."""
         from gitsnap.share.push import Request, plan_push
 
         file = None if bundle is None else os.fspath(bundle)
         request = Request(
-            remote, file, briefs_only, backups, delete, texts(allow), recursing=recurse_submodules
+            remote,
+            file,
+            briefs_only,
+            backups,
+            delete,
+            texts(allow),
+            recursing=recurse_submodules,
+            conversation=conversation,
         )
         with self._work_tree.request() as (repo, caller):
             return plan_push(repo, caller, [self.name], request)

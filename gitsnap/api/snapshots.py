@@ -161,16 +161,26 @@ class Snapshots:
         allow: Sequence[str] = (),
         on_progress: Callable[[str], None] | None = None,
         recurse_submodules: bool = False,
+        conversation: bool = False,
     ) -> PushPlan:
         """Plan what would leave. It takes a checkpoint of an open session, and sends nothing.
 
-        `allow` holds the ids or path patterns of findings that are no secrets.
+        `allow` holds the ids or path patterns of findings that are no secrets. With `conversation`, the
+        agents' transcripts go too.
         """
         from gitsnap.share.push import Request, own_sessions, plan_push
 
         file = None if bundle is None else os.fspath(bundle)
         request = Request(
-            remote, file, briefs_only, backups, delete, texts(allow), on_progress, recurse_submodules
+            remote,
+            file,
+            briefs_only,
+            backups,
+            delete,
+            texts(allow),
+            on_progress,
+            recurse_submodules,
+            conversation=conversation,
         )
         with self._work_tree.request() as (repo, caller):
             if all_sessions:

@@ -117,6 +117,11 @@ def _asking_which(
 @at_option
 @click.option("--index", is_flag=True, help="Restore what was staged, too.")
 @click.option("--other-worktree", is_flag=True, help="Allow a record from another work tree or clone.")
+@click.option(
+    "--conversation",
+    is_flag=True,
+    help="Also copy the conversation up to that turn, and say how to resume it.",
+)
 @dry_run_option
 @diff_option
 @yes_option
@@ -131,6 +136,7 @@ def rewind(
     dry_run: bool,
     diff: bool,
     yes: bool,
+    conversation: bool,
     as_json: bool,
     paths: list[str],
 ) -> None:
@@ -143,7 +149,7 @@ def rewind(
         raise click.UsageError("name a record or give --at, not both; choose the session with -s")
     record = record if at is None else time_selector(at)
     snaps = open_snapshots()
-    if yes and not dry_run and not diff:
+    if yes and not conversation and not dry_run and not diff:
         show = partial(_show_plan, as_json=as_json)
         restored = snaps.rewind_at_once(session, record, last, paths, index, other_worktree, show=show)
         say_json(restored) if as_json else say(restored_text(restored))
@@ -151,7 +157,12 @@ def rewind(
 
     def plan_in(name: str | None) -> RestorePlan:
         return snaps.session(name).plan_rewind(
-            record, last=last, paths=paths or None, index=index, other_worktree=other_worktree
+            record,
+            last=last,
+            paths=paths or None,
+            index=index,
+            other_worktree=other_worktree,
+            conversation=conversation,
         )
 
     carry_out(

@@ -199,14 +199,18 @@ def list_command(
 @at_option
 @click.option("--raw", is_flag=True, help="Print a backup's or a brief's bytes, after checking their hash.")
 @date_option
+@click.option("--conversation", is_flag=True, help="Print what was said in a turn.")
 @json_option
-def show(record: str | None, session: str | None, at: str | None, raw: bool, as_json: bool) -> None:
+def show(
+    record: str | None, session: str | None, at: str | None, raw: bool, conversation: bool, as_json: bool
+) -> None:
     """Show one record, or a backup's bytes.
 
     RECORD is pre, post, last, a turn (@3), a step (@3.2), a checkpoint's message, an id or its last six
     digits, with SESSION/ in front where needed. With :PATH behind, it prints that file as it was afterwards.
     With --at, give only :PATH, or nothing.
     """
+    from gitsnap.render.conversations import conversation_text
     from gitsnap.render.records import record_text
 
     at_most_one(raw=raw, json=as_json)
@@ -215,8 +219,12 @@ def show(record: str | None, session: str | None, at: str | None, raw: bool, as_
     if record is None:
         raise click.UsageError("name a record, or give --at")
     snaps = open_snapshots()
+    at_most_one(raw=raw, conversation=conversation)
     chosen = snaps.session(session)
-    if not raw and not snaps.names_a_file(session, record):
+    if conversation:
+        said = chosen.conversation(record)
+        say_json(said) if as_json else page(conversation_text(said))
+    elif not raw and not snaps.names_a_file(session, record):
         found = chosen.show(record)
         say_json(found) if as_json else page(record_text(found))
     elif is_watched():

@@ -44,6 +44,9 @@ from gitsnap.render.text import count, safe
 @click.option(
     "--allow", metavar="ID|PATH", multiple=True, help="Let a finding of the secret gate through. Repeatable."
 )
+@click.option(
+    "--conversation", is_flag=True, help="Also send the agents' transcripts, with all that they read."
+)
 @dry_run_option
 @yes_option
 @json_option
@@ -60,6 +63,7 @@ def push(
     allow: tuple[str, ...],
     dry_run: bool,
     yes: bool,
+    conversation: bool,
     as_json: bool,
 ) -> None:
     """Send sessions to a remote, uncommitted work included.
@@ -80,6 +84,7 @@ def push(
         backups=not no_backups,
         delete=delete,
         allow=allow,
+        conversation=conversation,
         recurse_submodules=recurse_submodules,
         on_progress=show_progress if sys.stderr.isatty() else None,
     )
@@ -126,20 +131,25 @@ def fetch(
 @command("git snap resume fix-login")
 @click.argument("session", shell_complete=complete_session)
 @click.option("--as", "name", metavar="NAME", help="Name the new session.")
+@click.option(
+    "--conversation", is_flag=True, help="Also hand its conversation to the agent, and say how to resume it."
+)
 @dry_run_option
 @diff_option
 @yes_option
 @json_option
-def resume(session: str, name: str | None, dry_run: bool, diff: bool, yes: bool, as_json: bool) -> None:
+def resume(
+    session: str, name: str | None, dry_run: bool, diff: bool, yes: bool, conversation: bool, as_json: bool
+) -> None:
     """Continue a fetched session here, as a new session.
 
     It saves the present state, merges in the session's uncommitted and staged work, and prints its brief.
     """
     snaps = open_snapshots()
-    plan = snaps.session(session).plan_resume(name=name)
+    plan = snaps.session(session).plan_resume(name=name, conversation=conversation)
     restored = carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json, diff=diff)
     if restored and not as_json:
         say(f"Opened session {safe(restored.session or '')}.")
-        if snaps.session(session).records(kind="brief") and (found := snaps.brief()):
+        if not conversation and snaps.session(session).records(kind="brief") and (found := snaps.brief()):
             print()
             show_brief(found)

@@ -9,6 +9,7 @@ import os
 
 from gitsnap.errors import SnapError
 from gitsnap.fsck.audit import Audit
+from gitsnap.fsck.conversations import check_conversations
 from gitsnap.fsck.files import aged_leftovers, check_leftovers, check_private_setup, check_refs_and_objects
 from gitsnap.fsck.notes import check_notes
 from gitsnap.fsck.operations import check_operations
@@ -50,7 +51,9 @@ def _check(audit: Audit, leftovers: dict[str, float], inventories: dict[Store, I
     for survey in sessions:
         check_session(audit, survey)
     if check_private_setup(audit):
-        check_private(audit, inventory_of(audit.repo.private), sessions)
+        private = inventory_of(audit.repo.private)
+        check_conversations(audit, sessions)
+        check_private(audit, private, sessions)
     check_notes(audit, shared, sessions)
     check_operations(audit, sessions)
     problems = tuple(audit.problems)

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from gitsnap.model.base import Result
 from gitsnap.model.changes import FileChange
+from gitsnap.model.conversation import ConversationCopy
 
 Outcome = TypeVar("Outcome", covariant=True)
 
@@ -27,6 +28,7 @@ class Restored(Result):
     written: tuple[str, ...]
     deleted: tuple[str, ...]
     undo_command: str | None
+    conversation: ConversationCopy | None = None
 
 
 class RestorePlan(Plan[Restored]):
@@ -52,6 +54,7 @@ class RestorePlan(Plan[Restored]):
     no_longer_ignored: tuple[str, ...] = ()
     kept: tuple[NotCovered, ...] = ()
     files: tuple[FileChange, ...] = ()
+    conversation: ConversationCopy | None = None
     _patch: Callable[[Any], str] | None = None
 
 

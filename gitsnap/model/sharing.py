@@ -1,6 +1,7 @@
 """Pushing and fetching."""
 
 from gitsnap.model.base import Result
+from gitsnap.model.conversation import SharedConversation
 from gitsnap.model.plans import Plan
 
 
@@ -53,4 +54,5 @@ class PushPlan(Plan[Transferred]):
     size_bytes: int
     findings: tuple[Finding, ...]
     advice: tuple[str, ...]
+    conversations: tuple[SharedConversation, ...] = ()
     inner: tuple[str, ...] = ()

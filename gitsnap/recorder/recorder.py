@@ -39,6 +39,13 @@ class Recorder:
 
                 forget_calls(self._repo, event)
             reply = handler(scanner, caller, event)
+            if event.transcript and event.kind in (
+                kinds.TURN_END,
+                kinds.END,
+            ):  # the last turn may have had no end
+                from gitsnap.recorder.transcripts import keep_transcript
+
+                keep_transcript(scanner, caller, event)
             if event.kind in (kinds.START, kinds.PROMPT):
                 note_whereabouts(self._repo, event)
                 warn_if_ignored(self._repo, caller.folder)

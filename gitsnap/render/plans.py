@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gitsnap.model.plans import PurgePlan, Restored, RestorePlan
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
+from gitsnap.render.conversations import planned_copy_text, shared_conversations_lines, written_copy_text
 from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, short_id, size, some, table
 
 _MOST_ROWS = 40
@@ -49,6 +50,8 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
         lines.append("  no file needs to change")
     if plan.kept:
         lines.append("To reverse what is kept too, add --all.")
+    if plan.conversation:
+        lines.append(planned_copy_text(plan.conversation))
     if plan.head_moved:
         lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
     return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])
@@ -61,8 +64,14 @@ def patch_text(patch: str) -> str:
 
 
 def restored_text(restored: Restored) -> str:
+    if restored.conversation:
+        return f"{_files_restored_text(restored)}\n{written_copy_text(restored.conversation)}"
+    return _files_restored_text(restored)
+
+
+def _files_restored_text(restored: Restored) -> str:
     if restored.undo_command is None:
-        return "Nothing was changed."
+        return "No file was changed." if restored.conversation else "Nothing was changed."
     done = f"Wrote {count(len(restored.written), 'file')} and deleted {len(restored.deleted):,}."
     if not restored.written and not restored.deleted:
         done = "No file changed, but it is recorded."
@@ -102,6 +111,7 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
         if items:
             shown = list(dict.fromkeys(items))
             lines.append(f"{label} ({len(items):,}): {some(shown, len(shown) if full else 8)}")
+    lines += shared_conversations_lines(plan.conversations)
     if plan.size_bytes:
         lines.append(f"Size: {size(plan.size_bytes)} before compression")
     return "\n".join(lines)

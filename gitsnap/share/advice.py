@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from gitsnap.errors import SnapError
 from gitsnap.model.sharing import Finding, PushPlan
 from gitsnap.share.gate import IGNORED, Contents
+from gitsnap.store.conversations import CONVERSATIONS
 from gitsnap.store.session import StoredSession
 
 _MOST_SHOWN = 20
@@ -26,6 +27,8 @@ def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
     if commits:
         more = f" and {len(commits) - 3} more" if len(commits) > 3 else ""
         steps.append(f"rewrite {', '.join(commits[:3])}{more} without it")
+    if CONVERSATIONS in records:
+        steps.append("leave out --conversation: what was said cannot be edited")
     in_briefs = False
     for name, session in contents.sessions.items():
         # The session's own message has no id.

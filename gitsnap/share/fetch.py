@@ -15,9 +15,11 @@ from gitsnap.model.sharing import Transfer, Transferred
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.share.conversations import fetch_conversations
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, loses_records, open_copy, ref_moves
 from gitsnap.share.push import require_repository
 from gitsnap.store.catalog import load_readable, read_catalog, session_refs
+from gitsnap.store.conversations import CONVERSATIONS
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, name_fault, session_ref, with_uid
 from gitsnap.store.notes import Lines, Notes, derived_lines, move_with_notes, placed_like
 from gitsnap.store.purge import is_purged
@@ -81,6 +83,10 @@ def fetch(
         offered, notes = _download(repo, scratch, remote, only, on_progress)
         with Lock(repo.state(state_files.FETCH_LOCK).path):
             transfers = _take_all(repo, scratch, offered, notes, include_purged, on_progress)
+    transfers = [
+        fetch_conversations(repo, remote, one, offered[one.remote_name].get(CONVERSATIONS), on_progress)
+        for one in transfers
+    ]
     ok = not any(transfer.status in _REFUSED for transfer in transfers)
     return Transferred(
         remote=remote.label, ok=ok, sessions=tuple(sorted(transfers, key=lambda t: t.remote_name))

@@ -22,6 +22,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.share.advice import advice, refusal
+from gitsnap.share.conversations import OutgoingConversations
 from gitsnap.share.copies import original_of
 from gitsnap.share.gate import Contents, findings, shown
 from gitsnap.share.inner import inner_work
@@ -51,6 +52,7 @@ class Request(NamedTuple):
     allow: Sequence[str]
     on_progress: Progress = None
     recursing: bool = False
+    conversation: bool = False
 
 
 def own_sessions(repo: Repo) -> list[str]:
@@ -68,6 +70,10 @@ def plan_push(repo: Repo, caller: Caller, names: Sequence[str], request: Request
     require_repository(repo)
     if request.bundle is not None and (request.remote is not None or request.delete):
         raise SnapError("bad-usage", "a bundle goes with neither a remote nor --delete", "choose one")
+    if request.conversation and (request.briefs_only or request.delete):
+        raise SnapError(
+            "bad-usage", "a conversation goes with neither --briefs-only nor --delete", "choose one"
+        )
     names = _with_iterations(repo, names)
     shipment = _Shipment(repo, caller, names, request)
     if not request.delete and not request.briefs_only:
@@ -115,6 +121,7 @@ class _Shipment:
         self._names = names
         self._request = request
         self._scanned: dict[str, list[Match]] = {}
+        self._conversations = OutgoingConversations()
         self._planned: set[object] | None = None
         self._shown_commits: set[str] | None = None
         if request.bundle is None:
@@ -150,6 +157,10 @@ class _Shipment:
             intent = {
                 shelf.commit for s in local.values() for leaf, shelf in s.shelves.items() if leaf in leaves
             }
+        self._conversations = OutgoingConversations()
+        if request.conversation:
+            self._conversations.add(scratch, push_set, local, theirs)
+            intent |= self._conversations.shelves
         # A deletion that was cut short has less left to do.
         if self._planned is not None and not intent <= self._planned:
             raise _stale("a session changed")
@@ -170,6 +181,7 @@ class _Shipment:
         contents = Contents(found)
         for session, leaf in push_set.shelves:
             contents.add_shelf(session, leaf)
+        self._conversations.show_to_gate(scratch, contents, found.blobs, self._scanned)
         contents.add_files(scratch)
         allowed = [*self._request.allow, *repo.settings.allowed_findings]
         commits = [oid for oid in found.commits if oid not in contents.ours]
@@ -192,6 +204,7 @@ class _Shipment:
             findings=suspect,
             inner=tuple(map(shown, sorted(contents.inner))),
             advice=advice(suspect, contents),
+            conversations=tuple(self._conversations.described),
             _location=repo.location,
             _apply=self._send,
         )
@@ -257,6 +270,7 @@ def _stage(
     """Bring what git needs for the push out of the throwaway layer, and return the grafts to use."""
     real = repo.shared.objects
     made = [move.new for move in push_set.moves if move.ref == NOTES_REF and move.new]
+    made += push_set.made
     shelves = (session.shelves[leaf] for session, leaf in push_set.shelves)
     made += [shelf.commit for shelf in shelves if shelf.commit != original_of(shelf)]
     tips = [*made, *(theirs.commits - existing(repo.git, theirs.commits))]

@@ -10,6 +10,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.cleanup import forget_caches, forget_sessions
 from gitsnap.repo.repo import Repo, Store
 from gitsnap.store.catalog import read_catalog, session_refs
+from gitsnap.store.conversations import CONVERSATION_REFS, conversation_refs
 from gitsnap.store.names import session_ref
 from gitsnap.store.notes import Edits, move_with_notes, removal_of
 from gitsnap.store.retention import compact_private
@@ -54,5 +55,7 @@ def purge_private(repo: Repo) -> None:
     with repo.lock:
         purged -= {header.uid for header in read_catalog(repo.shared).headers.values()}
         private = repo.private
-        move_refs(private.git, private.path, _deletions(private, purged), lock=repo.lock.descriptor)
+        talks = conversation_refs(repo)
+        moves = [Move(CONVERSATION_REFS + uid, talks[uid], None) for uid in purged.intersection(talks)]
+        move_refs(private.git, private.path, moves + _deletions(private, purged), lock=repo.lock.descriptor)
         compact_private(repo)

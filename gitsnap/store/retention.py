@@ -12,6 +12,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.clock import Readings, ordered_times, read_clock
+from gitsnap.store.conversations import drop_conversations_with, thin_conversations
 from gitsnap.store.edits import drop_edits, thin_edits
 from gitsnap.store.inner import prune_inner
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
@@ -131,6 +132,7 @@ def drop_records(session: StoredSession, ids: Collection[str]) -> None:
         require_droppable(write.session, ids)
         session.repo.state(state_files.PURGING).write("purging")
         records = _all_records(write.session)
+        drop_conversations_with(session.repo, session.uid, ids)
         _drop(write, records, ids)
         if briefs := {f"{session.uid}/{r.id}" for r in records if r.kind == "brief" and r.id in ids}:
             for commit, lines in Notes(session.repo.shared.objects).all().items():
@@ -252,6 +254,8 @@ def _sweep(repo: Repo, limits: Limits) -> None:
         if header.automatic_bytes > left or (since is not None and since < cutoff):
             due.append((name, left))
         left = max(0, left - header.automatic_bytes)
+    if thin_conversations(repo, left, cutoff):  # they get what the records leave
+        compact_private(repo)
     batch = due[-_SESSIONS_PER_SWEEP:]
     thinned = 0
     for name, budget in reversed(batch):

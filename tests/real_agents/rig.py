@@ -33,10 +33,16 @@ class Rig:
         path = os.pathsep.join(map(str, [*folders, cache / "tools/bin", "/usr/bin", "/bin"]))
         self._sandbox = Sandbox(self.home.parent, cache / "tools", programs, path)
         self.model = Model(self._sandbox.listener)
-        self.tools = driver(repo.path, self.model.url)
+        self._driver, self._path = driver, path
+        self.move(repo, self.home)
+
+    def move(self, repo, home):
+        """Work in this repository and under this home from now on."""
+        self.repo, self.home = repo, home
+        self.tools = self._driver(repo.path, self.model.url)
         self.env = {
             "HOME": str(self.home),
-            "PATH": path,
+            "PATH": self._path,
             "TMPDIR": "/var/tmp",  # Codex distrusts a home inside the temporary folder
             "USER": "tester",
             "SHELL": "/bin/bash",
@@ -48,6 +54,10 @@ class Rig:
         for file, content in self.tools.settings().items():
             (self.home / file).parent.mkdir(parents=True, exist_ok=True)
             (self.home / file).write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def crash(self):
+        """End the agent at once, with no word to its hooks."""
+        self._sandbox.close()
 
     def close(self):
         self.model.shutdown()

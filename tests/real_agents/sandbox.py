@@ -20,7 +20,7 @@ class Sandbox:
 
     def __init__(self, scratch, tools, programs, path):
         etc = scratch / "etc"
-        etc.mkdir()
+        etc.mkdir(exist_ok=True)
         (etc / "passwd").write_text(f"tester:x:1000:1000::{scratch}/home:/bin/bash\n")
         (etc / "group").write_text("tester:x:1000:\n")
         (etc / "hosts").write_text("127.0.0.1 localhost sandbox\n")
@@ -53,6 +53,8 @@ class Sandbox:
 
     def close(self):
         """End it, and with it all that still runs inside."""
+        if self._answers.closed:
+            return
         self._channel.shutdown(socket.SHUT_RDWR)
         self._process.wait()
         self._answers.close()

@@ -1,0 +1,1 @@
+"""Agents' transcripts: keeping them, reading a turn, and writing a copy that the agent resumes."""

@@ -1,0 +1,178 @@
+"""A session's conversations: one shelf in the private store, with a record and its parts for each.
+
+`<id>.parts` is a tree of blobs, named by their offset, which in that order make up the transcript.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from gitsnap.errors import SnapError
+from gitsnap.git.objects import FILE, TREE, Listing, Objects
+from gitsnap.git.reader import damaged
+from gitsnap.git.refs import Move, list_refs
+from gitsnap.repo.repo import Repo
+from gitsnap.store.codec import Path, RecordId, Time, encode
+from gitsnap.store.records import Header, Stamp
+from gitsnap.store.shelf import HEADER_NAME, Shelf, StoredRecord
+from gitsnap.store.write import ShelfEdit
+
+CONVERSATIONS = "conversations"
+CONVERSATION_REFS = "refs/conversations/"
+
+
+class TurnMark(NamedTuple):
+    """A turn, and the transcript's size at its `end`. That is 0 if the agent never told of the end."""
+
+    id: RecordId
+    number: int
+    began: Time
+    label: str
+    end: int = 0
+
+
+class ConversationPart(NamedTuple):
+    """One transcript, for as long as its agent only appended to it.
+
+    The agent ran in `folder`, which is `below` the work tree's top. `checksum` covers all `size` bytes, and
+    `edges` the first and last few. One that was `dropped` has no parts, and gets no more.
+    """
+
+    agent: str
+    conversation: str
+    folder: Path
+    below: Path
+    size: int = 0
+    checksum: int = 0
+    edges: int = 0
+    inode: int = 0
+    turns: tuple[TurnMark, ...] = ()
+    dropped: bool = False
+
+
+class KeptConversation(NamedTuple):
+    """A conversation's record. Its stamp's `weight` is the transcript's size."""
+
+    record: StoredRecord
+    part: ConversationPart
+
+    def parts(self) -> Listing:
+        shelf = self.record.shelf
+        entry = shelf.listing.get(f"{self.record.id}.parts".encode())
+        listing = shelf.objects.listing(entry[1].decode()) if entry else {}
+        return {name: listing[name] for name in sorted(listing) if name.isdigit()}
+
+    def blobs(self) -> list[str]:
+        return [oid.decode() for _, oid in self.parts().values()]
+
+    def lines(self) -> Iterator[bytes]:
+        """Yield the transcript's lines with their ends. Memory grows only with the longest."""
+        for oid in self.blobs():
+            yield from lines_of_blob(self.record.shelf.objects, oid)
+
+    def verify(self) -> None:
+        """Raise SnapError unless all its parts are there, in their places."""
+        parts, offset = self.parts(), 0
+        sizes = self.record.shelf.objects.sizes(self.blobs())
+        for name, (mode, oid) in parts.items():
+            if (name, mode) != (part_name(offset), FILE) or oid.decode() not in sizes:
+                break
+            offset += sizes[oid.decode()]
+        else:
+            if offset == self.part.size:
+                return
+        raise damaged(f"part of conversation {self.record.id} is missing")
+
+
+def lines_of_blob(objects: Objects, oid: str) -> Iterator[bytes]:
+    begun: list[bytes] = []
+    for chunk in objects.reader.stream(oid):
+        *ended, rest = chunk.split(b"\n")
+        for line in ended:
+            yield b"".join((*begun, line, b"\n"))
+            begun = []
+        begun.append(rest)
+    if any(begun):
+        yield b"".join(begun)
+
+
+def part_name(offset: int) -> bytes:
+    return b"%012d" % offset
+
+
+def conversation_shelf(repo: Repo, uid: str) -> Shelf | None:
+    return Shelf.open(repo.private.objects, CONVERSATION_REFS + uid) if repo.private.exists else None
+
+
+def conversations_on(shelf: Shelf | None) -> list[KeptConversation]:
+    """Return a shelf's conversations, the last one written first."""
+    records = sorted(shelf.read() if shelf else (), key=lambda record: -record.stamp.seq)
+    return [KeptConversation(record, record.part(ConversationPart)) for record in records]
+
+
+def conversation_refs(repo: Repo) -> dict[str, str]:
+    """Return the commit of each session's shelf, by uid."""
+    refs = list_refs(repo.private.git, CONVERSATION_REFS) if repo.private.exists else {}
+    return {ref.removeprefix(CONVERSATION_REFS): commit for ref, commit in refs.items()}
+
+
+def put_conversation(edit: ShelfEdit, stamp: Stamp, part: ConversationPart, parts: Listing) -> None:
+    """Add or replace a record, with its parts."""
+    earlier = edit.old.get(stamp.id) if edit.old else None
+    edit.put(f"{stamp.id}.msgpack", encode(stamp, part, keeping=earlier.fields if earlier else None))
+    name = f"{stamp.id}.parts".encode()
+    if old := edit.listing.pop(name, None):
+        edit.replaced.append(old[1].decode())
+    if parts:
+        # With the id in it, no other record has the same tree, so it can be deleted once it is replaced.
+        own = {f"of-{stamp.uid}-{stamp.id}".encode(): (FILE, edit.objects.add_blob(b"").encode())}
+        edit.listing[name] = (TREE, edit.objects.add_tree(parts | own).encode())
+
+
+def put_dropped(edit: ShelfEdit, stamp: Stamp, part: ConversationPart) -> None:
+    """Leave only the note that a conversation is not kept, so that its next turn does not bring it back."""
+    note = ConversationPart(part.agent, part.conversation, "", "", dropped=True)
+    put_conversation(edit, stamp._replace(weight=0), note, {})
+
+
+def commit_conversations(repo: Repo, edit: ShelfEdit, header: Header) -> None:
+    """Move the session's ref to the edited shelf. Call with the store's lock held."""
+    old = edit.old
+    new = edit.build(CONVERSATIONS, header) if edit.listing.keys() - {HEADER_NAME.encode()} else None
+    repo.move_refs(repo.private, [Move(CONVERSATION_REFS + header.uid, old.commit if old else None, new)])
+    # Each turn replaces these, and the lists in them grow with the turns.
+    for oid in (old.commit, old.tree, old.header_oid, *edit.replaced) if old else ():
+        edit.objects.delete(oid)
+
+
+def drop_conversations_with(repo: Repo, uid: str, record_ids: Collection[str]) -> None:
+    """Drop a session's conversations that hold any of these turns. Call with the store's lock held."""
+    shelf = conversation_shelf(repo, uid)
+    holding = [kept for kept in conversations_on(shelf) if any(m.id in record_ids for m in kept.part.turns)]
+    if shelf and holding:
+        edit = ShelfEdit(shelf.objects, shelf)
+        names = {kept.part.conversation for kept in holding}
+        for kept in conversations_on(shelf):  # a later copy of a rewritten transcript may hold them too
+            if kept.part.conversation in names:
+                put_dropped(edit, kept.record.stamp, kept.part)
+        commit_conversations(repo, edit, shelf.header)
+
+
+def thin_conversations(repo: Repo, budget: int, cutoff: float) -> bool:
+    """Drop the conversations that are older than `cutoff` or beyond `budget`, and return whether any went."""
+    with repo.lock:
+        everything = []
+        for uid in conversation_refs(repo):
+            try:
+                everything += conversations_on(conversation_shelf(repo, uid))
+            except SnapError:
+                continue  # for fsck
+        edits: dict[str, ShelfEdit] = {}
+        for record, _ in sorted(everything, key=lambda kept: -kept.record.stamp.time):
+            budget -= record.stamp.weight
+            if (budget < 0 and record.stamp.weight) or record.stamp.time < cutoff:
+                shelf = record.shelf
+                edits.setdefault(shelf.commit, ShelfEdit(shelf.objects, shelf)).drop([record.id])
+        for edit in edits.values():
+            assert edit.old is not None
+            commit_conversations(repo, edit, edit.old.header)
+    return bool(edits)
