@@ -128,12 +128,13 @@ class Resident:
             return bool(paths)
         return bool(paths - ignored(self.repo.git, paths))
 
-    def has_open_sessions(self, within_seconds: float) -> bool:
-        """Return whether an agent has a session here that is open, and was written to of late."""
+    def has_open_sessions(self, within_seconds: float, *, of_agents: bool) -> bool:
+        """Return whether a session here is open, and was written to of late."""
         since = now_ms() - within_seconds * 1000
         self.scanner.catch_up()
         with self.repo.request() as repo:
             headers = read_catalog(repo.shared).headers.values()
             return any(
-                h.agent and h.ended is None and h.updated > since and is_here(repo, h) for h in headers
+                (h.agent or not of_agents) and h.ended is None and h.updated > since and is_here(repo, h)
+                for h in headers
             )

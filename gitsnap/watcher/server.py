@@ -27,6 +27,7 @@ from gitsnap.watcher.connection import Connection, Refused
 from gitsnap.watcher.requests import run_request
 
 IDLE_SECONDS = 1800
+_ABANDONED_SECONDS = 1800  # an agent that crashed leaves its session open
 # Events gather for this long before they are read again, so that a build does not keep us awake.
 _GATHER_SECONDS = 0.1
 _GONE = "its work tree was moved or deleted"
@@ -71,6 +72,7 @@ class Server:
     def run(self, signals: socket.socket) -> None:
         watches, deaf_until = self._resident.watches, 0.0
         self._step(at_start=True)
+        self._require_sessions(of_agents=False)  # a short one can end before we listen
         gc.freeze()
         while True:
             now = time.monotonic()
@@ -96,14 +98,14 @@ class Server:
     def _obey(self, signals: set[int]) -> None:
         if not signals.isdisjoint(_ENDING):
             raise _Stop(ASKED)
-        if (
-            signal.SIGUSR1 in signals
-            and self._for_hooks
-            and not self._resident.has_open_sessions(IDLE_SECONDS)
-        ):
-            raise _Stop("its sessions had ended")
+        if signal.SIGUSR1 in signals:
+            self._require_sessions(of_agents=True)
         if signal.SIGTSTP in signals:  # only now, when it holds no lock
             os.kill(os.getpid(), signal.SIGSTOP)
+
+    def _require_sessions(self, *, of_agents: bool) -> None:
+        if self._for_hooks and not self._resident.has_open_sessions(_ABANDONED_SECONDS, of_agents=of_agents):
+            raise _Stop("its sessions had ended")
 
     def _step(self, *, at_start: bool = False) -> None:
         self._require_own_code()

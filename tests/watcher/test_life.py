@@ -119,13 +119,15 @@ def test_hooks_start_none_if_it_is_turned_off(repo, claude):
     assert repo.snap("status", "--json").json["watcher"]["running"] is False
 
 
-def test_one_that_hooks_started_ends_when_idle(repo, session):
+def test_one_that_hooks_started_ends_when_idle_or_too_late(repo, session):
     script = """
 from gitsnap.watcher import server
 server.IDLE_SECONDS = 0.2
 print(server.watch_here(".", print, for_hooks=True))"""
     repo.git_path("gitsnap/watcher").mkdir()
     assert "no hook had called" in repo.python(script).out
+    session.post()
+    assert "its sessions had ended" in repo.python(script).out
 
 
 @pytest.mark.parametrize("fate", ["moved", "moved above", "deleted", "killed"])
