@@ -1,4 +1,4 @@
-"""What keeping a long transcript costs: `python -m tests.benchmarks.talking [TURNS]`."""
+"""What keeping a 50 MB transcript costs: `python -m tests.benchmarks.talking [LAST TURNS]`."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import time
 import zlib
 from pathlib import Path
 
-TRANSCRIPT_BYTES = 50_000_000
+TURN_BYTES, ALL_TURNS = 250_000, 200
 PROGRAM = Path(sysconfig.get_path("scripts"), "git-snap")
 
 
@@ -45,12 +45,14 @@ def main(top, turns):
     words, chance = Path(os.__file__).read_text().split(), random.Random(1)
     transcript, times = top / "long.jsonl", {"true": [], "false": [], "empty": []}
     deflater, compressed = zlib.compressobj(), 0
-    for turn in range(turns):
-        text = " ".join(chance.choices(words, k=TRANSCRIPT_BYTES // turns // 4))[: TRANSCRIPT_BYTES // turns]
+    for turn in range(ALL_TURNS):
+        text = " ".join(chance.choices(words, k=TURN_BYTES // 4))[:TURN_BYTES]
         line = json.dumps({"type": "user", "message": {"content": text}}).encode() + b"\n"
         compressed += len(deflater.compress(line))
         with transcript.open("ab") as file:
             file.write(line)
+        if turn < ALL_TURNS - turns:
+            continue
         for kept in ("true", "false"):
             hook(top / kept, "UserPromptSubmit", transcript, prompt=f"turn {turn}")
             times[kept].append(hook(top / kept, "Stop", transcript))
@@ -74,4 +76,4 @@ def main(top, turns):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 200)
+        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else ALL_TURNS)
