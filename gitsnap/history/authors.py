@@ -125,6 +125,9 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
             for turn in standing
         }
     wrote = [turn for turn in standing if written[turn] and _agent_wrote(turn, paths) is not False]
+    if author.lines and not wrote and len(turns) == session.header.turns:
+        # Hooks saw every call, and none wrote this: it was someone else, while the session was open.
+        return author._replace(sure=author.sure and any(_agent_wrote(turn, paths) is None for turn in turns))
     if len(author.lines) == 1:  # written, removed and written again
         wrote = wrote[-1:]
     if len(wrote) > 1 or not author.lines:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.steps.agent import Agent
 from tests.support import BRIEF, refusal
 
 
@@ -134,3 +135,36 @@ def test_a_missing_list_of_commits_to_ignore_does_not_stop_blame(repo, snaps, co
     repo.git("config", "blame.ignoreRevsFile", "missing")
     repo.sh("git mv a 'é \"b'; git commit -qm moved")
     assert (snaps.why('é "b:2').commit, snaps.why('é "b:2').session) == (commit, "S")
+
+
+def test_of_two_agents_in_one_tree_it_names_the_one_that_wrote_the_line(repo):
+    first, second = Agent(repo), Agent(repo, "second")
+    first.prompt("first task"), second.prompt("second task")
+    first.write("a", "a\nthe first agent's line\n"), second.write("b", "b\nthe second agent's line\n")
+    first.stop(), second.stop()
+    repo.write("d/c", "d/c\na person's own line\n")
+    repo.commit("all of it")
+    answers = [repo.snaps.why(f"{path}:2") for path in ("a", "b", "d/c")]
+    assert [why.prompt for why in answers] == ["first task", "second task", None]
+    assert answers[2].session is None
+
+
+def test_an_iteration_goes_by_its_number_in_the_run(repo):
+    loop = 'for n in 1 2; do git snap pre i$n; echo "line number $n" >> a; git commit -qam $n; git snap post; done'
+    repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
+    answers = [repo.snaps.why(target) for target in ("a:2", "HEAD")]
+    assert [(why.session, why.turn, why.candidates) for why in answers] == [
+        ("i1", "night/@1", ()),
+        ("i2", "night/@2", ()),
+    ]
+
+
+def test_a_session_that_squashes_is_not_taken_for_the_author(repo):
+    repo.git("switch", "-qc", "job")
+    work(repo, "writer", "echo 'the line that was written' >> a; git commit -qam one; git switch -q main")
+    work(repo, "squasher", "git merge -q --squash job; git commit -qm squashed")
+    why = repo.snaps.why("a:2")
+    assert why.session != "squasher" and "writer" in (
+        why.session,
+        *(other.session for other in why.candidates),
+    )

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
+from html import escape
 from itertools import groupby
 from typing import NamedTuple
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from gitsnap.render.text import safe_block
 
@@ -68,6 +70,7 @@ def _runs_in_step(old: list[str], new: list[str]) -> Iterator[tuple[int, int, in
         a, b = a + size, b + size
 
 
+@lru_cache(maxsize=1 << 15)  # most lines are on the page twice: in their row, and in the whole
 def _marked(old: str, new: str) -> tuple[_Parts, _Parts] | None:
     """Return both lines in parts, or None if they have too little in common."""
     before, after = _WORD.findall(old), _WORD.findall(new)
@@ -99,12 +102,12 @@ def _in_parts(lines: Sequence[str]) -> list[_Parts]:
     return parts
 
 
-def _shortened(text: str, head: int, tail: int) -> Markup:
+def _shortened(text: str, head: int, tail: int) -> str:
     left_out = len(text) - head - tail
     if left_out < _CONTEXT:
         return escape(safe_block(text))
     ends = safe_block(text[:head]), safe_block(text[len(text) - tail :])
-    return Markup("{}<i>{:,} characters</i>{}").format(ends[0], left_out, ends[1])
+    return f"{escape(ends[0])}<i>{left_out:,} characters</i>{escape(ends[1])}"
 
 
 def _html(parts: _Parts, *, cut: bool) -> Markup:
@@ -116,8 +119,8 @@ def _html(parts: _Parts, *, cut: bool) -> Markup:
         elif cut:
             head, tail = _CONTEXT * (position > 0), _CONTEXT * (position < len(parts) - 1)
         piece = _shortened(text, head, tail)
-        pieces.append(Markup("<mark>{}</mark>").format(piece) if position % 2 and text else piece)
-    return Markup().join(pieces)
+        pieces.append(f"<mark>{piece}</mark>" if position % 2 and text else piece)
+    return Markup("".join(pieces))
 
 
 def hunk_lines(header: str, lines: Sequence[str]) -> Iterator[Line]:
