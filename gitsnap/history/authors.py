@@ -65,6 +65,14 @@ def _courses(objects: Objects, catalog: Catalog, names: list[str]) -> Iterator[t
             )
 
 
+def _side_branches(objects: Objects, course: _Course) -> Iterator[_Course]:
+    """Yield the course as if it had ended on each tip of its own commits that it switched away from."""
+    commits = [links for own in course.history.commits if (links := objects.commit(own.oid))]
+    passed = {course.last.head, *(parent for links in commits for parent in links.parents)}
+    for tip in (links for links in commits if links.oid not in passed):
+        yield course._replace(last=course.last._replace(head=tip.oid, tree=tip.tree))
+
+
 def _in_commit(objects: Objects, commit: str | None, path: str) -> Entry | None:
     links = objects.commit(commit) if commit else None
     return TreeView(objects, links.tree).file(path) if links else None
@@ -165,6 +173,9 @@ def find_authors(repo: Repo, catalog: Catalog, question: Question, commit: str |
             made_it = commit is not None and end is not None
             trees = course.first.tree, end or course.last.tree
             lines, telling = _matches(question, trees, None if made_it else course)
+            for side in () if made_it else _side_branches(question.objects, course):
+                more, more_telling = _matches(question, (course.first.tree, side.last.tree), side)
+                lines, telling = lines | more, telling or more_telling
             if lines:
                 found.append((name, lines, telling or name in question.linked))
     authors = [

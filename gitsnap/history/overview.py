@@ -4,7 +4,7 @@ import contextlib
 from collections import defaultdict
 from dataclasses import replace
 
-from gitsnap.compare.judging import judge
+from gitsnap.compare.judging import judge_trail, trail_of
 from gitsnap.compare.report import file_changes
 from gitsnap.compare.spans import session_span
 from gitsnap.errors import SnapError
@@ -85,7 +85,7 @@ def _measure(home: Repo, catalog: Catalog, info: SessionInfo) -> SessionInfo:
         session = named_session(home, info.name)
         with session_span(session) as span:
             files = file_changes(span)
-            verdict = judge(span).verdict
+            verdict = judge_trail(trail_of(span, catalog)).verdict
     except SnapError as error:
         return replace(info, error=error.message)
     return replace(

@@ -150,7 +150,8 @@ def test_of_two_agents_in_one_tree_it_names_the_one_that_wrote_the_line(repo):
 
 
 def test_an_iteration_goes_by_its_number_in_the_run(repo):
-    loop = 'for n in 1 2; do git snap pre i$n; echo "line number $n" >> a; git commit -qam $n; git snap post; done'
+    loop = 'for n in 1 2; do git snap pre i$n; echo "line number $n" >> a; git commit -qam $n; '
+    loop += "git snap post; done"
     repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
     answers = [repo.snaps.why(target) for target in ("a:2", "HEAD")]
     assert [(why.session, why.turn, why.candidates) for why in answers] == [
