@@ -6,6 +6,8 @@ from gitsnap.git.objects import Objects
 from gitsnap.git.trees import TreeView
 from gitsnap.model.review import PAGE_OPENING
 
+_OPENING = PAGE_OPENING.encode()
+
 
 def own_pages(objects: Objects, trees: Iterable[str], paths: Iterable[str]) -> set[str]:
     """Return the paths that hold a page, or nothing, in each tree. A shell empties the file first."""
@@ -13,7 +15,8 @@ def own_pages(objects: Objects, trees: Iterable[str], paths: Iterable[str]) -> s
     pages = set()
     for path in paths:
         if path.lower().endswith((".html", ".htm")):
-            contents = [objects.blob(entry.oid) for view in views if (entry := view.file(path))]
-            if all(not content or content.startswith(PAGE_OPENING.encode()) for content in contents):
+            found = [objects.find(entry.oid) for view in views if (entry := view.file(path))]
+            # A file that no tree holds was not captured, and may be anything.
+            if found and all(blob and (not blob.data or blob.data.startswith(_OPENING)) for blob in found):
                 pages.add(path)
     return pages

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from gitsnap.compare.own_pages import own_pages
 from gitsnap.git.objects import Objects
 from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.records import TestRun
@@ -99,7 +100,11 @@ def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ..
     paths = {change.path for change in differences(objects.git, then.tree if then else result.tree, tree)}
     if then:
         paths = with_changed_skips(run.session, objects, then, skipped, paths)
-    return without_by_products(objects, run, (*paths, *result.edited_after))
+    paths.update(result.edited_after)
+    if tested and (pages := own_pages(objects, (result.tree, tree), paths)):
+        tracked = TreeView(objects, tested.part(SnapshotPart).staged_tree)
+        paths -= {path for path in pages if not tracked.file(path)}
+    return without_by_products(objects, run, paths)
 
 
 def without_by_products(objects: Objects, run: Run, changed: Iterable[str]) -> tuple[str, ...]:

@@ -69,6 +69,27 @@ def test_each_iteration_has_its_own_diff_and_commands_that_work(repo):
     assert repo.read("a") == "ok\n"
 
 
+def test_writing_the_page_into_the_work_tree_leaves_the_verdict_fresh(repo, session):
+    session.test(TESTS)
+    for name in ("page.html", "page.html", "d/other.html"):
+        repo.sh(f"git snap report --html > {name}")
+        page = repo.read(name)
+        assert words(page, "verdict").startswith("Tests pass") and "no changes" in words(page, "files")
+    assert session.report().verdict.state == "passed"
+    repo.write("page.html", "<!DOCTYPE html>\n<p>the user's own")
+    assert session.report().verdict.state == "stale"
+
+
+def test_a_flag_leads_to_its_opened_row_and_hunk(repo, session):
+    repo.turn("S", "echo x > b")
+    repo.turn("S", lambda: repo.write(".github/workflows/ci.yml", "on: push\n"))
+    page = session.report_html()
+    flags = re.search(r'(?s)<section id="flags".*?</section>', page)[0]
+    assert re.findall(r'href="#([^"]+)', flags) == ["at-2", "at-2-1-1"]
+    assert re.findall(r'<details id="(at-\d)"[^>]* open', page) == ["at-2"]
+    assert re.search(r'id="at-2-1-1">.*on: push', page)
+
+
 def test_prompts_are_only_in_the_owners_page_which_says_so(repo, session):
     assert 'id="private"' not in session.report_html()
     repo.turn("S", "echo new > a", "a private thought\nand its second line")

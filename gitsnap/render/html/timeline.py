@@ -82,12 +82,14 @@ def _linked(flag: Flag, row: str, diff: ShownDiff) -> LinkedFlag:
     """Lead to the first hunk of the flag's files that names one of its tests, or else to their first."""
     names = {re.split(r"::| > |\.(?=\w+$)", test.partition("[")[0])[-1] for test in flag.tests}
     files = [file for file in diff.files if {file.change.path, file.change.old_path} & set(flag.paths)]
-    hunks = [(file, number, hunk) for file in files for number, hunk in enumerate(file.hunks, 1)]
+    hunks = [
+        (file, number, hunk) for file in files or diff.files for number, hunk in enumerate(file.hunks, 1)
+    ]
     word = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
     ranked = [
         *(one for one in hunks if names and any(word.search(line.html.striptags()) for line in one[2].lines)),
         *(one for one in hunks if names and word.search(one[2].header)),
-        *hunks,
+        *(hunks if files else ()),
     ]
     if ranked:
         file, number, _ = ranked[0]
