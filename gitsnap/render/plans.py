@@ -81,7 +81,7 @@ def _files_restored_text(restored: Restored) -> str:
 def purge_plan_text(plan: PurgePlan) -> str:
     sessions = f"{count(len(plan.sessions), 'session')}, with notes and private data"
     what = count(len(plan.records), "record") if plan.records else sessions
-    names = [f"  {safe(name)}" for name in (*plan.sessions, *plan.records)]
+    names = [f"  {safe(name)}" for name in (*plan.sessions, *map(short_id, plan.records))]
     return "\n".join([paint(f"Remove for good: {what}", "bold"), *names])
 
 

@@ -1,7 +1,7 @@
 """The list of sessions, the status and the findings of fsck as text."""
 
 from gitsnap.model.status import AgentHooks, FsckResult, SessionInfo, Status, Watcher
-from gitsnap.render.text import clip, count, paint, safe, size, some, table
+from gitsnap.render.text import clip, count, paint, safe, short_id, size, some, table
 from gitsnap.render.times import when
 
 _STATE_STYLES = {"open": ("green",), "unreadable": ("red",)}
@@ -49,7 +49,12 @@ def status_text(status: Status) -> str:
     if status.unreadable_sessions:
         rows.append(("Unreadable", paint(f"{some(status.unreadable_sessions)}; see: git snap fsck", "red")))
     if status.interrupted:
-        rows.append(("Interrupted", paint(f"{safe(status.interrupted)}; go back with: git snap undo", "red")))
+        rows.append(
+            (
+                "Interrupted",
+                paint(f"{safe(short_id(status.interrupted))}; go back with: git snap undo", "red"),
+            )
+        )
     if status.last_hook_error:
         rows.append(("Hook error", paint(clip(status.last_hook_error, 400), "red")))
     return "\n".join(table(rows))

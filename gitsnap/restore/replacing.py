@@ -14,6 +14,7 @@ from functools import partial
 from gitsnap.errors import SnapError
 from gitsnap.restore.contents import read_present, version_of
 from gitsnap.restore.git_folders import git_folders
+from gitsnap.store.names import short_id
 from gitsnap.store.records import BackupPart, Replacement, Version
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import writing
@@ -180,5 +181,7 @@ class Replacer:
         self._rescued.append(stamp.id)
 
     def _edited_meanwhile(self, path: str) -> SnapError:
-        kept = "".join(f"; another write is kept as backup {record_id}" for record_id in self._rescued)
+        kept = "".join(
+            f"; another write is kept as backup {short_id(record_id)}" for record_id in self._rescued
+        )
         return SnapError("stale-plan", f"{path} was edited meanwhile, and was left alone{kept}")
