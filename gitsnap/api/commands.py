@@ -60,10 +60,11 @@ class CommandSnapshots(Snapshots):
         with self._work_tree.request() as (repo, _):
             if not repo.state(state_files.UNFINISHED_RESTORE).read():
                 return None
+            from gitsnap.store.names import short_id
             from gitsnap.store.unfinished import unfinished_operation
 
             unfinished = unfinished_operation(repo)
-            return f"{unfinished[1].kind} {unfinished[1].id}" if unfinished else None
+            return f"{unfinished[1].kind} {short_id(unfinished[1].id)}" if unfinished else None
 
     def is_left_in_the_past(self) -> bool:
         """Return whether a `bisect` or `test --at` died before it had put the present back."""

@@ -1,5 +1,6 @@
 """Turn the gate's findings into steps that, taken in order, get the push through."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -62,7 +63,8 @@ def refusal(plan: PushPlan) -> SnapError:
     for finding in plan.findings[:_MOST_SHOWN]:
         where = finding.path + (f":{finding.line}" if finding.line else "")
         more = f" and {len(finding.records) - 3} more" if len(finding.records) > 3 else ""
-        lines.append(f"\n  {finding.id}  {finding.rule}: {where}, in {', '.join(finding.records[:3])}{more}")
+        shown = ", ".join(re.sub(r"/\d{8}T\d{6}-", "/", record) for record in finding.records[:3])
+        lines.append(f"\n  {finding.id}  {finding.rule}: {where}, in {shown}{more}")
     if len(plan.findings) > _MOST_SHOWN:
         lines.append(f"\n  and {len(plan.findings) - _MOST_SHOWN} more; see them all with --dry-run --json")
     message = f"this looks secret, so nothing was sent:{''.join(lines)}"
