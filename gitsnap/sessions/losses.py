@@ -27,10 +27,14 @@ def _named(paths: Sequence[str]) -> str:
 
 
 def losses_of(session: StoredSession, turn: StoredRecord) -> Iterator[Loss]:
-    for number, step in enumerate(step_log(session, turn.id).steps, 1):
+    steps = step_log(session, turn.id).steps
+    for number, step in enumerate(steps, 1):
         at = f"@{turn.part(OperationPart).number}.{number}"
         if step.discarded:
-            command = f"git snap undo {shlex.quote(f'{session.name}/{at}')}"
+            selector = shlex.quote(f"{session.name}/{at}")
+            command = f"git snap undo {selector}"
+            if not {file.path for later in steps[number:] for file in later.files}.isdisjoint(step.discarded):
+                command += f" (or, over the later changes: git snap rewind {selector} -- PATH)"
             message = (
                 f"{at} discarded uncommitted work in {_named(step.discarded)}; bring it back with: {command}"
             )

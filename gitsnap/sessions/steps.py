@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Sighting
-from gitsnap.capture.looks import Look, same_side
+from gitsnap.capture.looks import Look, committed_side, same_side
+from gitsnap.git.history import head_reflog, off_every_branch
+from gitsnap.git.trees import TreeView
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.activity import Activity, OpenTurn, owner_of
 from gitsnap.sessions.incoming import split_changes
@@ -16,8 +18,9 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import AGENT, OUTSIDE, UNCERTAIN, append_steps
 
 _DISCARDING = r"\bgit\b[^|;&\n]*\b(reset|clean|checkout|restore|switch|stash +(drop|clear))\b"
-_STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?!.*\b(drop|clear)\b)"
+_STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?! +(list|show|pop|apply)\b)(?!.*\b(drop|clear)\b)"
 _MOST_LABEL = 200
+_MOST_COMMITS = 20
 # They are rebuilt from the project, so nobody misses them.
 _REBUILT = frozenset(
     f"{name}/"
@@ -61,7 +64,7 @@ def look(
     if activity.turns and (seen.changes or seen.vanished):
         changes = list(split_changes(repo, seen))
         for uid, turn in activity.turns.items():
-            if steps := _steps(seen, changes, activity, turn.conversation):
+            if steps := _steps(repo, seen, changes, activity, turn.conversation):
                 append_steps(repo, uid, turn.record_id, StepLog(steps))
     activity.note_changed(change.path for change in seen.changes)
     seen.save(session.uid)  # last, so that a crash repeats a step and never loses one
@@ -80,7 +83,11 @@ def settle_turn(
 
 
 def _steps(
-    seen: Look, changes: list[tuple[int, str | None, FileStep]], activity: Activity, conversation: str
+    repo: Repo,
+    seen: Look,
+    changes: list[tuple[int, str | None, FileStep]],
+    activity: Activity,
+    conversation: str,
 ) -> tuple[StepPart, ...]:
     running = activity.running(conversation)
     groups: dict[_Group, list[FileStep]] = {}
@@ -104,7 +111,7 @@ def _steps(
             group.owner,
             group.label[:_MOST_LABEL],
             tuple(files),
-            discarded=_discarded(seen, group, files),
+            discarded=_discarded(repo, seen, group, files),
             vanished=vanished if group == last else (),
             lapsed=group.lapsed,
         )
@@ -112,12 +119,21 @@ def _steps(
     )
 
 
-def _discarded(seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, ...]:
+def _commits_since(repo: Repo, since_ns: int) -> list[TreeView]:
+    """Return the trees of the commits that were made since then and are on some branch."""
+    entries = (entry for entry in head_reflog(repo.git, _MOST_COMMITS) if entry.time >= since_ns // 10**9)
+    made = {entry.commit.oid for entry in entries if entry.action.startswith("commit")}
+    commits = map(repo.shared.objects.commit, made - off_every_branch(repo.git, made))
+    return [TreeView(repo.shared.objects, commit.tree) for commit in commits if commit]
+
+
+def _discarded(repo: Repo, seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, ...]:
     """Return the files whose uncommitted state a command threw away, leaving what a commit has."""
     if group.owner not in (AGENT, UNCERTAIN) or re.search(_STASHING, group.label, re.DOTALL):
         return ()
     if not re.search(_DISCARDING, group.label):
         return ()
+    commits = _commits_since(repo, seen.last_scan_ns)
     moved = {file.after.oid for file in files if file.after and file.after.exact}
     return tuple(
         file.path
@@ -125,5 +141,6 @@ def _discarded(seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, .
         if file.before
         and file.before.oid not in moved
         and not same_side(file.before, seen.committed(file.path, last=True))
+        and not any(same_side(file.before, committed_side(tree.file(file.path))) for tree in commits)
         and any(same_side(file.after, seen.committed(file.path, last=last)) for last in (False, True))
     )

@@ -19,7 +19,7 @@ def test_the_user_is_told_of_a_reset_and_clean_and_the_command_brings_it_back(re
     agent.stop()
     (warning,) = agent.warnings
     assert "@1.3 discarded uncommitted work in d/c, new" in warning
-    assert warning.partition("git snap: ")[2] in agent.session.report().warnings
+    assert warning.partition("@1.3 ")[2] in [flag.message for flag in agent.session.report().flags]
     repo.sh(warning.rpartition(": ")[2] + " --yes")
     assert (repo.read("new"), repo.read("d/c")) == ("the agent's", "typed by hand")
 
@@ -152,3 +152,25 @@ def test_fsck_finds_a_steps_content_that_is_corrupt(repo, agent):
     stored.unlink()
     stored.write_bytes(zlib.compress(b"blob 6\0other\n"))
     assert not repo.snaps.fsck().ok
+
+
+def test_work_that_is_committed_before_a_switch_is_not_discarded(repo, agent):
+    agent.write("new", "1")
+    agent.shell("git checkout -qb side; git add .; git commit -qm side; git checkout -q -")
+    assert not agent.stop().warning
+
+
+def test_listing_the_stash_does_not_hide_a_reset(repo, agent):
+    agent.write("b", "1")
+    agent.shell("git stash list; git reset -q --hard")
+    assert "discarded uncommitted work in b" in agent.stop().warning
+
+
+def test_work_that_a_forced_switch_overwrote_comes_back_as_the_notice_says(repo, agent):
+    repo.sh("git checkout -qb side; echo side >b; git commit -qam side; git checkout -q -")
+    agent.prompt("switch")
+    agent.write("b", "mine")
+    agent.shell("git checkout -qf side")
+    selector = agent.stop().warning.partition("git snap rewind ")[2].split()[0]
+    repo.snap("rewind", "--yes", selector, "--", "b")
+    assert repo.read("b") == "mine"
