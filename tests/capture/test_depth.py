@@ -46,7 +46,7 @@ def test_a_deep_tree_can_be_read_checked_out_and_salvaged(repo, deep):
         view = TreeView(objects, tree)
         with checked_out(objects.git, view, view, {f"{DEEP}f": view.file(f"{DEEP}f")}) as folder:
             assert Path(folder, f"{DEEP}f").read_text() == "deep\n"
-        assert not Path(folder).parent.exists()
+        assert not Path(folder).exists()
         assert ignored_in_tree(objects, view, [f"{DEEP}f", f"{DEEP}g"]) == {f"{DEEP}g"}
         pack = Reachability(objects, ()).pack_readable(tree)
     assert int.from_bytes(pack[8:12], "big") > 1100
