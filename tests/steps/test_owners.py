@@ -182,7 +182,7 @@ def test_a_codex_command_that_is_never_polled_may_write_until_its_end_comes(repo
 def test_a_file_that_the_turn_ignores_and_then_changes_goes_back(repo, agent):
     repo.write("notes", "mine")
     before = repo.files()
-    agent.prompt()
+    agent.prompt("ignore it")
     agent.shell("echo notes >>.gitignore")
     agent.shell("echo changed >notes")
     agent.stop()
