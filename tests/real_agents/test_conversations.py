@@ -64,6 +64,7 @@ def test_a_rewind_goes_to_either_side_of_a_compaction(name, compact, repo, hooke
         rig.wait_for(f"Answer {word}")
         wait_until(lambda: turn_ended(rig))
     assert rig.model.heard("Nothing much.")
+    rig.quit()
     session = repo.snaps.session().name
     go_on(rig, rewind(rig, f"{session}/@3"))
     assert rig.model.heard("Nothing much.") and not rig.model.heard("cobalt")
