@@ -13,7 +13,7 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import Objects
 from gitsnap.sessions.snapshots import present_history
 from gitsnap.sessions.states import comparable, present_state, stored_state
-from gitsnap.store.catalog import load_readable
+from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.codec import decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import Annex, Detail, History, OperationPart, OwnCommit, Skip, SnapshotPart
@@ -139,6 +139,21 @@ def iteration_chapter(iteration: StoredSession) -> Chapter | None:
     return chapter
 
 
+def turns_within(iteration: StoredSession) -> list[Selected]:
+    """Return an iteration's turns, oldest first, with those of sessions that hooks opened beside it."""
+    own, repo = iteration.header, iteration.repo
+    end = iteration.snapshot(own.post).stamp.time if own.post else sys.maxsize
+    inner = [
+        load_readable(repo, name)
+        for name, other in (read_catalog(repo.shared).headers.items() if own.parent else ())
+        if (other.parent, other.worktree) == (own.parent, own.worktree) and own.created < other.created < end
+    ]
+    turns = [(s, turn) for s in (iteration, *inner) if s for turn in s.records("log", "turn")]
+    if inner:
+        turns.sort(key=lambda pair: pair[1].stamp.time)
+    return [Selected(s, turn) for s, turn in turns if s is iteration or turn.stamp.time < end]
+
+
 def _own_chapters(log: _SessionLog, iterations: list[Chapter]) -> Iterator[Chapter]:
     """Yield turns and labelled checkpoints. Beside iterations, which take the numbers, a turn goes by id."""
     session, position = log.session, 0
@@ -199,6 +214,7 @@ def _mark_nested(iterations: list[Chapter]) -> None:
         end = chapter.after.stamp.time if chapter.after else sys.maxsize
         if last is not chapter and (last.after is None or end <= last.after.stamp.time):
             chapter.around, last.prompt = last, last.prompt or chapter.prompt
+            chapter.undone |= last.undone
         else:
             outer[chapter.selected.session.header.worktree] = chapter
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
-from gitsnap.compare.patches import uncaptured_files
-from gitsnap.compare.spans import Span
 from gitsnap.compare.steps import state_at_step
 from gitsnap.compare.timeline import Chapter, read_timeline
 from gitsnap.errors import SnapError
@@ -20,6 +18,7 @@ from gitsnap.git.branches import (
 )
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.trees import Difference, differences, patch_tree
+from gitsnap.history.own_changes import BETWEEN, DIRTY, HIDDEN, OTHERS, own_changes
 from gitsnap.history.replaying import Replay, ReplayConflictError
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
 from gitsnap.model.plans import NotCovered
@@ -32,11 +31,6 @@ from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import Selected, resolve
 from gitsnap.store.session import StoredSession
-from gitsnap.store.steps import INCOMING, OUTSIDE, step_log
-
-_DIRTY = "uncommitted before pre"
-_BETWEEN = "changed in no turn"
-_OTHERS = "not changed by the agent"
 
 
 class _Commit(NamedTuple):
@@ -52,7 +46,7 @@ class _Keeper:
         self._session, self._objects = session, objects
         self._seen = session.snapshot(session.header.pre).part(SnapshotPart).tree
         self.replay = Replay(objects, base_tree)
-        self.replay.omit(self._changes(base_tree, self._seen), _DIRTY)
+        self.replay.omit(self._changes(base_tree, self._seen), DIRTY)
         self.commits: list[_Commit] = []
         self.warnings: list[str] = []
         self.restored: set[tuple[str, Entry | None]] = set()
@@ -64,30 +58,14 @@ class _Keeper:
     def catch_up(self, tree: str) -> None:
         """Leave out what happened since the last chapter. What an undo did there is accounted for already."""
         changes = self._changes(self._seen, tree)
-        self.replay.omit((c for c in changes if (c.path, c.new) not in self.restored), _BETWEEN)
+        self.replay.omit((c for c in changes if (c.path, c.new) not in self.restored), BETWEEN)
         self._seen = tree
-
-    def _own_changes(self, chapter: Chapter) -> list[Difference]:
-        """Return what the chapter changed, less the files that only others did, or that were not captured."""
-        session, own = chapter.selected.session, chapter.selected.turn
-        old = stored_state(session, chapter.before.id)._replace(tree=chapter.trees[0])
-        new = old._replace(tree=chapter.trees[1], detail=old.detail._replace(skipped=chapter.skipped))
-        uncaptured = uncaptured_files(Span(self._objects, session, old, new, (), whole=False))
-        logs = [step_log(session, turn.id) for turn in ([own] if own else session.records("log", "turn"))]
-        steps = [step for log in logs if log.by_owner for step in log.steps]
-        others = {file.path for step in steps if step.owner in (INCOMING, OUTSIDE) for file in step.files}
-        agents = {file.path for step in steps if step.owner not in (INCOMING, OUTSIDE) for file in step.files}
-        changes = [change for change in self._changes(*chapter.trees) if change.path not in uncaptured]
-        self.replay.omit((change for change in changes if change.path in others - agents), _OTHERS)
-        if (mixed := sorted(others & agents)) and not chapter.undone:
-            self.warnings.append(f"{chapter.ref} also holds others' changes to {first_and_count(mixed)}")
-        return [change for change in changes if change.path not in others - agents]
 
     def add(self, chapter: Chapter, message: str, reversals: list[tuple[str, str]] | None) -> None:
         """Replay a chapter, less its `reversals`; with None, drop it."""
         self.catch_up(chapter.trees[0])
         self._seen, start, replay = chapter.trees[1], self.replay.tree, self.replay
-        changes = self._own_changes(chapter)
+        changes = own_changes(replay, chapter, self._changes(*chapter.trees), self.warnings)
         taken_back = [change for pair in reversals or () for change in self._changes(*pair)]
         self.restored.update((change.path, change.new) for change in taken_back)
         if reversals is None:
@@ -118,14 +96,12 @@ class _Keeper:
         if (
             ours is None
             and change.old
-            and omitted
-            and omitted[0].reason == _DIRTY
-            and not omitted[0].change.old
+            and any(o.reason in (DIRTY, HIDDEN) and not o.change.old for o in omitted)
         ):
             return None  # the user's own untracked file
         if replay.fits_after(change, ()):
             return path, replay.merged(ours, change)
-        needed = [other for other in omitted if other.reason in (_BETWEEN, _OTHERS)]
+        needed = [other for other in omitted if other.reason in (BETWEEN, OTHERS)]
         entry = replay.merged(ours, *(other.change for other in needed), change)
         replay.omitted[path] = [other for other in omitted if other not in needed]
         self.warnings.append(
@@ -137,7 +113,7 @@ class _Keeper:
         omitted = self.replay.omitted.get(path, [])
         dropped = [other for other in omitted if other.ref]
         enough = [other for other in dropped if change and self.replay.fits_after(change, [other])]
-        dirty = [other for other in omitted if other.reason == _DIRTY]
+        dirty = [other for other in omitted if other.reason == DIRTY]
         drop_it = f"--drop {shlex.quote(chapter.ref)}"
         if dropped and (enough or not (dirty and change and self.replay.fits_after(change, dirty))):
             needs = " and ".join(

@@ -16,18 +16,18 @@ from gitsnap.render.report import (
 from gitsnap.render.text import safe, size
 
 
-def _escaped(value: str) -> str:
+def escaped(value: str) -> str:
     """Escape a name or a message, so that it can open no markup, link or table cell."""
     return re.sub(r"[\\`*\[\]<>|&~#!$@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", safe(value))
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    body = ["| " + " | ".join(_escaped(str(cell)) for cell in row) + " |" for row in rows]
+def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    body = ["| " + " | ".join(escaped(str(cell)) for cell in row) + " |" for row in rows]
     return ["", "| " + " | ".join(head) + " |", "|" + "---|" * len(head), *body] if body else []
 
 
-def _section(title: str, items: Iterable[str]) -> list[str]:
-    bullets = [f"- {_escaped(item)}" for item in items]
+def section(title: str, items: Iterable[str]) -> list[str]:
+    bullets = [f"- {escaped(item)}" for item in items]
     return ["", f"## {title}", "", *bullets] if bullets else []
 
 
@@ -42,13 +42,13 @@ def report_markdown(report: Report) -> str:
         ("Commits", str(report.commit_count)),
         *facts(report),
     ]
-    lines = [f"# Session {_escaped(report.session)}", ""]
-    lines += [f"- **{label}:** {_escaped(text)}" for label, text in summary]
-    lines += _section("Look at", (f"{flag.at} {flag.message}" for flag in report.flags))
+    lines = [f"# Session {escaped(report.session)}", ""]
+    lines += [f"- **{label}:** {escaped(text)}" for label, text in summary]
+    lines += section("Look at", (f"{flag.at} {flag.message}" for flag in report.flags))
     if evidence:
-        lines += _section("Newly failing", evidence.newly_failing) + _section("Failing", evidence.run.failing)
-        lines += _section("Fixed", evidence.fixed)
-        lines += _section("Changed since the tests", evidence.changed_since)
+        lines += section("Newly failing", evidence.newly_failing) + section("Failing", evidence.run.failing)
+        lines += section("Fixed", evidence.fixed)
+        lines += section("Changed since the tests", evidence.changed_since)
     if report.iterations:
         rows = (
             (
@@ -63,15 +63,15 @@ def report_markdown(report: Report) -> str:
             for row in report.iterations
         )
         head = ("Session", "Did", "Duration", "Files", "Commits", "Tests", "")
-        lines += ["", "## Iterations", *_table(head, rows)]
+        lines += ["", "## Iterations", *table(head, rows)]
     if report.files:
         files = (
             (f.status, f"{f.old_path} → {f.path}" if f.old_path else f.path, line_counts(f))
             for f in report.files
         )
-        lines += ["", "## Files", *_table(("Change", "File", "Lines"), files)]
-    lines += _section("Commits", report.commits) + _section("Key files changed", report.key_files_changed)
+        lines += ["", "## Files", *table(("Change", "File", "Lines"), files)]
+    lines += section("Commits", report.commits) + section("Key files changed", report.key_files_changed)
     for word, paths in artifact_changes(report).items():
-        lines += _section(f"Artifacts {word}", paths)
+        lines += section(f"Artifacts {word}", paths)
     skips = (f"{s.path} ({s.reason}{f', {size(s.size)}' if s.size else ''})" for s in report.skipped)
-    return "\n".join(lines + _section("Skipped", skips) + _section("Warnings", report.warnings))
+    return "\n".join(lines + section("Skipped", skips) + section("Warnings", report.warnings))

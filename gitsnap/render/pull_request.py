@@ -3,7 +3,7 @@
 from gitsnap.model.choice import Choice
 from gitsnap.model.history import BranchReport, BranchSession
 from gitsnap.model.verdict import NONE
-from gitsnap.render.markdown import _escaped, _section, _table
+from gitsnap.render.markdown import escaped, section, table
 from gitsnap.render.report import line_counts
 from gitsnap.render.text import count
 
@@ -28,17 +28,17 @@ def branch_markdown(report: BranchReport) -> str:
     title = goals[0] if len(goals) == 1 else f"{report.base}..{report.tip}"
     size = f"{count(len(report.files), 'file')} (+{report.insertions:,} -{report.deletions:,})"
     origin = f"{count(len(report.commits), 'commit')} from {count(len(sessions), 'recorded session')}"
-    lines = [f"# {_escaped(title)}", "", f"{origin}, changing {size}."]
-    lines += _section("Goals", goals if goals[1:] else ())
-    lines += _section("Tests", map(_tests, sessions))
-    lines += _section("Look at", (f"{s.name}/{flag.at} {flag.message}" for s in sessions for flag in s.flags))
-    lines += _section("Decided", dict.fromkeys(_choice(c) for s in sessions for c in s.decided))
-    lines += _section("Rejected", dict.fromkeys(_choice(c) for s in sessions for c in s.rejected))
+    lines = [f"# {escaped(title)}", "", f"{origin}, changing {size}."]
+    lines += section("Goals", goals if goals[1:] else ())
+    lines += section("Tests", map(_tests, sessions))
+    lines += section("Look at", (f"{s.name}/{flag.at} {flag.message}" for s in sessions for flag in s.flags))
+    lines += section("Decided", dict.fromkeys(_choice(c) for s in sessions for c in s.decided))
+    lines += section("Rejected", dict.fromkeys(_choice(c) for s in sessions for c in s.rejected))
     unrecorded = set(report.unrecorded_commits)
-    lines += _section(
+    lines += section(
         "Commits", (c + " (from no recorded session)" * (c in unrecorded) for c in report.commits)
     )
     files = (
         (f.status, f"{f.old_path} → {f.path}" if f.old_path else f.path, line_counts(f)) for f in report.files
     )
-    return "\n".join([*lines, "", "## Files", *_table(("Change", "File", "Lines"), files)])
+    return "\n".join([*lines, "", "## Files", *table(("Change", "File", "Lines"), files)])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.timeline import turns_within
 from gitsnap.model.history import Hunk
 from gitsnap.restore.contents import require_safe
 from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
@@ -69,15 +70,16 @@ def reverse_turn(
 
 def reverse_iteration(restoration: Restoration, session: StoredSession, request: UndoRequest) -> set[str]:
     """Reverse an iteration like one long turn. What its loop did outside any turn goes too."""
-    pre, turns = session.snapshot(session.header.pre), session.records("log", "turn")
-    logs = [step_log(session, turn.id) for turn in turns]
+    pre = session.snapshot(session.header.pre)
+    turns = [(one.session, one.turn) for one in turns_within(session) if one.turn]
+    logs = [step_log(owner, turn.id) for owner, turn in turns]
     steps = [s if log.by_owner else s._replace(owner=AGENT) for log in logs for s in log.steps]
-    edited = sorted({path for turn in turns for path in turn.part(OperationPart).edited})
+    edited = sorted({path for _, turn in turns for path in turn.part(OperationPart).edited})
     operation = OperationPart(pre.id, Selected(session).ends[1], edited=tuple(edited))
     whole = StoredRecord(pre.shelf, unpack(encode(pre.stamp._replace(kind="turn"), operation)))
     paths = _reverse(restoration, session, whole, StepLog(tuple(steps), by_owner=True), request, in_loop=True)
-    for turn in turns:
-        _list_outside_edits(restoration, session, turn, request.scope)
+    for owner, turn in turns:
+        _list_outside_edits(restoration, owner, turn, request.scope)
     if not turns:
         restoration.not_by_tools = set()
     return paths

@@ -66,6 +66,40 @@ def test_an_edit_between_turns_goes_along_only_where_needed(repo, day):
     assert repo.git("diff", "--name-only", "main", "kept") == "b" and "takes along" in plan.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("script", "left_out"),
+    [
+        ("git add -A; git commit -qm all", ".env"),
+        ("git add -f local.ini", "local.ini"),
+        (": >.gitignore", "local.ini"),
+        ("mv notes moved; echo more >>moved", "moved"),
+        ("cp notes copied", "copied"),
+    ],
+)
+def test_a_private_file_that_a_turn_only_brings_out_stays_out(repo, snaps, script, left_out):
+    repo.sh("echo local.ini >.gitignore; git add .; git commit -qm rules; git branch start; touch empty")
+    repo.sh("echo CANARY 1 >.env; echo CANARY 2 >local.ini; (echo CANARY; seq 30) >notes")
+    session = snaps.pre("S")
+    repo.turn("S", f"{script}; touch new")
+    repo.turn("S", f"echo later >>{left_out}; echo agent >b")
+    plan = keep(repo, session)
+    assert "CANARY" not in repo.git("log", "-p", "start..kept") and "new" in repo.paths_in("kept")
+    assert left_out in [item.path for item in plan.left_out]
+
+
+def test_the_users_lines_are_taken_out_of_a_file_that_the_agent_changed_too(repo):
+    repo.sh("seq 30 >a; git commit -qam lines")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("sed -i s/^2$/two/ a; echo agent >b")
+    repo.sh("sed -i s/^15$/mine/ a; echo mine >b")
+    agent.shell("sed -i s/^29$/late/ a; echo again >b")
+    agent.stop()
+    plan = keep(repo, agent.session)
+    assert lines(repo) == ["two", "late"] and [item.path for item in plan.left_out] == ["a"]
+    assert plan.warnings == ("@1 also holds others' changes to b",)
+
+
 def test_a_step_can_be_dropped_from_an_open_turn(repo):
     agent = Agent(repo)
     agent.prompt()

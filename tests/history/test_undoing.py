@@ -60,6 +60,7 @@ def test_with_hooks_the_users_edit_stays_and_the_loops_own_goes(repo, snaps, nig
 def test_a_conversation_inside_an_iteration_is_kept_or_dropped_with_it(repo, snaps, night):
     for name in ("one", "two"):
         iteration, agent = snaps.pre(name), Agent(repo, name)
+        snaps.pre(f"{name}-inner")
         agent.prompt(f"write {name}")
         agent.shell(f"echo x >{name}")
         agent.stop()
@@ -68,6 +69,23 @@ def test_a_conversation_inside_an_iteration_is_kept_or_dropped_with_it(repo, sna
     for drop in ("@1", "@2"):
         commits = night.plan_keep("kept", drop=[drop]).commits
         assert [(commit.message, commit.files) for commit in commits] == [("write two", ("two",))]
+
+
+def test_owners_count_in_a_conversation_inside_an_iteration(repo, snaps, night):
+    iteration, agent = snaps.pre("one"), Agent(repo)
+    snaps.pre("inner")
+    agent.prompt()
+    agent.shell("echo agent >new")
+    repo.write("b", "mine\n")
+    agent.shell("echo agent >>a")
+    agent.stop()
+    agent.session.post()
+    iteration.post()
+    assert [commit.files for commit in night.plan_keep("kept").commits] == [("a", "new")]
+    plan = night.plan_undo("@1")
+    assert (plan.written, plan.deleted, [kept.path for kept in plan.kept]) == (("a",), ("new",), ["b"])
+    snaps.apply(plan)
+    assert [row.undone for row in night.log()] == [True, True]
 
 
 def test_picking_hunks(repo, snaps, session):

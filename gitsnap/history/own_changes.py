@@ -1,0 +1,107 @@
+"""What a turn or iteration changed by itself, apart from what merely turned up or changed while it ran."""
+
+import contextlib
+from collections.abc import Iterator
+
+from gitsnap.capture.ignoring import outer_rules_file
+from gitsnap.compare.patches import uncaptured_files
+from gitsnap.compare.spans import Span
+from gitsnap.compare.steps import step_trees
+from gitsnap.compare.timeline import Chapter, turns_within
+from gitsnap.git.objects import Entry
+from gitsnap.git.rules import ignored_in_tree
+from gitsnap.git.trees import Difference, TreeView, file_stats
+from gitsnap.history.replaying import Replay, ReplayConflictError
+from gitsnap.policy import is_safe_path
+from gitsnap.restore.restoration import first_and_count
+from gitsnap.sessions.states import SkippedPaths, State, stored_state
+from gitsnap.store.selectors import Selected
+from gitsnap.store.steps import INCOMING, OUTSIDE, step_log
+
+DIRTY = "uncommitted before pre"
+BETWEEN = "changed in no turn"
+OTHERS = "not changed by the agent"
+HIDDEN = "ignored or skipped when the turn began"
+
+
+def own_changes(
+    replay: Replay, chapter: Chapter, changes: list[Difference], warnings: list[str]
+) -> list[Difference]:
+    """Return the part of `changes` that is the chapter's own, and note the rest as omitted in `replay`."""
+    session = chapter.selected.session
+    old = stored_state(session, chapter.before.id)._replace(tree=chapter.trees[0])
+    new = old._replace(tree=chapter.trees[1], detail=old.detail._replace(skipped=chapter.skipped))
+    uncaptured = uncaptured_files(Span(replay.objects, session, old, new, (), whole=False))
+    changes = [change for change in changes if change.path not in uncaptured]
+    added = {change.path: change.new for change in changes if change.new and not change.old}
+    not_new = dict.fromkeys(_hidden_before(replay, chapter, old, added), HIDDEN)
+    not_new.update(_moved_or_copied(replay, chapter, added, changes))
+    for change in (change for change in changes if change.path in not_new):
+        replay.omit([change], not_new[change.path])
+    return _without_others(replay, chapter, [c for c in changes if c.path not in not_new], warnings)
+
+
+def _hidden_before(replay: Replay, chapter: Chapter, old: State, added: dict[str, Entry]) -> set[str]:
+    """Return the new files that may have been there all along: `git add` or a new rule brought them out."""
+    rules = outer_rules_file(chapter.selected.session.repo, old.detail.rules)
+    view, paths = TreeView(replay.objects, old.tree), set(filter(is_safe_path, added))
+    hidden = ignored_in_tree(replay.objects, view, paths, rules) if paths else set()
+    return hidden.union(filter(SkippedPaths(old.detail.skipped).covering, added))
+
+
+def _moved_or_copied(
+    replay: Replay, chapter: Chapter, added: dict[str, Entry], changes: list[Difference]
+) -> Iterator[tuple[str, str]]:
+    """Yield the new files that hold content which is left out under another name, each with the reason."""
+    held = [one for others in replay.omitted.values() for one in others if one.reason in (DIRTY, HIDDEN)]
+    by_content = {one.change.new.oid: one.reason for one in held if one.change.new}
+    found = {path: by_content[entry.oid] for path, entry in added.items() if entry.oid in by_content}
+    gone = {change.path for change in changes if not change.new}
+    if added and (by_name := {one.change.path: one.reason for one in held if one.change.path in gone}):
+        stats = file_stats(replay.objects.git, *chapter.trees)
+        found.update({s.path: by_name[s.old_path] for s in stats if s.old_path and s.old_path in by_name})
+    sizes = replay.objects.sizes({added[path].oid for path in found.keys() & added.keys()})
+    return ((path, found[path]) for path in found.keys() & added.keys() if sizes.get(added[path].oid))
+
+
+def _without_others(
+    replay: Replay, chapter: Chapter, changes: list[Difference], warnings: list[str]
+) -> list[Difference]:
+    own = chapter.selected
+    turns = [own] if own.turn else turns_within(own.session)
+    logs = [
+        (turn, log) for turn in turns if turn.turn and (log := step_log(turn.session, turn.turn.id)).by_owner
+    ]
+    steps = [step for _, log in logs for step in log.steps]
+    others = {file.path for step in steps if step.owner in (INCOMING, OUTSIDE) for file in step.files}
+    agents = {file.path for step in steps if step.owner not in (INCOMING, OUTSIDE) for file in step.files}
+    replay.omit((change for change in changes if change.path in others - agents), OTHERS)
+    kept = {change.path: change for change in changes if change.path not in others - agents}
+    mixed = others & agents & kept.keys()
+    for path in sorted(mixed):
+        whole = kept[path]
+        with contextlib.suppress(ReplayConflictError):
+            entry = replay.merged(whole.new, *_reversals_of_others(replay, [t for t, _ in logs], path))
+            replay.omit([Difference(path, entry, whole.new)] if entry != whole.new else [], OTHERS)
+            kept[path] = whole._replace(new=entry)
+            mixed.remove(path)
+    if mixed and not chapter.undone:
+        warnings.append(f"{chapter.ref} also holds others' changes to {first_and_count(sorted(mixed))}")
+    return list(kept.values())
+
+
+def _reversals_of_others(replay: Replay, turns: list[Selected], path: str) -> Iterator[Difference]:
+    """Yield others' changes to one file in reverse, newest first."""
+    for turn in reversed(turns):
+        assert turn.turn
+        steps = step_log(turn.session, turn.turn.id).steps
+        steps = tuple(
+            s._replace(files=own) for s in steps if (own := tuple(f for f in s.files if f.path == path))
+        )
+        pairs = step_trees(replay.objects, turn, steps)
+        for step, trees in reversed(list(zip(steps, pairs, strict=True))):
+            if step.owner in (INCOMING, OUTSIDE):
+                before, after = (TreeView(replay.objects, tree).file(path) for tree in trees)
+                if before == after:  # its content was not kept
+                    raise ReplayConflictError(path)
+                yield Difference(path, after, before)
