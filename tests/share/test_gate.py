@@ -55,7 +55,7 @@ def brief(repo, session):
 
 
 def backup(repo, session):
-    return f"github-token: config:2, in S/{session.backup('config', content=LEAK.encode()).id}"
+    return f"github-token: config:2, in S/{session.backup('config', content=LEAK.encode()).id[-6:]}"
 
 
 def checkpoint_message(repo, session):
@@ -127,7 +127,7 @@ def test_the_whole_refusal(repo, session):
     finding = repo.snaps.plan_push().findings[0].id
     assert repo.snap("push", "--bundle", "../s.bundle", "--yes", code=1).err == (
         "error: this looks secret, so nothing was sent:\n"
-        f"  {finding}  github-token: config:2, in S/{record}\n"
+        f"  {finding}  github-token: config:2, in S/{record[-6:]}\n"
         "hint: take it out of the files, and out of the index if it is staged\n"
         f"hint: drop the records that hold it: git snap purge S --record {record[-6:]}\n"
         f"hint: or, if it is no secret, push with: --allow {finding} (a path works too, as does snap.allow)\n"
