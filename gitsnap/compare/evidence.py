@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gitsnap.compare.judging import Judgement
 from gitsnap.compare.runs import Run, changed_since
 from gitsnap.compare.standing import covered_scopes
+from gitsnap.compare.timeline import iteration_chapter
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import listed
 from gitsnap.git.trees import differences
@@ -51,7 +52,7 @@ def iteration_rows(trail: Trail, judgement: Judgement) -> Iterator[Iteration]:
         first, last = child.snapshot(child.header.pre), child.snapshot(child.header.final)
         judged, trees = judgement.rounds[at], (whole_tree(child, first.id), whole_tree(child, last.id))
         paths = [change.path for change in differences(trail.span.objects.git, *trees)]
-        commits = last.part(History).commits
+        commits, chapter = last.part(History).commits, iteration_chapter(child)
         elapsed = max(0, last.stamp.time - first.stamp.time)
         yield Iteration(
             session=child.name,
@@ -65,9 +66,7 @@ def iteration_rows(trail: Trail, judgement: Judgement) -> Iterator[Iteration]:
             tests=judged.tests,
             broke_tests=bool(judged.broke_in),
             ref=at,
-            label=commits[0].subject
-            if commits
-            else child.header.message or listed(paths, most=2) or "no change",
+            label=(chapter and chapter.label_without_prompt) or listed(paths, most=2) or "no change",
             verdict=judged.verdict,
             flags=judged.flags,
             broke_in=judged.broke_in,

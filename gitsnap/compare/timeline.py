@@ -18,7 +18,7 @@ from gitsnap.store.codec import decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import Annex, Detail, History, OperationPart, OwnCommit, Skip, SnapshotPart
 from gitsnap.store.selectors import Selected, numbered_iterations
-from gitsnap.store.session import StoredSession, without_detail
+from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 
 
@@ -56,7 +56,13 @@ class Chapter:
     @property
     def label(self) -> str:
         """What it did, in one line. A loop gives every iteration the same prompt, so that comes last."""
-        return self.title or "; ".join(commit.subject for commit in self.commits) or self.prompt
+        return self.title or self.label_without_prompt or self.prompt
+
+    @property
+    def label_without_prompt(self) -> str:
+        """The label for text that may leave this clone. It is empty if only a prompt says what it did."""
+        title = "" if self.kind == "turn" and self.prompt else self.title
+        return title or "; ".join(commit.subject for commit in self.commits)
 
 
 class _SessionLog:
@@ -64,16 +70,10 @@ class _SessionLog:
 
     def __init__(self, session: StoredSession) -> None:
         self.session = session
-        self._skipped = {}
-        records = []
-        for record in session.each("log"):
-            if record.kind in SNAPSHOT_KINDS and (skipped := record.fields.get("skipped")):
-                self._skipped[record.id] = skipped
-            records.append(without_detail(record))
-        self.records = sorted(records, key=lambda record: record.stamp.seq)
+        self.records, self._skipped = session.whole_log
         self.snapshots = {
             record.id: (record, record.part(SnapshotPart))
-            for record in records
+            for record in self.records
             if record.kind in SNAPSHOT_KINDS
         }
 

@@ -76,7 +76,7 @@ class Trail:
 
     def _of_session(self, session: StoredSession, iteration: str | None) -> list[Moment]:
         header = session.header
-        records = session.records("log") if header.test or header.operation else []
+        records = session.whole_log[0] if header.test or header.operation else []
         snapshots = {record.id: record for record in records if record.kind in SNAPSHOT_KINDS}
         placed: list[tuple[float, Moment]] = []
         runs = [

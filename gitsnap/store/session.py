@@ -130,6 +130,16 @@ class StoredSession:
         found = [without_detail(record) for record in self.each(leaf) if not kinds or record.kind in kinds]
         return sorted(found, key=lambda record: record.stamp.seq)
 
+    @cached_property
+    def whole_log(self) -> tuple[list[StoredRecord], dict[str, object]]:
+        """The log as `records` gives it, and each snapshot's raw `skipped` field. Both are shared: only read."""
+        records, skipped = [], {}
+        for record in self.each("log"):
+            if record.kind in SNAPSHOT_KINDS and (paths := record.fields.get("skipped")):
+                skipped[record.id] = paths
+            records.append(without_detail(record))
+        return sorted(records, key=lambda record: record.stamp.seq), skipped
+
     def annex(self, record_id: str) -> Annex:
         shelf = self.private_shelves.get("log")
         found = shelf.get(record_id) if shelf else None

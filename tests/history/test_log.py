@@ -72,12 +72,27 @@ def test_steps_have_owners_and_are_searched(repo):
 
 def test_an_iteration_says_what_it_did(repo):
     loop = """git snap pre one; echo 1 >>a; git commit -qam 'Count to one'; git snap post
-        git snap pre two -m 'the second'; echo 2 >>b; git snap post"""
+        git snap pre two -m 'the second'; echo 2 >>b; git commit -qam 'Count on'; git snap post"""
     repo.snap("run", "-s", "night", "--", "sh", "-ec", loop)
     assert [(row.ref, row.id, row.label, row.files) for row in repo.snaps.session("night").log()] == [
         ("@2", "two", "the second", ("b",)),
         ("@1", "one", "Count to one", ("a",)),
     ]
+    rows = repo.snaps.session("night").report().iterations
+    assert [row.label for row in rows] == ["Count to one", "the second"]
+
+
+def test_rows_follow_a_new_run_and_a_new_setting(repo):
+    repo.sh("echo local.ini >.gitignore; git add .; git commit -qm rules; echo 1 >local.ini")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.write("local.ini", "2\n")
+    agent.stop()
+    assert [(row.tests, row.flags) for row in agent.session.log()] == [(None, ())]
+    agent.session.test(["false"])
+    assert not agent.session.log()[0].tests.success
+    repo.git("config", "snap.protect", "local.ini")
+    assert [flag["code"] for flag in repo.snap("log", "--json").json[0]["flags"]] == ["ignored-changed"]
 
 
 def test_remembered_rows_equal_fresh_ones_and_go_with_a_purge(repo, day):
