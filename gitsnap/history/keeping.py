@@ -26,6 +26,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.restoration import first_and_count
 from gitsnap.restore.turns import settle_open_turn
+from gitsnap.restore.visits import pending_visit, require_no_visit
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
@@ -164,6 +165,9 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
     repo, shared = session.repo, session.repo.shared.objects
     if not repo.in_repository:
         raise SnapError("no-repository", "a plain folder has no branches", "run this in a git repository")
+    require_no_visit(repo)  # the turns after the visited state would read as undone
+    if pending_visit(repo):
+        raise SnapError("interrupted", "the work tree holds a past state", "go back first: git snap undo")
     require_new_branch(repo.git, branch)
     require_identity(repo.git)
     drops = {spec: resolve(repo, caller.naming(session.name), spec) for spec in drop}

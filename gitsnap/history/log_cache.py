@@ -51,8 +51,7 @@ class LogCache:
         repo = session.repo
         self._cache = Cache(repo.state(state_files.LOG_CACHE))
         shelves = [shelf.commit for shelf in (*session.shelves.values(), *session.private_shelves.values())]
-        settings = (repo.settings.test_results, repo.settings.artifact_dirs)
-        basis = (_SHAPE, session.name, shelves, session_refs(repo.shared), settings)
+        basis = (_SHAPE, session.name, shelves, session_refs(repo.shared), repo.settings.fingerprint())
         self._key = hashlib.sha256(ascii(basis).encode()).hexdigest()
 
     def rows(self) -> list[LogRow] | None:

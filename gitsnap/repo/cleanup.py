@@ -31,6 +31,12 @@ def forget_caches(repo: Repo) -> None:
         state.remove()
 
 
+def forget_log_rows(repo: Repo) -> None:
+    """Remove what `log` remembers in each work tree, which holds prompts."""
+    for folder in state_folders(repo):
+        StateFile(folder, state_files.LOG_CACHE.pattern).remove()
+
+
 def forget_inner_caches(repo: Repo) -> None:
     """Remove the caches that vouch for the content of inner repositories."""
     for folder in state_folders(repo):

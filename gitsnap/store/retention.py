@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gitsnap.errors import SnapError
 from gitsnap.git.compacting import drop_unreachable
 from gitsnap.repo import state_files
+from gitsnap.repo.cleanup import forget_log_rows
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.clock import Readings, ordered_times, read_clock
@@ -65,6 +66,8 @@ def _drop(write: Write, records: list[StoredRecord], ids: Collection[str]) -> No
     # What a watcher saw during a turn or a run is kept under the snapshots around it.
     around = {name for r in records if r.id in ids for name in r.references()}
     write.afterwards.append(lambda: drop_edits(session, around))
+    if ids:
+        write.afterwards.append(lambda: forget_log_rows(session.repo))
     kept = [record for record in records if record.id not in ids]
     commits = {r.part(SnapshotPart).commit for r in records if r.kind in SNAPSHOT_KINDS and r.id in ids}
     commits -= {record.part(SnapshotPart).commit for record in kept if record.kind in SNAPSHOT_KINDS}

@@ -132,7 +132,7 @@ class StoredSession:
 
     @cached_property
     def whole_log(self) -> tuple[list[StoredRecord], dict[str, object]]:
-        """The log as `records` gives it, and each snapshot's raw `skipped` field. Both are shared: only read."""
+        """The log as `records` gives it, and each snapshot's raw `skipped` field. Only read them."""
         records, skipped = [], {}
         for record in self.each("log"):
             if record.kind in SNAPSHOT_KINDS and (paths := record.fields.get("skipped")):
