@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from tests.real_agents import model
 from tests.real_agents.rig import wait_until
 from tests.real_agents.scenes import turn_ended
 
@@ -12,7 +13,7 @@ WORDS = ("apricot", "bramble", "cobalt")
 
 
 def work_on(rig, word):
-    rig.ask(f"Prompt {word}", rig.tools.write(word, "1\n"), f"Answer {word}", resume=word != WORDS[0])
+    rig.ask(f"Prompt {word}", rig.tools.shell(f"echo 1 > {word}"), f"Answer {word}", resume=word != WORDS[0])
 
 
 def go_on(rig, printed, *steps):
@@ -51,15 +52,19 @@ def test_after_a_rewind_the_model_knows_only_the_turns_before(name, repo, hooked
 @pytest.mark.parametrize(
     ("name", "compact"), [("claude", "/compact"), ("codex", "/compact"), ("gemini", "/compress")]
 )
-def test_a_rewind_goes_to_either_side_of_a_compaction(name, compact, repo, hooked):
+def test_a_rewind_goes_to_either_side_of_a_compaction(name, compact, repo, hooked, monkeypatch):
+    def as_if_long(step, request):  # or Gemini CLI finds that a summary saves nothing
+        for event in model._gemini(step, request):
+            yield event | {"usageMetadata": {"promptTokenCount": 100_000}}
+
+    monkeypatch.setitem(model._FORMATS, "generatecontent", as_if_long)
     rig = hooked(name)
     rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
     for word in WORDS:
         if word == "cobalt":
             rig.type(compact)
             wait_until(lambda: any(w in rig.screen() for w in ("ompacted", "compressed from")), rig.screen)
-        # Long, or a summary would save nothing.
-        rig.model.script(f"Prompt {word}", rig.tools.write(word, "1\n" * 9000), f"Answer {word}")
+        rig.model.script(f"Prompt {word}", rig.tools.write(word, "1\n"), f"Answer {word}")
         rig.type(f"Prompt {word}")
         rig.wait_for(f"Answer {word}")
         wait_until(lambda: turn_ended(rig))
