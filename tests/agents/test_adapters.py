@@ -116,6 +116,10 @@ def test_qwen_makes_one_turn_of_a_prompt_and_ends_a_background_command_once(repo
         "prompt_id": "0",
     }
 
+    transcript = Path.home() / ".qwen/projects/w/chats/one.jsonl"
+    transcript.parent.mkdir(parents=True)
+    transcript.write_text('{"type": "user"}\n')
+
     def send(event, **fields):
         assert (
             repo.snap("hook", "qwen", stdin=json.dumps(payload(event, **common, **fields).fields)).json == {}
