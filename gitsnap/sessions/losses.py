@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gitsnap.store.records import OperationPart
+from gitsnap.store.records import OperationPart, StepLog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import step_log
@@ -26,8 +26,8 @@ def _named(paths: Sequence[str]) -> str:
     return ", ".join(paths[:_MOST_NAMED]) + more
 
 
-def losses_of(session: StoredSession, turn: StoredRecord) -> Iterator[Loss]:
-    steps = step_log(session, turn.id).steps
+def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = None) -> Iterator[Loss]:
+    steps = (log or step_log(session, turn.id)).steps
     for number, step in enumerate(steps, 1):
         at = f"@{turn.part(OperationPart).number}.{number}"
         if step.discarded:

@@ -17,7 +17,7 @@ from gitsnap.repo.cache import Cache
 from gitsnap.repo.cleanup import state_folders
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
-from gitsnap.store.codec import decode, encode, unpack
+from gitsnap.store.codec import MAX_RECORD_BYTES, decode, encode, unpack
 from gitsnap.store.records import Annex, FileStep, Side, Stamp, StepLog, StepPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
@@ -72,6 +72,21 @@ def step_log(session: StoredSession, record_id: str) -> StepLog:
     steps = (step for entry, again in zip(entries, repeats, strict=True) if not again for step in entry.steps)
     settled = (step if ended.isdisjoint(step.lapsed) else step._replace(owner=AGENT) for step in steps)
     return StepLog(tuple(settled), by_owner=any(entry.by_owner for entry in entries))
+
+
+def step_logs(session: StoredSession, record_ids: Sequence[str]) -> dict[str, StepLog]:
+    """Return the steps of many turns by id. The stored ones come from git in one batch."""
+    shelf = session.private_shelves.get("log")
+    oids = {
+        record_id: entry[1].decode()
+        for record_id in record_ids
+        if shelf
+        and (entry := shelf.listing.get(f"{record_id}.steps".encode()))
+        and not journal_of(session.repo, session.uid, record_id).read()
+    }
+    found = shelf.objects.reader.read(list(oids.values()), MAX_RECORD_BYTES) if shelf else ()
+    logs = {name: decode(StepLog, unpack(blob.data)) for name, blob in zip(oids, found, strict=True) if blob}
+    return {record_id: logs.get(record_id) or step_log(session, record_id) for record_id in record_ids}
 
 
 def _cannot_recur(changes: list[tuple[str, tuple[FileStep, ...]]]) -> bool:

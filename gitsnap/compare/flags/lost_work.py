@@ -1,6 +1,7 @@
 """`work-discarded` and `ignored-changed`: what steps did that no diff shows."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from gitsnap.compare.flags.raised import Raised
 from gitsnap.compare.trail import Trail, TurnAt
@@ -8,14 +9,19 @@ from gitsnap.compare.wording import listed
 from gitsnap.git.trees import TreeView
 from gitsnap.model.verdict import Flag
 from gitsnap.sessions.losses import losses_of
-from gitsnap.store.steps import OUTSIDE, step_log
+from gitsnap.store.records import StepLog
+from gitsnap.store.steps import OUTSIDE, step_logs
 
 
 def lost_work_flags(trail: Trail) -> Iterator[Raised]:
+    logs: dict[str, StepLog] = {}
+    for session, turns in groupby(trail.turns, key=lambda turn: turn.session):
+        logs |= step_logs(session, [turn.record.id for turn in turns])
     for turn in trail.turns:
+        log = logs[turn.record.id]
         position = trail.rounds[turn.at][-1] if turn.at in trail.rounds else 0
         in_a_loop = turn.session is not trail.span.session
-        for loss in losses_of(turn.session, turn.record):
+        for loss in losses_of(turn.session, turn.record, log):
             flag = Flag(
                 code="work-discarded" if loss.discarded else "ignored-changed",
                 message=loss.message.removeprefix(f"{loss.at} "),
@@ -23,14 +29,13 @@ def lost_work_flags(trail: Trail) -> Iterator[Raised]:
                 paths=loss.paths,
             )
             yield Raised(flag, position)
-        if paths := _protected_changes(trail, turn, position):
+        if paths := _protected_changes(trail, turn, log, position):
             message = f"changed {listed(paths)}, which no diff shows"
             yield Raised(Flag(code="ignored-changed", message=message, at=turn.at, paths=paths), position)
 
 
-def _protected_changes(trail: Trail, turn: TurnAt, position: int) -> tuple[str, ...]:
-    steps = step_log(turn.session, turn.record.id).steps
-    changed = {file.path for step in steps if step.owner != OUTSIDE for file in step.files}
+def _protected_changes(trail: Trail, turn: TurnAt, log: StepLog, position: int) -> tuple[str, ...]:
+    changed = {file.path for step in log.steps if step.owner != OUTSIDE for file in step.files}
     protected = sorted(filter(turn.session.repo.settings.protected, changed))
     views = [TreeView(trail.span.objects, trail.moments[end].tree) for end in (0, position)]
     return tuple(path for path in protected if not any(view.file(path) for view in views))
