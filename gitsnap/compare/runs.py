@@ -9,13 +9,14 @@ from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.records import TestRun
 from gitsnap.policy import path_matcher
 from gitsnap.sessions.runners import runs_no_tests, test_commands
-from gitsnap.sessions.scopes import includes, scopes_of
+from gitsnap.sessions.scopes import scopes_of
 from gitsnap.sessions.scripts import simple_commands
 from gitsnap.sessions.states import stored_state, with_changed_skips
 from gitsnap.store.catalog import Catalog, load_readable
 from gitsnap.store.records import RunScope, Skip, SnapshotPart, TestRunPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.telling_runs import includes
 from gitsnap.store.views import test_view
 
 # Running the tests writes these, so they are no sign that the code has changed since.

@@ -48,11 +48,3 @@ def _expanded(repo: Repo, tree: str, folder: str, words: Sequence[str]) -> Seque
                 )
                 return [*command, *named[1]]
     return words
-
-
-def includes(wide: RunScope, narrow: RunScope) -> bool:
-    """Return whether one scope asks for every test that the other does."""
-    has_its_targets = not wide.targets or (
-        bool(narrow.targets) and all(target.startswith(wide.targets) for target in narrow.targets)
-    )
-    return wide.suite == narrow.suite and set(wide.filters) <= set(narrow.filters) and has_its_targets

@@ -23,6 +23,7 @@ from gitsnap.store.records import BriefPart, Header, SnapshotPart
 from gitsnap.store.session import StoredSession, is_own
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import drop_step_contents, keep_pending_contents
+from gitsnap.store.telling_runs import telling_runs
 from gitsnap.store.turns import first_backups_among, is_open_turn
 from gitsnap.store.write import Write, writing
 
@@ -46,7 +47,7 @@ def _beyond(records: list[StoredRecord], keep: int) -> set[str]:
 
 
 def _unneeded(header: Header, records: list[StoredRecord], candidates: set[str]) -> set[str]:
-    candidates = candidates - {header.snapshot, header.test, header.operation}
+    candidates = candidates - {header.snapshot, header.test, header.operation} - telling_runs(records)
     needed = {snapshot for r in records if r.id not in candidates for snapshot in r.references()}
     return candidates - needed - _needed_by_open_turn(header, records)
 
