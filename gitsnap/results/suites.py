@@ -90,5 +90,9 @@ def _repeats(earlier: Suite, later: Suite) -> bool:
             return True
         if sum(map(len, names)) >= new.total and not new.failed:  # it names all its tests, and not those
             return False
+    other_tests_fail = bool(old.failing and new.failing) and old.failing.keys().isdisjoint(new.failing)
+    hides_a_failure = not old.clean and (new.clean or other_tests_fail)
+    if hides_a_failure and not (earlier.command or earlier.place):  # it could as well be another suite
+        return False
     size_is_known = bool(old.planned) or not old.aborted
     return earlier.command == later.command and (new.total == size or not size_is_known)

@@ -17,7 +17,9 @@ def session(file, marks, summary):
 @pytest.mark.parametrize(
     ("outputs", "counts"),
     [
-        ((FAILS, PASSES), (2, 0)),
+        ((FAILS, PASSES), (3, 1)),
+        ((FAILS, FAILS.replace(b"a.py", b"b.py")), (2, 2)),
+        ((b"+ pytest -q\n", FAILS, b"+ pytest -q\n", PASSES), (2, 0)),
         ((FAILS, b"1 passed in 0.1s\n"), (2, 1)),
         ((FAILS, b"9 passed in 0.1s\n"), (10, 1)),
         ((FAILS, b"a.py::test_x PASSED\n9 passed in 0.1s\n"), (9, 0)),
