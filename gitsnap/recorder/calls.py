@@ -132,8 +132,7 @@ def as_started(call: ToolCall, started: OpenCall) -> ToolCall:
     call = call._replace(folder=started.folder or call.folder)
     if call.command or started.state != BACKGROUND or len(started.label) == _MOST_LABEL:
         return call
-    # Files that changed meanwhile may or may not have been tested, so only a failure says anything.
-    return call if started.changed and not call.exit_code else call._replace(command=started.label)
+    return call._replace(command=started.label)
 
 
 def forget_calls(repo: Repo, event: Event) -> None:

@@ -26,7 +26,8 @@ def test_a_background_pass_counts_only_if_the_files_stood_still(repo):
     in_background(agent, FAILING, 1, "echo 1 > a")
     in_background(agent, PASSING, 0, "echo 2 > a")
     session = repo.snaps.session()
-    assert [run.success for run in session.records(kind="test")] == [False, True]
+    assert [run.success for run in session.records(kind="test")] == [True, False, True]
+    assert session.report().verdict.state == "stale"
     assert len(session.records(kind="turn")) == 1
 
 
