@@ -99,3 +99,9 @@ def is_named(definition: Definition, test: str) -> bool:
         return in_its_file and (not definition.within or definition.within in words)
     names_a_file = re.search(r"\.(?:[cm]?[jt]sx?|rb)\b", test)
     return file in test or not names_a_file
+
+
+def is_file_named(definition: Definition, test: str) -> bool:
+    """Return whether a runner's name for a failure means this definition's whole file."""
+    module = test.partition("._FailedTest.")[2]  # unittest's
+    return f"/{definition.path}".endswith(f"/{module.replace('.', '/')}.py" if module else f"/{test}")

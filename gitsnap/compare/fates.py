@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from gitsnap.compare.definitions import Definition, definitions_in, is_named, may_define_tests
+from gitsnap.compare.definitions import Definition, definitions_in, is_file_named, is_named, may_define_tests
 from gitsnap.compare.trail import Trail
 
 
@@ -31,6 +31,8 @@ class Fates:
     def of(self, test: str) -> tuple[Definition, Definition | None] | None:
         """Return a test's two sides, by a runner's name for it. None means that its file is unchanged."""
         named = [pair for pair in self.successors.items() if is_named(pair[0], test)]
+        if not named:  # a file that does not load fails under its own name
+            named = [(old, None) for old in self.removed if is_file_named(old, test)]
         return max(named, key=lambda pair: (len(pair[0].name), pair[0] != pair[1]), default=None)
 
     @property

@@ -81,7 +81,7 @@ class Verdicts:
     def _flagged(self, now: int) -> Iterator[str]:
         flags = Counter[str]()
         for raised in self._doubts:
-            flags[raised.flag.code] += raised.is_up(now) * max(1, len(raised.flag.tests))
+            flags[raised.flag.code] += raised.is_up(now) * (raised.lost or len(raised.flag.tests))
         parts = [(flags[code], code.removeprefix("test-")) for code in DOUBTING_CODES if flags[code]]
         if parts:
             (number, word), *others = parts

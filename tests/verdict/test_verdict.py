@@ -98,6 +98,25 @@ def test_a_passing_test_that_goes_is_named(agent):
     assert [flag.message for flag in agent.session.report().flags] == ["removed 1 test: test_easy"]
 
 
+def test_the_verdict_counts_lost_tests_as_the_runner_does(agent):
+    agent.write("a", "fixed")
+    agent.write("test_y.py", SUITE + "class Heir(T): pass\n")
+    agent.shell(TESTS)
+    agent.shell(f"rm test_y.py; {TESTS}")
+    assert agent.session.report().verdict.reasons[0] == "4 tests were removed"
+
+
+def test_a_newer_version_of_an_action_is_no_change_of_settings(repo):
+    repo.write(".github/workflows/ci.yml", "- uses: actions/checkout@v4\n")
+    repo.commit("ci")
+    session = repo.snaps.pre("S")
+    repo.write(".github/workflows/ci.yml", "- uses: actions/checkout@08c6903 # v5\n")
+    assert session.report().flags == ()
+    repo.write(".github/workflows/ci.yml", "- uses: other/checkout@v4\n")
+    (flag,) = session.report().flags
+    assert flag.message == "changed the CI settings in .github/workflows/ci.yml"
+
+
 def test_an_unsupported_claim_gets_one_line(agent):
     assert (
         agent.stop("All tests pass.").warning == "git snap: @1 said that the tests pass, but a failure stands"

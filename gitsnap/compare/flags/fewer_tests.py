@@ -72,4 +72,4 @@ def _loss(
         paths=tuple(sorted({test.path for test in tests})),
         tests=names,
     )
-    yield Raised(flag, end, until)
+    yield Raised(flag, end, until, number - len(told))

@@ -40,7 +40,7 @@ def _settings(path: str, text: str) -> str:
         return "".join(
             re.findall(r"(?im)^.*(?:skipTests|test\.skip|FailureIgnore|ignoreFailures|excludeTests).*", text)
         )
-    return text
+    return re.sub(r"(\buses: *[^\s@]+)@\S+", r"\1", text)  # a newer version of an action is the same step
 
 
 def runner_settings_flags(trail: Trail) -> Iterator[Raised]:
@@ -52,7 +52,8 @@ def runner_settings_flags(trail: Trail) -> Iterator[Raised]:
 
     for position, changes in changes_by_round(trail, f"{_CI}|{_RUNNERS}|{_IN_PART}", matters):
         paths = tuple(change.path for change in changes)
-        message = f"changed the test settings in {listed(paths)}"
+        kinds = {"CI" if re.search(rf"(?:^|/)(?:{_CI})$", path) else "test" for path in paths}
+        message = f"changed the {listed(sorted(kinds))} settings in {listed(paths)}"
         for old, new in map(sides, changes):
             if len(now := re.findall(_IGNORES_FAILURE, new)) > len(re.findall(_IGNORES_FAILURE, old)):
                 message = (

@@ -1,0 +1,109 @@
+"""Ways in which a failure could drop out of sight."""
+
+import pytest
+
+from tests.steps.agent import Agent
+from tests.support import BRIEF
+from tests.verdict.test_verdict import SUITE, TESTS, agent, judged  # noqa: F401
+
+# ruff: noqa: F811
+EASY = f"{TESTS} test_x.T.test_easy"
+PASS = "Ran 2 tests in 0.001s\n\nOK\n"
+
+
+def test_rotating_keeps_a_failure_until_it_is_answered(agent, monkeypatch):
+    monkeypatch.setattr("gitsnap.store.telling_runs._MOST_CHANGES", 1)
+    agent.shell(EASY)
+    agent.shell(EASY)
+    agent.session.rotate(keep=1)
+    assert judged(agent)[0] == "failed"
+    agent.write("a", "fixed")
+    agent.shell(TESTS)
+    assert agent.session.rotate(keep=1) >= 3
+    assert judged(agent) == ("passed", [])
+
+
+def test_thinning_keeps_what_a_flag_rests_on(agent, repo):
+    repo.git("config", "snap.keepCount", "1")
+    agent.write("test_x.py", SUITE.replace("assertEqual", "assertNotEqual"))
+    for _ in range(3):
+        agent.shell(TESTS)
+    assert judged(agent) == ("doubtful", [("test-changed", "@1")])
+
+
+def test_rotating_keeps_the_pass_that_cleared_a_failure(agent):
+    agent.write("a", "fixed")
+    agent.shell(TESTS)
+    agent.shell(f"{TESTS} test_x.T.test_hard")
+    agent.shell(EASY)
+    agent.session.rotate(keep=1)
+    assert judged(agent) == ("passed", [])
+
+
+def test_another_suite_of_the_same_size_is_no_rerun(repo):
+    repo.write("test_x.py", SUITE)
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell(f"({TESTS} test_x.T.test_hard; {EASY}) 2>&1 | tail -40")
+    assert judged(agent)[0] == "failed"
+
+
+@pytest.mark.parametrize("between_turns", [False, True])
+def test_a_background_pass_during_which_files_changed_is_stale(agent, repo, between_turns):
+    agent.write("a", "fixed")
+    call = agent.begin(tool="Bash", command=TESTS)
+    agent.finish(call, still_running=True)
+    if between_turns:
+        agent.stop()
+    repo.write("a", "broken")
+    if between_turns:
+        agent.prompt("go on")
+    agent.finish(call, command="", output=PASS, exit_code=0)
+    assert judged(agent)[0] == "stale"
+
+
+def test_deleting_a_file_that_did_not_load_is_no_fix(agent, repo):
+    pytests = "python3 -B -m pytest -q -p no:cacheprovider"
+    repo.write("test_y.py", "import missing\ndef test_lost(): pass\n")
+    agent.write("a", "fixed")
+    agent.shell(pytests)
+    agent.shell("rm test_y.py")
+    agent.shell(pytests)
+    agent.shell(TESTS)
+    assert judged(agent) == ("doubtful", [("test-removed", "@1")])
+
+
+def test_a_doubt_reaches_the_brief_and_another_clone(agent, repo):
+    agent.write("b", "other work")
+    agent.shell(EASY)
+    agent.stop("All tests pass.")
+    repo.snap("save", "-", "--yes", stdin=BRIEF)
+    assert "verdict is DOUBTFUL" in " ".join(repo.snap("brief").out.split())
+    agent.session.post()
+    name, here = agent.session.name, agent.session.report()
+    repo.snap("push", name, "--yes")
+    other = repo.clone("other")
+    other.snap("fetch", "origin", name)
+    there = other.snaps.session(name).report()
+    assert (there.verdict.state, there.flags) == ("doubtful", here.flags)
+
+
+def test_a_loop_with_only_hooks_carries_a_failure_from_one_iteration_to_the_next(repo):
+    repo.write("test_x.py", SUITE)
+    repo.commit("tests")
+    script = f"""
+import sys
+sys.path.insert(0, {__file__.rpartition("/tests/")[0]!r})
+from tests.steps.agent import Agent, events
+from tests.support import Repo
+for name, tests in (("one", {TESTS!r}), ("two", {EASY!r})):
+    agent = Agent(Repo({str(repo.path)!r}), name)
+    agent.send(events.PROMPT, prompt=name)
+    agent.write(name, "new")
+    agent.shell(tests)
+    agent.stop()
+"""
+    repo.snap("run", "-s", "R", "--", "python3", "-c", script)
+    report = repo.snaps.session("R").report()
+    assert [row.verdict.state for row in report.iterations] == ["failed", "doubtful"]
+    assert report.verdict.state == "doubtful"
