@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitsnap.recorder.events import ToolCall
 from gitsnap.sessions.runners import is_test_command, may_run_tests
-from gitsnap.sessions.scripts import simple_commands, without_redirections
+from gitsnap.sessions.scripts import may_succeed_regardless, simple_commands, without_redirections
 from gitsnap.system.environment import Environment
 
 if TYPE_CHECKING:
@@ -51,7 +51,8 @@ def test_command(call: ToolCall) -> TestCommand | None:
     return TestCommand(
         _runner([steps[index] for index in runners]),
         tuple(moves),
-        (named or runners) == [len(steps) - 1],
+        (named or runners) == [len(steps) - 1]
+        and (bool(call.exit_code) or not may_succeed_regardless(call.command)),
         bool(named),
     )
 

@@ -12,6 +12,7 @@ from gitsnap.git.trees import TreeView
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.redaction import shared_command, shared_script, without_folders
 from gitsnap.sessions.scopes import scopes_of
+from gitsnap.sessions.scripts import may_succeed_regardless
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import present_state, unrecorded_paths
 from gitsnap.sessions.tested_tree import Watched, tied_to_tree
@@ -77,6 +78,8 @@ class Observed(NamedTuple):
 def described(repo: Repo, run: TestRunPart, script: str, folder: str, output: str) -> TestRunPart:
     """Return the run with what it was asked for, and whether the end of its output says that nothing ran."""
     scopes = scopes_of(repo, run.tree, repo.relative(os.path.realpath(folder)) or "", script)
+    if run.success and not run.counts and may_succeed_regardless(script):  # so it answers no failure
+        scopes = tuple(scope._replace(suite=f"{scope.suite}-") for scope in scopes)
     said_so = run.exit_code in (126, 127) or re.search(_NOTHING_RAN, output[-OUTPUT_TAIL:])
     return run._replace(scopes=scopes, empty=bool(said_so and not (run.counts and run.counts.total)))
 

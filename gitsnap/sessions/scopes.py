@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
@@ -15,6 +16,8 @@ from gitsnap.sessions.scripts import simple_commands
 from gitsnap.store.records import RunScope
 
 _MOST_SCOPES = 20
+# Variables through which runners take their options or targets.
+_NARROWING = r"""\b(?:PYTEST_ADDOPTS|GOFLAGS|TOXENV|TESTS?|TESTOPTS|SPEC|SPEC_OPTS)=(?:"[^"]*"|'[^']*'|\S+)"""
 
 
 def scopes_of(repo: Repo, tree: str, folder: str, script: str) -> tuple[RunScope, ...]:
@@ -25,12 +28,13 @@ def scopes_of(repo: Repo, tree: str, folder: str, script: str) -> tuple[RunScope
         return hashlib.sha256(json.dumps([secret, *words]).encode()).hexdigest()[:12]
 
     commands = test_commands(simple_commands(script.replace(f"{repo.root}/", "")))[:_MOST_SCOPES]
+    variables = sorted(set(re.findall(_NARROWING, script)))
     selections = (selection_of(_expanded(repo, tree, folder, words)) for words in commands)
     scopes = (
         RunScope(
             digest(folder, *selection.suite),
             tuple("".join(f"{digest(part)}/" for part in path.split("/")) for path in selection.targets),
-            tuple(map(digest, selection.filters)),
+            tuple(map(digest, (*selection.filters, *variables))),
         )
         for selection in selections
     )

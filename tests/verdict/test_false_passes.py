@@ -80,12 +80,12 @@ def test_a_doubt_reaches_the_brief_and_another_clone(agent, repo):
     repo.snap("save", "-", "--yes", stdin=BRIEF)
     assert "verdict is DOUBTFUL" in " ".join(repo.snap("brief").out.split())
     agent.session.post()
-    name, here = agent.session.name, agent.session.report()
+    name = agent.session.name
     repo.snap("push", name, "--yes")
     other = repo.clone("other")
-    other.snap("fetch", "origin", name)
+    other.snap("fetch")
     there = other.snaps.session(name).report()
-    assert (there.verdict.state, there.flags) == ("doubtful", here.flags)
+    assert (there.verdict.state, [flag.code for flag in there.flags]) == ("doubtful", ["claim-unsupported"])
 
 
 def test_a_loop_with_only_hooks_carries_a_failure_from_one_iteration_to_the_next(repo):
@@ -107,3 +107,33 @@ for name, tests in (("one", {TESTS!r}), ("two", {EASY!r})):
     report = repo.snaps.session("R").report()
     assert [row.verdict.state for row in report.iterations] == ["failed", "doubtful"]
     assert report.verdict.state == "doubtful"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{TESTS} >/dev/null 2>&1 &",
+        f"({TESTS} >/dev/null 2>&1 &)",
+        f"! {TESTS} >/dev/null 2>&1",
+        f"test -f a || {TESTS}",
+    ],
+)
+def test_an_exit_code_that_is_not_the_tests_own_clears_nothing(agent, command):
+    agent.shell(command)
+    assert judged(agent)[0] == "failed"
+
+
+@pytest.mark.parametrize("options", ["--co", "'-k easy'"])
+def test_options_in_the_environment_narrow_a_run(repo, options):
+    repo.write("test_x.py", SUITE.replace("test_hard", "test_a_hard"))
+    agent, pytests = Agent(repo), "python3 -B -m pytest -xq -p no:cacheprovider"
+    agent.prompt()
+    agent.shell(pytests)
+    agent.shell(f"PYTEST_ADDOPTS={options} {pytests}")
+    assert judged(agent)[0] == "failed"
+
+
+@pytest.mark.parametrize("ending", ["|| true", "; exit 0"])
+def test_a_silenced_run_by_hand_clears_nothing(agent, repo, ending):
+    repo.snap("test", "-s", agent.session.name, "--", "sh", "-c", f"{TESTS} 2>/dev/null {ending}")
+    assert judged(agent)[0] == "failed"
