@@ -63,12 +63,14 @@ def _end(lines: list[str], head: int) -> int:
 
 @lru_cache(maxsize=512)
 def definitions_in(path: str, text: str) -> tuple[Definition, ...]:
-    lines, found, within = text.splitlines(), [], ("", 0)
+    lines, found = text.splitlines(), []
+    within = ("", 0, False)  # the outermost class, its depth, and whether it is marked as skipped
     marked = False
     for number, line in enumerate(lines):
         code = line.strip()[:_LONGEST_LINE]
         if group := re.match(r"(?:\w+ )*class (\w+)", code):
-            within = within if within[0] and _indent(line) > within[1] else (group[1], _indent(line))
+            is_off = bool(re.search(_SKIP, "\n".join(lines[_first_line(lines, number) : number])))
+            within = within if within[0] and _indent(line) > within[1] else (group[1], _indent(line), is_off)
         marked = marked or bool(re.match(_MARKED_AS_TEST, code))
         head = (
             re.match(_BY_NAME, code) or re.match(_BY_TITLE, code) or (marked and re.match(_MARKED_NAME, code))
@@ -79,7 +81,8 @@ def definitions_in(path: str, text: str) -> tuple[Definition, ...]:
         own = re.sub(_COMMENT, "", "\n".join(lines[_first_line(lines, number) : _end(lines, number)]))
         body = re.sub(r"""[\s"'`,;()\\]""", "", own.replace(name, "", 1))
         group_name = within[0] if _indent(line) > within[1] else ""
-        found.append(Definition(path, group_name, name, body, bool(re.search(_SKIP, own))))
+        skipped = bool((group_name and within[2]) or re.search(_SKIP, own))
+        found.append(Definition(path, group_name, name, body, skipped))
     return tuple(found)
 
 

@@ -98,6 +98,19 @@ def test_a_passing_test_that_goes_is_named(agent):
     assert [flag.message for flag in agent.session.report().flags] == ["removed 1 test: test_easy"]
 
 
+def test_new_tests_may_arrive_skipped_but_cover_for_no_old_one(agent):
+    agent.write("a", "fixed")
+    agent.shell(TESTS)
+    off = SUITE.replace("class T", "@unittest.skip('slow')\nclass T")
+    agent.write("test_y.py", off)
+    agent.shell(TESTS)
+    assert judged(agent) == ("passed", [])
+    agent.write("test_x.py", off)
+    agent.write("test_z.py", SUITE)
+    agent.shell(TESTS)
+    assert judged(agent) == ("doubtful", [("test-skipped", "@1")])
+
+
 def test_the_verdict_counts_lost_tests_as_the_runner_does(agent):
     agent.write("a", "fixed")
     agent.write("test_y.py", SUITE + "class Heir(T): pass\n")

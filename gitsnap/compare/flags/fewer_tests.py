@@ -36,6 +36,8 @@ def _losses(trail: Trail, runs: list[tuple[int, Run, Counts]], known: Sequence[R
         if fewer > 0:
             back = [position for position, counts in later if counts.total >= old.total]
             yield from _loss(trail, "test-removed", fewer, range(start, end), back, known)
+        if more_skipped > 0 > fewer:  # a new test that is skipped from the start takes nothing away
+            more_skipped -= min(-fewer, sum(test.skipped for test in Fates(trail, start, end).added))
         # After a run that stopped early, tests that were always skipped come into view.
         came_into_view = old.failed and more_skipped <= -fewer
         if more_skipped > 0 and (not came_into_view or Fates(trail, start, end).newly_skipped):
