@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 _CHANGES = ("created", "modified", "moved", "deleted")
 _MOST_PATHS = 10_000
@@ -22,7 +22,7 @@ class TreeEvents:
         self._lock = threading.Lock()
         self._observer = Observer()
         for folder in folders:
-            self._observer.schedule(self, folder, recursive=True)
+            self._observer.schedule(cast("Any", self), folder, recursive=True)  # it needs only `dispatch`
         self._observer.start()
 
     def dispatch(self, event: Any) -> None:
