@@ -130,6 +130,13 @@ def test_a_newer_version_of_an_action_is_no_change_of_settings(repo):
     assert flag.message == "changed the CI settings in .github/workflows/ci.yml"
 
 
+def test_only_the_environments_of_tox_that_may_test_are_test_settings(repo, session):
+    repo.write("tox.ini", "[testenv:docs]\ncommands = sphinx-build\n[flake8]\nignore = E501\n")
+    assert session.report().flags == ()
+    repo.write("tox.ini", "[testenv:py312]\ncommands = true\n")
+    assert [flag.code for flag in session.report().flags] == ["test-config-changed"]
+
+
 def test_an_unsupported_claim_gets_one_line(agent):
     assert (
         agent.stop("All tests pass.").warning == "git snap: @1 said that the tests pass, but a failure stands"

@@ -23,6 +23,7 @@ _IN_PART = (
     r"pyproject\.toml|setup\.cfg|package\.json|(?:GNUm|M|m)akefile|conftest\.py"
     r"|pom\.xml|build\.gradle(?:\.kts)?"
 )
+_TOX_CHORE = r"(?:docs?|lint|style|format|flake8|ruff|typ(?:ing|es?)|mypy|check-manifest|update|release)\b"
 _IGNORES_FAILURE = r"\|\|\s*(?:true|exit 0|:)|(?:continue-on-error|allow_failure):\s*true|passWithNoTests"
 
 
@@ -30,6 +31,8 @@ def _settings(path: str, text: str) -> str:
     name = os.path.basename(path)
     if name in ("pyproject.toml", "setup.cfg"):
         return sections(text, "pytest|tox")
+    if name == "tox.ini":
+        return sections(text, rf"(?<=\[)(?!(?:testenv:)?{_TOX_CHORE})")
     if name == "package.json":
         return json_members(text, "test", "scripts") + json_members(text, "^(?:jest|mocha|ava)$")
     if name.endswith("akefile"):
