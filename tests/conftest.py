@@ -25,6 +25,16 @@ autoDetach = false
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m reads the marks
+def pytest_collection_modifyitems(items):
+    asked = os.environ.get("GIT_SNAP_TEST_SLOW") or os.environ.get("GIT_SNAP_TEST_EXHAUSTIVE")
+    for item in items:
+        if item.path.parent.name == "slow":
+            item.add_marker("slow")
+        if item.get_closest_marker("slow") and not asked:
+            item.add_marker(pytest.mark.skip(reason="slow; ask for it with GIT_SNAP_TEST_SLOW=1"))
+
+
 def _seal(patch, home):
     home.mkdir()
     (home / ".gitconfig").write_text(_CONFIG + ("" if WITH_WATCHER else "[snap]\nwatcher = false\n"))

@@ -167,7 +167,7 @@ class Repo:
 
     def tree_git_would_write(self):
         """`git add -A` and `git write-tree` on a copy of the index."""
-        copy = Path.home() / "index-copy"
+        copy = Path.home().parent / "index-copy"
         copy.unlink(missing_ok=True)
         if self.git_path("index").exists():
             shutil.copy2(self.git_path("index"), copy)

@@ -4,6 +4,8 @@ import fnmatch
 import os
 from pathlib import Path
 
+import pytest
+
 from gitsnap.capture.scanner import Scanner
 from gitsnap.recorder.events import BEFORE_TOOL, PROMPT, START, TURN_END, Event, ToolCall
 from gitsnap.recorder.recorder import Recorder
@@ -21,6 +23,7 @@ def send(recorder, repo, kind, conversation, session=None, **fields):
     return recorder.handle(Caller(folder, session, agent="claude"), event)
 
 
+@pytest.mark.slow
 def test_a_thousand_requests_from_different_callers_leave_nothing_open(repo, snaps):
     names = [snaps.pre(f"s{number}").name for number in range(4)]
     with repo.opened() as opened:

@@ -162,6 +162,7 @@ _FIELDS = ("tool_input", "tool_response", "tool_result", "prompt", "session_id",
 @pytest.mark.parametrize("name", ADAPTERS)
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(data=st.data(), fields=st.fixed_dictionaries(dict.fromkeys(_FIELDS, _VALUES)))
+@pytest.mark.slow
 def test_fields_of_any_type_raise_nothing(name, data, fields):
     adapter = ADAPTERS[name]
     tool = data.draw(st.sampled_from([*adapter.edit_tools, *adapter.shell_tools, "read_bash"]))

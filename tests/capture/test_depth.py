@@ -25,6 +25,7 @@ def deep(repo):
     ["true", "git add -A", f"git add -A; git commit -qm d; echo 2 > {DEEP}f"],
     ids=["untracked", "staged", "committed"],
 )
+@pytest.mark.slow
 def test_what_lies_too_deep_is_one_skipped_folder(repo, snaps, session, deep, then):
     repo.sh(f"git config snap.artifactDir e; git config snap.testResults 'e/**/*.xml'; {then}; echo x > b")
     snapshot = session.checkpoint()
@@ -37,6 +38,7 @@ def test_what_lies_too_deep_is_one_skipped_folder(repo, snaps, session, deep, th
     assert snaps.fsck().ok
 
 
+@pytest.mark.slow
 def test_a_deep_tree_can_be_read_checked_out_and_salvaged(repo, deep):
     repo.sh(f"echo g > {DEEP}.gitignore")
     repo.commit("deep")
@@ -55,6 +57,7 @@ def test_a_deep_tree_can_be_read_checked_out_and_salvaged(repo, deep):
 @pytest.mark.parametrize(
     "pattern", ["**/*.x", "p/**", "p/**/q/*.x", "*/**/**/1.x", "**", "p/*/1.x", "no/**/*"]
 )
+@pytest.mark.slow
 def test_patterns_match_what_glob_matches(repo, pattern):
     import glob
 

@@ -95,6 +95,7 @@ def test_the_tree_is_what_git_add_would_write(repo, session, seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_the_whole_tree_is_what_git_add_would_write_in_each_repository(repo, snaps, seed):
     rng, session = random.Random(seed), add_inner(repo).snaps.pre("S")
     repositories = {root: Repo(repo.path / root) for root in ("", *INNER)}

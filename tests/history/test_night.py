@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.test_docs import blocks
 
 TESTS = """\
@@ -26,6 +28,7 @@ for n in range(1, 17):
 """
 
 
+@pytest.mark.slow
 def test_from_a_night_to_a_pull_request(repo):
     repo.write("shop.py", "total = sum\n")
     repo.write("test_shop.py", TESTS)

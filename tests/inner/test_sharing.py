@@ -22,6 +22,7 @@ def on_the_remote(repo):
     return Repo(repo.path.parent / "origin.git").run("git", "cat-file", "--batch", "--batch-all-objects").out
 
 
+@pytest.mark.slow
 def test_a_push_leaves_it_out_and_says_so(repo, session, other):
     repo.turn("S", "echo inner-turn >sub/private-name")
     assert "without the work inside nest/, sub/" in repo.snap("push", "--yes").out
@@ -31,6 +32,7 @@ def test_a_push_leaves_it_out_and_says_so(repo, session, other):
     assert "inner-" not in on_the_remote(repo)
 
 
+@pytest.mark.slow
 def test_asked_for_it_is_sent_after_all_and_resume_applies_it(repo, session, other):
     session.post()
     repo.snap("push", "--yes")
@@ -54,6 +56,7 @@ def test_asked_for_it_is_sent_after_all_and_resume_applies_it(repo, session, oth
     assert "without the work inside" in other.snap("push", "S", "--bundle", "../on.bundle", "--yes").out
 
 
+@pytest.mark.slow
 def test_it_passes_the_gate(repo, session, other):
     repo.write("sub/config.py", f"token = '{TOKEN}'\n")
     assert session.plan_push().findings == ()
@@ -62,6 +65,7 @@ def test_it_passes_the_gate(repo, session, other):
     assert TOKEN not in on_the_remote(repo)
 
 
+@pytest.mark.slow
 def test_resume_asks_for_the_inner_commit_that_the_work_builds_on(repo, session, other):
     repo.sh("git -C sub commit -qm unpushed b")
     assert "commits inside sub/ are not sent" in repo.snap("push", "--recurse-submodules", "--yes").out
@@ -69,6 +73,7 @@ def test_resume_asks_for_the_inner_commit_that_the_work_builds_on(repo, session,
     assert "git -C sub fetch" in refusal("head-differs", other.snaps.session("S").plan_resume).hint
 
 
+@pytest.mark.slow
 def test_elsewhere_an_inner_edit_after_the_tests_still_makes_them_stale(repo, session, other):
     repo.snap("test", "--", "true")
     repo.snap("push", "--yes")
@@ -80,6 +85,7 @@ def test_elsewhere_an_inner_edit_after_the_tests_still_makes_them_stale(repo, se
     assert other.snaps.session("S").report().test_evidence.changed_since == ("sub/",)
 
 
+@pytest.mark.slow
 def test_an_edit_tools_backup_of_an_inner_file_stays_too(repo):
     agent = Agent(repo)
     agent.prompt()

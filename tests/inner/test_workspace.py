@@ -24,6 +24,7 @@ def stored_blobs(home):
 
 
 @pytest.mark.parametrize("place", ["projects", "home"])
+@pytest.mark.slow
 def test_one_session_spans_the_repositories_and_copies_nothing_else(tmp_path, place):
     above = with_projects(tmp_path / place)
     agent = Agent(above)

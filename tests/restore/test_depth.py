@@ -11,6 +11,7 @@ def _remove_what_pytest_cannot(repo):
     repo.sh("rm -rf e a")
 
 
+@pytest.mark.slow
 def test_a_deep_file_is_deleted_and_comes_back(repo, session):
     session.backup(f"{DEEP}f")
     repo.sh(f"echo e/ > .git/info/exclude; mkdir -p {DEEP}; echo x > {DEEP}f")
@@ -19,6 +20,7 @@ def test_a_deep_file_is_deleted_and_comes_back(repo, session):
     assert repo.read(f"{DEEP}f") == "x\n"
 
 
+@pytest.mark.slow
 def test_a_deep_folder_gives_way_to_a_file_only_when_empty(repo, session):
     repo.sh(f"echo e/ > .git/info/exclude; rm a; mkdir -p a/{DEEP}; echo x > a/{DEEP}f")
     assert not_covered(rewind(repo)) == {"a"}
@@ -26,6 +28,7 @@ def test_a_deep_folder_gives_way_to_a_file_only_when_empty(repo, session):
     assert rewind(repo).written == ("a",)
 
 
+@pytest.mark.slow
 def test_a_snapshot_that_holds_a_deep_file_gives_it_back(repo, session):
     repo.sh(f"mkdir -p {DEEP}; echo x > {DEEP}f")
     record_everything(repo)
@@ -34,6 +37,7 @@ def test_a_snapshot_that_holds_a_deep_file_gives_it_back(repo, session):
     assert repo.read(f"{DEEP}f") == "x\n"
 
 
+@pytest.mark.slow
 def test_deep_ignore_rules_do_not_stop_a_plan(repo, session):
     repo.sh(f"echo f > .gitignore; mkdir -p {DEEP}; touch {DEEP}f {DEEP}.gitignore")
     assert session.plan_rewind("pre").no_longer_ignored == (f"{DEEP}f",)

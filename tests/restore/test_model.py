@@ -38,6 +38,7 @@ def reversed_change(present, before, after):
 
 
 @pytest.mark.parametrize(("seed", "inner"), [(0, ()), (1, ()), (2, ()), (3, INNER), (4, INNER)])
+@pytest.mark.slow
 def test_files_match_the_model_and_nothing_replaced_is_lost(repo, snaps, seed, inner):
     rng = random.Random(seed)
     if inner:

@@ -31,6 +31,7 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 def test_thirty_iterations_give_thirty_rows_and_the_breaker_stands_out(repo):
     text = repo.snap("run", "-s", "night", "--", sys.executable, "-c", LOOP).out
     assert [line.split()[0] for line in text.splitlines() if "broke the tests" in line] == ["i17"]

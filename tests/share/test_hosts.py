@@ -28,6 +28,7 @@ def refuse(origin, leaf):
 
 
 @pytest.mark.parametrize("leaf", ["log", "briefs", "post", "snapshots"])
+@pytest.mark.slow
 def test_a_push_in_steps_may_stop_anywhere(repo, whole, origin, other, leaf):
     refuse(origin, leaf)
     refusal("remote-refused", push, repo)
@@ -41,6 +42,7 @@ def test_a_push_in_steps_may_stop_anywhere(repo, whole, origin, other, leaf):
 
 
 @pytest.mark.parametrize("leaf", ["log", "briefs", "post", "snapshots"])
+@pytest.mark.slow
 def test_so_may_a_deletion(repo, whole, origin, other, leaf):
     push(repo)
     refuse(origin, leaf)
@@ -52,6 +54,7 @@ def test_so_may_a_deletion(repo, whole, origin, other, leaf):
 
 
 @pytest.mark.parametrize("unborn", [False, True])
+@pytest.mark.slow
 def test_a_host_that_wants_the_users_identity(repo, origin, other, unborn):
     check = 'git log --format="%ae%n%ce" "$3" | grep -qv tester@ && echo invalid committer && exit 1; exit 0'
     hook(origin, "update", check)
@@ -71,6 +74,7 @@ def test_a_host_that_wants_the_users_identity(repo, origin, other, unborn):
     assert "tester" not in repo.git("log", "-1", "--format=%ce", "snapshots/S/post")
 
 
+@pytest.mark.slow
 def test_a_later_push_is_small_without_grafts(repo, session, origin, tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/git").write_text(f'#!/bin/sh\nunset GIT_GRAFT_FILE\nexec {shutil.which("git")} "$@"\n')
@@ -90,6 +94,7 @@ def test_a_later_push_is_small_without_grafts(repo, session, origin, tmp_path, m
 
 
 @pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.slow
 def test_more_sessions_than_fit_one_step(repo, origin, other, monkeypatch, linked):
     monkeypatch.setattr(pushing, "MOST_SPELLED_OUT", 2)
     monkeypatch.setattr(transport, "_MOST_FETCHED_BY_NAME", 2)
@@ -112,6 +117,7 @@ def test_more_sessions_than_fit_one_step(repo, origin, other, monkeypatch, linke
 
 
 @pytest.mark.parametrize("briefs_only", [False, True])
+@pytest.mark.slow
 def test_recording_goes_on_while_a_fetch_checks(repo, whole, other, monkeypatch, briefs_only):
     push(repo, briefs_only=briefs_only)
     adopt = fetching.adopt
@@ -127,6 +133,7 @@ def test_recording_goes_on_while_a_fetch_checks(repo, whole, other, monkeypatch,
     assert refs(other, "refs/snapshots/S") == ["S/log", "S/pre"] and other.snaps.fsck().ok
 
 
+@pytest.mark.slow
 def test_a_large_file_that_is_no_bundle_is_not_read(repo):
     with open(repo.path.parent / "image", "wb") as file:
         file.truncate(1 << 30)

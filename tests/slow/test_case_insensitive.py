@@ -7,10 +7,10 @@ import subprocess
 import pytest
 
 from tests.share.sharing import origin_of, save
-from tests.slow.asking import slow
+from tests.slow.programs import needs
 from tests.support import Repo
 
-pytestmark = slow("mkfs.exfat", "mount.exfat-fuse", "losetup")
+pytestmark = needs("mkfs.exfat", "mount.exfat-fuse", "losetup")
 
 
 def _set_up(*command):

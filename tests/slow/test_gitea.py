@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from tests.share.sharing import save
-from tests.slow.asking import slow
+from tests.slow.programs import needs
 
-pytestmark = slow("gitea")
+pytestmark = needs("gitea")
 
 _NOBODY = 65534
 _SETTINGS = """\

@@ -1,10 +1,7 @@
 """More sessions than a command line can name."""
 
 from tests.share.sharing import fetch, origin_of, push
-from tests.slow.asking import slow
 from tests.slow.many import copy_session
-
-pytestmark = slow()
 
 
 def test_thousands_of_sessions_travel(repo, session):

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.slow.asking import slow
 from tests.slow.browsers import chromium, firefox
+from tests.slow.programs import needs
 from tests.support import BRIEF
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)<\\script>"
@@ -45,7 +45,7 @@ def follow_the_flag(browser):
 
 @pytest.mark.parametrize(
     "start",
-    [pytest.param(chromium, marks=slow("chromium")), pytest.param(firefox, marks=slow("firefox-esr"))],
+    [pytest.param(chromium, marks=needs("chromium")), pytest.param(firefox, marks=needs("firefox-esr"))],
 )
 def test_reading_copying_and_filtering(page, tmp_path, start):
     with start(tmp_path / "profile") as browser:
@@ -76,7 +76,7 @@ def test_reading_copying_and_filtering(page, tmp_path, start):
         )
 
 
-@slow("chromium")
+@needs("chromium")
 def test_offline_in_the_dark_and_without_scripts(page, tmp_path):
     with chromium(tmp_path / "profile") as browser:
         browser.open(page, scheme="dark")

@@ -20,6 +20,7 @@ def _scratch_stays_here(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", SCENES)
+@pytest.mark.slow
 def test_a_kill_at_any_step_loses_nothing(repo, tmp_path, name):
     stage = Stage(repo, name)
     victim = stage.copy(tmp_path / "victim")

@@ -15,6 +15,7 @@ WRITERS = list(SCENES) if EXHAUSTIVE else ["backup", "rewind"]
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_loses_nothing(repo, small_disk, name):
     stage, filler, failures = Stage(repo, name), small_disk / "filler", 0
     for pages in range(0, 200, 4 if EXHAUSTIVE else 12):

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.support import BRIEF, Repo
 from tests.survival.damage import PRIVATE, ids, overwrite
 from tests.survival.forking import EXHAUSTIVE, needs_linux, run_until
@@ -17,6 +19,7 @@ def test_objects_are_flushed_before_they_are_named(repo, session):
     assert "replace" not in steps[ref_update:]
 
 
+@pytest.mark.slow
 def test_repair_mends_the_loss_of_any_one_file(repo, tmp_path):
     def stored():
         patterns = ("objects/??/*", "refs/*/*/*", "refs/notes/*")

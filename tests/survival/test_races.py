@@ -68,6 +68,7 @@ def assert_nothing_lost(repo, written):
 
 
 @pytest.mark.parametrize("opened", [True, False], ids=["open", "none open yet"])
+@pytest.mark.slow
 def test_writers_in_one_session(repo, opened):
     if opened:
         repo.snaps.pre()
@@ -75,6 +76,7 @@ def test_writers_in_one_session(repo, opened):
     assert len(repo.snaps.sessions()) == 1
 
 
+@pytest.mark.slow
 def test_writers_across_work_trees(repo):
     trees = [repo]
     for name in ("one", "two", "three", "four"):
@@ -84,6 +86,7 @@ def test_writers_across_work_trees(repo):
     assert len(repo.snaps.sessions()) == len(trees)
 
 
+@pytest.mark.slow
 def test_threads_share_one_snapshots_object(repo, snaps):
     session = snaps.session()
 

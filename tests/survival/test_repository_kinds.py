@@ -32,6 +32,7 @@ def make_clone(seed, name, options, script):
 
 
 @pytest.mark.parametrize("kind", [pytest.param(kind, marks=MARKS.get(kind, ())) for kind in KINDS])
+@pytest.mark.slow
 def test_the_whole_journey(tmp_path, kind):
     init, options, script = KINDS[kind]
     seed = Repo.create(tmp_path / "seed", *init.split())

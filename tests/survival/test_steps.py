@@ -62,6 +62,7 @@ def judge(repo, users_state):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_kill_during_a_hook_loses_no_step(repo, tmp_path, kind):
     staged(repo, kind)
     victim = copy(repo, tmp_path / "victim")
@@ -75,6 +76,7 @@ def test_a_kill_during_a_hook_loses_no_step(repo, tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS if EXHAUSTIVE else KINDS[1:])
+@pytest.mark.slow
 def test_a_full_disk_during_a_hook_is_told_and_loses_no_step(repo, small_disk, kind):
     staged(repo, kind)
     filler, failures = small_disk / "filler", 0

@@ -172,6 +172,7 @@ def test_a_break_is_laid_on_the_whole_untested_span(agent):
     assert agent.session.report().verdict.reasons == ("broke in @2 or @3; @2 was not tested",)
 
 
+@pytest.mark.slow
 def test_the_four_tricks_of_a_long_loop_are_on_the_first_screen(repo):
     lines = [f"    def test_{name}(self): self.fail()\n" for name in ("one", "two", "three")]
     repo.write("test_x.py", SUITE.partition("    def test_hard")[0] + "".join(lines))

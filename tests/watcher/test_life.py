@@ -65,6 +65,7 @@ def loaded_by(repo, *args, **options):
     return set(repo.python(script, **options).out.split())
 
 
+@pytest.mark.slow
 def test_the_client_loads_next_to_nothing(repo, pid, claude):
     bare = set(repo.python("import sys; print(*sys.modules)").out.split())
     event = claude.payload("UserPromptSubmit", prompt="go")
@@ -74,6 +75,7 @@ def test_the_client_loads_next_to_nothing(repo, pid, claude):
     assert repo.snaps.session().records(kind="turn") and repo.snaps.session().records(kind="checkpoint")
 
 
+@pytest.mark.slow
 def test_commands_print_the_same_through_it(repo, pid):
     repo.git("config", "color.snap", "always")
     repo.snap("checkpoint", "-m", "first")
@@ -90,6 +92,7 @@ def test_commands_print_the_same_through_it(repo, pid):
     assert "\x1b[" in with_it[0].out and not is_alive(pid)
 
 
+@pytest.mark.slow
 def test_a_long_path_and_a_linked_work_tree(repo):
     linked = Repo(repo.path.parent / ("long" * 40))
     repo.git("worktree", "add", "-q", str(linked.path))
@@ -97,6 +100,7 @@ def test_a_long_path_and_a_linked_work_tree(repo):
     assert "gitsnap.errors" not in loaded_by(linked, "checkpoint")
 
 
+@pytest.mark.slow
 def test_twenty_hooks_start_one_watcher_which_ends_with_their_sessions(repo, claude):
     repo.git("config", "snap.watcher", "true")
     with ThreadPoolExecutor(20) as pool:  # each returns only once nobody holds its output open
@@ -112,6 +116,7 @@ def test_twenty_hooks_start_one_watcher_which_ends_with_their_sessions(repo, cla
     assert "its sessions had ended" in repo.snap("status").out
 
 
+@pytest.mark.slow
 def test_hooks_start_none_if_it_is_turned_off(repo, claude):
     repo.git("config", "snap.watcher", "false")
     claude.start()
@@ -119,6 +124,7 @@ def test_hooks_start_none_if_it_is_turned_off(repo, claude):
     assert repo.snap("status", "--json").json["watcher"]["running"] is False
 
 
+@pytest.mark.slow
 def test_one_that_hooks_started_ends_when_idle_or_too_late(repo, session):
     script = """
 from gitsnap.watcher import server
@@ -131,6 +137,7 @@ print(server.watch_here(".", print, for_hooks=True))"""
 
 
 @pytest.mark.parametrize("fate", ["moved", "moved above", "deleted", "killed"])
+@pytest.mark.slow
 def test_it_does_not_outlive_its_work_tree(tmp_path, fate):
     repo = Repo.create(tmp_path / "above/work")
     pid = repo.snaps.watch().pid
@@ -148,6 +155,7 @@ def test_it_does_not_outlive_its_work_tree(tmp_path, fate):
         assert repo.snaps.watch().last_stop
 
 
+@pytest.mark.slow
 def test_one_of_another_version_records_nothing_and_ends(repo, session):
     script = """
 from gitsnap.watcher import protocol, server
@@ -160,6 +168,7 @@ server.watch_here(".", print, for_hooks=True)"""
     assert len(session.records(kind="checkpoint")) == 1 and "version" in watcher(repo).last_stop
 
 
+@pytest.mark.slow
 def test_a_client_that_stopped_waiting_is_not_served_later(repo, session, pid):
     os.kill(pid, signal.SIGSTOP)
     script = """
@@ -194,6 +203,7 @@ def _test(repo, claude, number):
     ("act", "number"),
     [*((act, signal.SIGKILL) for act in (_checkpoint, _backup, _turn, _test)), (_backup, signal.SIGSTOP)],
 )
+@pytest.mark.slow
 def test_killed_or_stopped_at_any_point_each_record_is_made_once(repo, claude, tmp_path, act, number):
     repo.git("config", "snap.watcher", "false")
     claude.prompt("go")
