@@ -40,7 +40,7 @@ def lost_records(event: Event, environment: Environment) -> str:
             note.remove()
         if is_gone:
             return (
-                f"git snap: {os.path.dirname(store)} was deleted or moved, with this conversation's records."
+                f"git snap: {store} was deleted or moved, with this conversation's records."
                 f" While {root} has no repository, nothing is recorded there until you run: git snap pre"
             )
     return ""

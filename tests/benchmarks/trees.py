@@ -71,6 +71,7 @@ class Tree:
         return sh(script, self.path)
 
     def reset(self):
+        shutil.rmtree(self.path.parent / "home/.local/share/gitsnap", ignore_errors=True)
         self.sh(
             "git for-each-ref --format='delete %(refname)' refs/snapshots refs/notes | git update-ref --stdin"
         )

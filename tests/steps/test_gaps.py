@@ -26,7 +26,7 @@ def warnings_of_two_turns(folder):
 def test_a_deleted_repository_is_told_once(repo, agent, command):
     agent.shell(command)
     (told,) = agent.warnings + warnings_of_two_turns(repo.path)
-    assert f"{repo.path}/.git was deleted" in told
+    assert f"{repo.path}/.git/gitsnap was deleted" in told
 
 
 def test_an_ignored_folder_is_told_once(repo):
