@@ -15,10 +15,11 @@ from gitsnap.sessions.incoming import split_changes
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import FileStep, StepLog, StepPart
 from gitsnap.store.session import StoredSession
-from gitsnap.store.steps import AGENT, OUTSIDE, UNCERTAIN, append_steps
+from gitsnap.store.steps import AGENT, INCOMING, OUTSIDE, UNCERTAIN, append_steps
 
 _DISCARDING = r"\bgit\b[^|;&\n]*\b(reset|clean|checkout|restore|switch|stash +(drop|clear))\b"
 _STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?! +(list|show|pop|apply)\b)(?!.*\b(drop|clear)\b)"
+_SQUASHING = r"\bgit\b[^|;&\n]*\b(merge|pull)\b[^|;&\n]*--squash\b"
 _MOST_LABEL = 200
 _MOST_COMMITS = 20
 # They are rebuilt from the project, so nobody misses them.
@@ -97,6 +98,8 @@ def _steps(
         lapsed = (
             () if owner == AGENT or overruling or others_ran else activity.lapsed(conversation, change.path)
         )
+        if re.search(_SQUASHING, label):  # neither HEAD nor its reflog shows what that brought
+            overruling = INCOMING
         owner = overruling if overruling and owner != OUTSIDE else owner
         if owner == OUTSIDE and any(activity.calls[key].may_linger for key in lapsed):
             owner = UNCERTAIN

@@ -61,6 +61,16 @@ def test_what_a_pull_brings_stays_although_the_same_call_edits_it(repo, agent, p
     assert (repo.git("status", "--porcelain"), repo.read("theirs")) == ("", "t\n")
 
 
+@pytest.mark.parametrize("then", ["true", "git commit -qm squashed"])
+def test_what_a_squashed_merge_brings_stays(repo, agent, then):
+    teammate_pushes(repo, "echo t >theirs")
+    agent.shell(f"git pull -q --squash --no-rebase; {then}")
+    agent.write("new", "1")
+    agent.stop()
+    agent.undo()
+    assert repo.exists("theirs") and not repo.exists("new")
+
+
 def test_the_agents_own_commit_is_its_work_even_through_a_rebase(repo, agent):
     teammate_pushes(repo, "echo t >theirs")
     agent.shell("echo mine >b; git commit -qam mine; git pull -q --rebase")
