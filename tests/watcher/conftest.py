@@ -21,4 +21,6 @@ def resident(repo, session):
 @pytest.fixture
 def pid(repo, session):
     """Of a watcher that the user started."""
-    return repo.snaps.watch().pid
+    started = repo.snaps.watch()
+    repo.snap("checkpoint")  # records nothing, and is answered once the first scan is over
+    return started.pid

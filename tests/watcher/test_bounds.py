@@ -108,7 +108,6 @@ FILTER = "git config filter.x.clean 'touch {}; cat'; echo '* filter=x' >.gitattr
 
 
 def test_it_runs_no_program_that_was_configured_after_its_start(repo, pid):
-    repo.snap("checkpoint")  # answered only once its first scan is over
     repo.sh(FILTER.format("ran"))
     until(lambda: not is_alive(pid))
     assert not repo.exists("ran") and "filter" in repo.snaps.status().watcher.last_stop

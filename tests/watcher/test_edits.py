@@ -55,9 +55,10 @@ def test_with_only_watch_and_an_editor_an_edit_comes_back(repo):
             repo.sh("echo precious >>a; mkdir new; echo too >new/file")
             until(lambda: sum(len(step.files) for step in steps(repo, name)) == 2)
             assert repo.git("log", "--all", "--oneline") == before and not repo.has_blob("a\nprecious\n")
-            repo.sh("git checkout -q .; git clean -qfd")
+            edits = len(steps(repo, name))
+            repo.sh("git checkout -q .; git clean -qfd")  # one step or two
             until(lambda: sum(len(step.files) for step in steps(repo, name)) == 4)
-            a_minute_on = {"GIT_TEST_DATE_NOW": str(steps(repo, name)[-1].time // 1000 + 59)}
+            a_minute_on = {"GIT_TEST_DATE_NOW": str(steps(repo, name)[edits].time // 1000 + 59)}
             repo.snap("rewind", "--at", "1 minute ago", "--yes", env=a_minute_on)
         finally:
             watcher.send_signal(signal.SIGINT)
