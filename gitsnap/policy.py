@@ -208,7 +208,7 @@ def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def is_secret_name(path: str) -> bool:
-    """Whether a file with this path often holds credentials."""
+    """Return whether a file with this path often holds credentials."""
     lowered = f"/{path.lower()}"
     folder, _, name = lowered.rpartition("/")
     return (
@@ -222,7 +222,7 @@ def is_secret_name(path: str) -> bool:
 
 
 def is_sensitive_settings(path: str) -> bool:
-    """Whether this secret-like name is one that is also committed with no credentials in it."""
+    """Return whether this secret-like name is one that is also committed with no credentials in it."""
     return f"/{path.lower()}".endswith(_SENSITIVE_SETTINGS)
 
 
@@ -236,7 +236,7 @@ def _folded(path: str) -> str:
 
 
 def is_safe_path(path: str) -> bool:
-    """Whether it stays inside the work tree and out of `.git`, on any file system."""
+    """Return whether it stays inside the work tree and out of `.git`, on any file system."""
     if "\0" in path or any(part in ("", ".", "..") for part in path.split("/")):
         return False
     folded = _folded(path)
@@ -244,7 +244,7 @@ def is_safe_path(path: str) -> bool:
 
 
 def fsck_inspects(path: str) -> bool:
-    """Whether git's fsck has rules for the content or type of something with this name."""
+    """Return whether git's fsck has rules for the content or type of something with this name."""
     folded = _folded(path)
     return ".gitmodules" in folded or ".gitattributes" in folded or ("~" in folded and "gi" in folded)
 

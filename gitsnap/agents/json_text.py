@@ -39,7 +39,7 @@ def _members(text: str) -> Iterator[_Member]:
 
 
 def with_member(text: str, key: str, value: dict[str, Any]) -> str:
-    """An empty `value` removes the member."""
+    """Set a member, or remove it if `value` is empty."""
     if value == read_member(text, key):
         return text
     text = text if text.strip() else "{}\n"
