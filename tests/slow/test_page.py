@@ -1,6 +1,7 @@
 """The HTML report in real browsers."""
 
 import sys
+import time
 
 import pytest
 
@@ -37,10 +38,26 @@ def text(browser, selector):
     return browser.value(f"document.querySelector({selector!r}).innerText")
 
 
+def wait_until(browser, expression):
+    """A browser answers a click before it has done what the click asks for."""
+    deadline = time.monotonic() + 60
+    while not browser.value(expression):
+        assert time.monotonic() < deadline, expression
+        time.sleep(0.05)
+
+
 def follow_the_flag(browser):
     browser.click("#flags li span a")
-    assert "@pytest.mark.skip" in text(browser, "#at-2 .hunk:target")
-    assert browser.value(IN_SIGHT.format("document.querySelector(':target')"))
+    wait_until(browser, "!!document.querySelector('#at-2 .hunk:target')?.innerText.includes('mark.skip')")
+    wait_until(browser, IN_SIGHT.format("document.querySelector(':target')"))
+
+
+def copy(browser, button):
+    """Click a button, and wait until it has said that it copied, which it does only for a moment."""
+    watch = "new MutationObserver(() => b.dataset.said ||= b.textContent).observe(b, {childList: true})"
+    browser.value(f"(b => !{watch})(document.querySelector({button!r}))")
+    browser.click(button)
+    wait_until(browser, f"document.querySelector({button!r}).dataset.said == 'Copied'")
 
 
 @pytest.mark.parametrize(
@@ -61,9 +78,9 @@ def test_reading_copying_and_filtering(page, tmp_path, start):
 
         browser.click("#at-2 > summary")  # a link opens again what the reader has closed
         follow_the_flag(browser)
-        browser.click("#at-2 .command button")
+        copy(browser, "#at-2 .command button")
         browser.paste("#filter")
-        assert browser.value("document.querySelector('#filter').value") == "git snap undo S/@2"
+        wait_until(browser, "document.querySelector('#filter').value == 'git snap undo S/@2'")
         assert "No path matches" in text(browser, "#files")
 
         browser.open(page, width=360)
@@ -94,4 +111,4 @@ def test_offline_in_the_dark_and_without_scripts(page, tmp_path):
         assert "git snap undo S/@2" in text(browser, "#at-2") and "Copy" not in text(browser, "#at-2")
         follow_the_flag(browser)
         browser.click("#files .file summary")
-        assert "@pytest.mark.skip" in text(browser, "#files")
+        wait_until(browser, "document.querySelector('#files').innerText.includes('@pytest.mark.skip')")
