@@ -7,15 +7,15 @@ import os
 import stat
 from binascii import unhexlify
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from dulwich.errors import ObjectFormatException
 from dulwich.object_format import get_object_format
-from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree, parse_tree, sorted_tree_items
+from dulwich.objects import Commit, ObjectID, parse_tree, sorted_tree_items
 
 from gitsnap.git.process import Git, lines_of, quoted
 from gitsnap.git.reader import RawObject, Reader, damaged
-from gitsnap.git.writer import Writer
+from gitsnap.git.writer import NewObject, Writer
 from gitsnap.system.temporary import temporary_folder
 
 FILE, EXECUTABLE, SYMLINK, GITLINK, TREE = 0o100644, 0o100755, 0o120000, 0o160000, 0o040000
@@ -44,6 +44,12 @@ def git_mode(file_mode: int) -> int:
     return EXECUTABLE if file_mode & 0o100 else FILE
 
 
+def _links(commit: RawObject) -> CommitLinks:
+    fields = commit.data.partition(b"\n\n")[0].decode("ascii", "replace").split("\n")
+    parents = tuple(line[7:] for line in fields if line.startswith("parent "))
+    return CommitLinks(commit.oid, fields[0].removeprefix("tree "), parents)
+
+
 class Objects:
     """An object database. New objects are held until `flush`; only trees can be read back before that."""
 
@@ -54,8 +60,9 @@ class Objects:
         self.reader = Reader(git)
         self.writer = Writer(git, folder, self.format, durable=durable)
         self.identity = IDENTITY
-        self.empty_tree = Tree().get_id(self.format).decode()
+        self.empty_tree = NewObject(b"tree", b"").oid(self.format)
         self._trees: dict[str, bytes] = {self.empty_tree: b""}
+        self.opened: dict[str, Any] = {}  # what callers made of some trees, which is forgotten with those
         self._refs_packed = self._when_refs_were_packed()
 
     def _when_refs_were_packed(self) -> int:
@@ -71,7 +78,7 @@ class Objects:
     def forget_trees(self, beyond_bytes: int = 0) -> None:
         """Empty the cache of trees if it is that large, since it would grow with every request."""
         if sum(map(len, self._trees.values())) > beyond_bytes:
-            self._trees = {self.empty_tree: b""}
+            self._trees, self.opened = {self.empty_tree: b""}, {}
 
     def flush(self) -> None:
         self.writer.flush()
@@ -80,7 +87,7 @@ class Objects:
         return next(self.reader.read([name]))
 
     def blob_id(self, data: bytes) -> str:
-        return Blob.from_string(data).get_id(self.format).decode()
+        return NewObject(b"blob", data).oid(self.format)
 
     def blob(self, oid: str) -> bytes:
         """Return a blob's content, checked against its id, which git does not do when it reads."""
@@ -127,19 +134,20 @@ class Objects:
             self._trees[tree] = found.data
 
     def commit(self, name: str) -> CommitLinks | None:
+        return self.commits([name])[0]
+
+    def commits(self, names: Sequence[str]) -> list[CommitLinks | None]:
         # A running git can miss a rewrite of packed-refs that keeps its size, inode and second.
-        if name.startswith("refs/") and (packed := self._when_refs_were_packed()) != self._refs_packed:
+        of_refs = any(name.startswith("refs/") for name in names)
+        if of_refs and (packed := self._when_refs_were_packed()) != self._refs_packed:
             self._refs_packed = packed
             self.reader.close()
-        found = self.find(name)
-        if found is None or found.kind != "commit":
-            return None
-        fields = found.data.partition(b"\n\n")[0].decode("ascii", "replace").split("\n")
-        parents = tuple(line[7:] for line in fields if line.startswith("parent "))
-        return CommitLinks(found.oid, fields[0].removeprefix("tree "), parents)
+        return [
+            _links(found) if found and found.kind == "commit" else None for found in self.reader.read(names)
+        ]
 
     def add_blob(self, data: bytes) -> str:
-        return self.writer.add(Blob.from_string(data))
+        return self.writer.add(NewObject(b"blob", data))
 
     def add_tree(self, listing: Listing) -> str:
         entries = sorted_tree_items(cast("dict[bytes, tuple[int, ObjectID]]", listing), False)
@@ -149,7 +157,7 @@ class Objects:
         )
 
     def _add_encoded_tree(self, data: bytes) -> str:
-        written = self.writer.add(ShaFile.from_raw_string(Tree.type_num, data, object_format=self.format))
+        written = self.writer.add(NewObject(b"tree", data))
         self._trees[written] = data
         return written
 
@@ -174,7 +182,7 @@ class Objects:
         commit.author_time = commit.commit_time = seconds
         commit.author_timezone = commit.commit_timezone = 0
         commit.message = message.replace("\0", "").encode(errors="replace") + b"\n"
-        return self.writer.add(commit)
+        return self.writer.add(NewObject(b"commit", commit.as_raw_string()))
 
     def expire(self, oid: str) -> None:
         """Date a loose object back, so that git's next gc drops it if nothing refers to it."""

@@ -4,11 +4,11 @@ import contextlib
 import errno
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError, from_os_error
-from gitsnap.git.process import Git, failure, lines_of
+from gitsnap.git.process import Git, failure, finish, lines_of
 from gitsnap.system.writing import free_bytes
 
 # Git holds a ref's lock for milliseconds, so one this old was left by a crash.
@@ -32,11 +32,16 @@ def list_refs(git: Git, *patterns: str) -> dict[str, str]:
     return dict(line.split(" ") for line in listing.split("\n") if line)
 
 
-def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) -> None:
-    """Move all the refs or none. Hold the store's lock: only then can a ref's lock file be judged stale."""
+def move_refs(
+    git: Git, common_dir: str, moves: Sequence[Move], *, lock: int, prepare: Callable[[], None] = lambda: None
+) -> None:
+    """Call `prepare`, while git starts, and then move all the refs or none.
+
+    Hold the store's lock: only then can a ref's lock file be judged stale.
+    """
     commands = [_command(move) for move in moves if move.old != move.new]
     if not commands:
-        return
+        return prepare()
     git = git.with_config("core.logAllRefUpdates=false")  # a reflog would keep purged records alive
     git = git.with_config("core.fsyncMethod=fsync")  # on macOS, git's default stops at the drive's cache
     if sum(move.old is None for move in moves) > _MOST_FLUSHED:
@@ -45,9 +50,11 @@ def move_refs(git: Git, common_dir: str, moves: Sequence[Move], *, lock: int) ->
     while True:
         # Without the closing `commit`, input cut short by a crash is rolled back.
         feed = lines_of(["start", *commands, "commit"])
-        result = git.attempt("update-ref", "--no-deref", "--stdin", feed=feed, outlive_with=lock)
+        with git.start("update-ref", "--no-deref", "--stdin", outlive_with=lock) as process:
+            prepare()
+            result = finish(process, feed)
         if result.code == 0:
-            return
+            return None
         if "but expected" in result.err or "already exists" in result.err:
             raise SnapError("ref-moved", "a snapshot ref was moved by another program", "try again")
         if "couldn't write" in result.err and free_bytes(common_dir) < 1 << 20:  # git does not say why

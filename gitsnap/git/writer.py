@@ -1,7 +1,7 @@
 """Putting objects on disk: a few as loose files, many as one pack, flushed before any ref names them.
 
-dulwich encodes them. Its DiskObjectStore is not used: importing it costs more than a whole backup,
-and it trusts an existing empty file.
+dulwich's DiskObjectStore is not used: importing it costs more than a whole backup, and it trusts an existing
+empty file.
 """
 
 import contextlib
@@ -10,10 +10,9 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
 from dulwich.object_format import ObjectFormat
-from dulwich.objects import ShaFile
 
 from gitsnap.git.loose import verified_kind
 from gitsnap.git.process import Git, failure, finish
@@ -28,7 +27,24 @@ _MOST_HELD_BYTES = 16 << 20
 _FAST = 1
 _WORTH_A_THREAD = 24
 
-_Draft = tuple[str, ShaFile]
+_PACK_TYPES = {b"commit": 1, b"tree": 2, b"blob": 3}
+
+
+class NewObject(NamedTuple):
+    kind: bytes
+    data: bytes
+
+    def header(self) -> bytes:
+        return b"%b %d\0" % (self.kind, len(self.data))
+
+    def oid(self, object_format: ObjectFormat) -> str:
+        digest = object_format.hash_func()
+        digest.update(self.header())
+        digest.update(self.data)
+        return str(digest.hexdigest())
+
+
+_Draft = tuple[str, NewObject]
 
 
 class Writer:
@@ -37,7 +53,7 @@ class Writer:
         self._folder = folder
         self._format = object_format
         self._durable = durable
-        self._held: dict[str, ShaFile] = {}
+        self._held: dict[str, NewObject] = {}
         self._held_bytes = 0
         self._pack: IO[bytes] | None = None
         self._packed: set[str] = set()
@@ -69,14 +85,14 @@ class Writer:
             return False
         return True
 
-    def add(self, item: ShaFile) -> str:
-        oid = item.get_id(self._format).decode()
+    def add(self, item: NewObject) -> str:
+        oid = item.oid(self._format)
         queued = oid in self._held or oid in self._packed
         if queued or (self.freshen(oid) and not self.remove_if_damaged(oid)):
             return oid
         self._held[oid] = item
-        self._held_bytes += item.raw_length()
-        self.bytes_added += item.raw_length()
+        self._held_bytes += len(item.data)
+        self.bytes_added += len(item.data)
         if self._held_bytes > _MOST_HELD_BYTES:
             self._spill()
         return oid
@@ -138,7 +154,7 @@ class Writer:
     def _write_drafts(self, items: list[_Draft], mode: int) -> None:
         for draft, item in items:
             with open(draft, "xb") as file:
-                file.write(item.as_legacy_object(_FAST))
+                file.write(zlib.compress(item.header() + item.data, _FAST))
                 file.flush()
                 os.fchmod(file.fileno(), mode)
                 if self._durable:
@@ -160,7 +176,7 @@ class Writer:
             write_pack_header(self._pack.write, 0)
         for item in self._held.values():
             write_pack_object(
-                self._pack.write, item.type_num, item.as_raw_chunks(), self._format, compression_level=_FAST
+                self._pack.write, _PACK_TYPES[item.kind], [item.data], self._format, compression_level=_FAST
             )
         self._packed.update(self._held)
         self._held, self._held_bytes = {}, 0

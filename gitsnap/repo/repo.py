@@ -157,8 +157,7 @@ class Repo:
 
     def move_refs(self, store: Store, moves: Sequence[Move]) -> None:
         """Write out a store's new objects, then move its refs in one transaction. Call with `lock` held."""
-        store.objects.flush()
-        move_refs(store.git, store.path, moves, lock=self.lock.descriptor)
+        move_refs(store.git, store.path, moves, lock=self.lock.descriptor, prepare=store.objects.flush)
 
     def prepare_to_record(self) -> None:
         """Create what recording needs, or fail early and clearly where nothing can be written."""

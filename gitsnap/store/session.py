@@ -74,10 +74,7 @@ class StoredSession:
         if not repo.shared.exists:
             return None
         try:
-            objects = repo.shared.objects
-            shelves = {
-                leaf: shelf for leaf in SHELVES if (shelf := Shelf.open(objects, session_ref(name, leaf)))
-            }
+            shelves = Shelf.open_all(repo.shared.objects, {leaf: session_ref(name, leaf) for leaf in SHELVES})
             return cls(repo, name, newest_header(shelves), shelves) if shelves else None
         except SnapError as error:
             raise in_session(name, error) from None
@@ -105,9 +102,8 @@ class StoredSession:
     def private_shelves(self) -> dict[str, Shelf]:
         if not self.repo.private.exists:
             return {}
-        objects = self.repo.private.objects
-        shelves = ((leaf, Shelf.open(objects, session_ref(self.uid, leaf))) for leaf in PRIVATE_SHELVES)
-        return {leaf: shelf for leaf, shelf in shelves if shelf}
+        refs = {leaf: session_ref(self.uid, leaf) for leaf in PRIVATE_SHELVES}
+        return Shelf.open_all(self.repo.private.objects, refs)
 
     def holding(self, leaf: str) -> list[Shelf]:
         """Return the shelves with records of their own. The private log holds only annexes."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import cast
 
@@ -17,6 +17,7 @@ from gitsnap.store.records import Detail, Header, Stamp
 
 HEADER_NAME = "session.msgpack"
 _MARK_BYTES = 4
+_MOST_KEPT_OPEN = 16
 _TRAIL_MARKS = 64
 _RECORD_NAME = rb"\d{8}T\d{6}-[0-9a-f]{6}\.msgpack"
 
@@ -25,6 +26,13 @@ def unpack_found(found: RawObject | None, what: str) -> Fields:
     if found is None or found.kind != "blob":
         raise damaged(f"{what} is missing or corrupt")
     return unpack(found.data)
+
+
+def _present_commits(objects: Objects, names: Mapping[str, str]) -> dict[str, CommitLinks | None]:
+    found = dict(zip(names, objects.commits(list(names.values())), strict=True))
+    # A writer may replace the commit, and have it pruned, at any moment after the ref is read.
+    missing = [key for key, links in found.items() if links is None]
+    return found | dict(zip(missing, objects.commits([names[key] for key in missing]), strict=True))
 
 
 class StoredRecord:
@@ -85,16 +93,29 @@ class Shelf:
 
     @classmethod
     def open(cls, objects: Objects, name: str) -> Shelf | None:
-        # A writer may replace the commit, and have it pruned, at any moment after the ref is read.
-        links = objects.commit(name) or objects.commit(name)
-        while links is not None:
-            try:
-                return cls(objects, links)
-            except SnapError:
-                stale, links = links, objects.commit(name) or objects.commit(name)
-                if links == stale:
-                    raise
-        return None
+        return cls.open_all(objects, {name: name}).get(name)
+
+    @classmethod
+    def open_all(cls, objects: Objects, names: Mapping[str, str]) -> dict[str, Shelf]:
+        """Open those of the named commits that exist, each under its key."""
+        shelves = {}
+        for key, links in _present_commits(objects, names).items():
+            name = names[key]
+            while links is not None:
+                known = objects.opened.get(name)
+                try:
+                    shelf = known if known and known.commit == links.oid else cls(objects, links)
+                except SnapError:
+                    stale, links = links, _present_commits(objects, {key: name})[key]
+                    if links == stale:
+                        raise
+                else:
+                    shelves[key] = shelf
+                    if len(objects.opened) > _MOST_KEPT_OPEN:
+                        objects.opened.clear()
+                    objects.opened[name] = shelf
+                    break
+        return shelves
 
     @cached_property
     def listing(self) -> Listing:

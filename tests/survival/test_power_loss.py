@@ -14,7 +14,7 @@ def test_objects_are_flushed_before_they_are_named(repo, session):
     before = set(repo.path.glob(".git/objects/*/*"))
     steps = run_until(lambda: session.backup("label", content=b"new"))
     written = set(repo.path.glob(".git/objects/*/*")) - before
-    first_rename, ref_update = steps.index("replace"), len(steps) - steps[::-1].index("fork_exec")
+    first_rename, ref_update = steps.index("replace"), len(steps) - steps[::-1].index("write")
     assert steps[:first_rename].count("fsync") == len(written) > 0
     assert "replace" not in steps[ref_update:]
 
