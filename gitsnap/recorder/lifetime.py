@@ -7,9 +7,10 @@ from gitsnap.recorder.events import ODD_EVENT, Event, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.state_files import HOOK_ERROR
 from gitsnap.sessions.closing import post
-from gitsnap.sessions.turns import Stop, end_turn, open_turn
+from gitsnap.sessions.turns import Stop, end_turn
 from gitsnap.store.lookup import pointer_to
 from gitsnap.store.session import StoredSession
+from gitsnap.store.turns import open_turn
 
 
 def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:

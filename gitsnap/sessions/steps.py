@@ -20,7 +20,7 @@ from gitsnap.store.steps import AGENT, INCOMING, OUTSIDE, UNCERTAIN, append_step
 _DISCARDING = r"\bgit\b[^|;&\n]*\b(reset|clean|checkout|restore|switch|stash +(drop|clear))\b"
 _STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?! +(list|show|pop|apply)\b)(?!.*\b(drop|clear)\b)"
 _SQUASHING = r"\bgit\b[^|;&\n]*\b(merge|pull)\b[^|;&\n]*--squash\b"
-_MOST_LABEL = 200
+MOST_LABEL = 200  # of a step or a turn
 _MOST_COMMITS = 20
 # They are rebuilt from the project, so nobody misses them.
 _REBUILT = frozenset(
@@ -112,7 +112,7 @@ def _steps(
         StepPart(
             now_ms(),
             group.owner,
-            group.label[:_MOST_LABEL],
+            group.label[:MOST_LABEL],
             tuple(files),
             discarded=_discarded(repo, seen, group, files),
             vanished=vanished if group == last else (),

@@ -20,7 +20,7 @@ from gitsnap.sessions.states import (
     stored_state,
     with_changed_skips,
 )
-from gitsnap.sessions.steps import look, settle_turn, watching
+from gitsnap.sessions.steps import MOST_LABEL, look, settle_turn, watching
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.names import SHELVES
 from gitsnap.store.records import (
@@ -45,13 +45,12 @@ from gitsnap.store.turns import (
     first_backups_among,
     is_open_turn,
     note_operation,
+    open_turn,
 )
-from gitsnap.store.turns import open_turn as open_turn
 from gitsnap.store.verify import backup_bytes
 from gitsnap.store.write import Write
 from gitsnap.system.reading import NotReadable, read_file
 
-_MAX_LABEL = 200
 _MAX_QUOTED = 4000
 
 
@@ -77,7 +76,7 @@ def begin_turn(
         stamp = write.stamp("turn", automatic=True)
         write.add("log", stamp, OperationPart(before, number=earlier + 1, unprompted=prompt is None))
         typed = (prompt or "").strip()[:_MAX_QUOTED]
-        label = typed.partition("\n")[0].strip()[:_MAX_LABEL]
+        label = typed.partition("\n")[0].strip()[:MOST_LABEL]
         write.annex(stamp, Annex(label=label or None, prompt=None if typed == label else typed))
         write.update(operation=stamp.id, turns=earlier + 1)
         note_operation(write.repo, stamp.id)
