@@ -79,7 +79,9 @@ def test_a_package_imports_only_those_before_it():
         for imported in imports
         if imported.startswith("gitsnap.") and LAYERS.index(layer(imported)) > LAYERS.index(layer(module))
     ]
-    assert {module for module, _ in upward} <= {"gitsnap.cli.watch"}  # the command that becomes the watcher
+    # One command becomes the watcher, and only the adapters know where each agent keeps its hooks.
+    allowed = {"gitsnap.cli.watch": "gitsnap.watcher", "gitsnap.api.snapshots": "gitsnap.agents.health"}
+    assert [(m, i) for m, i in upward if m not in allowed or not i.startswith(allowed[m])] == []
 
 
 def test_no_module_imports_itself_through_others():

@@ -61,5 +61,7 @@ def _hint(adapter: Adapter, hooks: AgentHooks) -> str | None:
     if hooks.state in hints:
         return hints[hooks.state]
     # Trust may be what is missing, and no agent says so.
-    untrusted = "A project's hooks may need the folder to be trusted." if project else None
-    return None if hooks.last_fired_at else adapter.after_installing_hooks or untrusted
+    fired = hooks.last_fired_at.timestamp() if hooks.last_fired_at else 0
+    if adapter.after_installing_hooks and hooks.path and fired < os.path.getmtime(hooks.path):
+        return adapter.after_installing_hooks
+    return "A project's hooks may need the folder to be trusted." if project and not fired else None

@@ -222,10 +222,11 @@ class Snapshots:
             raise SnapError("stale-plan", "the plan was made for another work tree", "plan again here")
 
     def status(self) -> Status:
+        from gitsnap.agents.health import with_installed_hooks
         from gitsnap.history.status import status
 
         with self._work_tree.request() as (repo, caller):
-            return status(repo, caller)
+            return with_installed_hooks(status(repo, caller))
 
     def watch(self) -> Watcher:
         """Start a watcher in the background, in place of any other. It opens a session if none is open."""

@@ -239,8 +239,7 @@ def show(
 @json_option
 def status(as_json: bool) -> None:
     """Show the current session, the state of agents' hooks and disk use."""
-    from gitsnap.agents.health import with_installed_hooks
     from gitsnap.render.status import status_text
 
-    result = with_installed_hooks(open_snapshots(tell_interrupted=False).status())
+    result = open_snapshots(tell_interrupted=False).status()
     say_json(result) if as_json else say(status_text(result))

@@ -41,8 +41,8 @@ class SessionInfo(Result):
 class AgentHooks(Result):
     """One set of an agent's hooks, and when any of them last fired in this work tree.
 
-    `state` is current, outdated, broken or unreadable. Only the command line reads agents' settings, so
-    elsewhere `state`, `path` and `hint` are None.
+    `state` is current, outdated, broken or unreadable. It and `path` are None for an agent that has
+    fired without hooks of its own.
     """
 
     agent: str

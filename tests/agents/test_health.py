@@ -29,7 +29,12 @@ def test_codex_gets_its_hint_until_a_hook_has_fired(repo):
     agent.start()
     shown = repo.snap("status").out
     assert "codex: current, last fired just now" in shown and "/hooks" not in shown
-    assert [hooks.agent for hooks in repo.snaps.status().agents if hooks.last_fired_at] == ["codex"]
+    assert [(h.agent, h.state) for h in repo.snaps.status().agents if h.last_fired_at] == [
+        ("codex", "current")
+    ]
+    repo.snap("uninstall", "codex")
+    repo.snap("install", "codex", "--hooks")
+    assert "/hooks" in repo.snap("status").out
 
 
 def test_hooks_that_need_attention(repo, tmp_path):
