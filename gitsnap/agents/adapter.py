@@ -51,7 +51,7 @@ class Adapter:
     include the tools that only wait or start a subagent. `context_bytes` leaves a margin below its limit on
     context. One that is not `installable` only ever runs another agent's hooks. `daemon_argument` marks a
     process that runs hooks for many runs of the agent, all with the environment of the first, and
-    `without_daemon` is the command that avoids it.
+    `without_daemon` is the command that avoids it. `json_extras` is what its settings may hold beyond JSON.
     """
 
     name: ClassVar[str]
@@ -59,6 +59,7 @@ class Adapter:
     shell_tools: ClassVar[tuple[str, ...]]
     reading_tools: ClassVar[tuple[str, ...]] = ()
     removing_tools: ClassVar[tuple[str, ...]] = ()
+    json_extras: ClassVar[tuple[str, ...]] = ()
     context_bytes = 8000
     installable = True
     after_installing_hooks = ""

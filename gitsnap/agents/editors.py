@@ -13,7 +13,7 @@ from importlib.resources import files
 from typing import Any
 
 from gitsnap.agents.adapter import Adapter
-from gitsnap.agents.json_text import read_member, with_member
+from gitsnap.agents.json_text import read_member, with_member, without_comments
 from gitsnap.agents.plugin import PluginAdapter
 from gitsnap.recorder.events import START
 
@@ -40,7 +40,7 @@ def program_in(text: str, adapter: Adapter) -> str | None:
     """Return the program that our hooks in a file call, or None if it has none of ours."""
     if found := re.search(r'(?m)^const COMMAND = \[(".*"), "hook", ', text):
         return str(json.loads(found[1]))
-    for string in re.findall(r'"(?:[^"\\\n]|\\.)*"', text):
+    for string in re.findall(r'"(?:[^"\\\n]|\\.)*"', without_comments(text)):
         if NAME in string and (found := re.fullmatch(_OUR_COMMAND % adapter.name, json.loads(string))):
             return shlex.split(found[1])[0]
     return None
@@ -114,7 +114,7 @@ def _without_our_handlers(groups: list[Any], agent: str) -> list[Any]:
 
 
 def _hook_groups(text: str, adapter: Adapter, program: str | None) -> str:
-    events = read_member(text, "hooks")
+    events = read_member(text, "hooks", adapter.json_extras)
     for name, kind in adapter.events.items():
         groups = events.get(name, [])
         if not isinstance(groups, list):
@@ -148,13 +148,13 @@ def _set_server(servers: MutableMapping[str, Any], program: str | None) -> None:
 
 
 def _json_servers(text: str, adapter: Adapter, program: str | None) -> str:
-    servers = read_member(text, "mcpServers")
+    servers = read_member(text, "mcpServers", adapter.json_extras)
     _set_server(servers, program)
     return with_member(text, "mcpServers", servers)
 
 
 def _local_servers(text: str, adapter: Adapter, program: str | None) -> str:
-    servers = read_member(text, "mcp")
+    servers = read_member(text, "mcp", adapter.json_extras)
     entry = servers.get(NAME, {"type": "local", "command": [NAME, "mcp"]})
     command = entry.get("command") if isinstance(entry, dict) else None
     if not (

@@ -86,6 +86,45 @@ def test_settings_as_people_save_them(home, text):
     assert home.files() == before
 
 
+COMMENTED = """\
+// mine: "hooks": {
+{
+  "url": "https://example.invalid/*", /* kept */
+  "hooks": {
+    // why it is here
+    "SessionStart": [
+      {"hooks": [{"type": "command", "command": "true"}]} // and this
+    ]
+  },
+  "mcp": {
+    // none yet
+  },
+  "model": "x"%s // the last
+}
+"""
+
+
+@needs_mcp
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("name", "path", "comma"),
+    [
+        ("gemini", ".gemini/settings.json", ""),
+        ("qwen", ".qwen/settings.json", ""),
+        ("opencode", ".config/opencode/opencode.json", ","),
+    ],
+)
+def test_comments_stay_where_the_agent_allows_them(home, name, path, comma, newline):
+    text = (COMMENTED % comma).replace("\n", newline)
+    home.write(path, text)
+    install(name, mcp=True)
+    assert install(name, mcp=True) == ()
+    assert all(comment in home.read(path) for comment in re.findall("// .*", text))
+    home.write(path, home.read(path).replace('"x"', '"y"'))  # so that the backup cannot be used
+    uninstall(name)
+    assert home.read(path) == text.replace('"x"', '"y"')
+
+
 def test_uninstall_keeps_what_the_user_had_and_added_since(home):
     home.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [THEIRS]}}))
     install("claude")
@@ -115,6 +154,7 @@ def test_codex_config_keeps_its_comments_and_other_servers(home):
     ("path", "content"),
     [
         (".gemini/settings.json", '{"a": 1,}'),
+        (".claude/settings.json", "{} // Claude Code would not read this"),
         (".gemini/settings.json", "[]"),
         (".gemini/settings.json", '{"hooks": {"BeforeTool": 1}}'),
         (".gemini/settings.json", "{}".encode("utf-16")),

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from gitsnap.agents.adapter import Adapter, Placement, Scope, skill_in
+from gitsnap.agents.json_text import COMMENTS
 from gitsnap.agents.payload import Payload
 from gitsnap.recorder import events as kinds
 from gitsnap.recorder.events import Event, ToolCall
@@ -16,6 +17,7 @@ _START_CONTEXT = r"(?s)\A\s*<hook_context>.*?</hook_context>\s*"  # a headless r
 
 class Gemini(Adapter):
     name = "gemini"
+    json_extras = (COMMENTS,)
     edit_tools = ("write_file", "replace")
     shell_tools = ("run_shell_command",)
     reading_tools = (

@@ -3,6 +3,7 @@
 import os
 
 from gitsnap.agents.adapter import Placement, Scope, patched_paths, skill_in
+from gitsnap.agents.json_text import COMMENTS, TRAILING_COMMAS
 from gitsnap.agents.payload import Payload
 from gitsnap.agents.plugin import PluginAdapter
 from gitsnap.recorder.events import ToolCall
@@ -10,6 +11,7 @@ from gitsnap.recorder.events import ToolCall
 
 class OpenCode(PluginAdapter):
     name = "opencode"
+    json_extras = (COMMENTS, TRAILING_COMMAS)
     plugin = "opencode"
     edit_tools = ("edit", "multiedit", "write", "apply_patch", "patch")
     removing_tools = ("apply_patch", "patch")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 from gitsnap.agents.adapter import TOOL_KINDS, Adapter, Placement, Scope, skill_in
+from gitsnap.agents.json_text import COMMENTS
 from gitsnap.agents.payload import Payload, file_end, read_fields
 from gitsnap.errors import SnapError
 from gitsnap.recorder.events import AFTER_TOOL, PROMPT, Event, ToolCall
@@ -57,6 +58,7 @@ def _shells(runtime_folder: str, conversation: str) -> Iterator[_Shell]:
 
 class Qwen(Adapter):
     name = "qwen"
+    json_extras = (COMMENTS,)
     edit_tools = ("edit", "write_file", "notebook_edit")
     shell_tools = ("run_shell_command",)
     reading_tools = (
