@@ -1,45 +1,37 @@
 """Which sessions and turns wrote a change, judged by its content."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
+from gitsnap.compare.steps import step_trees
 from gitsnap.compare.timeline import Chapter, iteration_chapter, read_timeline
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.trees import TreeView
-from gitsnap.history.line_matching import AskedChange
+from gitsnap.history.line_matching import Lines, Question
+from gitsnap.history.second_hand import taken_from_commits
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, last_moment, load_readable
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
 from gitsnap.store.names import REF_PREFIX
-from gitsnap.store.records import History, SnapshotPart
+from gitsnap.store.records import Header, History, SnapshotPart
+from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import unpack_found
 from gitsnap.store.steps import AGENT, step_log
 
 _MOST_AUTHORS = 20
-
-
-class Question(NamedTuple):
-    """The `edits` to find the authors of, among the sessions begun by `time`.
-
-    `ends` are the trees that some sessions are known to have come to: a commit of their own, or the present.
-    Sessions that are `linked` to the commit, by a record or a note, need no further proof than a match.
-    """
-
-    objects: Objects
-    edits: Sequence[AskedChange]
-    time: int
-    ends: Mapping[str, str]
-    linked: Sequence[str] = ()
+# For this long, a commit that is gone may be what a later session squashed.
+_DOUBT_MS = 30 * 86_400_000
 
 
 class Author(NamedTuple):
-    """A session that wrote `lines`, as (path, number). If `watched`, hooks saw its agent write the file."""
+    """A session that wrote `lines`. If `watched`, hooks saw its agent write them."""
 
     session: StoredSession
-    lines: frozenset[tuple[str, int]] = frozenset()
+    lines: Lines = frozenset()
     sure: bool = True
     chapter: Chapter | None = None
     watched: bool = False
@@ -90,57 +82,65 @@ def _brought_in(objects: Objects, course: _Course, path: str) -> list[Entry | No
     return [_in_commit(objects, base, path) for base in (commit, *merged) if base != course.first.head]
 
 
-def _matches(
-    question: Question, trees: tuple[str, str], course: _Course | None = None
-) -> tuple[frozenset[tuple[str, int]], bool]:
-    """Return the asked lines that were written between two trees, and whether that is beyond chance."""
-    objects = question.objects
-    before, after = (TreeView(objects, tree) for tree in trees)
-    lines: set[tuple[str, int]] = set()
-    telling = False
-    for edit in question.edits:
-        start, end = before.file(edit.path), after.file(edit.path)
-        others = _brought_in(objects, course, edit.path) if course and start != end else []
-        if match := edit.match(objects, start, end, *others):
-            lines.update((edit.path, line) for line in match.lines)
-            telling |= match.telling
-    return frozenset(lines), telling
+def _lost_a_commit(objects: Objects, course: _Course, taker: Header) -> bool:
+    """Return whether a commit of the course, which `taker` may have squashed, is gone."""
+    start, end = taker.created - _DOUBT_MS, last_moment(taker)
+    recent = [own.oid for own in course.history.commits if start < own.time <= end]
+    return None in list(objects.reader.read(recent))
 
 
-def _agent_wrote(chapter: Chapter, paths: set[str]) -> bool | None:
-    """Return whether the agent's own calls changed one of the files, or None if nobody watched."""
-    session, turn = chapter.selected.session, chapter.selected.turn
-    logs = [step_log(session, one.id) for one in ([turn] if turn else session.records("log", "turn"))]
-    if not logs or not all(log.by_owner for log in logs):
+def _by_agent(chapter: Chapter, question: Question, lines: Lines) -> Lines | None:
+    """Return those of `lines` that the agent's own calls wrote, or None if nobody watched."""
+    session, own = chapter.selected.session, chapter.selected.turn
+    logs = {turn: step_log(session, turn.id) for turn in ([own] if own else session.records("log", "turn"))}
+    if not logs or not all(log.by_owner for log in logs.values()):
         return None
-    steps = [step for log in logs for step in log.steps if step.owner == AGENT]
-    return any(file.path in paths for step in steps for file in step.files)
+    steps = [step for log in logs.values() for step in log.steps]
+    agents = {file.path for step in steps if step.owner == AGENT for file in step.files}
+    others = {file.path for step in steps if step.owner != AGENT for file in step.files}
+    mixed = {path for path, _ in lines} & agents & others
+    found = {line for line in lines if line[0] in agents - mixed}
+    with question.objects.scratch() if mixed else contextlib.nullcontext() as layer:
+        for turn, log in logs.items() if layer else ():
+            assert layer
+            touching = [step for step in log.steps if any(file.path in mixed for file in step.files)]
+            pairs = step_trees(layer, Selected(session, turn), touching)
+            layer.flush()
+            for step, pair in zip(touching, pairs, strict=True):
+                written = question._replace(objects=layer).written(*pair)[0] & lines
+                found = found | written if step.owner == AGENT else found - written
+    return frozenset(found)
 
 
 def with_chapter(author: Author, question: Question, commit: str | None) -> Author:
     """Add the turn or iteration that wrote the lines, unless several did."""
-    session, paths = author.session, {path for path, _ in author.lines}
+    session = author.session
     if session.header.parent:
         chapter = iteration_chapter(session)
-        return author._replace(chapter=chapter, watched=bool(chapter and _agent_wrote(chapter, paths)))
+        by_agent = _by_agent(chapter, question, author.lines) if chapter else None
+        sure = author.sure and (not author.lines or by_agent != frozenset())
+        return author._replace(chapter=chapter, watched=bool(by_agent), sure=sure)
     if not session.header.turns:
         return author
     with read_timeline(session) as (objects, chapters):
         turns = [chapter for chapter in chapters if chapter.kind == "turn"]
-        standing = [turn for turn in turns if not turn.undone and turn.time <= question.time]
-        written = {
-            turn: _matches(question._replace(objects=objects), turn.trees)[0] & author.lines
-            for turn in standing
+        question = question._replace(objects=objects)
+        seen = {
+            turn: _by_agent(turn, question, lines)
+            for turn in turns
+            if not turn.undone and turn.time <= question.time
+            if (lines := question.written(*turn.trees)[0] & author.lines)
         }
-    wrote = [turn for turn in standing if written[turn] and _agent_wrote(turn, paths) is not False]
+    wrote = [turn for turn, lines in seen.items() if lines is None or lines]
     if author.lines and not wrote and len(turns) == session.header.turns:
-        # Hooks saw every call, and none wrote this: it was someone else, while the session was open.
-        return author._replace(sure=author.sure and any(_agent_wrote(turn, paths) is None for turn in turns))
+        # If hooks saw every call, and none wrote this, it was someone else while the session was open.
+        unwatched = not seen and any(not step_log(session, turn.id).by_owner for turn in turns)
+        return author._replace(sure=author.sure and unwatched)
     if len(author.lines) == 1:  # written, removed and written again
         wrote = wrote[-1:]
     if len(wrote) > 1 or not author.lines:
         wrote = [turn for turn in wrote or turns if any(own.oid == commit for own in turn.commits)]
-    return author._replace(chapter=wrote[0], watched=bool(_agent_wrote(wrote[0], paths))) if wrote else author
+    return author._replace(chapter=wrote[0], watched=bool(seen.get(wrote[0]))) if wrote else author
 
 
 def _only_stood_by(author: Author, other: Author) -> bool:
@@ -166,26 +166,57 @@ def find_authors(repo: Repo, catalog: Catalog, question: Question, commit: str |
         for name, h in headers.items()
         if h.pre and (h.created <= question.time or name in question.linked)
     ]
-    found = []
-    for name, course in list(_courses(question.objects, catalog, names)):
+    objects, found = question.objects, []
+    courses = dict(_courses(objects, catalog, names))
+    for name, course in courses.items():
         with contextlib.suppress(SnapError):  # a damaged session stops no other
             end = question.ends.get(name)
             made_it = commit is not None and end is not None
-            trees = course.first.tree, end or course.last.tree
-            lines, telling = _matches(question, trees, None if made_it else course)
-            for side in () if made_it else _side_branches(question.objects, course):
-                more, more_telling = _matches(question, (course.first.tree, side.last.tree), side)
+            brought_in = None if made_it else partial(_brought_in, objects, course)
+            lines, telling = question.written(course.first.tree, end or course.last.tree, brought_in)
+            for side in () if made_it else _side_branches(objects, course):
+                more, more_telling = question.written(
+                    course.first.tree, side.last.tree, partial(_brought_in, objects, side)
+                )
                 lines, telling = lines | more, telling or more_telling
             if lines:
                 found.append((name, lines, telling or name in question.linked))
-    authors = [
-        with_chapter(Author(session, lines, sure), question, commit)
-        for name, lines, sure in sorted(found, key=lambda one: not one[2])[:_MOST_AUTHORS]
-        if (session := load_readable(repo, name))
-    ]
+    authors = without_bystanders(
+        [
+            with_chapter(Author(session, lines, sure), question, commit)
+            for name, lines, sure in sorted(found, key=lambda one: not one[2])[:_MOST_AUTHORS]
+            if (session := load_readable(repo, name))
+        ]
+    )
+    return _less_second_hand(authors, courses, question, commit)
+
+
+def without_bystanders(authors: list[Author]) -> list[Author]:
+    """Take from each author the lines that it has only because another wrote them."""
     remaining = []
     for author in authors:
         others = [other.lines for other in authors if other is not author and _only_stood_by(author, other)]
         if lines := author.lines.difference(*others):
             remaining.append(author._replace(lines=lines))
     return remaining
+
+
+def _less_second_hand(
+    authors: list[Author], courses: dict[str, _Course], question: Question, commit: str | None
+) -> list[Author]:
+    """Doubt each author that may have its lines from a commit. A session that lost one is a candidate."""
+    checked, doubters = [], dict[str, Author]()
+    for author in authors:
+        session = author.session
+        own = {one.oid for one in courses[session.name].history.commits}
+        taken = taken_from_commits(session, question, author.lines, own, commit) if author.sure else ()
+        lines = author.lines.difference(taken)
+        unseen = [
+            name
+            for name, course in (courses.items() if lines and author.sure and not author.watched else ())
+            if name != session.name and _lost_a_commit(question.objects, course, session.header)
+        ]
+        for other in filter(None, (load_readable(session.repo, name) for name in unseen)):
+            doubters[other.name] = Author(other, sure=False)
+        checked.append(author._replace(lines=lines) if lines and not unseen else author._replace(sure=False))
+    return [*(doubters | {author.session.name: author for author in checked}).values()]

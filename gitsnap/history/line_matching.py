@@ -1,15 +1,19 @@
 """Which lines of a change were written between two other versions of the file."""
 
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from gitsnap.git.objects import GITLINK, TREE, Entry, Objects
-from gitsnap.git.trees import Difference
+from gitsnap.git.trees import Difference, TreeView
 
 # Stands for a change that adds no line: a deletion, a new mode, a binary file.
 WHOLE_FILE = -1
 _LARGEST_FILE = 2 << 20
 _TELLING_LETTERS = 8
+
+# Each as (path, number).
+Lines = frozenset[tuple[str, int]]
 
 
 class LineMatch(NamedTuple):
@@ -68,3 +72,35 @@ class AskedChange:
         letters = sum(chr(byte).isalnum() or byte > 127 for line in found for byte in self._lines[line])
         telling = same_result or (letters >= _TELLING_LETTERS and 2 * len(found) >= len(added))
         return LineMatch(self._asked & found, telling) if self._asked & found else None
+
+
+class Question(NamedTuple):
+    """The `edits` to find the authors of, among the sessions begun by `time`.
+
+    `ends` are the trees that some sessions are known to have come to: a commit of their own, or the present.
+    Sessions that are `linked` to the commit, by a record or a note, need no further proof than a match.
+    """
+
+    objects: Objects
+    edits: Sequence[AskedChange]
+    time: int
+    ends: Mapping[str, str]
+    linked: Sequence[str] = ()
+
+    def written(
+        self, old: str, new: str, brought_in: Callable[[str], list[Entry | None]] | None = None
+    ) -> tuple[Lines, bool]:
+        """Return the asked lines that were written between two trees, and whether that is beyond chance.
+
+        `brought_in` gives versions of a file whose lines do not count.
+        """
+        before, after = TreeView(self.objects, old), TreeView(self.objects, new)
+        lines: set[tuple[str, int]] = set()
+        telling = False
+        for edit in self.edits:
+            start, end = before.file(edit.path), after.file(edit.path)
+            others = brought_in(edit.path) if brought_in and start != end else []
+            if match := edit.match(self.objects, start, end, *others):
+                lines.update((edit.path, line) for line in match.lines)
+                telling |= match.telling
+        return frozenset(lines), telling

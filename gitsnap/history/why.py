@@ -14,9 +14,9 @@ from gitsnap.git.blame import LineOrigin, blame
 from gitsnap.git.history import LoggedCommit, is_uncommitted, log, resolve_commit
 from gitsnap.git.nesting import PathsInRepository, by_repository
 from gitsnap.git.trees import Difference, TreeView, differences
-from gitsnap.history.authors import Author, Question, find_authors, with_chapter
-from gitsnap.history.inner_commits import author_of
-from gitsnap.history.line_matching import AskedChange
+from gitsnap.history.authors import Author, find_authors, with_chapter
+from gitsnap.history.inner_commits import committed_edits, inner_authors, uncommitted_edits
+from gitsnap.history.line_matching import AskedChange, Question
 from gitsnap.model.brief import Why, WhyCandidate
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -59,10 +59,9 @@ def _for_path(
             return _for_commits(
                 repo, caller, catalog, commits, origin.path if origin else path, origin and origin.line
             )
-        names = [name for name, header in catalog.headers.items() if is_here(repo, header) and header.pre]
-        sessions = [found for name in names[:_MOST_SESSIONS] if (found := load_readable(repo, name))]
-        author = author_of(sessions, holder, commits[0]) if sessions else None
-        return _answer(catalog, Author(author) if author else None, commits[0])
+        asked = (origin.path, origin.line) if origin else (inside, None)
+        edits = committed_edits(repo, holder, commits[0].oid, *asked)
+        return _choose(catalog, inner_authors(repo, catalog, holder, edits, commits[0]), [], commits[0])
 
     born = (repo.in_repository or holder.prefix) and resolve_commit(git, "HEAD") is not None
     history = log(git, "HEAD", most=_MOST_COMMITS, path=inside) if born else []
@@ -76,9 +75,11 @@ def _for_path(
             return for_commits(log(git, origin.commit, most=1), origin)
         if not holder.prefix:
             return _for_uncommitted_line(repo, caller, catalog, path, line)
-    if line is not None or not history or is_uncommitted(git, inside):
+        edits = uncommitted_edits(repo, path, line)
+        return _choose(catalog, inner_authors(repo, catalog, holder, edits, None), [], None)
+    if not history or is_uncommitted(git, inside):
         session = _last_to_change(repo, catalog, path)
-        if session or line is not None or not history:
+        if session or not history:
             return _answer(catalog, Author(session) if session else None, None)
     return for_commits(history)
 

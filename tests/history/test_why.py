@@ -169,3 +169,60 @@ def test_a_session_that_squashes_is_not_taken_for_the_author(repo):
         why.session,
         *(other.session for other in why.candidates),
     )
+
+
+FORGET = "git branch -qD job; git reflog expire --expire=now --all; git gc -q --prune=now"
+EARLIER = "GIT_AUTHOR_DATE='2020-01-01T00:00Z' git commit -qam theirs"
+
+
+def test_a_squasher_is_not_named_when_the_writers_commits_are_gone(repo):
+    repo.git("switch", "-qc", "job")
+    work(repo, "writer", "echo 'the line that was written' >> a; git commit -qam one; git switch -q main")
+    work(repo, "squasher", f"git merge -q --squash job; git commit -qm squashed; {FORGET}")
+    why = repo.snaps.why("a:2")
+    assert (why.session, {other.session for other in why.candidates}) == (None, {"writer", "squasher"})
+
+
+@pytest.mark.parametrize(
+    "taking",
+    [
+        "git merge -q --squash job; git commit -qm mine; git branch -qD job",
+        "git checkout -q job -- a",
+        f"git merge -q --squash job; git commit -q --no-edit; {FORGET}",
+        f"git commit -q --allow-empty -m other; git cherry-pick job; {FORGET}",
+    ],
+)
+def test_a_session_that_takes_an_unrecorded_commit_is_not_its_author(repo, taking):
+    repo.sh(f"git switch -qc job; echo 'a line by a person' >> a; {EARLIER}; git switch -q main")
+    work(repo, "taker", f"{taking}; echo 'a line of its own' >> b")
+    assert [repo.snaps.why(target).session for target in ("a:2", "b:2")] == [None, "taker"]
+
+
+def test_a_session_that_squashes_its_own_commits_is_their_author(repo):
+    script = "git switch -qc job; echo 'a line of its own' >> a; git commit -qam one; git switch -q main"
+    work(repo, "S", f"{script}; git merge -q --squash job; git commit -qm all; git branch -qD job")
+    assert repo.snaps.why("a:2").session == "S"
+
+
+def test_a_persons_line_in_a_file_that_the_agent_wrote_too_is_not_the_agents(repo):
+    agent = Agent(repo)
+    agent.prompt("the task")
+    agent.shell("echo 'a line by the agent' >> a")
+    repo.sh("echo 'a line by a person' >> a")
+    agent.shell("echo 'one more by the agent' >> a")
+    agent.stop()
+    assert [repo.snaps.why(f"a:{line}").prompt for line in (2, 3, 4)] == ["the task", None, "the task"]
+
+
+def test_it_names_the_turn_inside_a_submodule(repo, snaps):
+    repo.sh('git -c protocol.file.allow=always submodule add -q "$PWD/../origin.git" sub; git commit -qm sub')
+    snaps.pre("S")
+    commit = "git -C sub -c user.name=T -c user.email=t@example.invalid commit -qam"
+    repo.turn("S", f"echo 'the first line' >> sub/a; {commit} one", "write one")
+    repo.turn("S", "echo 'the second line' >> sub/a", "write two")
+    answers = [snaps.why(f"sub/a:{line}") for line in (1, 2, 3)]
+    assert [(why.turn, why.prompt) for why in answers] == [
+        (None, None),
+        ("S/@1", "write one"),
+        ("S/@2", "write two"),
+    ]
