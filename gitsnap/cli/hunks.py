@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from gitsnap.cli.terminal import say
 from gitsnap.errors import SnapError
 from gitsnap.model.history import Hunk
-from gitsnap.render.plans import patch_text
-from gitsnap.render.text import paint, safe
+from gitsnap.render.text import paint, patch_text, safe
 
 _HELP = """\
 y - undo this hunk

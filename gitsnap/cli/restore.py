@@ -22,7 +22,8 @@ from gitsnap.cli.common import (
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_interactive, page, require_consent, say, say_json, warn, working
 from gitsnap.errors import SnapError
-from gitsnap.render.plans import patch_text, restore_plan_text, restored_text
+from gitsnap.render.plans import restore_plan_text, restored_text
+from gitsnap.render.text import patch_text
 
 if TYPE_CHECKING:
     from gitsnap.api.snapshots import Snapshots

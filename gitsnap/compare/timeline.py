@@ -16,6 +16,7 @@ from gitsnap.sessions.states import comparable, present_state, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.codec import decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.packed_lists import EMPTY_LIST, added_in_front, unpacked_list
 from gitsnap.store.records import Annex, Detail, History, OperationPart, OwnCommit, Skip, SnapshotPart
 from gitsnap.store.selectors import Selected, numbered_iterations
 from gitsnap.store.session import StoredSession
@@ -109,18 +110,24 @@ class _SessionLog:
                     yield record, operation, (old[1].tree, new[1].tree) if old and new else None
 
 
+def _packed_commits(snapshot: StoredRecord) -> bytes:
+    packed: bytes = snapshot.fields.get("commits", EMPTY_LIST)
+    return packed
+
+
+def _commits(packed: bytes) -> tuple[OwnCommit, ...]:
+    return decode(History, unpacked_list("commits", packed)).commits
+
+
 def _commits_between(before: StoredRecord, after: StoredRecord) -> tuple[OwnCommit, ...]:
     """Return the commits that `after` is the first to list, oldest first."""
-    old, new = before.fields.get("commits", ()), after.fields.get("commits", ())
-    # Each snapshot lists all of the session's, so decoding them all would take quadratic time.
-    if isinstance(old, tuple) and isinstance(new, tuple) and old and new[-len(old) :] == old:
-        return decode(History, {"commits": new[: -len(old)]}).commits[::-1]
-    return _new_commits(before, after.part(History))
+    added = added_in_front(_packed_commits(before), _packed_commits(after))
+    return _commits(added)[::-1] if added else _new_commits(before, _commits(_packed_commits(after)))
 
 
-def _new_commits(before: StoredRecord, history: History) -> tuple[OwnCommit, ...]:
-    earlier = set(before.part(History).commits)
-    return tuple(commit for commit in reversed(history.commits) if commit not in earlier)
+def _new_commits(before: StoredRecord, commits: tuple[OwnCommit, ...]) -> tuple[OwnCommit, ...]:
+    earlier = set(_commits(_packed_commits(before)))
+    return tuple(commit for commit in reversed(commits) if commit not in earlier)
 
 
 def _iteration(log: _SessionLog, ref: str) -> Chapter | None:
@@ -262,6 +269,6 @@ def read_timeline(session: StoredSession) -> Iterator[tuple[Objects, list[Chapte
             chapter.outer_trees = ((chapter.outer_trees or chapter.trees)[0], now.tree)
             chapter.trees, chapter.skipped = (chapter.trees[0], present.tree), present.detail.skipped
             chapter.commits = _new_commits(
-                chapter.before, present_history(chapter.selected.session, now.head)
+                chapter.before, present_history(chapter.selected.session, now.head).commits
             )
         yield objects, chapters

@@ -147,6 +147,12 @@ class Trail:
         found = differences_of(self.span.objects.git, pairs)
         return [_outside_submodules(found.get(pair, [])) for pair in pairs]
 
+    @cached_property
+    def whole_change(self) -> list[Difference]:
+        """What differs between the first moment and the last, found without the cost of `arrivals`."""
+        ends = self.moments[0].tree, self.moments[-1].tree
+        return differences_of(self.span.objects.git, [ends]).get(ends, [])
+
     def changes(self, start: int, end: int) -> list[Difference]:
         """Return what differs between two moments."""
         net: dict[str, Difference] = {}

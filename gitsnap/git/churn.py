@@ -1,26 +1,54 @@
-"""Line counts between many pairs of trees, from one git process."""
+"""Line counts between many pairs of trees, from git processes that run side by side."""
 
+import contextlib
+import os
 import re
+import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
-from gitsnap.git.process import Git, lines_of
+from gitsnap.git.process import Git, failure, finish, lines_of, nul_split
 from gitsnap.git.trees import for_counting_lines
 
 Pair = tuple[str, str]
+# (pair, path, insertions, deletions)
+Counted = tuple[Pair, str, int, int]
 
 _COMMAND = ("diff-tree", "--stdin", "-r", "-z", "--numstat", "--no-ext-diff", "--no-textconv", "-M", "-l200")
 # Git echoes each pair on a line of its own, even with -z.
 _FIELD = re.compile(r"(?:(\w+) (\w+)\n)*(\d+|-)\t(\d+|-)\t(.*)", re.DOTALL)
+_PAIRS_WORTH_A_PROCESS = 100
+_MOST_PROCESSES = 4
 
 
-def changed_lines(
+@contextlib.contextmanager
+def counting_lines(
     git: Git, pairs: Iterable[Pair], filters: Sequence[str] = ()
-) -> Iterator[tuple[Pair, str, int, int]]:
-    """Yield (pair, path, insertions, deletions). A pair is left out if one of its trees is missing."""
-    wanted = dict.fromkeys(f"{old} {new}" for old, new in pairs if old != new)
-    git = for_counting_lines(git)
-    fields = git.fields(*_COMMAND, *filters, feed=lines_of(wanted))
-    pair = ("", "")
+) -> Iterator[Iterator[Counted]]:
+    """Start git, and yield its counts for reading later. A pair with a missing tree is left out."""
+    wanted = list(dict.fromkeys(f"{old} {new}" for old, new in pairs if old != new))
+    git = for_counting_lines(git).with_env(GIT_FLUSH="0")
+    share = max(_PAIRS_WORTH_A_PROCESS, len(wanted) // min(os.cpu_count() or 1, _MOST_PROCESSES) + 1)
+    with contextlib.ExitStack() as stack:
+        processes = []
+        for start in range(0, len(wanted), share):
+            with tempfile.TemporaryFile() as source:
+                source.write(lines_of(wanted[start : start + share]))
+                source.seek(0)
+                processes.append(stack.enter_context(git.start(*_COMMAND, *filters, stdin=source)))
+        yield (counted for process in processes for counted in _counts(process))
+
+
+def changed_lines(git: Git, pairs: Iterable[Pair], filters: Sequence[str] = ()) -> list[Counted]:
+    with counting_lines(git, pairs, filters) as counts:
+        return list(counts)
+
+
+def _counts(process: subprocess.Popen[bytes]) -> Iterator[Counted]:
+    result = finish(process)
+    if result.code:
+        raise failure(_COMMAND[0], result.err)
+    fields, pair = iter(nul_split(result.out)), ("", "")
     for field in fields:
         match = _FIELD.fullmatch(field)
         assert match is not None

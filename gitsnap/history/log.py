@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError
-from gitsnap.git.churn import Pair, changed_lines
+from gitsnap.git.churn import Pair, changed_lines, counting_lines
 from gitsnap.git.objects import Objects
 from gitsnap.git.pairs import pair_patches
 from gitsnap.history.log_cache import LogCache
@@ -52,10 +52,14 @@ def _read_rows(
 
     objects, chapters = stack.enter_context(read_timeline(session))
     objects = stack.enter_context(objects.scratch()) if steps else objects
-    rows, known = rows_of(session, chapters, objects if steps else None), cache.changes()
-    changes = {pair: known.get(pair, []) for pair in _pairs(rows)}
-    for pair, *file in changed_lines(objects.git, [pair for pair in changes if not changes[pair]]):
-        changes[pair].append(FileChurn._make(file))
+    known = cache.changes()
+    changes = {chapter.trees: known.get(chapter.trees, []) for chapter in chapters}
+    with counting_lines(objects.git, [pair for pair, files in changes.items() if not files]) as counts:
+        rows = rows_of(session, chapters, objects if steps else None)
+        of_steps = [pair for pair in _pairs(rows) if pair not in changes]
+        changes |= {pair: [] for pair in of_steps}
+        for pair, *file in (*counts, *changed_lines(objects.git, of_steps)):
+            changes[pair].append(FileChurn._make(file))
     pairs = zip(rows, chapters, strict=True)
     rows = [_counted(row, changes, SkippedPaths(chapter.skipped).covering) for row, chapter in pairs]
     if not steps:

@@ -4,9 +4,8 @@ import shlex
 from collections.abc import Sequence
 
 from gitsnap.model.log import LogRow
-from gitsnap.render.plans import patch_text
 from gitsnap.render.report import painted_outcome
-from gitsnap.render.text import clip, count, paint, safe, some, table
+from gitsnap.render.text import clip, count, paint, patch_text, safe, some, table
 from gitsnap.render.times import when
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gitsnap.model.plans import PurgePlan, Restored, RestorePlan
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
 from gitsnap.render.conversations import planned_copy_text, shared_conversations_lines, written_copy_text
-from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, short_id, size, some, table
+from gitsnap.render.text import clip, count, limited, paint, safe, short_id, size, some, table
 
 _MOST_ROWS = 40
 _HOW = "; --dry-run lists them all"
@@ -55,12 +55,6 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
     if plan.head_moved:
         lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
     return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])
-
-
-def patch_text(patch: str) -> str:
-    """Return a patch in git's colours, made safe for a terminal."""
-    styles = {"+": ("green",), "-": ("red",), "@": ("cyan",), "d": ("bold",)}
-    return "\n".join(paint(line, *styles.get(line[:1], ())) for line in safe_block(patch).split("\n")[:-1])
 
 
 def restored_text(restored: Restored) -> str:

@@ -37,6 +37,12 @@ def paint(text: str, *styles: str) -> str:
     return f"\x1b[{';'.join(_CODES[style] for style in styles)}m{text}\x1b[0m" if text and styles else text
 
 
+def patch_text(patch: str) -> str:
+    """Return a patch in git's colours, made safe for a terminal."""
+    styles = {"+": ("green",), "-": ("red",), "@": ("cyan",), "d": ("bold",)}
+    return "\n".join(paint(line, *styles.get(line[:1], ())) for line in safe_block(patch).split("\n")[:-1])
+
+
 def unpainted(text: str) -> str:
     return re.sub(_STYLE, "", text) if "\x1b" in text else text
 

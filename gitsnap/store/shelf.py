@@ -13,6 +13,7 @@ from gitsnap.git.reader import RawObject, damaged
 from gitsnap.store.artifacts import ARTIFACTS, unpacked_artifacts
 from gitsnap.store.codec import MAX_RECORD_BYTES, Fields, Part, decode, unpack
 from gitsnap.store.kinds import KINDS
+from gitsnap.store.packed_lists import with_list_packed
 from gitsnap.store.records import Detail, Header, Stamp
 
 HEADER_NAME = "session.msgpack"
@@ -131,12 +132,16 @@ class Shelf:
     def get(self, record_id: str | None) -> StoredRecord | None:
         return next(self.read([record_id])) if record_id and record_id in self else None
 
-    def read(self, ids: Sequence[str] | None = None) -> Iterator[StoredRecord]:
-        """Yield records in no particular order, and one at a time, since snapshots' can be large."""
+    def read(self, ids: Sequence[str] | None = None, *, packed: str = "") -> Iterator[StoredRecord]:
+        """Yield records in no particular order, and one at a time, since snapshots' can be large.
+
+        The list that `packed` names stays bytes.
+        """
         ids = self.ids() if ids is None else ids
         oids = [self.listing[f"{record_id}.msgpack".encode()][1].decode() for record_id in ids]
         for record_id, found in zip(ids, self.objects.reader.read(oids, MAX_RECORD_BYTES), strict=True):
-            record = StoredRecord(self, unpack_found(found, f"record {record_id}"))
+            lighter = found._replace(data=with_list_packed(found.data, packed)) if found and packed else found
+            record = StoredRecord(self, unpack_found(lighter, f"record {record_id}"))
             if record.id != record_id or record.stamp.uid != self.header.uid:
                 raise damaged(f"record {record_id} belongs elsewhere")
             yield record

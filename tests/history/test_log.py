@@ -104,3 +104,12 @@ def test_remembered_rows_equal_fresh_ones_and_go_with_a_purge(repo, day):
     assert not cache.exists() and len(day.log()) == len(fresh) - 1 and cache.exists()
     day.purge()
     assert not cache.exists()
+
+
+def test_a_row_has_its_own_commits_however_many_came_before(repo, session):
+    commit = "git commit -q --allow-empty -m"
+    repo.turn("S", f"for n in $(seq 15); do {commit} $n; done")
+    repo.turn("S", f"{commit} one; {commit} two")
+    repo.turn("S", f"{commit} amended --amend")
+    subjects = [[text.split()[1] for text in row.commits] for row in session.log()]
+    assert subjects == [["amended"], ["one", "two"], [str(n) for n in range(1, 16)]]

@@ -15,7 +15,7 @@ def changes_by_round(
     pattern = re.compile(rf"(?:^|/)(?:{names})$")
     last = len(trail.moments) - 1
     lasting = {
-        change.path for change in trail.changes(0, last) if pattern.search(change.path) and matters(change)
+        change.path for change in trail.whole_change if pattern.search(change.path) and matters(change)
     }
     start = 0
     for end in range(1, last + 1) if lasting else ():
