@@ -1,5 +1,6 @@
 """Which folders of a work tree are watched, and what has been heard from them."""
 
+import contextlib
 import errno
 import os
 import time
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.errors import SnapError
 from gitsnap.git.discover import Location, find_repository
-from gitsnap.git.inputs import rule_files, stamp_of, state_files_of
+from gitsnap.git.inputs import rule_files, state_files_of
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors, ignored, tracked_paths
 from gitsnap.repo.repo import Repo
@@ -52,7 +53,7 @@ class Watches:
         self._folders: dict[int, _Folder] = {}
         self._left_out: dict[str, _Folder] = {}
         self._inner: dict[str, Location] = {}
-        self._inner_stamps: object = None
+        self._on_inner_git_folders: set[int] = set()
         self._unreadable: set[str] = set()
         self._to_walk = {""}
         self._files: dict[str, str] = {}
@@ -80,6 +81,8 @@ class Watches:
         """Take in all the events up to this moment."""
         now = time.monotonic()
         for watch, kind, name in self._events.read():
+            if watch in self._on_inner_git_folders:
+                self._to_walk.update(self._inner)
             if kind == folder_events.OVERFLOW:
                 self._walk_again("", now)
             elif (folder := self._folders.get(watch)) is None:
@@ -109,21 +112,12 @@ class Watches:
     def take(self, *, new_rules: bool, new_index: bool) -> Heard:
         """Watch what has to be watched by now, and return what was heard since the last call."""
         self._to_walk.update([""] if new_rules else ())
-        stamps = self._stamp_inner()
-        if stamps != self._inner_stamps:
-            self._to_walk.update(self._inner)
         heard = Heard(self._files, self._complete and self.is_exact and not self._to_walk and not new_index)
         self._files, self._complete = {}, False
         if not self.limit:
             self._update(new_index=new_index)
-        self._inner_stamps = stamps if heard.complete else self._stamp_inner()
         self._complete = True
         return heard
-
-    def _stamp_inner(self) -> object:
-        """A commit in a submodule changes only its git folder, which is not watched."""
-        folders = ((inner.git_dir, inner.common_dir) for inner in self._inner.values())
-        return [stamp_of((*state_files_of(*pair), *rule_files(*pair))) for pair in folders]
 
     def _update(self, *, new_index: bool) -> None:
         tracked = _Tracked(self)
@@ -195,8 +189,23 @@ class Watches:
         if found is None or found.root != root:
             return folder._replace(kind=INNER)
         self._repo.admit_inner(found)
+        self._watch_git_folder(found)
         self._inner[folder.path] = found
         return _Folder(folder.path, INNER, folder.top if tracked.holds_files(folder) else folder.path)
+
+    def _watch_git_folder(self, inner: Location) -> None:
+        """Watch an inner repository's index, HEAD and rules, since a commit there changes no file."""
+
+        def watch(folder: str) -> None:
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # the one above tells of it
+                self._on_inner_git_folders.add(self._events.add(folder))
+
+        tops = inner.git_dir, inner.common_dir
+        for top in tops:
+            watch(top)
+        above = {up for file in (*state_files_of(*tops), *rule_files(*tops)) for up in ancestors(file)}
+        for folder in sorted(up for up in above if up.startswith((f"{tops[0]}/", f"{tops[1]}/"))):
+            watch(folder)
 
     def git_of(self, top: str) -> Git:
         """Return a git for the repository with this top folder. An inner one runs no file monitor."""

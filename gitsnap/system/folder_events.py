@@ -14,7 +14,7 @@ from typing import NamedTuple
 AVAILABLE = sys.platform == "linux"
 FILE, FOLDER, UNWATCHED, OVERFLOW = "file", "folder", "unwatched", "overflow"
 # On these, a change is in the queue by the time that the call which made it returns.
-_TESTED_FILE_SYSTEMS = ("ext4", "tmpfs")
+_TESTED_FILE_SYSTEMS = ("ext4", "xfs", "btrfs", "overlay", "tmpfs")
 
 
 class FolderEvent(NamedTuple):

@@ -7,17 +7,10 @@ import subprocess
 import pytest
 
 from tests.share.sharing import origin_of, save
-from tests.slow.programs import needs
+from tests.slow.programs import needs, set_up
 from tests.support import Repo
 
 pytestmark = needs("mkfs.exfat", "mount.exfat-fuse", "losetup")
-
-
-def _set_up(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        pytest.skip(f"exFAT cannot be mounted through FUSE here: {command[0]}: {done.stderr.strip()}")
-    return done.stdout.strip()
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +20,11 @@ def volume(tmp_path_factory):
     mounted.mkdir()
     with open(image, "wb") as file:
         file.truncate(200 << 20)
-    _set_up("mkfs.exfat", image)
+    set_up("mkfs.exfat", image)
     with contextlib.ExitStack() as cleanup:
-        device = _set_up("losetup", "--find", "--show", image)
+        device = set_up("losetup", "--find", "--show", image)
         cleanup.callback(subprocess.run, ["losetup", "--detach", device], check=True)
-        _set_up("mount.exfat-fuse", device, mounted)
+        set_up("mount.exfat-fuse", device, mounted)
         cleanup.callback(subprocess.run, ["umount", "--lazy", mounted], check=True)
         yield mounted
 

@@ -151,7 +151,11 @@ def test_a_clean_submodule_costs_nothing_and_no_change_in_it_is_missed(exact, re
         patch.setattr("gitsnap.capture.whole.InnerScan", None)
         repo.write("a", "outer")
         assert exact.scanner.sight().uncommitted == {"a"}
-    for script in ("echo 1 >lib/d/c", "git -C lib commit -qam inner", "git -C lib reset -q --soft HEAD~1"):
+    for script in (
+        *("echo 1 >lib/d/c", "git -C lib commit -qam inner", "git -C lib reset -q --soft HEAD~1"),
+        *("git -C lib switch -qc x/y; echo 1 >lib/new", "echo new >>.git/modules/lib/info/exclude"),
+        "c=$(git -C lib rev-parse HEAD@{2}); echo $c >.git/modules/lib/refs/heads/x/y",
+    ):
         assert scans_for(exact, repo, script) == 1
 
 
