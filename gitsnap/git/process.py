@@ -112,6 +112,10 @@ class Git:
     def with_config(self, *settings: str) -> Git:
         return Git(self.cwd, self.env, (*self._config, *settings), self.nesting)
 
+    def borrowing(self, folder: str) -> Git:
+        """Return a git that also reads the objects in this folder."""
+        return self.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=os.fsdecode(quoted(folder)))
+
     def within(self, folder: str) -> Git:
         return Git(folder, self.env, self._config, self.nesting)
 

@@ -42,6 +42,8 @@ LAST_BRIEF_NUMBER = StateKind("last-brief", CLONE, NEVER)
 OUTER_IGNORE_RULES = StateKind("rules/*", CLONE, NEVER)  # by hash: copies of rules that no tree holds
 RECORDED_FOLDER = StateKind("folder", CLONE, NEVER)  # a plain folder's inode and path, to know it if renamed
 INSTALLED_CONFIG = StateKind("installed-config", CLONE, BY_ITS_WRITER)  # the keys that `install git` added
+UNKEPT_TURN = StateKind("unkept/*", CLONE, WITH_ITS_SESSION)  # by uid: the transcript of its last prompt
+SENT_CONVERSATIONS = StateKind("sent/*", CLONE, WITH_ITS_SESSION)  # by uid and commit: object ids only
 SET_ASIDE = StateKind("damaged/*", CLONE, NEVER)  # what a repair took out, for the user to look through
 
 TREE_LOCK = StateKind("worktree.flock", WORK_TREE, NEVER)
@@ -69,6 +71,8 @@ CONVERSATION_COMPACTED = StateKind("agents/*-compacted", WORK_TREE, WITH_ITS_SES
 CONVERSATION_UNBRIEFED = StateKind("agents/*-unbriefed", WORK_TREE, WITH_ITS_SESSION)  # it is owed the brief
 CONVERSATION_REQUEST = StateKind("agents/*-request", WORK_TREE, WITH_ITS_SESSION)  # its last prompt's id
 CONVERSATION_WARNINGS = StateKind("agents/*-told", WORK_TREE, WITH_ITS_SESSION)  # what its user has heard
+CONVERSATION_TRANSCRIPT = StateKind("agents/*-transcript", WORK_TREE, WITH_ITS_SESSION)  # its path
+AGENT_PROCESS = StateKind("agents/process-*", WORK_TREE, WITH_ITS_SESSION)  # by uid, until its end is told
 SESSION_HOLDER = StateKind("agents/holder-*", WORK_TREE, WITH_ITS_SESSION)  # the conversation to post it
 LAST_CONVERSATION = StateKind("agents/*-active", WORK_TREE, NEVER)  # by agent
 SESSION_LEFT_OPEN = StateKind("agents/*-left", WORK_TREE, WITH_ITS_SESSION)  # by agent, across a clear

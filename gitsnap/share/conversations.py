@@ -1,5 +1,6 @@
 """Conversations between the private store here and `refs/snapshots/<session>/conversations` elsewhere."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -7,12 +8,15 @@ from dataclasses import replace
 from gitsnap.conversations.turns import no_conversation
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
+from gitsnap.git.outlines import packed_outline, unpack_outline
 from gitsnap.git.reader import damaged
 from gitsnap.git.refs import Move
 from gitsnap.git.transport import Progress, Remote, download
 from gitsnap.model.conversation import SharedConversation
 from gitsnap.model.sharing import Transfer
+from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
+from gitsnap.repo.state import StateFile
 from gitsnap.share.gate import Contents, Origin
 from gitsnap.share.push_set import Destination, PushSet
 from gitsnap.share.secrets import Match, scan
@@ -49,13 +53,20 @@ def _copy_parts(kept: KeptConversation, target: Objects) -> None:
             raise damaged(f"part of conversation {kept.record.id} is corrupt")
 
 
+def _outline(session: StoredSession, commit: str | None) -> StateFile:
+    return session.repo.state(state_files.SENT_CONVERSATIONS, f"{session.uid}-{commit}")
+
+
 class OutgoingConversations:
-    """The conversations that one attempt to push adds to its push set, in the throwaway layer."""
+    """The conversations that one attempt to push adds to its push set, in the throwaway layer.
+
+    They never enter the repository, where no purge could remove them.
+    """
 
     def __init__(self) -> None:
         self.described: list[SharedConversation] = []
         self.shelves: set[str] = set()
-        self._commits: list[str] = []
+        self._moves: dict[Move, StoredSession] = {}
         self._origins: dict[str, Origin] = {}
 
     def add(
@@ -75,9 +86,9 @@ class OutgoingConversations:
             if (new := self._copy(scratch, shelf, all_kept)) == old:
                 continue
             self._describe(session.name, all_kept)
-            self._commits.append(new)
-            push_set.made.append(new)
             push_set.moves.append(Move(session_ref(transfer.remote_name, CONVERSATIONS), old, new))
+            self._moves[push_set.moves[-1]] = session
+            unpack_outline(scratch, _outline(session, old).read())
             if there := old and scratch.commit(old):
                 push_set.known.add(there.tree)
                 push_set.grafts[new] = (there.oid,)
@@ -87,11 +98,19 @@ class OutgoingConversations:
             first = next(iter(sessions.values()))
             raise no_conversation(first, f"session {first.name!r}")
 
+    def note_sent(self, scratch: Objects) -> None:
+        """Keep the outline of each shelf that was pushed, so that the next push sends only what is new."""
+        for move, session in self._moves.items():
+            with contextlib.suppress(SnapError, OSError):
+                if sent := move.new and scratch.commit(move.new):
+                    _outline(session, sent.oid).write(packed_outline(scratch, sent.oid, sent.tree))
+                _outline(session, move.old).remove()
+
     def _copy(self, scratch: Objects, shelf: Shelf, all_kept: list[KeptConversation]) -> str:
         edit = ShelfEdit(scratch, None)
         for kept in all_kept:
             _copy_parts(kept, scratch)
-            put_conversation(edit, kept.record.stamp, kept.part._replace(inode=0), kept.parts())
+            put_conversation(edit, kept.record.stamp, kept.part, kept.parts())
         edit.put(HEADER_NAME, encode(shelf.header))
         commit = edit.commit(CONVERSATIONS, shelf.header)
         scratch.flush()
@@ -115,7 +134,7 @@ class OutgoingConversations:
         self, scratch: Objects, contents: Contents, blobs: Mapping[str, int], scanned: dict[str, list[Match]]
     ) -> None:
         """Name their objects, and scan them as the text that their JSON stands for."""
-        contents.ours.update({commit: [] for commit in self._commits})
+        contents.ours.update({move.new: [] for move in self._moves if move.new})
         for oid in self._origins.keys() & blobs.keys():
             contents.origins.setdefault(oid, []).append(self._origins[oid])
             if oid not in scanned:

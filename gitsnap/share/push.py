@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
+from gitsnap.conversations.keeping import keep_unkept_turn
 from gitsnap.errors import SnapError
 from gitsnap.git.history import existing
 from gitsnap.git.objects import Objects
@@ -105,6 +106,8 @@ def _bring_up_to_date(
     for session in sessions:
         if session in still_open and session.name == current:
             session = checkpoint(session, Scanner(repo)).session
+        if request.conversation:
+            keep_unkept_turn(session)
         if request.recursing and session.own and inner_work(session).bases:
             with writing(session) as write:  # so that it is newer than a copy that went without
                 write.shelf("log")
@@ -252,8 +255,10 @@ class _Shipment:
                 break
             grafts = _stage(repo, scratch, push_set, theirs)
             steps = push_set.steps(deleting=self._request.delete)
-            result = push(repo.git, self._remote, steps, grafts, self._request.on_progress)
+            git = repo.git.borrowing(scratch.folder) if self._request.conversation else repo.git
+            result = push(git, self._remote, steps, grafts, self._request.on_progress)
             if result.ok:
+                self._conversations.note_sent(scratch)
                 return tuple(outcome.values())
             if not result.refused:
                 break
@@ -270,7 +275,6 @@ def _stage(
     """Bring what git needs for the push out of the throwaway layer, and return the grafts to use."""
     real = repo.shared.objects
     made = [move.new for move in push_set.moves if move.ref == NOTES_REF and move.new]
-    made += push_set.made
     shelves = (session.shelves[leaf] for session, leaf in push_set.shelves)
     made += [shelf.commit for shelf in shelves if shelf.commit != original_of(shelf)]
     tips = [*made, *(theirs.commits - existing(repo.git, theirs.commits))]

@@ -34,7 +34,6 @@ class PushSet:
         self.transfers: list[Transfer] = []
         self.moves: list[Move] = []
         self.shelves: list[tuple[StoredSession, str]] = []
-        self.made: list[str] = []  # further commits of the throwaway layer
         self.known: set[str] = set()
         self.grafts: dict[str, tuple[str, ...]] = {}
         self.notes: dict[str, dict[str, str | None]] = {}
