@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
+from gitsnap.briefs.crashes import has_crashed
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.judging import judge
 from gitsnap.compare.spans import Span, session_span
@@ -29,6 +30,11 @@ def worked_here(repo: Repo) -> Iterator[StoredSession]:
 
 
 def is_cut_off(session: StoredSession) -> bool:
+    """Return whether a limit or a crash ended the session, in a turn or after one."""
+    return _ends_in_mid_turn(session) or (session.header.ended is None and has_crashed(session))
+
+
+def _ends_in_mid_turn(session: StoredSession) -> bool:
     """Return whether the last thing in a session is a turn that never came to its end."""
     newest = session.get("log", session.header.operation)
     return newest is not None and newest.kind == "turn" and _is_unfinished(session, newest)
@@ -59,7 +65,7 @@ def since_brief(repo: Repo, found: FoundBrief | None) -> SinceBrief | None:
             (session, number, turn)
             for session in sessions
             for number, turn in numbered_turns(session).items()
-            if turn.stamp.time > written or (turn.id == last.header.operation and is_cut_off(last))
+            if turn.stamp.time > written or (turn.id == last.header.operation and _ends_in_mid_turn(last))
         ),
         key=lambda item: item[2].stamp.time,
     )[-_MOST_PROMPTS:]
@@ -75,7 +81,8 @@ def since_brief(repo: Repo, found: FoundBrief | None) -> SinceBrief | None:
         session=last.name,
         agent=last.header.agent,
         timestamp=moment(last.header.updated),
-        cut_off=is_cut_off(last),
+        cut_off=(cut_off := is_cut_off(last)),
+        between_turns=cut_off and not _ends_in_mid_turn(last),
         restored=bool(turns and newest and newest.kind != "turn"),
         prompts=tuple(
             RecordedPrompt(ref=f"{session.name}/@{number}", agent=session.header.agent, text=text)

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gitsnap.conversations.keeping import keep_unkept_turn
 from gitsnap.conversations.transcript import parsed
 from gitsnap.conversations.turns import TurnInTranscript, adapter_of, no_conversation
 from gitsnap.errors import SnapError
@@ -100,6 +101,7 @@ def with_conversation_before(
 
 def with_last_conversation(plan: RestorePlan, session: StoredSession, caller: Caller) -> RestorePlan:
     """Add to a resume's plan a copy of the session's last conversation."""
+    keep_unkept_turn(session)
     all_kept = conversations_on(conversation_shelf(session.repo, session.uid))
     kept = next((one for one in all_kept if one.part.size), None)
     if kept is None:

@@ -1,11 +1,11 @@
 """Storing what an agent has appended to its transcript."""
 
-import zlib
+import contextlib
+import threading
 from collections.abc import Iterator
 
-from gitsnap.conversations.adapters import transcript_adapter
-from gitsnap.conversations.transcript import TranscriptAdapter, parsed
-from gitsnap.git.objects import FILE
+from gitsnap.conversations.adapters import NAMES, transcript_adapter
+from gitsnap.conversations.growth import Growth
 from gitsnap.repo import state_files
 from gitsnap.store.conversations import (
     ConversationPart,
@@ -14,162 +14,148 @@ from gitsnap.store.conversations import (
     commit_conversations,
     conversation_shelf,
     conversations_on,
-    part_name,
     put_conversation,
     put_dropped,
+    unkept_transcript,
 )
 from gitsnap.store.names import new_id, now_ms
 from gitsnap.store.records import OperationPart, Stamp
 from gitsnap.store.retention import Limits, compact_private, housekeeping, sweep
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.turns import is_open_turn, open_turn
 from gitsnap.store.write import ShelfEdit
-from gitsnap.system.ranges import read_range
-from gitsnap.system.reading import CHUNK_BYTES
 
-_EDGE_BYTES = 16 << 10
 _NOT_KEPT = "the conversation is not kept, though its turns are recorded"
 
 
-class _Transcript:
-    """The agent's file as it was at the first look. It lies where no watcher may read."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self.inode, self.size, self._head = read_range(path, 0, _EDGE_BYTES)
-
-    def read(self, start: int, end: int) -> bytes:
-        data = (
-            self._head[start:end] if end <= len(self._head) else read_range(self._path, start, end - start)[2]
-        )
-        if len(data) != end - start:
-            raise OSError(0, "it shrank while it was read")
-        return data
-
-    def chunks(self, start: int, end: int) -> Iterator[bytes]:
-        return (self.read(at, min(end, at + CHUNK_BYTES)) for at in range(start, end, CHUNK_BYTES))
-
-    def edges(self, size: int) -> int:
-        return zlib.crc32(self.read(0, min(size, _EDGE_BYTES)) + self.read(max(0, size - _EDGE_BYTES), size))
-
-    def continues(self, part: ConversationPart) -> bool:
-        """Return whether it begins with what is stored. Of a large file that stayed, the edges must do."""
-        if self.size < part.size or self.edges(part.size) != part.edges:
-            return False
-        if self.inode == part.inode and part.size > CHUNK_BYTES:
-            return True
-        checksum = 0
-        for chunk in self.chunks(0, part.size):
-            checksum = zlib.crc32(chunk, checksum)
-        return checksum == part.checksum
-
-    def end_of_last_line(self, start: int) -> int:
-        """Return where its last whole line ends, but at least `start`."""
-        for end in range(self.size, start, -_EDGE_BYTES):
-            begin = max(start, end - _EDGE_BYTES)
-            if found := self.read(begin, end).rfind(b"\n") + 1:
-                return begin + found
-        return start
-
-    def has_shape(self, start: int, end: int, keys: tuple[str, ...]) -> bool:
-        """Return whether the line at `start` is a JSON object with these keys. A huge one need only open."""
-        for most in (_EDGE_BYTES, CHUNK_BYTES):
-            line, ended, _ = self.read(start, min(end, start + most)).lstrip().partition(b"\n")
-            if ended:
-                return (entry := parsed(line)) is not None and all(key in entry for key in keys)
-        return line.startswith(b"{") or not line
+def is_kept(session: StoredSession, agent: str) -> bool:
+    """Return whether this agent's conversations in the session are to be stored."""
+    return agent in NAMES and session.repo.settings.enabled("snap.conversations", default=True)
 
 
-def keep_conversation(session: StoredSession, opening: ConversationPart, path: str, *, ended: bool) -> None:
-    """Store the new part of the transcript at `path`. Any fault is a warning.
+@contextlib.contextmanager
+def keeping_conversation(
+    session: StoredSession, opening: ConversationPart, path: str, *, must_exist: bool
+) -> Iterator[None]:
+    """Store the new part of the transcript at `path` after the block. Any fault is a warning.
 
-    `opening` is the conversation with nothing stored yet. `ended` says that a turn has just come to its end.
+    `opening` is the conversation with nothing stored yet. A thread compares and compresses during the block.
     """
-    repo, adapter = session.repo, transcript_adapter(opening.agent)
-    if not (
-        adapter
-        and path
-        and session.header.turns
-        and repo.settings.enabled("snap.conversations", default=True)
-    ):
+    repo, keeping = session.repo, None
+    with housekeeping(repo, _NOT_KEPT):
+        if session.header.turns and is_kept(session, opening.agent):
+            keeping = _Keeping(session, opening, path)
+    if keeping is None:
+        yield
         return
-    with housekeeping(repo, _NOT_KEPT), repo.lock:
+    thread = threading.Thread(target=keeping.write_ahead)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+    with housekeeping(repo, _NOT_KEPT):
+        keeping.finish(must_exist=must_exist)
+
+
+def keep_unkept_turn(session: StoredSession) -> None:
+    """Store the transcript of the session's last turn, if its agent never told of that turn's end."""
+    if session.own and (unkept := unkept_transcript(session)):
+        with keeping_conversation(session, *unkept, must_exist=False):
+            pass
+
+
+class _Keeping:
+    """One addition to a stored conversation."""
+
+    def __init__(self, session: StoredSession, opening: ConversationPart, path: str) -> None:
+        self._session, self._opening, self._path = session, opening, path
+        self._repo = repo = session.repo
+        if not repo.private.exists:
+            with repo.lock:
+                repo.private.create()
+        adapter = transcript_adapter(opening.agent)
+        self._first_keys = adapter.first_keys if adapter else ()
+        self._writer, self._budget = repo.private.objects.writer, Limits.of(repo).size
+        self._ahead: Growth | None = None
+        self._read_shelf()
+
+    def _read_shelf(self) -> None:
+        self._shelf = conversation_shelf(self._repo, self._session.uid)
+        self._all_kept = conversations_on(self._shelf)
+        same = (one for one in self._all_kept if one.part.conversation == self._opening.conversation)
+        self._kept = next(same, None)
+        self._part = self._kept.part if self._kept else self._opening
+
+    def write_ahead(self) -> None:
+        """Do the slow part, without the lock. If that fails, `finish` tries again and says why."""
+        with contextlib.suppress(OSError, ValueError):
+            if not self._part.dropped:
+                growth = Growth(self._path, self._part.size, self._part.checksum)
+                end = growth.end_of_last_line()
+                if end <= self._budget and growth.has_shape(end, self._first_keys):
+                    growth.write_up_to(end, self._writer)
+                self._ahead = growth
+
+    def _growth(self, *, must_exist: bool) -> Growth | None:
+        """Return what was written ahead if it still holds, else compare anew. Hold the store's lock."""
+        compared_with, ahead = self._part, self._ahead
+        self._read_shelf()
+        if self._part.dropped:
+            return None
+        unpruned = ahead and all(self._writer.freshen(oid.decode()) for _, oid in ahead.parts.values())
+        if unpruned and self._part == compared_with:
+            return ahead
         try:
-            transcript = _Transcript(path)
+            return Growth(self._path, self._part.size, self._part.checksum)
         except (OSError, ValueError) as error:
-            if ended:
-                repo.warn(f"{_NOT_KEPT}: cannot read {path}: {getattr(error, 'strerror', error)}")
-            return
-        _append(session, adapter, transcript, opening)
+            if must_exist:
+                self._repo.warn(f"{_NOT_KEPT}: cannot read {self._path}: {getattr(error, 'strerror', error)}")
+            return None
 
+    def finish(self, *, must_exist: bool) -> None:
+        repo = self._repo
+        with repo.lock:
+            session = self._session.reloaded()
+            growth = self._growth(must_exist=must_exist)
+            end = self._append(session, growth) if growth else 0
+            if not open_turn(session):
+                repo.state(state_files.UNKEPT_TURN, session.uid).remove()
+        if end > self._budget:
+            compact_private(repo)
+        elif end * 10 // self._budget > self._part.size * 10 // self._budget:
+            repo.state(state_files.LAST_SWEEP).remove()  # another tenth cannot wait for the hour
+            sweep(repo)
 
-def _append(
-    session: StoredSession, adapter: TranscriptAdapter, transcript: _Transcript, opening: ConversationPart
-) -> None:
-    repo, now = session.repo, now_ms()
-    shelf = conversation_shelf(repo, session.uid)
-    all_kept = conversations_on(shelf)
-    kept = next((one for one in all_kept if one.part.conversation == opening.conversation), None)
-    if kept and kept.part.dropped:
-        return
-    if kept and not transcript.continues(kept.part):
-        how = "truncated" if transcript.size < kept.part.size else "rewritten"
-        repo.warn(f"the agent's transcript was {how}, so it is kept anew; earlier turns keep the old one")
-        kept = None
-    part = kept.part if kept else opening
-    end = transcript.end_of_last_line(part.size)
-    is_sound = (
-        transcript.has_shape(part.size, end, () if kept else adapter.first_keys) if end > part.size else kept
-    )
-    if not is_sound:
-        fault = "has a shape that this gitsnap does not know" if transcript.size else "is empty"
-        repo.warn(f"{_NOT_KEPT}: its transcript {fault}")
-        return
-    if kept and end == part.size:
-        return
-    repo.private.create()
-    edit = ShelfEdit(repo.private.objects, shelf)
-    oid, checksum = _store_range(edit, transcript, part, end)
-    weight = end - part.size
-    seq = all_kept[0].record.stamp.seq + 1 if all_kept else 1
-    stamp = kept.record.stamp if kept else Stamp("conversation", new_id(now), session.uid, seq, now, True)
-    stamp = stamp._replace(seq=seq, time=now, weight=stamp.weight + weight)
-    grown = part._replace(
-        size=end,
-        checksum=checksum,
-        edges=transcript.edges(end),
-        inode=transcript.inode,
-        turns=_marked(session, part, all_kept, end),
-    )
-    budget = Limits.of(repo).size
-    if stamp.weight > budget:
-        repo.warn(f"{_NOT_KEPT}: it is larger than snap.keepBytes")
-        put_dropped(edit, stamp, part)
-    else:
-        put_conversation(
-            edit, stamp, grown, (kept.parts() if kept else {}) | {part_name(part.size): (FILE, oid.encode())}
-        )
-    commit_conversations(repo, edit, session.header)
-    if stamp.weight > budget:
-        compact_private(repo)
-    elif stamp.weight * 10 // budget > part.size * 10 // budget:  # another tenth cannot wait for the hour
-        repo.state(state_files.LAST_SWEEP).remove()
-        sweep(repo)
-
-
-def _store_range(
-    edit: ShelfEdit, transcript: _Transcript, part: ConversationPart, end: int
-) -> tuple[str, int]:
-    """Write what follows the stored part as one blob, and return its id and the checksum of the whole."""
-    checksum = part.checksum
-
-    def counted() -> Iterator[bytes]:
-        nonlocal checksum
-        for chunk in transcript.chunks(part.size, end):
-            checksum = zlib.crc32(chunk, checksum)
-            yield chunk
-
-    return edit.objects.writer.add_stream(end - part.size, counted()), checksum
+    def _append(self, session: StoredSession, growth: Growth) -> int:
+        """Put all the transcript's whole lines on the shelf. Return their size, or 0 if none were new."""
+        repo, now = self._repo, now_ms()
+        kept, part = (None, self._opening) if growth.harm else (self._kept, self._part)
+        if growth.harm:
+            outcome = "so it is kept anew; earlier turns keep the old one"
+            repo.warn(f"the agent's transcript was {growth.harm}, {outcome}")
+        end = growth.end_of_last_line()  # agents write late
+        if not growth.has_shape(end, self._first_keys):
+            fault = "has a shape that this gitsnap does not know" if growth.file_size else "is empty"
+            repo.warn(f"{_NOT_KEPT}: its transcript {fault}")
+            return 0
+        marks = _marked(session, part, self._all_kept, end)
+        if (end, marks) == (part.size, part.turns):
+            return 0
+        edit = ShelfEdit(repo.private.objects, self._shelf)
+        seq = self._all_kept[0].record.stamp.seq + 1 if self._all_kept else 1
+        stamp = kept.record.stamp if kept else Stamp("conversation", new_id(now), session.uid, seq, now, True)
+        stamp = stamp._replace(seq=seq, time=now, weight=end)
+        if end > self._budget:
+            repo.warn(f"{_NOT_KEPT}: it is larger than snap.keepBytes")
+            put_dropped(edit, stamp, part)
+        else:
+            growth.write_up_to(end, self._writer)
+            grown = part._replace(size=end, checksum=growth.checksum, turns=marks)
+            put_conversation(edit, stamp, grown, (kept.parts() if kept else {}) | growth.parts)
+        commit_conversations(repo, edit, session.header)
+        return end
 
 
 def _marked(
@@ -186,5 +172,5 @@ def _marked(
     is_next = newest and newest.kind == "turn" and session.header.turns <= known + 1
     turns = [newest] if newest and is_next else session.records("log", "turn")
     missed = [mark(turn) for turn in turns[:-1] if turn.part(OperationPart).number > known]
-    last = [mark(turn, end) for turn in turns[-1:]]
+    last = [mark(turn, 0 if is_open_turn(turn) else end) for turn in turns[-1:]]
     return (*(old for old in part.turns if all(old.id != new.id for new in last)), *missed, *last)

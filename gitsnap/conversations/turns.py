@@ -1,11 +1,13 @@
 """Finding a turn in a stored conversation, and what was said in it."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
 from gitsnap.conversations.adapters import transcript_adapter
+from gitsnap.conversations.keeping import keep_unkept_turn
 from gitsnap.conversations.transcript import USER, Line, Said, TranscriptAdapter, parsed
 from gitsnap.errors import SnapError
 from gitsnap.model.conversation import Message, TurnConversation
@@ -98,7 +100,7 @@ def _start_of(marks: tuple[TurnMark, ...], index: int, prompts: list[_Prompt]) -
     """Return where a turn begins. Agents write late and stop unannounced, so its prompt is looked for."""
     mark = marks[index]
     low = max((earlier.end for earlier in marks[:index]), default=0)
-    high = next((later.end for later in marks[index:] if later.end), 0)
+    high = next((later.end for later in marks[index:] if later.end), math.inf)
 
     def distance(prompt: _Prompt) -> float:
         return 0 if prompt.time is None else abs(prompt.time - mark.began)
@@ -125,6 +127,7 @@ def find_turn(repo: Repo, caller: Caller, spec: str) -> TurnInTranscript:
             f"--conversation goes with one whole turn, and {spec} is none",
             "name one of: git snap log",
         )
+    keep_unkept_turn(session)
     marked = False
     for kept in conversations_on(conversation_shelf(repo, session.uid))[::-1]:
         marks = kept.part.turns

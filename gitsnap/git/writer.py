@@ -24,7 +24,7 @@ TEMPORARY_PREFIX = "tmp_obj_gitsnap_"
 # Past this, loose files are slow to flush. Far fewer would make so many packs that git's gc starts.
 _MOST_LOOSE = 200
 _MOST_HELD_BYTES = 16 << 20
-_FAST = 1
+_FAST, _TIGHT = 1, 6
 _WORTH_A_THREAD = 24
 
 _PACK_TYPES = {b"commit": 1, b"tree": 2, b"blob": 3}
@@ -97,14 +97,18 @@ class Writer:
             self._spill()
         return oid
 
-    def add_stream(self, size: int, chunks: Iterable[bytes]) -> str:
-        """Write a blob of exactly `size` bytes as a loose object, now, and in flat memory."""
+    def add_stream(self, size: int, chunks: Iterable[bytes], *, tightly: bool = False) -> str:
+        """Write a blob of exactly `size` bytes as a loose object, now, and in flat memory.
+
+        Packing it `tightly` takes five times as long, and saves a fifth.
+        """
         shared_mode = os.stat(self._folder).st_mode & 0o7777
         draft = f"{self._folder}/{TEMPORARY_PREFIX}{os.urandom(6).hex()}"
         header, rest = b"blob %d\0" % size, iter(chunks)
         first = header + next(rest, b"")
         # Deflating what is compressed already would take most of the time, and gain nothing.
-        deflater = zlib.compressobj(_FAST if len(zlib.compress(first, _FAST)) < 0.9 * len(first) else 0)
+        level = _TIGHT if tightly else _FAST if len(zlib.compress(first, _FAST)) < 0.9 * len(first) else 0
+        deflater = zlib.compressobj(level)
         digest = self._format.hash_func()
         try:
             with open(draft, "xb") as file:

@@ -42,7 +42,8 @@ class SinceBrief(Result):
     """What was recorded after the brief with the number `brief`, or with None in place of one.
 
     Nobody confirmed it, and it is private. `prompts` are the last few, oldest first. The last turn is
-    `cut_off` if it never came to its end. `restored` says that a rewind or an undo came after it.
+    `cut_off` if it never came to its end, or if the agent died after it, `between_turns`. `restored` says
+    that a rewind or an undo came after it.
     """
 
     brief: int | None
@@ -56,6 +57,7 @@ class SinceBrief(Result):
     files: tuple[str, ...]
     verdict: Verdict
     flags: tuple[Flag, ...]
+    between_turns: bool = False
 
 
 class Brief(BriefRecord):

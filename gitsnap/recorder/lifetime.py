@@ -1,13 +1,16 @@
 """What is recorded when a conversation starts and ends."""
 
+from gitsnap.briefs.crashes import forget_agent_process, has_crashed, note_agent_process
 from gitsnap.briefs.handoff import hand_off
 from gitsnap.capture.scanner import Scanner
+from gitsnap.conversations.keeping import keep_unkept_turn
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import ODD_EVENT, Event, Reply
 from gitsnap.repo.caller import Caller
-from gitsnap.repo.state_files import HOOK_ERROR
+from gitsnap.repo.state_files import HOOK_ERROR, UNKEPT_TURN
 from gitsnap.sessions.closing import post
 from gitsnap.sessions.turns import Stop, end_turn
+from gitsnap.store.conversations import sessions_with_unkept_turns
 from gitsnap.store.lookup import pointer_to
 from gitsnap.store.session import StoredSession
 from gitsnap.store.turns import open_turn
@@ -15,6 +18,10 @@ from gitsnap.store.turns import open_turn
 
 def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     """Open or continue the conversation's session, and hand the model the newest brief."""
+    for other in sessions_with_unkept_turns(scanner.repo):
+        keep_unkept_turn(other)
+        if has_crashed(other):  # nothing more will come
+            scanner.repo.state(UNKEPT_TURN, other.uid).remove()
     conversation = Conversation(scanner, caller, event.conversation)
     session, left = conversation.start(event.cause)
     if session is None:
@@ -28,7 +35,10 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         failure.remove()
     if event.reply_is_lost:
         conversation.unbriefed.write(pointer_to(session))
-    return briefing(scanner, session, event.cause)
+    reply = briefing(scanner, session, event.cause)
+    if not event.unannounced:
+        note_agent_process(session)
+    return reply
 
 
 def briefing(scanner: Scanner, session: StoredSession, cause: str) -> Reply:
@@ -41,10 +51,12 @@ def briefing(scanner: Scanner, session: StoredSession, cause: str) -> Reply:
 def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     """Post the conversation's own session, unless another conversation is about to continue it."""
     conversation = Conversation(scanner, caller, event.conversation)
+    session = conversation.current()
+    for its_own in filter(None, (session, conversation.own())):
+        forget_agent_process(its_own)
     if event.cause in ("clear", "resume"):
         conversation.hand_over()
         return Reply()
-    session = conversation.current()
     if session and session.header.agent is None and open_turn(session):
         end_turn(session, scanner, Stop("", failed=True))  # whoever ran `pre` takes its post
     if conversation.session_to_post():

@@ -38,14 +38,17 @@ class Recorder:
                 from gitsnap.recorder.lifetime import on_end as handler
 
                 forget_calls(self._repo, event)
-            reply = handler(scanner, caller, event)
-            if event.transcript and event.kind in (
-                kinds.TURN_END,
-                kinds.END,
-            ):  # the last turn may have had no end
-                from gitsnap.recorder.transcripts import keep_transcript
+            if event.transcript and event.kind in (kinds.TURN_END, kinds.END):
+                from gitsnap.recorder.transcripts import keeping_transcript
 
-                keep_transcript(scanner, caller, event)
+                with keeping_transcript(scanner, caller, event):
+                    reply = handler(scanner, caller, event)
+            else:
+                reply = handler(scanner, caller, event)
+            if event.transcript and event.kind in (kinds.START, kinds.PROMPT):
+                from gitsnap.recorder.transcripts import note_transcript
+
+                note_transcript(scanner, caller, event)
             if event.kind in (kinds.START, kinds.PROMPT):
                 note_whereabouts(self._repo, event)
                 warn_if_ignored(self._repo, caller.folder)

@@ -12,8 +12,9 @@ from gitsnap.git.config import Preferences
 from gitsnap.git.discover import Location
 from gitsnap.git.rules import ancestors, ignored
 from gitsnap.policy import is_safe_path
+from gitsnap.recorder.conversation import known_transcript
 from gitsnap.recorder.delivery import deliver
-from gitsnap.recorder.events import END, START, TURN_END, Event, Reply
+from gitsnap.recorder.events import END, PROMPT, START, TURN_END, Event, Reply
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller, names_a_session
 from gitsnap.repo.resident import ResidentRepo
@@ -84,6 +85,11 @@ class Resident:
             event.transcript or os.path.isdir(f"{self.repo.shared.path}/worktrees")
         ):
             return False
+        if event.kind == PROMPT and event.transcript not in (
+            "",
+            known_transcript(self.repo, event.conversation),
+        ):
+            return False  # a later command would read that file
         folders = {event.folder, event.launch_folder or event.folder}
         return all(map(self.is_own_folder, folders)) and self.are_own_files(event.call.paths)
 

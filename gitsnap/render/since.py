@@ -44,6 +44,8 @@ def _quoted(text: str, most: int) -> str:
 def _lines(since: SinceBrief, most: int) -> list[str]:
     by = f"{safe(since.agent)}, " if since.agent else ""
     ending = " Its last turn did not finish: it was cut off, unless it is still running." * since.cut_off
+    if since.between_turns:
+        ending = " It was cut off after its last turn: the agent is gone, and never told of its end."
     ending += " Files were put back after its last turn, so some of this may be gone." * since.restored
     lines = [
         f"Recorded {'with no brief' if since.brief is None else f'since brief {since.brief}'} {_CAVEAT}:",

@@ -3,6 +3,7 @@
 `<id>.parts` is a tree of blobs, named by their offset, which in that order make up the transcript.
 """
 
+import glob
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -10,9 +11,14 @@ from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE, TREE, Listing, Objects
 from gitsnap.git.reader import damaged
 from gitsnap.git.refs import Move, list_refs
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 from gitsnap.store.codec import Path, RecordId, Time, encode
+from gitsnap.store.lookup import follow
+from gitsnap.store.names import new_id, now_ms
 from gitsnap.store.records import Header, Stamp
+from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import HEADER_NAME, Shelf, StoredRecord
 from gitsnap.store.write import ShelfEdit
 
@@ -33,8 +39,8 @@ class TurnMark(NamedTuple):
 class ConversationPart(NamedTuple):
     """One transcript, for as long as its agent only appended to it.
 
-    The agent ran in `folder`, which is `below` the work tree's top. `checksum` covers all `size` bytes, and
-    `edges` the first and last few. One that was `dropped` has no parts, and gets no more.
+    The agent ran in `folder`, which is `below` the work tree's top. `checksum` covers all `size` bytes.
+    One that was `dropped` has no parts, and gets no more.
     """
 
     agent: str
@@ -43,8 +49,6 @@ class ConversationPart(NamedTuple):
     below: Path
     size: int = 0
     checksum: int = 0
-    edges: int = 0
-    inode: int = 0
     turns: tuple[TurnMark, ...] = ()
     dropped: bool = False
 
@@ -115,17 +119,37 @@ def conversation_refs(repo: Repo) -> dict[str, str]:
     return {ref.removeprefix(CONVERSATION_REFS): commit for ref, commit in refs.items()}
 
 
+def note_unkept_transcript(session: StoredSession, opening: ConversationPart, path: str) -> None:
+    """Note where the turn that has begun is written down, in case its end never comes."""
+    note = {"session": session.name, "opening": opening[:4], "path": path}
+    Cache(session.repo.state(state_files.UNKEPT_TURN, session.uid)).save(note)
+
+
+def unkept_transcript(session: StoredSession) -> tuple[ConversationPart, str] | None:
+    """Return what `note_unkept_transcript` was told, unless that turn has been stored to its end."""
+    note = Cache(session.repo.state(state_files.UNKEPT_TURN, session.uid)).old
+    return (ConversationPart(*note["opening"]), note["path"]) if note else None
+
+
+def sessions_with_unkept_turns(repo: Repo) -> Iterator[StoredSession]:
+    for uid in glob.glob("*", root_dir=repo.state(state_files.UNKEPT_TURN).path):
+        name = Cache(repo.state(state_files.UNKEPT_TURN, uid)).old.get("session", "")
+        if session := follow(repo, f"{name} {uid}"):
+            yield session
+
+
 def put_conversation(edit: ShelfEdit, stamp: Stamp, part: ConversationPart, parts: Listing) -> None:
     """Add or replace a record, with its parts."""
     earlier = edit.old.get(stamp.id) if edit.old else None
     edit.put(f"{stamp.id}.msgpack", encode(stamp, part, keeping=earlier.fields if earlier else None))
     name = f"{stamp.id}.parts".encode()
-    if old := edit.listing.pop(name, None):
-        edit.replaced.append(old[1].decode())
+    old = edit.listing.pop(name, None)
     if parts:
         # With the id in it, no other record has the same tree, so it can be deleted once it is replaced.
         own = {f"of-{stamp.uid}-{stamp.id}".encode(): (FILE, edit.objects.add_blob(b"").encode())}
         edit.listing[name] = (TREE, edit.objects.add_tree(parts | own).encode())
+    if old and old != edit.listing.get(name):
+        edit.replaced.append(old[1].decode())
 
 
 def put_dropped(edit: ShelfEdit, stamp: Stamp, part: ConversationPart) -> None:
@@ -144,17 +168,24 @@ def commit_conversations(repo: Repo, edit: ShelfEdit, header: Header) -> None:
         edit.objects.delete(oid)
 
 
-def drop_conversations_with(repo: Repo, uid: str, record_ids: Collection[str]) -> None:
-    """Drop a session's conversations that hold any of these turns. Call with the store's lock held."""
-    shelf = conversation_shelf(repo, uid)
-    holding = [kept for kept in conversations_on(shelf) if any(m.id in record_ids for m in kept.part.turns)]
-    if shelf and holding:
-        edit = ShelfEdit(shelf.objects, shelf)
-        names = {kept.part.conversation for kept in holding}
-        for kept in conversations_on(shelf):  # a later copy of a rewritten transcript may hold them too
-            if kept.part.conversation in names:
-                put_dropped(edit, kept.record.stamp, kept.part)
-        commit_conversations(repo, edit, shelf.header)
+def drop_conversations_with(session: StoredSession, record_ids: Collection[str]) -> None:
+    """Drop the conversations that hold any of these turns, or would later. Hold the store's lock."""
+    repo, now = session.repo, now_ms()
+    shelf = conversation_shelf(repo, session.uid)
+    all_kept, unkept = conversations_on(shelf), unkept_transcript(session)
+    turns = {turn.id for turn in session.records("log", "turn") if turn.id in record_ids}
+    names = {kept.part.conversation for kept in all_kept if any(m.id in turns for m in kept.part.turns)}
+    going = {kept.record.stamp: kept.part for kept in all_kept}
+    if unkept and turns - {mark.id for kept in all_kept for mark in kept.part.turns}:
+        names.add(unkept[0].conversation)
+        going[Stamp("conversation", new_id(now), session.uid, 0, now, True)] = unkept[0]
+    if names:
+        repo.private.create()
+        edit = ShelfEdit(repo.private.objects, shelf)
+        for stamp, part in going.items():  # a later copy of a rewritten transcript may hold them too
+            if part.conversation in names:
+                put_dropped(edit, stamp, part)
+        commit_conversations(repo, edit, session.header)
 
 
 def thin_conversations(repo: Repo, budget: int, cutoff: float) -> bool:

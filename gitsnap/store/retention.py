@@ -136,7 +136,7 @@ def drop_records(session: StoredSession, ids: Collection[str]) -> None:
         require_droppable(write.session, ids)
         session.repo.state(state_files.PURGING).write("purging")
         records = _all_records(write.session)
-        drop_conversations_with(session.repo, session.uid, ids)
+        drop_conversations_with(write.session, ids)
         _drop(write, records, ids)
         if briefs := {f"{session.uid}/{r.id}" for r in records if r.kind == "brief" and r.id in ids}:
             for commit, lines in Notes(session.repo.shared.objects).all().items():

@@ -2,26 +2,62 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
+from typing import NamedTuple
 
 _MOST_GENERATIONS = 4  # an agent, its shell, and perhaps a wrapper or two
+_GO_BETWEENS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "git", "timeout", "uv", "uvx")
 
 
-def _parent_and_arguments(pid: int) -> tuple[int, list[bytes]]:
-    if os.path.exists("/proc/self/cmdline"):
-        with open(f"/proc/{pid}/stat", "rb") as status, open(f"/proc/{pid}/cmdline", "rb") as command:
-            return int(status.read().rpartition(b")")[2].split()[1]), command.read().split(b"\0")
-    parent, *arguments = subprocess.check_output(["ps", "-ww", "-o", "ppid=,args=", "-p", str(pid)]).split()
-    return int(parent), arguments
+class _Process(NamedTuple):
+    """A running process. Its `identity` is its id and its start, which no later process shares."""
+
+    identity: str
+    parent: int
+    program: str
+    arguments: list[str]
+
+
+def _process(pid: int) -> _Process | None:
+    try:
+        if os.path.exists("/proc/self/cmdline"):
+            with open(f"/proc/{pid}/stat", "rb") as status, open(f"/proc/{pid}/cmdline", "rb") as command:
+                fields, words = status.read().rpartition(b")")[2].split(), command.read().split(b"\0")
+            state, parent, began = fields[0], fields[1], fields[19:20]
+        else:
+            asking = ["ps", "-ww", "-o", "state=,ppid=,lstart=,args=", "-p", str(pid)]
+            state, parent, *rest = subprocess.check_output(
+                asking, env={"PATH": os.defpath, "TZ": "UTC"}
+            ).split()
+            began, words = rest[:5], rest[5:]
+        program, *arguments = map(os.fsdecode, words)
+        identity = f"{pid} {b' '.join(began).decode()}"
+        return (
+            None if b"Z" in state else _Process(identity, int(parent), os.path.basename(program), arguments)
+        )
+    except (OSError, ValueError, subprocess.CalledProcessError):
+        return None
+
+
+def _ancestors() -> Iterator[_Process]:
+    pid = os.getppid()
+    for _ in range(_MOST_GENERATIONS):
+        if (process := _process(pid)) is None:
+            return
+        yield process
+        pid = process.parent
 
 
 def nearest_arguments(program: str) -> list[str]:
     """Return the arguments of the nearest ancestor that runs this program, or none if there is none."""
-    pid = os.getppid()
-    for _ in range(_MOST_GENERATIONS):
-        try:
-            pid, words = _parent_and_arguments(pid)
-        except (OSError, ValueError, subprocess.CalledProcessError):
-            break
-        if words and os.path.basename(os.fsdecode(words[0])) == program:
-            return [os.fsdecode(word) for word in words[1:]]
-    return []
+    return next((process.arguments for process in _ancestors() if process.program == program), [])
+
+
+def calling_program() -> str:
+    """Return the identity of the nearest ancestor that is no shell or wrapper, or ""."""
+    return next((process.identity for process in _ancestors() if process.program not in _GO_BETWEENS), "")
+
+
+def is_running(identity: str) -> bool:
+    pid = identity.partition(" ")[0]
+    return pid.isdecimal() and (process := _process(int(pid))) is not None and process.identity == identity

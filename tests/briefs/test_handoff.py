@@ -1,6 +1,8 @@
 """What a conversation is told at its start, and what `brief` adds to the newest one."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -62,6 +64,24 @@ def test_a_conversation_that_was_cut_off_is_known_to_another_agent(repo, snaps, 
     for part in ("PROMPT-CANARY", "lexer.py", "cut off", "not a request", "claude"):
         assert part in told
     assert ("MESSAGE-CANARY" in told) == (how != "crash")
+
+
+@pytest.mark.parametrize(("agent", "says_goodbye"), [("claude", False), ("claude", True), ("qwen", False)])
+def test_an_agent_that_dies_between_turns_was_cut_off(repo, snaps, agent, says_goodbye):
+    first = Chat(repo, "one", agent)
+    event = json.dumps(first._fields("SessionStart", {}))
+    program = "import subprocess, sys; subprocess.run(sys.argv[1], shell=True, input=sys.argv[2].encode())"
+    command = [sys.executable, "-c", f"{program}; input()", f"git snap hook {agent}; true", event]
+    with subprocess.Popen(command, cwd=repo.path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        first.turn()
+        assert not snaps.since_brief().cut_off
+        if says_goodbye:
+            first.hook("SessionEnd", reason="clear")
+        process.kill()
+    told = Chat(repo, "two", "codex").start()
+    is_crash = agent == "claude" and not says_goodbye  # a headless Qwen Code never tells of its end
+    assert ("cut off after its last turn" in told and MESSAGE in told) if is_crash else not told
 
 
 def test_nothing_is_told_of_a_turn_that_ended_or_to_one_who_was_there(repo, snaps):

@@ -27,7 +27,7 @@ def test_a_rewind_writes_a_copy_that_ends_before_the_turn(repo):
 
 def test_a_rewind_that_cannot_take_the_conversation_changes_no_file(repo, snaps):
     talker = Talker(repo).turns("one", "two")
-    talker.begin("three")
+    talker.send(events.PROMPT, prompt="never written down")
     files, session = repo.files(), snaps.session()
     refusal("no-conversation", session.plan_rewind, "@3", conversation=True)
     refusal("bad-usage", session.plan_rewind, "pre", conversation=True)
@@ -68,6 +68,7 @@ def test_it_travels_on_request_and_stays_private_there(repo, snaps, way):
     talker.turns("two")
     name, other = snaps.session().name, repo.clone("other")
     repo.snap("push", "--conversation", "--yes", *way)
+    assert "CANARY" not in all_objects(repo)
     assert "with its conversation" in other.snap("fetch", *way[1:]).out
     assert "CANARY" not in all_objects(other) and not (Path.home() / ".claude").exists()
     assert said(other.snaps.session(name), "@2") == ["ask two", "answer two"]

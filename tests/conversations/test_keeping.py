@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from gitsnap.conversations import keeping
 from gitsnap.recorder import events
 from gitsnap.store.conversations import conversation_shelf, conversations_on
 from gitsnap.store.lookup import named_session
@@ -57,7 +58,7 @@ HARMS = {
     "not a regular file": _as_fifo,
     "truncated": lambda file: file.write_text(file.read_text().partition("\n")[0] + "\n"),
     "rewritten": lambda file: file.write_text(file.read_text().replace("answer one", "answer eno")),
-    "shape": lambda file: file.write_text("plain words\n" * 9000),
+    "shape": lambda file: file.write_text("plain words\n" * 120_000),
 }
 
 
@@ -65,7 +66,7 @@ HARMS = {
 def test_a_transcript_that_is_not_as_expected_is_a_warning(repo, snaps, warning):
     talker = Talker(repo)
     talker.note("system", "x" * 40_000)
-    talker.turns("one").note("system", "x" * 40_000)
+    talker.turns("one").note("system", "x" * 1_200_000)
     talker.turns("two").begin("three")
     HARMS[warning](talker.file)
     told = talker.stop()
@@ -93,6 +94,53 @@ def test_purging_a_turn_or_its_session_removes_the_conversation(repo, snaps):
     snaps.session().purge()
     assert "CANARY" not in private_objects(repo)
     assert snaps.fsck().ok
+
+
+def test_purging_a_turn_that_is_not_stored_yet_keeps_it_out(repo, snaps):
+    talker = Talker(repo)
+    talker.begin("one", output="CANARY")
+    snaps.apply(snaps.session().plan_purge(records=[snaps.session().records(kind="turn")[0].id]))
+    talker.turns("two")
+    assert "CANARY" not in private_objects(repo)
+    assert snaps.fsck().ok
+
+
+@pytest.mark.parametrize("occasion", ["show", "push", "resume", "start"])
+def test_a_turn_that_was_killed_is_stored_later(repo, snaps, occasion):
+    talker = Talker(repo).turns("one")
+    talker.begin("two", output="CANARY")
+    session = snaps.session(snaps.session().name)
+    {
+        "show": lambda: session.conversation("@2"),
+        "push": lambda: session.plan_push(conversation=True),
+        "resume": lambda: (session.post(), session.plan_resume(conversation=True)),
+        "start": lambda: Talker(repo, "codex").send(events.START),
+    }[occasion]()
+    talker.file.unlink()
+    assert "CANARY" in private_objects(repo)
+    assert [said(session, turn) for turn in ("@1", "@2")] == [["ask one", "answer one"], ["ask two"]]
+
+
+def test_what_is_said_after_a_turns_end_is_not_fetched_later(repo, snaps):
+    Talker(repo).turns("one").note("user", "CANARY, with the hooks off")
+    snaps.plan_push(conversation=True)
+    assert "CANARY" not in private_objects(repo)
+
+
+def test_lines_that_come_or_are_pruned_while_the_turn_closes_are_stored(repo, snaps, monkeypatch):
+    talker = Talker(repo).turns("one")
+    write_ahead = keeping._Keeping.write_ahead
+    for meanwhile in ("append", "prune"):
+
+        def disturbed(self, meanwhile=meanwhile):
+            write_ahead(self)
+            talker.note("assistant", meanwhile)
+            for _, oid in self._ahead.parts.values() if meanwhile == "prune" else ():
+                os.unlink(self._writer.loose_path(oid.decode()))
+
+        monkeypatch.setattr(keeping._Keeping, "write_ahead", disturbed)
+        talker.turns("more")
+        assert b"".join(stored(repo)[0]) == talker.file.read_bytes()
 
 
 def test_conversations_count_towards_the_byte_budget(repo):

@@ -65,6 +65,7 @@ def test_it_declines_all_that_leads_elsewhere(repo, pid):
         *map(edit_of, (outside, "link", "up/secret", "../absent", ".git/config")),
         {"hook_event_name": "PostToolUse", "tool_name": "Bash", **output},
         {"hook_event_name": "Stop", "transcript_path": str(outside)},
+        {"hook_event_name": "UserPromptSubmit", "transcript_path": str(outside)},
         {"hook_event_name": "UserPromptSubmit", "cwd": str(other.path)},
         {"hook_event_name": "Unknown", "cwd": str(other.path)},
     ):

@@ -11,7 +11,7 @@ from gitsnap.agents.adapter import TOOL_KINDS, Adapter, Placement, Scope, skill_
 from gitsnap.agents.json_text import COMMENTS
 from gitsnap.agents.payload import Payload, file_end, read_fields
 from gitsnap.errors import SnapError
-from gitsnap.recorder.events import AFTER_TOOL, PROMPT, Event, ToolCall
+from gitsnap.recorder.events import AFTER_TOOL, PROMPT, START, Event, ToolCall
 
 _MOST_ENDED = 4  # each is told of again at every call, and the recorder ignores one that it has ended
 _NOT_TYPED = ("<task-notification>", "<system-reminder>")
@@ -76,6 +76,7 @@ class Qwen(Adapter):
             return None  # each tool result is announced as an empty prompt
         return event._replace(
             prompt=typed or event.prompt,
+            unannounced=event.kind == START,  # a headless run never tells of its end
             continues=not typed and event.prompt.lstrip().startswith(_NOT_TYPED),
             request=payload.text("prompt_id") if event.kind == PROMPT else "",
         )
