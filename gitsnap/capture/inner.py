@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gitsnap.capture.capture import Capture
+from gitsnap.capture.finishing import FinishedScan, finish_scan
+from gitsnap.capture.unfiltered import with_unfiltered
 from gitsnap.errors import SnapError
 from gitsnap.git.discover import Location, find_repository
 from gitsnap.git.keeping import keep_objects
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.process import finish
 from gitsnap.git.scan import Scan, remove_copies, start_scan
-from gitsnap.git.status import IndexFacts, absent_sparse_paths, finish_status
+from gitsnap.git.status import absent_sparse_paths, finish_status
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
@@ -23,7 +25,7 @@ from gitsnap.store.codec import Oid, Path, decode, encode, unpack
 from gitsnap.store.records import Detail, IndexEntry, InnerRepository
 from gitsnap.system.reading import signature
 
-CaptureOne = Callable[[Repo, Objects, Scan], Capture]
+CaptureOne = Callable[[Repo, Objects, FinishedScan], Capture]
 
 
 class InnerCapture(NamedTuple):
@@ -147,17 +149,17 @@ class InnerScan:
         assert self._scan
         repo, objects, conditions = self.repo, self.repo.shared.objects, self._conditions(self._scan)
         self._memory.pop("clean", None)
-        state = capture_one(repo, objects, self._scan)
+        scan, unfiltered = with_unfiltered(repo, finish_scan(repo, self._scan))
+        state = capture_one(repo, objects, scan)
         links = objects.commit(state.head) if state.head else None
         head_tree = links.tree if links else objects.empty_tree
         self._keep(state, head_tree)
-        facts = Cache(repo.state(state_files.INDEX_CACHE)).old.get("facts")
-        sparse = absent_sparse_paths(IndexFacts(*facts), repo.root) if facts else set()
+        sparse = absent_sparse_paths(scan.facts, repo.root)
         tree, head_tree = (_without(objects, whole, sparse) for whole in (state.tree, head_tree))
         self.bytes_added, sighting = state.weight, state.sighting
         git_dir = repo.git_dir if repo.in_repository else None
         found = InnerCapture(
-            InnerRepository(repo.path, state.head, state.branch, head_tree, git_dir),
+            InnerRepository(repo.path, state.head, state.branch, head_tree, git_dir, unfiltered),
             tree,
             state.fingerprint(),
             state.detail,

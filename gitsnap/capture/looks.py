@@ -24,6 +24,7 @@ from gitsnap.store.records import FileStep, InnerRepository, Side
 from gitsnap.system.reading import NotReadable, is_settled, read_file, signature
 
 _ABSENT: tuple[int, ...] = ()
+MergeIn = tuple[str, PendingMerge]  # with the path of its inner repository, or ""
 
 
 class SeenFile(NamedTuple):
@@ -60,9 +61,9 @@ class Look:
         self.head, self._scanned_ns = self.last_head, self.last_scan_ns
         self.last_inner = {row[0]: InnerRepository(*row) for row in last.get("inner", ())}
         self.inner = self.last_inner
-        self._merge: PendingMerge | None = last.get("merge")
-        self._earlier_merge: PendingMerge | None = last.get("earlier merge")
-        self._last_merge = self._merge
+        self._merges: tuple[MergeIn, ...] = last.get("merges", ())
+        self._earlier_merges: tuple[MergeIn, ...] = last.get("earlier merges", ())
+        self._last_merges = self._merges
         self._ignored_folders: tuple[str, ...] = last.get("ignored folders", ())
         self._files = {
             path: SeenFile(seen, side and Side(*side)) for path, (seen, side) in last.get("files", {}).items()
@@ -71,9 +72,9 @@ class Look:
         self.changes: list[FileStep] = []
         self.vanished: tuple[str, ...] = ()
 
-    def merges_of_the_turn(self) -> set[PendingMerge]:
+    def merges_of_the_turn(self) -> set[MergeIn]:
         """Return the merges that stand unfinished, or did at the last look, but not when the turn began."""
-        return {merge for merge in (self._last_merge, self._merge) if merge and merge != self._earlier_merge}
+        return {*self._last_merges, *self._merges}.difference(self._earlier_merges)
 
     def committed(self, path: str, *, last: bool) -> Side | None:
         """Return a file as its repository's HEAD has it: now, or at the `last` look."""
@@ -132,9 +133,17 @@ class Look:
         self.inner = {inner.path: inner for inner in sighting.inner}
         if not self.is_first:
             self._at_inner_heads(watched)
-        self._merge = pending_merge(self._repo.git_dir, sighting.head)
+        places = [
+            ("", self._repo.git_dir, sighting.head),
+            *((i.path, i.git_dir, i.head) for i in sighting.inner),
+        ]
+        self._merges = tuple(
+            (root, merge)
+            for root, git_dir, head in places
+            if git_dir and (merge := pending_merge(git_dir, head))
+        )
         if forget_clean:
-            self._earlier_merge = self._merge
+            self._earlier_merges = self._merges
             self._files = {path: seen for path, seen in self._files.items() if path in listed}
         gone = (folder for folder in self._ignored_folders if folder not in sighting.ignored_folders)
         self.vanished = tuple(
@@ -203,8 +212,8 @@ class Look:
                 {
                     "session": session_uid,
                     **state,
-                    "merge": self._merge,
-                    "earlier merge": self._earlier_merge,
+                    "merges": self._merges,
+                    "earlier merges": self._earlier_merges,
                     "files": files,
                     "inner": tuple(map(tuple, self.inner.values())),
                 },

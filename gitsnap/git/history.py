@@ -96,7 +96,9 @@ def same_change(git: Git, first: str, second: str) -> bool:
 
 def is_uncommitted(git: Git, path: str) -> bool:
     literal = git.with_env(GIT_LITERAL_PATHSPECS="1")
-    return bool(literal.run("status", "--porcelain", "-z", "--untracked-files=normal", "--", path))
+    # To look inside a submodule, git would run that repository's own programs.
+    options = ("--porcelain", "-z", "--untracked-files=normal", "--ignore-submodules=dirty")
+    return bool(literal.run("status", *options, "--", path))
 
 
 def disk_usage(git: Git, prefix: str) -> int:

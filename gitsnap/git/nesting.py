@@ -42,8 +42,10 @@ def root_of(path: str, roots: Collection[str]) -> str:
 
 def inner_git(git: Git, folder: str, git_dir: str) -> Git:
     """Return a git for an inner work tree. A file monitor of its own would write to its git folder."""
+    from gitsnap.git.trust import guarded  # loads what only inner repositories need
+
     inner = git.elsewhere(folder).with_env(GIT_DIR=git_dir, GIT_WORK_TREE=folder)
-    return inner.with_config("core.fsmonitor=")
+    return guarded(git, inner.with_config("core.fsmonitor="))
 
 
 def by_repository(git: Git, paths: Iterable[str]) -> Generator[PathsInRepository, None, None]:

@@ -66,6 +66,13 @@ def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
     return found
 
 
+def filters_of(git: Git, paths: Iterable[str]) -> dict[str, str]:
+    """Return the name of the filter of each path that has one."""
+    fields = nul_split(git.run("check-attr", "-z", "--stdin", "filter", feed=nul_joined(paths)))
+    named = zip(fields[::3], fields[2::3], strict=True)
+    return {path: name for path, name in named if name not in ("unspecified", "unset")}
+
+
 def stored_id(git: Git, path: str, content: bytes) -> str:
     """Return the id that `git add` would give this content at this path, without storing it."""
     (oid,) = (

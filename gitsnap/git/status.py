@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitsnap.git.objects import Entry
@@ -83,6 +84,22 @@ def finish_index_facts(process: subprocess.Popen[bytes]) -> IndexFacts:
     for line, path in re.findall(rb"\0([hsS] 1[02]\d+ \w+ 0\t([^\0]+))", listing):
         folders.setdefault(path.rpartition(b"/")[0], []).append(line)
     return IndexFacts(submodules, {os.fsdecode(folder): b"\0".join(rows) for folder, rows in folders.items()})
+
+
+def index_rows(git: Git) -> dict[str, str]:
+    """Return the `ls-files` line of each file that git compares with the work tree, without its tag."""
+    rows = (
+        row[2:] for row in git.fields("ls-files", "-z", "-v", "--stage") if re.match(r"H 100\d+ \w+ 0", row)
+    )
+    return {row.partition("\t")[2]: row for row in rows}
+
+
+def also_hidden(facts: IndexFacts, rows: Iterable[str]) -> IndexFacts:
+    """Return the facts as if these of the `index_rows` were marked assume-unchanged."""
+    folders = {folder: [lines] for folder, lines in facts.hidden.items()}
+    for row in rows:
+        folders.setdefault(row.partition("\t")[2].rpartition("/")[0], []).append(os.fsencode(f"h {row}"))
+    return facts._replace(hidden={folder: b"\0".join(lines) for folder, lines in folders.items()})
 
 
 def hidden_entries(facts: IndexFacts, root: str) -> dict[str, Entry]:

@@ -10,6 +10,7 @@ from gitsnap.git.discover import Location
 from gitsnap.git.nesting import inner_git
 from gitsnap.git.objects import Objects
 from gitsnap.git.process import quoted
+from gitsnap.git.trust import WITHHELD_FILTER
 from gitsnap.policy import CONFIG_KEYS, Settings
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
@@ -32,6 +33,7 @@ class InnerSettings(Settings):
         outer_only = {key.lower(): () for key in ("snap.keyFile", "snap.artifactDir", "snap.stateFile")}
         super().__init__({**read_config(inner.git, CONFIG_KEYS), **limits, **outer_only})
         self.protect_patterns = self._outer.protect_patterns
+        self.withheld_filters = self._config.get(WITHHELD_FILTER, ())
 
     @property
     def excluded(self) -> Callable[[str], bool]:
@@ -60,7 +62,7 @@ class InnerRepo(Repo):
         self.shared.objects = Objects(writing, target, location.object_format)
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> InnerSettings:
         return InnerSettings(self)
 
     def state_folder(self, scope: str) -> str:

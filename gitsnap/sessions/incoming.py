@@ -60,6 +60,16 @@ def _moved_heads(repo: Repo, look: Look) -> Iterator[tuple[Git, str, str, str]]:
                 yield git, f"{path}/", old.head, new.head
 
 
+def _being_merged(repo: Repo, look: Look) -> Iterator[str]:
+    """Yield the paths that the turn's unfinished merges bring changes to, in any repository."""
+    for root, merge in look.merges_of_the_turn():
+        if not root:
+            yield from merged_paths(repo.git, merge, repo.shared.objects.empty_tree)
+        elif (inner := look.inner.get(root)) and inner.git_dir:
+            git = inner_git(repo.git, f"{repo.root}/{root}", inner.git_dir)
+            yield from (f"{root}/{path}" for path in merged_paths(git, merge, repo.shared.objects.empty_tree))
+
+
 def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, FileStep]]:
     """Yield (phase, owner, change), with an owner only where the call's own is overruled.
 
@@ -81,16 +91,17 @@ def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, Fil
                 owners[path] = UNCERTAIN if moves is None else INCOMING
                 first = arrived[path].before if path in arrived else committed_side(before)
                 arrived[path] = FileStep(path, first, committed_side(after))
-    empty_tree = repo.shared.objects.empty_tree
-    merging = {
-        path for merge in look.merges_of_the_turn() for path in merged_paths(repo.git, merge, empty_tree)
-    }
+    merging = set(_being_merged(repo, look))
+    unfiltered = {f"{inner.path}/{path}" for inner in look.inner.values() for path in inner.unfiltered}
     for change in look.changes:
         if change.path in merging:
             yield 1, INCOMING, change
             continue
         if (theirs := arrived.get(change.path)) is None:
             yield 2, None, change
+            continue
+        if change.path in unfiltered:  # the commits' versions are not what the file held
+            yield 1, UNCERTAIN, change
             continue
         if not same_side(change.before, theirs.before):
             yield 0, None, change._replace(after=theirs.before)

@@ -17,6 +17,7 @@ from gitsnap.store.shelf import Shelf, StoredRecord
 from gitsnap.store.write import ShelfEdit
 
 INNER, _INNER_BLOBS = "inner", "inner-blobs"
+_UNFILTERED = "its filter was not run"
 
 
 class InnerBase(NamedTuple):
@@ -64,7 +65,10 @@ def inner_work(session: StoredSession) -> InnerWork:
     if not state.inner:
         return sent_work(session.snapshot(state.id))
     roots, view = {inner.path for inner in state.inner}, TreeView(objects, state.tree)
-    skips, excluded = SkippedPaths(state.detail.skipped), session.repo.settings.excluded
+    # A filter may encrypt, so what has not been through it stays here.
+    unfiltered = (f"{inner.path}/{path}" for inner in state.inner for path in inner.unfiltered)
+    skipped = (*state.detail.skipped, *(Skip(path, _UNFILTERED) for path in unfiltered))
+    skips, excluded = SkippedPaths(skipped), session.repo.settings.excluded
     changes = {
         path: change.new
         for inner in state.inner
@@ -79,7 +83,7 @@ def inner_work(session: StoredSession) -> InnerWork:
         tuple(IndexEntry(path, *entry) for path, entry in changes.items() if entry),
         tuple(path for path, entry in changes.items() if entry is None),
         tuple(row for row in state.detail.exact if row.path in changes and not row.filtered),
-        tuple(skip for skip in state.detail.skipped if root_of(skip.path, roots)),
+        tuple(skip for skip in skipped if root_of(skip.path, roots)),
     )
 
 
@@ -103,6 +107,8 @@ def inner_omissions(session: StoredSession, *, recursing: bool) -> list[str]:
     heads = {inner.path: inner.head for inner in first.inner}
     moved = [f"{inner.path}/" for inner in last.inner if inner.head not in (None, heads.get(inner.path))]
     told = [f"commits inside {', '.join(moved)} are not sent; push them from there"] if moved else []
+    if recursing and (raw := [f"{inner.path}/" for inner in last.inner if inner.unfiltered]):
+        told.append(f"without the files inside {', '.join(raw)} whose filter was not run")
     if not recursing and (bases := inner_work(session).bases):
         folders = ", ".join(f"{base.path}/" for base in bases)
         told.append(f"without the work inside {folders}; to send it, add --recurse-submodules")

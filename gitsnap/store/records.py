@@ -284,13 +284,17 @@ class FolderMode(NamedTuple):
 
 
 class InnerRepository(NamedTuple):
-    """A submodule or nested repository. With no `git_dir`, its folder has no `.git`."""
+    """A submodule or nested repository. With no `git_dir`, its folder has no `.git`.
+
+    The `unfiltered` files, from its own top, need a filter that was not run.
+    """
 
     path: Path
     head: Oid | None
     branch: Path | None
     head_tree: Oid
     git_dir: Path | None = None
+    unfiltered: tuple[Path, ...] = ()
 
 
 class InnerPart(NamedTuple):

@@ -86,6 +86,7 @@ def test_each_follows_its_own_ignore_rules_and_filters(repo, snaps):
         "git add -A; git commit -qm rules",
         cwd="nest",
     )
+    repo.git("config", "snap.trust", str(repo.path / "nest"))
     session = snaps.pre("S")
     repo.turn("S", "echo 1 >nest/x.log; echo 2 >nest/x.tmp; echo other >nest/secret")
     assert changed(session.report()) == ["nest/secret", "nest/x.log"]
@@ -165,6 +166,27 @@ def test_steps_have_their_owners(repo):
     expected = [("agent", "sub/deep/a"), ("outside", "nest/a"), ("incoming", "sub/b"), ("agent", "nest/b")]
     assert agent.steps() == expected
     assert agent.undo().written == ("nest/b", "sub/deep/a")
+
+
+@pytest.mark.parametrize("root", ["sub", "nest"])
+def test_a_conflicted_merge_is_incoming(repo, root):
+    repo.sh(
+        "git switch -qc theirs; echo theirs | tee a >b; git commit -qam theirs;"
+        "git switch -q -; echo ours >a; git commit -qam ours",
+        cwd=root,
+    )
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell(f"git -C {root} merge theirs")
+    agent.write(f"{root}/a", "resolved\n")
+    agent.write("a", "mine\n")
+    agent.stop()
+    assert agent.steps() == [
+        ("incoming", f"{root}/a", f"{root}/b"),
+        ("incoming", f"{root}/a"),
+        ("agent", "a"),
+    ]
+    assert agent.undo().written == ("a",)
 
 
 def test_a_clean_repository_is_looked_at_again_when_only_its_rules_or_head_change(repo, snaps):
