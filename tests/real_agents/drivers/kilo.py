@@ -1,3 +1,4 @@
+import glob
 import os
 
 from tests.real_agents.drivers.opencode import OpenCode
@@ -7,7 +8,7 @@ _CACHE = os.path.realpath(os.environ.get("GITSNAP_TEST_AGENTS", ""))
 
 class Kilo(OpenCode):
     agent, title = "kilo", "Kilo CLI"
-    command = (f"{_CACHE}/kilo/node_modules/@kilocode/cli-linux-x64/bin/kilo", "run")
+    command = (*glob.glob(f"{glob.escape(_CACHE)}/kilo/node_modules/@kilocode/cli-linux-*/bin/kilo"), "run")
 
     def variables(self):
         off = ("DISABLE_SESSION_INGEST", "DISABLE_PRESENCE", "DISABLE_SHARE", "NO_DAEMON")
