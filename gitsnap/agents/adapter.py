@@ -6,11 +6,14 @@ import zlib
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
-from gitsnap.agents.payload import Payload
+from gitsnap.agents.payload import Payload, file_end
 from gitsnap.recorder import events as kinds
 from gitsnap.recorder.events import Event, ToolCall
 
 TOOL_KINDS = (kinds.BEFORE_TOOL, kinds.AFTER_TOOL)
+# Where no event tells of a background command's end, these look for it.
+POLLING_KINDS = (kinds.PROMPT, *TOOL_KINDS, kinds.TURN_END)
+MOST_ENDED = 4  # each is told of again at every call, and the recorder ignores one that it has ended
 _PATH_KEYS = ("file_path", "notebook_path", "path", "target_file")
 _PATCH_HEADER = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
@@ -37,6 +40,19 @@ class Placement(NamedTuple):
 
 def skill_in(folder: str) -> Placement:
     return Placement("skill", f"{folder}/skills/git-snap/SKILL.md", "skill")
+
+
+def input_id(tool_input: object) -> str:
+    """Return an id for a call that has none. Its input is what its events have in common."""
+    return f"{zlib.crc32(ascii(tool_input).encode()):x}"
+
+
+def ended_call(event: Event, call_id: str, output_file: str, exit_code: int | None) -> Event:
+    """Return the end of a background command that was found to be over at this event."""
+    # Once its turn is over, nobody knows which files a command tested.
+    output = file_end(output_file) if event.kind != kinds.PROMPT else ""
+    call = ToolCall(id=call_id, output=output, exit_code=exit_code)
+    return event._replace(kind=kinds.AFTER_TOOL, prompt="", request="", message="", call=call)
 
 
 def patched_paths(patch: str) -> list[str]:
@@ -121,8 +137,7 @@ class Adapter:
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
         tool = payload.text("tool_name")
-        # Without an id, the input is what the two events of a call have in common.
-        call_id = payload.text("tool_use_id") or f"{zlib.crc32(ascii(payload.get('tool_input')).encode()):x}"
+        call_id = payload.text("tool_use_id") or input_id(payload.get("tool_input"))
         call = ToolCall(id=call_id, tool=tool, folder=folder)
         if tool in self.edit_tools:
             named = (path for path in self.edited_paths(payload) if path and "\0" not in path)

@@ -10,7 +10,7 @@ from gitsnap.agents.adapters import ADAPTERS, INSTALLABLE
 from gitsnap.agents.payload import Payload, read_fields
 from gitsnap.api.environment import read_environment
 from gitsnap.errors import SnapError
-from gitsnap.recorder.events import ODD_EVENT, START, UNREADABLE_EVENT, Event, Reply
+from gitsnap.recorder.events import AFTER_TOOL, ODD_EVENT, START, TURN_END, UNREADABLE_EVENT, Event, Reply
 from gitsnap.render.text import safe
 
 _UPDATE = "update gitsnap, then run: git snap install --hooks"
@@ -63,7 +63,10 @@ def _record(adapter: Adapter, payload: Payload) -> Reply:
         environment, stale = without_stale_names(environment, adapter.name, adapter.daemon_argument)
         if stale and event.kind == START:
             warnings.append(_STALE.format(" and ".join(stale), adapter.without_daemon))
-    replies = [deliver(each, environment) for each in (event, *adapter.implied(payload, event))]
+    events = [event, *adapter.implied(payload, event)]
+    if event.kind == TURN_END:  # calls that have ended belong in the turn
+        events.sort(key=lambda each: each.kind != AFTER_TOOL)
+    replies = [deliver(each, environment) for each in events]
     warnings += [reply.warning for reply in replies if reply.warning]
     if not warnings and (flaw := adapter.flaw(payload, event)):  # what could be recorded has been
         warnings.append(_odd(adapter, payload, f"{event.name} {flaw}"))

@@ -1,9 +1,9 @@
-"""The JSON object that an agent sends to a hook."""
+"""The JSON object that an agent sends to a hook, and the files and processes that it names."""
 
 import contextlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 from gitsnap.errors import SnapError
@@ -40,6 +40,30 @@ def file_end(path: str) -> str:
                 file.seek(max(0, os.path.getsize(path) - _MOST_OUTPUT))
                 return file.read(_MOST_OUTPUT).decode(errors="replace")
     return ""
+
+
+def is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError):  # another user's process has only inherited the number
+        return False
+    return pid > 0
+
+
+def paths_in(folder: str) -> list[str]:
+    try:
+        return [f"{folder}/{name}" for name in os.listdir(folder)]
+    except (OSError, ValueError):
+        return []
+
+
+def entries_with(transcript: str, mark: str) -> Iterator[Payload]:
+    """Yield those of a transcript's latest JSON lines that contain the mark, oldest first."""
+    for line in file_end(transcript).split("\n"):
+        if mark in line:
+            with contextlib.suppress(ValueError, RecursionError):
+                if isinstance(fields := json.loads(line), dict):
+                    yield Payload(fields, {})
 
 
 def read_fields(stream: IO[bytes]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Which session an agent's conversation records in."""
 
+import os
+
 from gitsnap.capture.scanner import Scanner
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
@@ -34,6 +36,7 @@ class Conversation:
         self._last_active = repo.state(state_files.LAST_CONVERSATION, caller.agent or "")
         self._left_open = repo.state(state_files.SESSION_LEFT_OPEN, caller.agent or "")
         self.compacted = repo.state(state_files.CONVERSATION_COMPACTED, self._key)
+        self.request = repo.state(state_files.CONVERSATION_REQUEST, self._key)
         self.unbriefed = repo.state(state_files.CONVERSATION_UNBRIEFED, self._key)
 
     def _follow(self, pointer: StateFile) -> StoredSession | None:
@@ -123,14 +126,19 @@ class Conversation:
             if state.text() != self._current.name:
                 state.write(self._current.name)
 
-    def repeats_request(self, request: str) -> bool:
+    def repeats_request(self, request: str, *, is_guess: bool) -> bool:
         """Return whether a prompt has the id of the last one, as one typed in mid-turn does, and note it."""
-        last = self._repo.state(state_files.CONVERSATION_REQUEST, self._key)
-        noted = f"{self._current.text()}\0{request}"
-        if request and last.text() != noted:
-            last.write(noted)
+        last, noted = self.request.text(), f"{self._current.text()}\0{request}"
+        if request and (last or not is_guess):  # a start has made the first note for a guess
+            self.request.write(noted)
+        return bool(request) and last == noted
+
+    def was_last_asked_before(self, time_ms: int) -> bool:
+        """Return whether its last prompt, or else its start, is known to have come before this time."""
+        try:
+            return os.stat(self.request.path).st_mtime_ns < time_ms * 1_000_000
+        except OSError:
             return False
-        return bool(request)
 
     def hand_over(self) -> None:
         """Leave its own session open for the conversation that starts next."""

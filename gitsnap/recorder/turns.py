@@ -23,9 +23,9 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if session is None:
         return Reply()
     conversation.mark_active()
-    reply = _owed(scanner, conversation, session)  # before this turn becomes the last one here
+    reply = _owed(scanner, conversation, session, event)  # before this turn becomes the last one here
     key, restores = conversation_key(event.conversation), []
-    if conversation.repeats_request(event.request) or event.continues:
+    if conversation.repeats_request(event.request, is_guess=event.request_is_guess) or event.continues:
         continue_turn(session, scanner, key, begin=True)
     else:
         restores = begin_turn(session, scanner, event.prompt, key)
@@ -33,16 +33,17 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     return reply._replace(put_back=tuple(_put_back(latest, restore) for restore in restores))
 
 
-def _owed(scanner: Scanner, conversation: Conversation, session: StoredSession) -> Reply:
+def _owed(scanner: Scanner, conversation: Conversation, session: StoredSession, event: Event) -> Reply:
     """Return the hand-off that no start event could bring, if one is due."""
-    compacted = bool(conversation.compacted.read())
+    confirmed = conversation.was_last_asked_before(event.compacted_at)
+    compacted = confirmed or bool(conversation.compacted.read())
     if not (compacted or conversation.unbriefed.read()):
         return Reply()
     from gitsnap.recorder.lifetime import briefing  # loads the verdict, which few prompts need
 
     conversation.compacted.remove()
     conversation.unbriefed.remove()
-    return briefing(scanner, session, "compact" if compacted else "clear")._replace(unconfirmed=True)
+    return briefing(scanner, session, "compact" if compacted else "clear")._replace(unconfirmed=not confirmed)
 
 
 def _put_back(session: StoredSession, restore: StoredRecord) -> PutBack:

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.real_agents.rig import wait_until
 from tests.support import BRIEF
 
 GOAL = "Make login survive a lost token."
@@ -34,8 +35,26 @@ def save_brief(repo, markdown=BRIEF):
 def block_first_stop(hooks_file):
     """Add a hook of the user's that sends the agent back to work once."""
     settings = json.loads(hooks_file.read_text())
-    settings["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": _BLOCK_ONCE}]})
+    stop = settings["hooks"].get("Stop") or settings["hooks"]["AfterAgent"]
+    stop.append({"hooks": [{"type": "command", "command": _BLOCK_ONCE}]})
     hooks_file.write_text(json.dumps(settings))
+
+
+def say(rig, prompt, *steps):
+    """Type a prompt in the terminal, and wait until its turn has ended."""
+    answer = f"Heard: {prompt[::-1]}"
+    rig.model.script(prompt, *steps, answer)
+    rig.type(prompt)
+    rig.wait_for(answer)
+    wait_until(lambda: turn_ended(rig), rig.screen)
+
+
+def background_tests(rig, **options):
+    """Return steps that start the tests in the background, and go on only once they have ended."""
+    start = rig.tools.shell(f"echo $$ > ~/pid; until [ -e ~/go ]; do sleep 0.1; done; {TESTS}", **options)
+    wait = "touch ~/go; until [ -s ~/pid ]; do sleep 0.1; done; tail -s 0.1 -f /dev/null --pid $(cat ~/pid)"
+    (rig.home / "wait.sh").write_text(wait)
+    return [start, rig.tools.shell("sh ~/wait.sh")]
 
 
 def turn_ended(rig):

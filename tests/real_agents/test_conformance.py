@@ -15,7 +15,7 @@ def test_the_manual_says_what_the_conversation_shows():
     versions = {line.split()[0]: line.rpartition("@")[2] for line in pinned}
     rows = []
     for name, driver in drivers().items():
-        abilities = (driver.has_patch_tool, driver.tells_exit_codes, driver.tells_of_its_end)
+        abilities = (driver.has_patch_tool, driver.tells_exit_codes)
         cells = [driver.title, versions[name], "yes", *("yes" if able else "no" for able in abilities)]
         rows.append(f"| {' | '.join(cells)} |")
     assert table == "\n".join(rows)
@@ -53,8 +53,6 @@ def test_the_conversation(name, repo, hooked):
 
     rig.ask("Look again", resume=True)
     assert model.heard("files were put back with git snap") == 1
-    if not tools.tells_of_its_end:
-        repo.snap("post")
     sessions = repo.snaps.sessions()
     report = repo.snaps.session().report()
     assert sorted((s.agent or "", s.state) for s in sessions) == [("", "closed"), (tools.agent, "closed")]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.real_agents.model import Call
-from tests.real_agents.scenes import TEST_FILE, TESTS
+from tests.real_agents.scenes import TEST_FILE, background_tests
 
 SUBAGENTS = {
     "copilot": ("task", {"name": "helper", "agent_type": "general-purpose"}),
@@ -26,11 +26,13 @@ def test_a_subagents_work_is_undone_with_the_turn(name, repo, hooked):
     assert repo.files() == before
 
 
-@pytest.mark.parametrize("name", ["opencode2", "qwen"])
-def test_tests_in_the_background(name, repo, hooked):
+@pytest.mark.parametrize(
+    ("name", "option", "code"),
+    [("opencode2", "background", 1), ("qwen", "background", 1), ("gemini", "is_background", None)],
+)
+def test_tests_in_the_background(name, option, code, repo, hooked):
     repo.write("test_a.py", TEST_FILE)
     rig = hooked(name)
-    wait = rig.tools.shell("python -c 'import time; time.sleep(3)'")
-    rig.ask("Run the tests", rig.tools.shell(f"sleep 1; {TESTS}", background=True), wait, wait)
-    assert [(run.summary.failed, run.exit_code) for run in rig.test_runs()] == [(1, 1)]
+    rig.ask("Run the tests", background_tests(rig, **{option: True}))
+    assert [(run.summary.failed, run.exit_code) for run in rig.test_runs()] == [(1, code)]
     assert len(rig.turns()) == 1

@@ -1,30 +1,54 @@
 import json
 
+from tests.real_agents import model
 from tests.real_agents.rig import wait_until
-from tests.real_agents.scenes import GOAL, labels, save_brief, turn_ended
+from tests.real_agents.scenes import GOAL, block_first_stop, labels, save_brief, say
 
 
 def test_the_brief_comes_after_a_clear_and_a_failed_compression_is_not_called_one(repo, hooked):
     save_brief(repo)
     rig = hooked("gemini")
-
-    def say(prompt):
-        rig.model.script(prompt, f"Heard: {prompt}")
-        rig.type(prompt)
-        rig.wait_for(f"Heard: {prompt}")
-        wait_until(lambda: turn_ended(rig))
-
     rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
-    say("First thing")
+    say(rig, "First thing")
     rig.type("/clear")
     wait_until(lambda: "First thing" not in rig.screen() and "/clear" not in rig.screen(), rig.screen)
-    say("Second thing")
+    say(rig, "Second thing")
     assert [rig.model.heard(text) for text in ("First thing", GOAL, "compacted")] == [0, 1, 0]
     rig.type("/compress")
     wait_until(lambda: any(text in rig.screen() for text in ("not beneficial", "Nothing to")), rig.screen)
-    say("Third thing")
-    assert [rig.model.heard(text) for text in ("just compacted", "may have been compacted")] == [0, 1]
+    say(rig, "Third thing")
+    assert not rig.model.heard("compacted")
     assert labels(rig) == ["First thing", "Second thing", "Third thing"]
+
+
+def test_the_brief_comes_once_after_a_compression_that_nobody_asked_for(repo, hooked, monkeypatch):
+    def counted(step, request):
+        for event in model._gemini(step, request):
+            yield event | {"usageMetadata": {"promptTokenCount": 900_000 if step == long_step else 9}}
+
+    save_brief(repo)
+    rig = hooked("gemini")
+    long_step = rig.tools.shell("true")
+    monkeypatch.setitem(model._FORMATS, "generatecontent", counted)
+    rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
+    say(rig, "First thing")
+    say(rig, "Second thing", long_step)
+    assert rig.model.heard("Nothing much.") and not rig.model.heard(GOAL)
+    for prompt in ("Third thing", "Fourth thing"):
+        say(rig, prompt)
+        assert [rig.model.heard(text) for text in (GOAL, "was just compacted")] == [1, 1]
+
+
+def test_in_a_terminal_a_blocked_stop_begins_no_turn_and_a_prompt_does(repo, hooked):
+    rig = hooked("gemini")
+    block_first_stop(rig.home / ".gemini/settings.json")
+    rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
+    say(rig, "Do both", rig.tools.write("one", "1\n"), "Half is enough.", rig.tools.write("two", "2\n"))
+    say(rig, "One more", rig.tools.write("three", "3\n"))
+    assert [(t.message, t.paths) for t in rig.turns()] == [
+        ("Do both", ("one", "two")),
+        ("One more", ("three",)),
+    ]
 
 
 def test_no_hook_runs_for_a_model_request_or_a_read(repo, hooked):

@@ -1,4 +1,4 @@
-"""All that Claude Code and Codex do for one prompt is one turn, and none of it is lost."""
+"""All that an agent does for one prompt is one turn, and none of it is lost."""
 
 import pytest
 
@@ -6,8 +6,11 @@ from tests.real_agents.model import Call
 from tests.real_agents.rig import wait_until
 from tests.real_agents.scenes import block_first_stop, labels, turn_ended
 
-HOOKS = {"claude": ".claude/settings.json", "codex": ".codex/hooks.json"}
-both = pytest.mark.parametrize("name", HOOKS)
+HOOKS = {
+    "codex": ".codex/hooks.json",
+    **{name: f".{name}/settings.json" for name in ("claude", "gemini", "qwen")},
+}
+both = pytest.mark.parametrize("name", ["claude", "codex"])
 
 
 @both
@@ -22,7 +25,7 @@ def test_a_file_that_the_agent_wrote_and_then_cleaned_away_comes_back(name, repo
     assert (repo.read("a"), repo.read("new")) == ("the user's unsaved work\n", "an hour\n")
 
 
-@both
+@pytest.mark.parametrize("name", HOOKS)
 def test_work_after_a_blocked_stop_is_in_the_turn(name, repo, hooked):
     rig, before = hooked(name), repo.files()
     block_first_stop(rig.home / HOOKS[name])

@@ -1,16 +1,13 @@
 """GitHub Copilot CLI, which runs hooks of its own and also a project's hooks for Claude Code."""
 
-import contextlib
-import json
 import re
 import time
-import zlib
 from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from gitsnap.agents.adapter import Adapter, Placement, Scope, patched_paths, skill_in
-from gitsnap.agents.payload import Payload, file_end
+from gitsnap.agents.adapter import Adapter, Placement, Scope, input_id, patched_paths, skill_in
+from gitsnap.agents.payload import Payload, entries_with, file_end
 from gitsnap.recorder.events import AFTER_TOOL, COMPACT, TURN_END, Event, ToolCall
 
 _COMPLETED = r"<(?:detached command with )?shellId: \S+ completed with exit code (\d{1,3})>\s*\Z"
@@ -26,11 +23,9 @@ def _result(payload: Payload) -> str:
 
 def _entries(transcript: str, kind: str) -> Iterator[Payload]:
     """Yield the data of a transcript's latest entries whose type starts with `kind`."""
-    for line in file_end(transcript).split("\n"):
-        if line.startswith(f'{{"type":"{kind}'):
-            with contextlib.suppress(ValueError, RecursionError):
-                if isinstance(data := json.loads(line).get("data"), dict):
-                    yield Payload(data, {})
+    for entry in entries_with(transcript, f'{{"type":"{kind}'):
+        if entry.text("type").startswith(kind) and isinstance(data := entry.get("data"), dict):
+            yield Payload(data, {})
 
 
 def _as_shell_call(payload: Payload, command: str, result: str) -> Payload:
@@ -136,7 +131,7 @@ class Copilot(Adapter):
             return call
         # It gives calls no id, and the end of a background command shares only the command with its start.
         running = bool(re.search(_RUNNING, _result(payload)))
-        return call._replace(id=f"{zlib.crc32(call.command.encode()):x}", still_running=running)
+        return call._replace(id=input_id(call.command), still_running=running)
 
     def edited_paths(self, payload: Payload) -> list[str]:
         patch = payload.text("tool_input") or payload.text("tool_input", "input")

@@ -1,18 +1,67 @@
 """Gemini CLI."""
 
+import contextlib
 import os
 import re
+import time
+from collections import deque
 from collections.abc import Mapping
 from typing import ClassVar
 
-from gitsnap.agents.adapter import Adapter, Placement, Scope, skill_in
+from gitsnap.agents.adapter import (
+    MOST_ENDED,
+    POLLING_KINDS,
+    Adapter,
+    Placement,
+    Scope,
+    ended_call,
+    input_id,
+    skill_in,
+)
 from gitsnap.agents.json_text import COMMENTS
-from gitsnap.agents.payload import Payload
+from gitsnap.agents.payload import Payload, entries_with, is_running, paths_in
 from gitsnap.recorder import events as kinds
 from gitsnap.recorder.events import Event, ToolCall
 
 _IN_BACKGROUND = r"(?:<untrusted_context>\s*)?Command (?:moved to|is running in) background"
 _START_CONTEXT = r"(?s)\A\s*<hook_context>.*?</hook_context>\s*"  # a headless run puts it before the prompt
+_SUMMARY_ACCEPTED = '"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
+_RECENT_SECONDS = 86400
+
+
+def _last_typed(transcript: str) -> str:
+    """Return an id for what the user typed last. A hook that blocks a stop sends a prompt, too."""
+    try:
+        return str(os.stat(f"{transcript.rpartition('/chats/')[0]}/logs.json").st_mtime_ns)
+    except (OSError, ValueError):
+        return "nothing"  # a headless run has one prompt, and keeps no history of it
+
+
+def _last_compression(transcript: str) -> int:
+    """Return when a summary last replaced the conversation, in milliseconds, or 0."""
+    from datetime import datetime  # loads a module that no other event needs
+
+    for entry in deque(entries_with(transcript, _SUMMARY_ACCEPTED), maxlen=1):
+        with contextlib.suppress(ValueError):
+            return int(
+                datetime.fromisoformat(entry.text("timestamp").replace("Z", "+00:00")).timestamp() * 1000
+            )
+    return 0
+
+
+def _ended_logs(transcript: str) -> dict[str, str]:
+    """Return, by pid, the logs of any conversation's background commands that have ended of late."""
+    logs = {}
+    for path in paths_in(os.path.normpath(f"{transcript}/../../../background-processes")):
+        named = re.search(r"/background-(\d{1,9})\.log$", path)
+        with contextlib.suppress(OSError):
+            if (
+                named
+                and os.path.getmtime(path) > time.time() - _RECENT_SECONDS
+                and not is_running(int(named[1]))
+            ):
+                logs[named[1]] = path
+    return logs
 
 
 class Gemini(Adapter):
@@ -40,13 +89,30 @@ class Gemini(Adapter):
         event = super().parse(payload)
         if event is None or payload.text("trigger") == "auto":  # sent before every request to the model
             return None
+        event = event._replace(request_is_guess=True)
         if event.kind == kinds.START:  # on resuming, it names a file that the conversation does not use
             return event._replace(transcript="", reply_is_lost=event.cause == "clear")
+        if event.kind == kinds.PROMPT and event.transcript:
+            event = event._replace(
+                request=_last_typed(event.transcript), compacted_at=_last_compression(event.transcript)
+            )
         return event._replace(
             prompt=re.sub(_START_CONTEXT, "", event.prompt),
             message=payload.text("prompt_response"),
-            unannounced=event.kind == kinds.COMPACT,
+            unannounced=event.kind == kinds.COMPACT and not event.transcript,
         )
+
+    def implied(self, payload: Payload, event: Event) -> list[Event]:
+        """Return the ends of background commands. No event tells of them, but each has a log and a pid."""
+        logs = _ended_logs(event.transcript) if event.kind in POLLING_KINDS and event.transcript else {}
+        newest: dict[str, str] = {}
+        for entry in entries_with(event.transcript, '"name":"run_shell_command"') if logs else ():
+            calls = entry.get("toolCalls")
+            for call in (Payload(call, {}) for call in (calls if isinstance(calls, list) else ())):
+                moved = re.search(rf"{_IN_BACKGROUND}\W+PID: (\d+)", str(call.get("result")))
+                newest[input_id(call.get("args"))] = moved[1] if moved else ""
+        ended = [call for call, pid in newest.items() if pid in logs and call != event.call.id]
+        return [ended_call(event, call, logs[newest[call]], None) for call in ended[-MOST_ENDED:]]
 
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
         inner = payload.text("tool_input", "dir_path").replace("\0", "")

@@ -3,17 +3,24 @@
 import contextlib
 import os
 import re
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
-from gitsnap.agents.adapter import TOOL_KINDS, Adapter, Placement, Scope, skill_in
+from gitsnap.agents.adapter import (
+    MOST_ENDED,
+    POLLING_KINDS,
+    Adapter,
+    Placement,
+    Scope,
+    ended_call,
+    input_id,
+    skill_in,
+)
 from gitsnap.agents.json_text import COMMENTS
-from gitsnap.agents.payload import Payload, file_end, read_fields
+from gitsnap.agents.payload import Payload, is_running, paths_in, read_fields
 from gitsnap.errors import SnapError
-from gitsnap.recorder.events import AFTER_TOOL, PROMPT, START, Event, ToolCall
+from gitsnap.recorder.events import AFTER_TOOL, END, FAILURE, PROMPT, START, TURN_END, Event, ToolCall
 
-_MOST_ENDED = 4  # each is told of again at every call, and the recorder ignores one that it has ended
 _NOT_TYPED = ("<task-notification>", "<system-reminder>")
 
 
@@ -27,33 +34,28 @@ class _Shell(NamedTuple):
     exit_code: int | None
 
 
-def _call_id(command: str) -> str:
-    """Return an id for a background command, whose status file does not name its call."""
-    return f"{zlib.crc32(command.encode()):x}"
-
-
-def _paths_in(folder: str) -> list[str]:
-    try:
-        return [f"{folder}/{name}" for name in os.listdir(folder)]
-    except (OSError, ValueError):
-        return []
-
-
 def _shells(runtime_folder: str, conversation: str) -> Iterator[_Shell]:
-    folders = [
-        f"{project}/background-shells/{conversation}" for project in _paths_in(f"{runtime_folder}/tmp")
-    ]
-    for path in (path for folder in folders for path in _paths_in(folder) if path.endswith(".status")):
+    folders = [f"{project}/background-shells/{conversation}" for project in paths_in(f"{runtime_folder}/tmp")]
+    for path in (path for folder in folders for path in paths_in(folder) if path.endswith(".status")):
         with contextlib.suppress(SnapError, OSError), open(path, "rb") as file:
             status = Payload(read_fields(file), {})
             failure = re.fullmatch(r"exited with code (\d{1,3})", status.text("error"))
             yield _Shell(
                 status.text("startTime"),
                 status.text("endTime"),
-                _call_id(status.text("command")),
+                input_id(status.text("command")),
                 path.removesuffix("status") + "output",
                 int(failure[1]) if failure else 0 if status.text("status") == "completed" else None,
             )
+
+
+def _has_terminal(transcript: str) -> bool:
+    """Return whether the conversation is open in a terminal, whose process leaves a note beside it."""
+    with contextlib.suppress(SnapError, OSError, ValueError):
+        with open(f"{transcript.removesuffix('.jsonl')}.runtime.json", "rb") as file:
+            pid = read_fields(file).get("pid")
+        return isinstance(pid, int) and is_running(pid)
+    return False
 
 
 class Qwen(Adapter):
@@ -65,12 +67,18 @@ class Qwen(Adapter):
         *("read_file", "grep_search", "glob", "list_directory", "lsp", "web_fetch", "web_search"),
         *("todo_write", "ask_user_question", "tool_search", "skill", "agent"),
     )
-    events: ClassVar[Mapping[str, str]] = {**Adapter.events, "PostToolUseFailure": AFTER_TOOL}
+    events: ClassVar[Mapping[str, str]] = {
+        **Adapter.events,
+        "PostToolUseFailure": AFTER_TOOL,
+        "StopFailure": TURN_END,
+    }
 
     def parse(self, payload: Payload) -> Event | None:
         event = super().parse(payload)
         if event is None:
             return None
+        if event.name == "StopFailure":
+            return event._replace(cause=FAILURE)
         typed = payload.text("submitted_prompt")  # not every interface gives it
         if event.kind == PROMPT and not (typed or event.prompt.strip()):
             return None  # each tool result is announced as an empty prompt
@@ -82,19 +90,20 @@ class Qwen(Adapter):
         )
 
     def implied(self, payload: Payload, event: Event) -> list[Event]:
-        """Return the ends of background commands. No event tells of them, but each has a status file."""
-        if event.kind not in (PROMPT, *TOOL_KINDS) or not event.transcript:
+        """Return the ends that no event tells of: those of background commands, and of a headless run."""
+        if event.kind not in POLLING_KINDS or not event.transcript:
             return []
         shells = _shells(event.transcript.rpartition("/projects/")[0], event.conversation)
         newest = {shell.call_id: shell for shell in sorted(shells, key=lambda s: s.started)}
         ended = [shell for shell in newest.values() if shell.ended and shell.call_id != event.call.id]
-        events = []
-        for shell in sorted(ended, key=lambda s: s.ended)[-_MOST_ENDED:]:
-            # Once its turn is over, nobody knows which files a command tested.
-            is_evidence = shell.exit_code is not None and event.kind != PROMPT
-            output = file_end(shell.output_file) if is_evidence else ""
-            call = ToolCall(id=shell.call_id, output=output, exit_code=shell.exit_code)
-            events.append(event._replace(kind=AFTER_TOOL, prompt="", request="", call=call))
+        events = [
+            ended_call(
+                event, shell.call_id, shell.output_file * (shell.exit_code is not None), shell.exit_code
+            )
+            for shell in sorted(ended, key=lambda s: s.ended)[-MOST_ENDED:]
+        ]
+        if event.kind == TURN_END and not _has_terminal(event.transcript):
+            events.append(event._replace(kind=END, cause=""))  # more work would reopen the session
         return events
 
     def launch_folder(self, payload: Payload) -> str:
@@ -106,7 +115,7 @@ class Qwen(Adapter):
         if payload.get("tool_input", "is_background") is not True:
             return call
         started = payload.text("tool_response", "llmContent").startswith("Background shell ")
-        return call._replace(id=_call_id(call.command), still_running=started)
+        return call._replace(id=input_id(call.command), still_running=started)  # as its status file has it
 
     def output(self, payload: Payload) -> str:
         result = payload.text("tool_response", "llmContent") or payload.text("error")

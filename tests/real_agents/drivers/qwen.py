@@ -4,7 +4,8 @@ from tests.real_agents.model import KEY, Call
 
 class Qwen(Driver):
     agent, title = "qwen", "Qwen Code"
-    tells_of_its_end = False  # it does in a terminal
+    interactive = ("qwen", "--yolo")
+    ready = "Type your message"
 
     def variables(self):
         return {
