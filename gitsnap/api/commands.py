@@ -133,15 +133,20 @@ class CommandSnapshots(Snapshots):
         paths: Sequence[str],
         *,
         watched: bool,
+        tell_unshown: Callable[[list[str]], None],
     ) -> int | bytes:
         """Have git print a patch, and return its exit code.
 
         If a person is `watched` and the session was fetched, return the patch instead, to be made safe first.
+        `tell_unshown` gets the protected files that a turn, iteration or step changed, if any.
         """
         from gitsnap.compare.patches import page_patch, patch
         from gitsnap.compare.spans import span_of
+        from gitsnap.history.protected import unshown_paths
 
         with self._work_tree.request(session) as (repo, caller), span_of(repo, caller, *ends) as span:
+            if len(ends) == 1 and not paths and (unshown := unshown_paths(span, caller, ends[0])):
+                tell_unshown(unshown)
             if watched and not span.session.own:
                 return patch(span, caller, options, paths)
             return page_patch(span, caller, options, paths, terminal=watched)

@@ -20,7 +20,7 @@ from gitsnap.cli.common import (
 from gitsnap.cli.dates import date_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import is_watched, page, say, say_json, warn, working
-from gitsnap.render.text import safe_block
+from gitsnap.render.text import safe_block, some
 
 
 @command("git snap report", "git snap report night --html > night.html", "git snap report main.. --markdown")
@@ -124,7 +124,11 @@ def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> No
             f"this is from the start of {first} to the end of {second}; "
             f"to compare their results: git snap diff {first}/last {second}/last"
         )
-    printed = snaps.print_diff(session, ends, options, paths, watched=is_watched())
+
+    def tell_unshown(files: list[str]) -> None:
+        warn(f"{some(files)} changed in {ends[0]}, but ignored and secret-like files are in no patch")
+
+    printed = snaps.print_diff(session, ends, options, paths, watched=is_watched(), tell_unshown=tell_unshown)
     if isinstance(printed, bytes):  # fetched text never reaches a terminal as it is
         page(safe_block(printed.decode(errors="surrogateescape")).rstrip("\n"))
     else:

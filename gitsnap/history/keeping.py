@@ -18,7 +18,8 @@ from gitsnap.git.branches import (
 )
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.trees import Difference, differences, patch_tree
-from gitsnap.history.own_changes import BETWEEN, DIRTY, HIDDEN, OTHERS, own_changes
+from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE, own_changes
+from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
 from gitsnap.model.plans import NotCovered
@@ -43,8 +44,10 @@ class _Commit(NamedTuple):
 class _Keeper:
     """Walks the timeline once, and replays what is kept on the session's first HEAD."""
 
-    def __init__(self, session: StoredSession, objects: Objects, base_tree: str) -> None:
-        self._session, self._objects = session, objects
+    def __init__(
+        self, session: StoredSession, objects: Objects, base_tree: str, copies: PrivateCopies
+    ) -> None:
+        self._session, self._objects, self._copies = session, objects, copies
         self._seen = session.snapshot(session.header.pre).part(SnapshotPart).tree
         self.replay = Replay(objects, base_tree)
         self.replay.omit(self._changes(base_tree, self._seen), DIRTY)
@@ -73,6 +76,7 @@ class _Keeper:
             self.restored.update((change.path, change.old) for change in changes if chapter.undone)
             replay.omit(changes, "undone" if chapter.undone else "dropped", chapter.ref)
             return
+        changes = [change for change in changes if not self._omit_if_copied(change)]
         try:
             files = dict(item for change in changes if (item := self._replayed(chapter, change)))
             for change in (change for change in taken_back if change.path in files):
@@ -84,21 +88,29 @@ class _Keeper:
         except ReplayConflictError as conflict:
             blocked = next((change for change in changes if change.path == conflict.path), None)
             raise self._refusal(chapter, conflict.path, blocked) from None
-        if changed := {change.path: change.new for change in self._changes(start, replay.tree)}:
+        committed = self._changes(start, replay.tree)
+        self.warnings += [
+            f"{chapter.ref} may commit content of {source[0]}, a private file, in {change.path}"
+            for change in committed
+            if (source := self._copies.source_of(change))
+        ]
+        if changed := {change.path: change.new for change in committed}:
             text = message or f"Change {first_and_count(sorted(changed))}"
             owner = chapter.selected.session
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
             self.commits.append(_Commit(shown, changed, note))
 
+    def _omit_if_copied(self, change: Difference) -> bool:
+        """Leave out a new file that is a copy of a private one, and return whether it was."""
+        _, is_copy = (None if change.old else self._copies.source_of(change)) or ("", False)
+        self.replay.omit([change] if is_copy else [], COPIED)
+        return is_copy
+
     def _replayed(self, chapter: Chapter, change: Difference) -> tuple[str, Entry | None] | None:
         replay, path = self.replay, change.path
         ours, omitted = replay.file(path), replay.omitted.get(path, [])
-        if (
-            ours is None
-            and change.old
-            and any(o.reason in (DIRTY, HIDDEN) and not o.change.old for o in omitted)
-        ):
+        if ours is None and change.old and any(o.reason in PRIVATE and not o.change.old for o in omitted):
             return None  # the user's own untracked file
         if replay.fits_after(change, ()):
             return path, replay.merged(ours, change)
@@ -182,7 +194,8 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         nested = [chapter.ref for chapter in chapters if _changes_inner_files(objects, chapter)]
         for chapter in chapters:
             chapter.trees = chapter.outer_trees or chapter.trees
-        reversals, keeper = _reversals(objects, chapters, drops), _Keeper(session, objects, base_tree)
+        reversals = _reversals(objects, chapters, drops)
+        keeper = _Keeper(session, objects, base_tree, PrivateCopies(session, objects, chapters))
         texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
         for chapter in (chapter for chapter in chapters if not chapter.around):
             own = "\n\n".join(texts.get(commit.oid) or commit.subject for commit in chapter.commits)

@@ -22,6 +22,8 @@ DIRTY = "uncommitted before pre"
 BETWEEN = "changed in no turn"
 OTHERS = "not changed by the agent"
 HIDDEN = "ignored or skipped when the turn began"
+COPIED = "a copy of an ignored or secret-like file"
+PRIVATE = (DIRTY, HIDDEN, COPIED)
 
 
 def own_changes(
@@ -53,7 +55,7 @@ def _moved_or_copied(
     replay: Replay, chapter: Chapter, added: dict[str, Entry], changes: list[Difference]
 ) -> Iterator[tuple[str, str]]:
     """Yield the new files that hold content which is left out under another name, each with the reason."""
-    held = [one for others in replay.omitted.values() for one in others if one.reason in (DIRTY, HIDDEN)]
+    held = [one for others in replay.omitted.values() for one in others if one.reason in PRIVATE]
     by_content = {one.change.new.oid: one.reason for one in held if one.change.new}
     found = {path: by_content[entry.oid] for path, entry in added.items() if entry.oid in by_content}
     gone = {change.path for change in changes if not change.new}
