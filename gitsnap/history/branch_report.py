@@ -1,15 +1,20 @@
 """The report of a range of commits, from all the sessions behind them."""
 
+from collections.abc import Iterator
+
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.judging import judge_session
+from gitsnap.compare.timeline import read_timeline
 from gitsnap.errors import SnapError
 from gitsnap.git.branches import merge_base
 from gitsnap.git.history import LoggedCommit, log, resolve_commit
-from gitsnap.git.trees import file_stats
+from gitsnap.git.trees import Difference, TreeView, differences, file_stats
+from gitsnap.history.replaying import Replay
 from gitsnap.history.why import why
 from gitsnap.model.changes import FileChange
 from gitsnap.model.history import BranchReport, BranchSession
+from gitsnap.model.verdict import Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
@@ -74,12 +79,34 @@ def _described(session: StoredSession, makers: list[str], tip_tree: str) -> Bran
     briefs = [FoundBrief(s, record) for s in writers for record in s.records("briefs", "brief")[-1:]]
     documents = [parse(brief.markdown) for brief in briefs]
     judgement = judge_session(session)
+    flags = [flag for flag in judgement.flags if flag.at.partition(".")[0] not in absent]
     return BranchSession(
         name=session.name,
         goal=documents[-1].goal if documents else session.header.message,
         verdict=judgement.verdict,
         on_tip=session.snapshot(session.header.final).part(SnapshotPart).tree == tip_tree,
-        flags=tuple(flag for flag in judgement.flags if flag.at.partition(".")[0] not in absent),
+        flags=tuple(_on_branch(session, flags, tip_tree)) if flags else (),
         decided=tuple(dict.fromkeys(choice for document in documents for choice in document.decided)),
         rejected=tuple(dict.fromkeys(choice for document in documents for choice in document.rejected)),
     )
+
+
+def _on_branch(session: StoredSession, flags: list[Flag], tip_tree: str) -> Iterator[Flag]:
+    """Yield the flags, but for those about a change that the branch lacks, as after a drop or an undo."""
+    with read_timeline(session) as (source, chapters), source.scratch() as objects:
+        tip = Replay(objects, tip_tree)
+        trees = {chapter.ref: chapter.outer_trees or chapter.trees for chapter in chapters}
+        marks = [c.outer_trees or c.trees for c in chapters if c.kind == "checkpoint"]
+        end = TreeView(objects, session.snapshot(session.header.final).part(SnapshotPart).tree)
+
+        def is_lacking(change: Difference) -> bool:
+            return tip.lacks(change) or bool(end.file(change.path) and not tip.file(change.path))
+
+        for flag in flags:
+            own = trees.get(flag.at.partition(".")[0])
+            changes = [c for pair in ([own] if own else marks) for c in differences(objects.git, *pair)]
+            concerned = [change for change in changes if change.path in flag.paths] or (
+                changes if own else []
+            )
+            if not concerned or not all(map(is_lacking, concerned)):
+                yield flag

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gitsnap.compare.judging import RoundJudgement, judge_session
+from gitsnap.compare.judging import RoundJudgement
 from gitsnap.compare.steps import step_trees
 from gitsnap.compare.timeline import Chapter
 from gitsnap.git.objects import Objects
+from gitsnap.history.judged_checkpoints import judge_chapters, round_of
 from gitsnap.model.base import moment
 from gitsnap.model.log import LogRow
 from gitsnap.store.selectors import Selected
@@ -17,8 +18,8 @@ from gitsnap.store.views import commit_text
 
 def rows_of(session: StoredSession, chapters: list[Chapter], layer: Objects | None) -> list[LogRow]:
     """Return a row for each chapter. Given a throwaway `layer` for their trees, it adds the steps."""
-    rounds = judge_session(session).rounds if chapters else {}
-    rows = [_row(session, chapter, rounds.get(chapter.ref)) for chapter in chapters]
+    rounds = judge_chapters(session, chapters) if chapters else {}
+    rows = [_row(session, chapter, rounds.get(round_of(chapter))) for chapter in chapters]
     if layer:
         pairs = zip(rows, chapters, strict=True)
         rows = [replace(row, steps=tuple(_step_rows(layer, row, chapter))) for row, chapter in pairs]

@@ -67,6 +67,11 @@ class Replay:
             return False
         return True
 
+    def lacks(self, change: Difference) -> bool:
+        """Return whether the tree surely lacks a change: it would still apply, and make a difference."""
+        present = self.file(change.path)
+        return self.fits_after(change, ()) and self.merged(present, change) != present
+
     def put(self, files: dict[str, Entry | None]) -> None:
         """Set these files. One may not take the place of a folder that stays, nor the other way round."""
         view = TreeView(self.objects, patch_tree(self.objects, self.tree, dict.fromkeys(files)))

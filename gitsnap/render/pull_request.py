@@ -15,7 +15,7 @@ def _tests(session: BranchSession) -> str:
     reasons = f" ({'; '.join(verdict.reasons)})" if verdict.reasons else ""
     if session.on_tip:
         return f"Session {session.name}, which ended on exactly these files: {verdict.state}{reasons}"
-    return f"No verdict on these files: session {session.name} ended on others, as {verdict.state}{reasons}"
+    return f"No verdict on these files: session {session.name} ended on others, as {verdict.state}"
 
 
 def _choice(choice: Choice) -> str:

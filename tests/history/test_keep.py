@@ -147,3 +147,58 @@ def test_a_submodules_files_are_in_the_log_and_not_in_the_branch(repo, snaps):
     assert repo.git("diff", "--name-only", "main", "kept") == "a" and plan.left_out == ()
     assert "submodule" in plan.warnings[0]
     assert session.test_at("pre", ["grep", "-qx", "a", "sub/a"]).success and repo.read("sub/a") == "inner\n"
+
+
+@pytest.fixture
+def private(repo):
+    repo.sh("printf 'local.ini\\nout/\\n' >.gitignore; git add .; git commit -qm rules; mkdir out")
+    repo.sh(
+        "echo CANARY=first-secret >.env; echo CANARY 2 >local.ini; echo CANARY third >out/key; cp a out/a"
+    )
+
+
+@pytest.mark.parametrize("source", [".env", "local.ini"])
+def test_a_copy_of_a_private_file_stays_out(repo, snaps, private, source):
+    session = snaps.pre("S")
+    repo.turn("S", f"cp {source} copy; mv a moved; echo built >new; cp new out/new")
+    repo.turn("S", "echo later >>copy")
+    plan = keep(repo, session)
+    assert "CANARY" not in repo.git("log", "-p", "main..kept") and {"moved", "new"} <= {
+        *repo.paths_in("kept")
+    }
+    assert [item.path for item in plan.left_out] == ["copy"] and plan.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("script", "source"),
+    [
+        ("cat .env >>b", ".env"),
+        ("cp local.ini b", "local.ini"),
+        ("cp out/key c", "out/key"),
+        ("mv .env c", ".env"),
+    ],
+)
+def test_the_plan_shows_private_content_that_would_be_committed(repo, snaps, private, script, source):
+    session = snaps.pre("S")
+    repo.turn("S", script)
+    (warning,) = session.plan_keep("kept").warnings
+    assert warning.startswith(f"@1 may commit content of {source},")
+
+
+def test_the_plan_knows_a_protected_file_that_has_changed_since(repo, private):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("cat .env >>b; echo other >.env")
+    agent.stop()
+    assert "content of .env" in agent.session.plan_keep("kept").warnings[0]
+
+
+def test_a_branchs_report_has_no_flag_of_a_dropped_turn(repo, snaps):
+    repo.sh("seq 30 >uv.lock; git add .; git commit -qm lock")
+    session = snaps.pre("S")
+    for script in ("sed -i s/^2$/two/ uv.lock", "sed -i s/^20$/twenty/ uv.lock", "echo 1 >pytest.ini"):
+        repo.turn("S", script)
+    session.post()
+    keep(repo, session, "@1", "@3")
+    assert [flag.at for flag in session.report().flags] == ["@1", "@2", "@3"]
+    assert [flag.at for flag in snaps.branch_report("main", "kept").sessions[0].flags] == ["@2"]

@@ -113,3 +113,42 @@ def test_a_row_has_its_own_commits_however_many_came_before(repo, session):
     repo.turn("S", f"{commit} amended --amend")
     subjects = [[text.split()[1] for text in row.commits] for row in session.log()]
     assert subjects == [["amended"], ["one", "two"], [str(n) for n in range(1, 16)]]
+
+
+def test_a_labelled_checkpoint_has_its_own_run_and_flags(repo, session):
+    def run(passed):
+        session.test(["sh", "-c", f"cat a >/dev/null; echo '{passed} passed in 0.1s'"])
+
+    repo.write("uv.lock", "1\n")
+    run(3)
+    session.checkpoint(message="tested before")
+    repo.write("pytest.ini", "[pytest]\n")
+    session.checkpoint(message="tested after")
+    run(4)
+    repo.turn("S", "echo 2 >uv.lock")
+    repo.write("a", "untested\n")
+    session.checkpoint(message="untested")
+    rows = [
+        (row.tests and row.tests.summary.passed, row.verdict.state, [flag.code for flag in row.flags])
+        for row in reversed(session.log())
+    ]
+    assert rows == [
+        (3, "passed", ["dependencies-changed"]),
+        (4, "passed", ["test-config-changed"]),
+        (None, "stale", ["dependencies-changed"]),
+        (None, "stale", []),
+    ]
+
+
+def test_diff_names_the_protected_files_that_it_cannot_show(repo):
+    repo.write(".env", "KEY=1\n")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.write(".env", "KEY=2\n")
+    agent.stop()
+    agent.prompt()
+    agent.write("a", "plain\n")
+    for selector in ("@1", "@1.1"):
+        done = repo.snap("diff", selector)
+        assert done.out == "" and f".env changed in {selector}" in done.err
+    assert repo.snap("diff", "@2").err == ""

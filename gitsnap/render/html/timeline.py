@@ -100,5 +100,14 @@ def _linked(flag: Flag, row: str, diff: ShownDiff) -> LinkedFlag:
 def linked_flags(flags: Sequence[Flag], rows: Sequence[ShownRow], whole: ShownDiff) -> list[LinkedFlag]:
     """Link each flag to its row's diff. One that was raised outside every row leads to the whole diff."""
     by_ref = {key: shown for shown in rows for key in (shown.row.id[-6:], shown.row.ref)}
-    found = [(flag, by_ref.get(flag.at.partition(".")[0])) for flag in flags]
+    # The report knows no checkpoints, so it places their flags at the next test run, or at the end.
+    marks = [(own, shown) for shown in rows if shown.row.kind == "checkpoint" for own in shown.row.flags]
+    by_subject = {(own.code, name): shown for own, shown in marks for name in own.tests or own.paths}
+
+    def row_of(flag: Flag) -> ShownRow | None:
+        alike = (by_subject.get((flag.code, name)) for name in flag.tests or flag.paths)
+        at = flag.at.partition(".")[0]
+        return by_ref.get(at) if at.startswith("@") else next(filter(None, alike), by_ref.get(at))
+
+    found = [(flag, row_of(flag)) for flag in flags]
     return [_linked(flag, row.anchor, row.diff) if row else _linked(flag, "", whole) for flag, row in found]
