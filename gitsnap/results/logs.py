@@ -10,6 +10,7 @@ from gitsnap.results.deno import Deno
 from gitsnap.results.go import Go
 from gitsnap.results.gradle import Gradle
 from gitsnap.results.jest import Jest
+from gitsnap.results.line_starts import search_for
 from gitsnap.results.maven import Maven
 from gitsnap.results.minitest import Minitest
 from gitsnap.results.mocha import Mocha
@@ -54,16 +55,14 @@ class _Stream:
         )
         self._suites = suites
         self._wrappers = Wrappers(suites, prefix)
-        self._owners: list[LineParser | tuple[str, ...] | None] = [*parsers, *Wrappers.kinds]
-        starts = [*(parser.starts for parser in parsers), *Wrappers.kinds]
-        if not prefix:
-            self._owners.append(None)
-            starts.append((PREFIX,))
-        patterns = [start for group in starts for start in group]
-        self._owners = [owner for owner, group in zip(self._owners, starts, strict=True) for _ in group]
-        # One search passes over all the lines that mean nothing. The empty groups tell whose line it is.
-        known = "|".join(f"{start}()" for start in patterns)
-        self._known_line = re.compile(rf"\n[ \t]*(?![ \t\n])(?:{known})".encode())
+        starts: list[tuple[LineParser | tuple[str, ...] | None, str]] = [
+            *((parser, start) for parser in parsers for start in parser.starts),
+            *((kind, start) for kind in Wrappers.kinds for start in kind),
+            *([] if prefix else [(None, PREFIX)]),
+        ]
+        # One search passes over all the lines that mean nothing. Its empty groups tell whose line it is.
+        self._known_line, order = search_for(tuple(start for _, start in starts))
+        self._owners = [starts[index][0] for index in order]
         self._any_line = re.compile(ANY_LINE)
         self._follower: LineParser | None = None
         self._tasks: dict[str, _Stream] = {}
@@ -110,10 +109,13 @@ class _Stream:
 
 
 class LogReader:
-    """A reader of output in chunks of any size, ended by `finish`. No input makes it raise."""
+    """A reader of output in chunks of any size, ended by `finish`. No input makes it raise.
 
-    def __init__(self) -> None:
-        self._suites = Suites()
+    With `one_suite`, the caller knows that every run in the output came from the same command.
+    """
+
+    def __init__(self, *, one_suite: bool = False) -> None:
+        self._suites = Suites("the same" if one_suite else "")
         self._stream = _Stream(self._suites)
         self._unfinished_line = bytearray()
 

@@ -19,7 +19,8 @@ class Suite(NamedTuple):
 class Suites:
     """The runs so far. Parsers go on changing a run after they hand it in, so judging is left until last."""
 
-    def __init__(self) -> None:
+    def __init__(self, command: str = "") -> None:
+        self._command = command
         self._open: dict[Tally, Suite] = {}
         self._folded: dict[str, Tally] = {}
 
@@ -28,7 +29,7 @@ class Suites:
             return
         if run.sums_up:
             self._drop_parts_of(run, place)
-        self._open[run] = Suite(run, place, command)
+        self._open[run] = Suite(run, place, command or self._command)
         if len(self._open) > MAX_OPEN_SUITES:
             self._fold_one()
 

@@ -8,7 +8,7 @@ from gitsnap.results.tally import Tally
 NAME = r"[@\w./-]{1,100}"
 TASK = r"[\w:-]{1,50}"
 # What turbo (`cart:test: `), pnpm (`p/cart test: `) and nx (`cart: `) put before each line of a task.
-PREFIX = rf"{NAME}(?:[: ]{TASK})?: "
+PREFIX = rf"{NAME}(?:[: ][a-zA-Z_][\w:-]{{0,49}}: |: )"  # not a compiler's `file.c:12:5: `
 MAX_PREFIXES = 10_000
 MAKE = r"g?make(?:\[\d+\])?: "
 RUNNER = r"(?:pytest|unittest|jest|vitest|mocha|phpunit|rspec|prove|ctest|(?:go|cargo|deno|bun) test)"
