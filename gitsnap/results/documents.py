@@ -15,7 +15,7 @@ HEAD = 1 << 18
 REWRITE_HINT = "run the tests again to rewrite the file"
 # Neither "[12:00:01] ..." nor "{main} ..." is JSON; "{oops" is JSON gone wrong.
 JSON_START = r'\{(?!\d|[\w.-][^\n"{}]*\})|\[\s*(?:[{"\]]|\[\s*\[|\Z)'
-XML_ROOTS = r"testsuite|(?:coverage|report|TestRun|test-run|test-results|assemblies)\b"
+XML_ROOTS = r"testsuite|(?:coverage|report|TestRun|test-run|test-results|test-suite|assemblies)\b"
 XML_START = rf"<(?:\?xml|!--|!DOCTYPE (?!(?i:html))|{XML_ROOTS})"
 
 

@@ -11,7 +11,7 @@ SKIPPED = ("Skipped", "Skip", "Ignored", "Inconclusive", "NotExecuted", "NotRun"
 def dotnet_report(root: Element) -> Tally | None:
     if root.tag == "TestRun":
         return _trx(root)
-    if root.tag in ("test-run", "test-results"):
+    if root.tag in ("test-run", "test-results", "test-suite"):
         return _nunit(root)
     return _xunit(root) if root.tag in ("assemblies", "assembly") else None
 
@@ -36,7 +36,15 @@ def _trx(root: Element) -> Tally:
 def _nunit(root: Element) -> Tally:
     run = Tally("nunit")
     for case in root.iter("test-case"):
-        _count(run, case.get("fullname") or case.get("name", ""), case.get("result"))
+        # Before NUnit 2.5 there was no `result`.
+        old = (
+            "NotRun"
+            if case.get("executed") == "False"
+            else "Success"
+            if case.get("success") == "True"
+            else ""
+        )
+        _count(run, case.get("fullname") or case.get("name", ""), case.get("result", old))
     suites = [root, *root.iter("test-suite")]
     broke = any(suite.get("result") in ("Failed", "Failure", "Error") for suite in suites)
     run.aborted = any(suite.get("label") == "Cancelled" for suite in suites) or (broke and not run.failed)

@@ -89,7 +89,7 @@ RUNS = {
     "bun-pass.log": ("bun", 1, 0, 0, []),
     "deno-fail.log": ("deno", 2, 1, 1, ["rounds"]),
     "deno-pass.log": ("deno", 1, 0, 0, []),
-    "dotnet.trx": ("trx", 2, 1, 1, ["Cart.Rounds (2)"]),
+    "dotnet.trx": ("trx", 1, 1, 1, ["Cart.Rounds"]),
     "gradle-fail.log": ("gradle", 1, 1, 1, ["shop.CartTest > rounds"]),
     "gradle-pass.log": None,
     "gradle-verbose.log": ("gradle", 2, 1, 1, ["shop.CartTest > rounds"]),
@@ -125,7 +125,7 @@ STOPPED = (
     *("nextest-stopped.log", "phpunit-stopped.log", "playwright-stopped.log"),
     *("pytest-crash.log", "pytest-exit.log", "pytest-exit.xml"),
     *("pytest-internal.log", "pytest-interrupted.log", "pytest-killed.log"),
-    *("rspec-stopped.log",),
+    *("rspec-stopped.log", "dotnet-stopped.trx"),
 )
 PRINTED = [name for name in RUNS if not name.endswith((".xml", ".trx"))]
 PREFIXES = [

@@ -73,10 +73,28 @@ def test_a_whole_rerun_replaces_an_aborted_run_and_a_narrower_one_does_not():
     assert read(stopped, session("test_s.py", ".", "1 passed")).aborted
 
 
-def test_a_crashed_test_host_aborts_a_trx_report(tmp_path):
-    text = printed("dotnet.trx").replace(b'"Failed"', b'"Passed"', 2)
-    (tmp_path / "r.trx").write_bytes(text)
-    assert read_results(str(tmp_path / "r.trx")).aborted
+@pytest.mark.parametrize(
+    ("text", "counts"),
+    [
+        (
+            """<TestRun><UnitTestResult testName="rows" outcome="Failed"><InnerResults>
+            <UnitTestResult testName="1" outcome="Passed"/><UnitTestResult testName="2" outcome="Failed"/>
+            </InnerResults></UnitTestResult></TestRun>""",
+            (1, 1, 0),
+        ),
+        (
+            """<test-results><test-case name="a" success="True"/><test-case name="b" success="False"/>
+            <test-case name="c" executed="False"/></test-results>""",
+            (1, 1, 1),
+        ),
+        ('<test-suite><test-case name="a" result="Failed"/></test-suite>', (0, 1, 0)),
+    ],
+    ids=["data rows in TRX", "NUnit before 2.5", "one suite of NUnit"],
+)
+def test_other_shapes_of_dotnet_reports(tmp_path, text, counts):
+    (tmp_path / "report").write_text(text)
+    run = read_results(str(tmp_path / "report"))
+    assert (run.passed, run.failed, run.skipped) == counts
 
 
 @pytest.mark.parametrize(
