@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitsnap.recorder.events import ToolCall
 from gitsnap.sessions.runners import is_test_command, may_run_tests
 from gitsnap.sessions.scripts import may_succeed_regardless, simple_commands, without_redirections
+from gitsnap.sessions.variables import repeats_one_suite
 from gitsnap.system.environment import Environment
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def summary_of(call: ToolCall) -> TestSummary | None:
     from gitsnap.model.testing import TestSummary  # loads the result classes
     from gitsnap.results.logs import LogReader  # loads every parser
 
-    reader = LogReader()
+    reader = LogReader(one_suite=repeats_one_suite(call.command))
     reader.feed(call.output.encode())
     summary = reader.finish()
     if summary is None and call.shortened and call.exit_code and tests.is_named_as_tests:

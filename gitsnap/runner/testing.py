@@ -12,6 +12,7 @@ from gitsnap.results.logs import LogReader
 from gitsnap.sessions.evidence import OUTPUT_TAIL, add_test_run, counts_of, described
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.tested_tree import Watched, tied_to_tree
+from gitsnap.sessions.variables import repeats_one_suite
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import SnapshotPart, TestRunPart
 from gitsnap.store.session import StoredSession
@@ -25,8 +26,8 @@ _LONGEST_HELD_LINE = 1 << 16
 class _Tee:
     """Copies output on at once, and feeds the parser whole lines so that the two streams do not mix."""
 
-    def __init__(self, stdout: IO[bytes] | None, stderr: IO[bytes] | None) -> None:
-        self.reader = LogReader()
+    def __init__(self, stdout: IO[bytes] | None, stderr: IO[bytes] | None, script: str) -> None:
+        self.reader = LogReader(one_suite=repeats_one_suite(script))
         self._sinks = {1: stdout, 2: stderr}
         self.held = {1: b"", 2: b""}
         self.tail = b""
@@ -55,8 +56,8 @@ def run_tests(
     repo = session.repo
     taken = checkpoint(session, scanner)
     tree = taken.session.snapshot(taken.id).part(SnapshotPart).tree
-    tee, child, started = _Tee(stdout, stderr), Child(), time.monotonic()
     started_at, script = now_ms(), shlex.join(command)
+    tee, child, started = _Tee(stdout, stderr, script), Child(), time.monotonic()
     with child.taking_signals():
         child.start(command, caller.folder, env=repo.environment.variables, piped=True)
         repo.shared.close()  # Ctrl-C would reach an idle git of ours too

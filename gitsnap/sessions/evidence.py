@@ -77,7 +77,8 @@ class Observed(NamedTuple):
 
 def described(repo: Repo, run: TestRunPart, script: str, folder: str, output: str) -> TestRunPart:
     """Return the run with what it was asked for, and whether the end of its output says that nothing ran."""
-    scopes = scopes_of(repo, run.tree, repo.relative(os.path.realpath(folder)) or "", script)
+    environment = repo.environment.variables if run.source == "command" else {}  # a hook's is not the shell's
+    scopes = scopes_of(repo, run.tree, repo.relative(os.path.realpath(folder)) or "", script, environment)
     if run.success and not run.counts and may_succeed_regardless(script):  # so it answers no failure
         scopes = tuple(scope._replace(suite=f"{scope.suite}-") for scope in scopes)
     said_so = run.exit_code in (126, 127) or re.search(_NOTHING_RAN, output[-OUTPUT_TAIL:])

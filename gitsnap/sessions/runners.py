@@ -11,7 +11,7 @@ from gitsnap.sessions.scripts import without_redirections
 _RUN_NO_TESTS = (
     r"z?cat|bat|tac|nl|less|more|head|tail|[efz]?grep|rg|ag|sed|g?awk|cut|tr|sort|uniq|wc|jq|tee|diff|strings"
     r"|echo|printf|ls|find|pwd|cd|export|set|source|\.|true|false|test|\[\[?|sleep|wait|date|which|mkdir|rm"
-    r"|git|git-snap|gh|glab|curl|wget|ssh|journalctl|tmux|for|done|fi|\}"
+    r"|git|git-snap|gh|glab|curl|wget|ssh|journalctl|tmux|for|break|done|fi|\}"
 )
 _LAUNCHER = (
     r"(?:(?:uv|poetry|pdm|pipenv|hatch|coverage) run|(?:bundle|pnpm|npm|yarn) exec|npx|bunx|uvx"
@@ -77,6 +77,11 @@ def is_test_command(words: Sequence[str]) -> bool:
     """Return whether its name alone says that it runs tests, whatever it prints."""
     named = may_run_tests(words) and re.match(f"{_RUNNER}|{_TASK}", " ".join(_plain(words)))
     return bool(named) and not runs_no_tests(words)
+
+
+def is_runner(words: Sequence[str]) -> bool:
+    """Return whether it calls a test runner itself, not a task that may call several."""
+    return bool(re.match(_RUNNER, " ".join(_plain(words))))
 
 
 def runs_no_tests(words: Sequence[str]) -> bool:

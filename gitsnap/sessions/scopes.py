@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.git.trees import TreeView
@@ -13,32 +13,35 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.runners import package_script, selection_of, test_commands
 from gitsnap.sessions.scripts import simple_commands
+from gitsnap.sessions.variables import Invocation, invocations
 from gitsnap.store.records import RunScope
 
 _MOST_SCOPES = 20
-# Variables through which runners take their options or targets.
-_NARROWING = r"""\b(?:PYTEST_ADDOPTS|GOFLAGS|TOXENV|TESTS?|TESTOPTS|SPEC|SPEC_OPTS)=(?:"[^"]*"|'[^']*'|\S+)"""
 
 
-def scopes_of(repo: Repo, tree: str, folder: str, script: str) -> tuple[RunScope, ...]:
+def scopes_of(
+    repo: Repo, tree: str, folder: str, script: str, environment: Mapping[str, str] | None = None
+) -> tuple[RunScope, ...]:
     """Return the scope of each test command of a script, whose tests ran in the work tree's `folder`."""
     secret = repo.token(state_files.CLONE_TOKEN)
 
     def digest(*words: str) -> str:
         return hashlib.sha256(json.dumps([secret, *words]).encode()).hexdigest()[:12]
 
-    commands = test_commands(simple_commands(script.replace(f"{repo.root}/", "")))[:_MOST_SCOPES]
-    variables = sorted(set(re.findall(_NARROWING, script)))
-    selections = (selection_of(_expanded(repo, tree, folder, words)) for words in commands)
-    scopes = (
-        RunScope(
-            digest(folder, *selection.suite),
-            tuple("".join(f"{digest(part)}/" for part in path.split("/")) for path in selection.targets),
-            tuple(map(digest, (*selection.filters, *variables))),
+    def scope(call: Invocation) -> RunScope:
+        asked = selection_of(_expanded(repo, tree, folder, call.words))
+        filters = [*asked.filters, *call.narrowing]
+        # A value that the script does not show may differ each time, so only a wider run covers it.
+        if any(re.search(r"\$[\w{(@*]|(?:^|=)\$$|`", word) for word in (*asked.targets, *filters)):
+            filters.append(os.urandom(8).hex())
+        return RunScope(
+            digest(folder, *asked.suite, *call.setting),
+            tuple("".join(f"{digest(part)}/" for part in path.split("/")) for path in asked.targets),
+            tuple(map(digest, filters)),
         )
-        for selection in selections
-    )
-    return tuple(dict.fromkeys(scopes))
+
+    calls = invocations(script.replace(f"{repo.root}/", ""), environment or {})
+    return tuple(dict.fromkeys(map(scope, calls[:_MOST_SCOPES])))
 
 
 def _expanded(repo: Repo, tree: str, folder: str, words: Sequence[str]) -> Sequence[str]:

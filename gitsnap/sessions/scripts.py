@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 _MAX_SCRIPT = 20_000
 _OPERATORS = "();|&\n"
@@ -14,20 +15,34 @@ _HERE_DOCUMENT = r"""(?ms)<<-?[ \t]*['"]?(\w+)['"]?([^\n]*)\n.*?(?:^[ \t]*\1$|\Z
 _JOINED_STREAMS = r"\d?[<>]&[\d-]|&(?=>)"
 
 
+class SimpleCommand(NamedTuple):
+    """A simple command: the `NAME=value` words in front of it, and the rest."""
+
+    assignments: list[str]
+    words: list[str]
+
+
 def simple_commands(script: str) -> list[list[str]]:
     """Return the simple commands of a script, each from its program's name on."""
+    return [command.words for command in commands_of(script) if command.words]
+
+
+def commands_of(script: str) -> list[SimpleCommand]:
+    """Return the simple commands of a script, those that only set variables too."""
     script = re.sub(_HERE_DOCUMENT, r"\2", script[:_MAX_SCRIPT]).replace("\\\n", " ")
     script = re.sub(rf"(?m)^[ \t]*#.*|{_JOINED_STREAMS}", "", script)
     lexer = shlex.shlex(script, posix=True, punctuation_chars=_OPERATORS)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    commands: list[list[str]] = [[]]
+    commands = [SimpleCommand([], [])]
     with contextlib.suppress(ValueError):  # an open quote: what came before it still counts
         for word in lexer:
             if not word.strip(_OPERATORS):
-                commands += [[]] if word else []
-            elif commands[-1] or not re.fullmatch(_PREFIX, word):
-                commands[-1].append(word)
-    return [inner for words in commands if words for inner in _unwrapped(words)]
+                commands += [SimpleCommand([], [])] if word else []
+            elif commands[-1].words or not re.fullmatch(_PREFIX, word):
+                commands[-1].words.append(word)
+            elif re.match(r"\w+=", word):
+                commands[-1].assignments.append(word)
+    return [inner for command in commands for inner in _unwrapped(command)]
 
 
 def may_succeed_regardless(script: str) -> bool:
@@ -37,11 +52,11 @@ def may_succeed_regardless(script: str) -> bool:
     return not last or bool(re.search(r"\|\||^[\s(]*(?:! |(?:true|:|exit 0)$)", last))
 
 
-def _unwrapped(words: list[str]) -> list[list[str]]:
-    is_shell = os.path.basename(words[0]) in ("sh", "bash", "zsh")
-    return (
-        simple_commands(words[2]) if is_shell and words[2:] and words[1] in ("-c", "-lc", "-ec") else [words]
-    )
+def _unwrapped(command: SimpleCommand) -> list[SimpleCommand]:
+    words = command.words
+    if words[2:] and os.path.basename(words[0]) in ("sh", "bash", "zsh") and words[1] in ("-c", "-lc", "-ec"):
+        return [SimpleCommand([*command.assignments, *own], inner) for own, inner in commands_of(words[2])]
+    return [command]
 
 
 def without_redirections(words: Sequence[str]) -> list[str]:
