@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from gitsnap.store.records import SWAPPED, Counts, RunScope, TestRunPart
 from gitsnap.store.shelf import StoredRecord
 
-_MOST_CHANGES = 50  # each keeps a snapshot
 _NO_COUNTS = Counts("", 0, 0, 0, 0)
 
 
@@ -18,10 +17,10 @@ def includes(wide: RunScope, narrow: RunScope) -> bool:
 
 
 def telling_runs(records: Iterable[StoredRecord]) -> set[str]:
-    """Return the ids of the failures that may stand, and of the newest runs whose outcome was news."""
+    """Return the ids of the failures that may stand, and of the runs whose outcome was news."""
     runs = {record.id: record.part(TestRunPart) for record in records if record.kind == "test"}
     runs = {run_id: run for run_id, run in runs.items() if not run.empty and run.untied != SWAPPED}
-    return {*_unanswered(runs), *_changes(runs)[-_MOST_CHANGES:]}
+    return {*_unanswered(runs), *_changes(runs)}
 
 
 def _scopes(run: TestRunPart) -> frozenset[RunScope]:
@@ -48,7 +47,14 @@ def _changes(runs: dict[str, TestRunPart]) -> list[str]:
     changes = []
     for run_id, run in runs.items():
         counts = run.counts or _NO_COUNTS
-        outcome = (run.success, counts.total, counts.skipped, counts.failing)
+        outcome = (
+            run.success,
+            counts.total,
+            counts.skipped,
+            counts.aborted,
+            {*counts.failing},
+            {*counts.skipped_names},
+        )
         if outcomes.get(_scopes(run)) != outcome:
             changes.append(run_id)
             if not run.success:  # the next run of any other command may be the one that clears it
