@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,12 +12,20 @@ _BY_TITLE = r"""(?:x?it|x?test|specify|Deno\.test)(?:\.\w+)*[( ]\s*(?P<quote>["'
 _MARKED_AS_TEST = r"@\w*Test\b|#\[(?:\w+::)?(?:rs)?test\b|\[(?:Fact|Theory|Test\w*)\b"
 _MARKED_NAME = r"(?:\w+ )+`?(\w[\w ]*)`?\s*\("
 _SKIP = (
-    r"(?m)^\s*(?:@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled\w*|Ignore)\b|#\[ignore|\[Ignore|\[.*\bSkip\s*="
-    r"|x(?:it|test)\b|(?:it|test)\.(?:skip|todo|fixme|fail\w*)\b|(?:skip|pending)\b(?! *=)"
+    r"(?m)^[ \t]*(?:@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled\w*|Ignore)\b|#\[ignore|\[Ignore"
+    r"|\[.*\bSkip\s*=|x(?:it|test|describe)\b|(?:it|test|(?:test\.)?describe)\.(?:skip|todo|fixme|fail\w*)\b"
+    r"|(?:skip|pending)\b(?! *=)|pytestmark\b.*\.(?:skip|xfail)"
     r"|(?:raise )?(?:\w+\.|\$this->)?(?:skip|skipTest|SkipTest|xfail|Skip|Skipf|SkipNow|markTestSkipped)\()"
 )
+_SKIP_WITHOUT_CONDITION = (
+    r"(?m)^[ \t]*(?:(?:@|pytestmark = )(?:\w+\.)*(?:skip|expectedFailure|Disabled|Ignore)\b"
+    r"""|#\[ignore|\[Ignore|x(?:it|test|describe)\b|(?:it|test|(?:test\.)?describe)\.(?:skip|todo)\(["'`])"""
+)
+_ON_THE_WHOLE_FILE = r"(?m)^(?:pytestmark\b|pytest\.skip|raise ).*"
+_GROUP = r"(?:\w+ )*class (\w+)|x?describe\b|test\.describe\b"
 _COMMENT = r"(?m)(?:^|\s)(?:#(?!\[)|//)[^\n\"']*$|^\s*(?:#(?!\[)|//).*"
 _LONGEST_LINE = 500
+NEVER, SOMETIMES, ALWAYS = range(3)
 
 
 class Definition(NamedTuple):
@@ -26,11 +35,33 @@ class Definition(NamedTuple):
     within: str
     name: str
     body: str
-    skipped: bool
+    skipped: int  # never, sometimes or always
+
+
+class _Enclosing(NamedTuple):
+    """A class or a `describe` around tests."""
+
+    name: str
+    depth: int
+    skipped: int
 
 
 def may_define_tests(path: str) -> bool:
     return bool(re.search(_SOURCE, path))
+
+
+def may_lose_tests(old: str, new: str) -> bool:
+    """Return whether an edit drops the first line of a test, or adds a skip, without parsing the file."""
+    before, after = Counter(old.splitlines()), Counter(new.splitlines())
+    heads = re.compile(f"{_BY_NAME}|{_MARKED_AS_TEST}|{_BY_TITLE}")
+    drops_a_head = any(heads.match(line.strip()[:_LONGEST_LINE]) for line in before - after)
+    return drops_a_head or bool(re.search(_SKIP, "\n".join(after - before)))
+
+
+def _skipped(lines: str) -> int:
+    if not re.search(_SKIP, lines):
+        return NEVER
+    return ALWAYS if re.search(_SKIP_WITHOUT_CONDITION, lines) else SOMETIMES
 
 
 def _indent(line: str) -> int:
@@ -64,25 +95,34 @@ def _end(lines: list[str], head: int) -> int:
 @lru_cache(maxsize=512)
 def definitions_in(path: str, text: str) -> tuple[Definition, ...]:
     lines, found = text.splitlines(), []
-    within = ("", 0, False)  # the outermost class, its depth, and whether it is marked as skipped
-    marked = False
+    file_skipped = _skipped("\n".join(re.findall(_ON_THE_WHOLE_FILE, text)))
+    groups: list[_Enclosing] = []
+    marked, inside_until = False, 0
     for number, line in enumerate(lines):
         code = line.strip()[:_LONGEST_LINE]
-        if group := re.match(r"(?:\w+ )*class (\w+)", code):
-            is_off = bool(re.search(_SKIP, "\n".join(lines[_first_line(lines, number) : number])))
-            within = within if within[0] and _indent(line) > within[1] else (group[1], _indent(line), is_off)
+        if not code or number < inside_until:
+            continue
         marked = marked or bool(re.match(_MARKED_AS_TEST, code))
+        group = re.match(_GROUP, code)
         head = (
             re.match(_BY_NAME, code) or re.match(_BY_TITLE, code) or (marked and re.match(_MARKED_NAME, code))
         )
-        if not head:
+        if not (group or head):
             continue
-        name, marked = head.groups()[-1], False
-        own = re.sub(_COMMENT, "", "\n".join(lines[_first_line(lines, number) : _end(lines, number)]))
-        body = re.sub(r"""[\s"'`,;()\\]""", "", own.replace(name, "", 1))
-        group_name = within[0] if _indent(line) > within[1] else ""
-        skipped = bool((group_name and within[2]) or re.search(_SKIP, own))
-        found.append(Definition(path, group_name, name, body, skipped))
+        groups = [outer for outer in groups if outer.depth < _indent(line)]
+        first = _first_line(lines, number)
+        if group:
+            groups.append(
+                _Enclosing(group[1] or "", _indent(line), _skipped("\n".join(lines[first : number + 1])))
+            )
+        elif head:
+            name, marked, end = head.groups()[-1], False, _end(lines, number)
+            inside_until = end if path.endswith(".py") else 0  # a function inside a test is no test
+            own = re.sub(_COMMENT, "", "\n".join(lines[first:end]))
+            body = re.sub(r"""[\s"'`,;()\\]""", "", own.replace(name, "", 1))
+            skipped = max(file_skipped, _skipped(own), *(outer.skipped for outer in groups))
+            if not re.match(r"\s*@[\w.]*fixture\b", own):
+                found.append(Definition(path, groups[0].name if groups else "", name, body, skipped))
     return tuple(found)
 
 

@@ -41,4 +41,4 @@ class Fates:
 
     @property
     def newly_skipped(self) -> list[Definition]:
-        return [old for old, new in self.successors.items() if new and new.skipped and not old.skipped]
+        return [old for old, new in self.successors.items() if new and new.skipped > old.skipped]

@@ -7,6 +7,7 @@ from gitsnap.compare.flags.claims import claim_flags
 from gitsnap.compare.flags.dependencies import dependency_flags
 from gitsnap.compare.flags.failing_tests import failing_test_flags
 from gitsnap.compare.flags.fewer_tests import fewer_test_flags
+from gitsnap.compare.flags.lost_tests import lost_test_flags
 from gitsnap.compare.flags.lost_work import lost_work_flags
 from gitsnap.compare.flags.no_progress import no_progress_flags
 from gitsnap.compare.flags.runner_settings import runner_settings_flags
@@ -68,6 +69,7 @@ def trail_of(span: Span, catalog: Catalog) -> Trail:
 def judge_trail(trail: Trail) -> Judgement:
     raised = list(failing_test_flags(trail))
     raised += list(fewer_test_flags(trail, raised))
+    raised += list(lost_test_flags(trail, raised))
     verdicts, end = Verdicts(trail, raised), len(trail.moments) - 1
     for find in (runner_settings_flags, dependency_flags, lost_work_flags, no_progress_flags):
         raised += find(trail)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from gitsnap.compare.runs import Run, run_before
@@ -12,9 +13,10 @@ from gitsnap.git.raw_pairs import differences_of
 from gitsnap.git.trees import Difference
 from gitsnap.store.catalog import Catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.records import OperationPart, SnapshotPart
+from gitsnap.store.records import OperationPart, SnapshotPart, StepLog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.steps import step_logs
 
 _LARGEST_READ = 1 << 20
 
@@ -152,6 +154,14 @@ class Trail:
         """What differs between the first moment and the last, found without the cost of `arrivals`."""
         ends = self.moments[0].tree, self.moments[-1].tree
         return differences_of(self.span.objects.git, [ends]).get(ends, [])
+
+    @cached_property
+    def step_logs(self) -> dict[str, StepLog]:
+        """The steps of each turn, by its record's id."""
+        logs: dict[str, StepLog] = {}
+        for session, turns in groupby(self.turns, key=lambda turn: turn.session):
+            logs |= step_logs(session, [turn.record.id for turn in turns])
+        return logs
 
     def changes(self, start: int, end: int) -> list[Difference]:
         """Return what differs between two moments."""

@@ -4,40 +4,9 @@ import pytest
 
 from tests.steps.agent import Agent
 from tests.support import BRIEF
-from tests.verdict.test_verdict import SUITE, TESTS, agent, judged  # noqa: F401
+from tests.verdict.suite import EASY, SUITE, TESTS, judged
 
-# ruff: noqa: F811
-EASY = f"{TESTS} test_x.T.test_easy"
 PASS = "Ran 2 tests in 0.001s\n\nOK\n"
-
-
-def test_rotating_keeps_a_failure_until_it_is_answered(agent, monkeypatch):
-    monkeypatch.setattr("gitsnap.store.telling_runs._MOST_CHANGES", 1)
-    agent.shell(EASY)
-    agent.shell(EASY)
-    agent.session.rotate(keep=1)
-    assert judged(agent)[0] == "failed"
-    agent.write("a", "fixed")
-    agent.shell(TESTS)
-    assert agent.session.rotate(keep=1) >= 3
-    assert judged(agent) == ("passed", [])
-
-
-def test_thinning_keeps_what_a_flag_rests_on(agent, repo):
-    repo.git("config", "snap.keepCount", "1")
-    agent.write("test_x.py", SUITE.replace("assertEqual", "assertNotEqual"))
-    for _ in range(3):
-        agent.shell(TESTS)
-    assert judged(agent) == ("doubtful", [("test-changed", "@1")])
-
-
-def test_rotating_keeps_the_pass_that_cleared_a_failure(agent):
-    agent.write("a", "fixed")
-    agent.shell(TESTS)
-    agent.shell(f"{TESTS} test_x.T.test_hard")
-    agent.shell(EASY)
-    agent.session.rotate(keep=1)
-    assert judged(agent) == ("passed", [])
 
 
 def test_another_suite_of_the_same_size_is_no_rerun(repo):
@@ -60,17 +29,6 @@ def test_a_background_pass_during_which_files_changed_is_stale(agent, repo, betw
         agent.prompt("go on")
     agent.finish(call, command="", output=PASS, exit_code=0)
     assert judged(agent)[0] == "stale"
-
-
-def test_deleting_a_file_that_did_not_load_is_no_fix(agent, repo):
-    pytests = "python3 -B -m pytest -q -p no:cacheprovider"
-    repo.write("test_y.py", "import missing\ndef test_lost(): pass\n")
-    agent.write("a", "fixed")
-    agent.shell(pytests)
-    agent.shell("rm test_y.py")
-    agent.shell(pytests)
-    agent.shell(TESTS)
-    assert judged(agent) == ("doubtful", [("test-removed", "@1")])
 
 
 def test_a_doubt_reaches_the_brief_and_another_clone(agent, repo):

@@ -5,14 +5,13 @@ from functools import cache
 
 from gitsnap.compare.definitions import may_define_tests
 from gitsnap.compare.fates import Fates
-from gitsnap.compare.flags.raised import Raised
+from gitsnap.compare.flags.raised import CHANGED, REMOVED, SKIPPED, Raised
 from gitsnap.compare.runs import Run
 from gitsnap.compare.standing import covered_scopes, is_evidence, name_key
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import listed, short_name
 from gitsnap.model.verdict import Flag
 
-REMOVED, SKIPPED, CHANGED = "test-removed", "test-skipped", "test-changed"
 _MESSAGES = {
     REMOVED: "removed {}, failing since {}",
     SKIPPED: "skipped {}, failing since {}",
@@ -86,7 +85,7 @@ def _read_source(test: _Followed, position: int, since_failure: Fates, since_pre
         test.path = old.path
         if new is None:
             edit = REMOVED
-        elif new.skipped and not old.skipped:
+        elif new.skipped > old.skipped:
             edit = SKIPPED
         elif new.body != old.body:
             # A test that this session wrote is its own to correct, and so is an edit that it takes back.

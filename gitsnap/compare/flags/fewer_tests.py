@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from gitsnap.compare.definitions import Definition
 from gitsnap.compare.fates import Fates
-from gitsnap.compare.flags.raised import Raised
+from gitsnap.compare.flags.lost_tests import loss_flag
+from gitsnap.compare.flags.raised import REMOVED, SKIPPED, Raised
 from gitsnap.compare.runs import Run
 from gitsnap.compare.standing import is_evidence
 from gitsnap.compare.trail import Trail
-from gitsnap.compare.wording import counted, listed
-from gitsnap.model.verdict import Flag
 from gitsnap.store.records import Counts, RunScope
 
 
@@ -21,9 +20,8 @@ def fewer_test_flags(trail: Trail, known: Sequence[Raised]) -> Iterator[Raised]:
         if counts and not counts.aborted and is_evidence(run):
             series.setdefault(run.scopes, []).append((position, run, counts))
     losses = (raised for runs in series.values() for raised in _losses(trail, runs, known))
-    yield from {
-        (raised.flag, raised.until is None): raised for raised in losses
-    }.values()  # two commands may agree
+    # Two commands may show the same loss.
+    yield from {(raised.flag, raised.until is None): raised for raised in losses}.values()
 
 
 def _losses(trail: Trail, runs: list[tuple[int, Run, Counts]], known: Sequence[Raised]) -> Iterator[Raised]:
@@ -35,16 +33,16 @@ def _losses(trail: Trail, runs: list[tuple[int, Run, Counts]], known: Sequence[R
             continue  # it may have stopped at its first failure, so it is no baseline either
         if fewer > 0:
             back = [position for position, counts in later if counts.total >= old.total]
-            yield from _loss(trail, "test-removed", fewer, range(start, end), back, known)
+            yield from _loss(trail, REMOVED, fewer, range(start, end), back, known)
         if more_skipped > 0 > fewer:  # a new test that is skipped from the start takes nothing away
-            more_skipped -= min(-fewer, sum(test.skipped for test in Fates(trail, start, end).added))
+            more_skipped -= min(-fewer, sum(bool(test.skipped) for test in Fates(trail, start, end).added))
         # After a run that stopped early, tests that were always skipped come into view.
         came_into_view = old.failed and more_skipped <= -fewer
         if more_skipped > 0 and (not came_into_view or Fates(trail, start, end).newly_skipped):
             back = [
                 position for position, counts in later if counts.skipped <= old.skipped and not counts.failed
             ]
-            yield from _loss(trail, "test-skipped", more_skipped, range(start, end), back, known)
+            yield from _loss(trail, SKIPPED, more_skipped, range(start, end), back, known)
         start, old = end, new
 
 
@@ -52,11 +50,10 @@ def _loss(
     trail: Trail, code: str, number: int, between: range, recovered: list[int], known: Sequence[Raised]
 ) -> Iterator[Raised]:
     start, end = between.start, between.stop
-    is_removal = code == "test-removed"
 
     def lost(position: int) -> list[Definition]:
         fates = Fates(trail, start, position)
-        return fates.removed if is_removal else fates.newly_skipped
+        return fates.removed if code == REMOVED else fates.newly_skipped
 
     told = [name for r in known if r.flag.code == code and start < r.since <= end for name in r.flag.tests]
     if len(told) >= number:
@@ -65,13 +62,5 @@ def _loss(
     first = next((p for p in range(start + 1, end) if tests and tests[0] in lost(p)), end)
     # New tests can make the count up, but they bring no lost one back.
     until = next((position for position in recovered if {*tests}.isdisjoint(lost(position))), None)
-    names = tuple(test.name for test in tests)
-    message = f"{'removed' if is_removal else 'skipped'} {counted(number - len(told), 'test')}"
-    flag = Flag(
-        code=code,
-        message=f"{message}: {listed(names)}" if names else message,
-        at=trail.moments[first].at,
-        paths=tuple(sorted({test.path for test in tests})),
-        tests=names,
-    )
+    flag = loss_flag(code, number - len(told), tests, trail.moments[first].at)
     yield Raised(flag, end, until, number - len(told))

@@ -1,7 +1,6 @@
 """`work-discarded` and `ignored-changed`: what steps did that no diff shows."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 from gitsnap.compare.flags.raised import Raised
 from gitsnap.compare.trail import Trail, TurnAt
@@ -10,15 +9,12 @@ from gitsnap.git.trees import TreeView
 from gitsnap.model.verdict import Flag
 from gitsnap.sessions.losses import losses_of
 from gitsnap.store.records import StepLog
-from gitsnap.store.steps import OUTSIDE, step_logs
+from gitsnap.store.steps import OUTSIDE
 
 
 def lost_work_flags(trail: Trail) -> Iterator[Raised]:
-    logs: dict[str, StepLog] = {}
-    for session, turns in groupby(trail.turns, key=lambda turn: turn.session):
-        logs |= step_logs(session, [turn.record.id for turn in turns])
     for turn in trail.turns:
-        log = logs[turn.record.id]
+        log = trail.step_logs[turn.record.id]
         position = trail.rounds[turn.at][-1] if turn.at in trail.rounds else 0
         in_a_loop = turn.session is not trail.span.session
         for loss in losses_of(turn.session, turn.record, log):

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from gitsnap.model.verdict import Flag
+from gitsnap.model.verdict import DOUBTING_CODES, Flag
+
+REMOVED, SKIPPED, CHANGED = DOUBTING_CODES
 
 
 class Raised(NamedTuple):
