@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
 
 from gitsnap.errors import SnapError
-from gitsnap.git.process import Git
+from gitsnap.git.process import Git, Stream, lines_of
 
 # Requests go out in batches that fit any pipe, so neither side can block the other.
 _BATCH_BYTES = 4096
+_WORTH_A_PROCESS = 400
 _CHUNK = 1 << 20
 _MOST_HELD_BYTES = 64 << 20
 
@@ -42,6 +43,9 @@ class Reader:
     def read(self, names: Sequence[str], limit: int | None = None) -> Iterator[RawObject | None]:
         """Yield each object, or None for one that is missing, corrupt or over `limit` bytes."""
         position = 0
+        for found in self._read_ahead(names, limit) if len(names) >= _WORTH_A_PROCESS else ():
+            position += 1
+            yield found
         while position < len(names):
             batch = names[position : position + max(1, _BATCH_BYTES // (len(names[position]) + 16))]
             output = self._ask(batch)
@@ -59,6 +63,23 @@ class Reader:
                 answers.append(None)
             position += len(answers)
             yield from answers
+
+    def _read_ahead(self, names: Sequence[str], limit: int | None) -> Iterator[RawObject | None]:
+        """Yield objects from a git of their own, which works on while the caller does. It may stop early."""
+        import tempfile  # loads shutil and random
+
+        with contextlib.suppress(EOFError, OSError), tempfile.TemporaryFile() as source:
+            source.write(lines_of(names))
+            source.seek(0)
+            with self._start("--buffer", stdin=source) as process:
+                assert process.stdout is not None
+                for _ in names:
+                    yield _receive(process.stdout, limit)
+
+    def _start(self, *options: str, stdin: Stream = subprocess.PIPE) -> subprocess.Popen[bytes]:
+        # Mapped pack windows count as resident memory, so keep them small.
+        git = self._git.with_config("core.packedGitWindowSize=4m", "core.packedGitLimit=32m")
+        return git.start("cat-file", "--batch", *options, stdin=stdin, stderr=subprocess.DEVNULL)
 
     def stream(self, name: str) -> Iterator[bytes]:
         """Yield one object of any size, in chunks."""
@@ -79,9 +100,7 @@ class Reader:
 
     def _ask(self, names: Sequence[str]) -> IO[bytes]:
         if self._process is None:
-            # Mapped pack windows count as resident memory, so keep them small.
-            git = self._git.with_config("core.packedGitWindowSize=4m", "core.packedGitLimit=32m")
-            self._process = git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
+            self._process = self._start()
         assert self._process.stdin is not None and self._process.stdout is not None
         with contextlib.suppress(BrokenPipeError):  # seen as the end of its output
             self._process.stdin.write(os.fsencode("\n".join(names) + "\n"))

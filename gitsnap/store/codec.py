@@ -144,8 +144,13 @@ def _reader(annotation: Any) -> _Convert:
         return lambda values: values if values == () else tuple(map(read, check(values)))
     if issubclass(annotation, tuple):
         readers, check = {n: _reader(kind) for n, kind in annotation.__annotations__.items()}, _checked(dict)
+        plain = {n: kind for n, kind in annotation.__annotations__.items() if kind in (str, int, bool)}
         return lambda fields: annotation(
-            **{n: readers[n](v) for n, v in check(fields).items() if n in readers}
+            **{
+                n: v if type(v) is plain.get(n) else readers[n](v)
+                for n, v in check(fields).items()
+                if n in readers
+            }
         )
     return _checked(annotation)
 
