@@ -1,12 +1,12 @@
 """Storing what an agent has appended to its transcript."""
 
 import contextlib
-import threading
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from gitsnap.conversations.adapters import NAMES, transcript_adapter
-from gitsnap.conversations.growth import Growth
+from gitsnap.conversations.growth import Growth, size_of
 from gitsnap.repo import state_files
+from gitsnap.repo.repo import Repo
 from gitsnap.store.conversations import (
     ConversationPart,
     KeptConversation,
@@ -20,142 +20,113 @@ from gitsnap.store.conversations import (
 )
 from gitsnap.store.names import new_id, now_ms
 from gitsnap.store.records import OperationPart, Stamp
-from gitsnap.store.retention import Limits, compact_private, housekeeping, sweep
+from gitsnap.store.retention import Limits, compact_private, housekeeping
 from gitsnap.store.session import StoredSession
-from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.shelf import Shelf, StoredRecord
 from gitsnap.store.turns import is_open_turn, open_turn
 from gitsnap.store.write import ShelfEdit
 
-_NOT_KEPT = "the conversation is not kept, though its turns are recorded"
+NOT_KEPT = "the conversation is not kept, though its turns are recorded"
 
 
 def is_kept(session: StoredSession, agent: str) -> bool:
     """Return whether this agent's conversations in the session are to be stored."""
-    return agent in NAMES and session.repo.settings.enabled("snap.conversations", default=True)
-
-
-@contextlib.contextmanager
-def keeping_conversation(
-    session: StoredSession, opening: ConversationPart, path: str, *, must_exist: bool
-) -> Iterator[None]:
-    """Store the new part of the transcript at `path` after the block. Any fault is a warning.
-
-    `opening` is the conversation with nothing stored yet. A thread compares and compresses during the block.
-    """
-    repo, keeping = session.repo, None
-    with housekeeping(repo, _NOT_KEPT):
-        if session.header.turns and is_kept(session, opening.agent):
-            keeping = _Keeping(session, opening, path)
-    if keeping is None:
-        yield
-        return
-    thread = threading.Thread(target=keeping.write_ahead)
-    thread.start()
-    try:
-        yield
-    finally:
-        thread.join()
-    with housekeeping(repo, _NOT_KEPT):
-        keeping.finish(must_exist=must_exist)
+    is_on = session.repo.settings.enabled("snap.conversations", default=True)
+    return is_on and agent in NAMES and session.header.turns > 0
 
 
 def keep_unkept_turn(session: StoredSession) -> None:
-    """Store the transcript of the session's last turn, if its agent never told of that turn's end."""
+    """Store the transcript of the session's last turn, if that has not been done up to the turn's end."""
     if session.own and (unkept := unkept_transcript(session)):
-        with keeping_conversation(session, *unkept, must_exist=False):
-            pass
-
-
-class _Keeping:
-    """One addition to a stored conversation."""
-
-    def __init__(self, session: StoredSession, opening: ConversationPart, path: str) -> None:
-        self._session, self._opening, self._path = session, opening, path
-        self._repo = repo = session.repo
-        if not repo.private.exists:
-            with repo.lock:
-                repo.private.create()
-        adapter = transcript_adapter(opening.agent)
-        self._first_keys = adapter.first_keys if adapter else ()
-        self._writer, self._budget = repo.private.objects.writer, Limits.of(repo).size
-        self._ahead: Growth | None = None
-        self._read_shelf()
-
-    def _read_shelf(self) -> None:
-        self._shelf = conversation_shelf(self._repo, self._session.uid)
-        self._all_kept = conversations_on(self._shelf)
-        same = (one for one in self._all_kept if one.part.conversation == self._opening.conversation)
-        self._kept = next(same, None)
-        self._part = self._kept.part if self._kept else self._opening
-
-    def write_ahead(self) -> None:
-        """Do the slow part, without the lock. If that fails, `finish` tries again and says why."""
+        opening, path = unkept
         with contextlib.suppress(OSError, ValueError):
-            if not self._part.dropped:
-                growth = Growth(self._path, self._part.size, self._part.checksum)
-                end = growth.end_of_last_line()
-                if end <= self._budget and growth.has_shape(end, self._first_keys):
-                    growth.write_up_to(end, self._writer)
-                self._ahead = growth
+            keep_conversation(session, opening, path, size_of(path))
 
-    def _growth(self, *, must_exist: bool) -> Growth | None:
-        """Return what was written ahead if it still holds, else compare anew. Hold the store's lock."""
-        compared_with, ahead = self._part, self._ahead
-        self._read_shelf()
-        if self._part.dropped:
-            return None
-        unpruned = ahead and all(self._writer.freshen(oid.decode()) for _, oid in ahead.parts.values())
-        if unpruned and self._part == compared_with:
-            return ahead
-        try:
-            return Growth(self._path, self._part.size, self._part.checksum)
-        except (OSError, ValueError) as error:
-            if must_exist:
-                self._repo.warn(f"{_NOT_KEPT}: cannot read {self._path}: {getattr(error, 'strerror', error)}")
-            return None
 
-    def finish(self, *, must_exist: bool) -> None:
-        repo = self._repo
+def keep_conversation(session: StoredSession, opening: ConversationPart, path: str, size: int) -> None:
+    """Store what is new in the first `size` bytes of the transcript at `path`. Any fault is a warning.
+
+    `opening` is the conversation with nothing stored yet.
+    """
+    repo = session.repo
+    with housekeeping(repo, NOT_KEPT):
+        if not is_kept(session, opening.agent):
+            return
         with repo.lock:
-            session = self._session.reloaded()
-            growth = self._growth(must_exist=must_exist)
-            end = self._append(session, growth) if growth else 0
+            repo.private.create()
+            stored = _stored(session, opening)
+        growth = None
+        with contextlib.suppress(FileNotFoundError):  # pruning took its draft
+            growth = _grow(repo, stored.part, path, size)  # the slow part, for which no hook need wait
+        with repo.lock:
+            session, present = session.reloaded(), _stored(session, opening)
+            if not (growth and growth.is_unpruned() and present.part == stored.part):
+                growth = _grow(repo, present.part, path, size)
+            is_added = growth is not None and _append(session, present, opening, growth)
             if not open_turn(session):
                 repo.state(state_files.UNKEPT_TURN, session.uid).remove()
-        if end > self._budget:
+        budget = Limits.of(repo).size
+        if is_added and size > budget:
             compact_private(repo)
-        elif end * 10 // self._budget > self._part.size * 10 // self._budget:
+        elif is_added and size * 10 // budget > present.part.size * 10 // budget:
             repo.state(state_files.LAST_SWEEP).remove()  # another tenth cannot wait for the hour
-            sweep(repo)
 
-    def _append(self, session: StoredSession, growth: Growth) -> int:
-        """Put all the transcript's whole lines on the shelf. Return their size, or 0 if none were new."""
-        repo, now = self._repo, now_ms()
-        kept, part = (None, self._opening) if growth.harm else (self._kept, self._part)
-        if growth.harm:
-            outcome = "so it is kept anew; earlier turns keep the old one"
-            repo.warn(f"the agent's transcript was {growth.harm}, {outcome}")
-        end = growth.end_of_last_line()  # agents write late
-        if not growth.has_shape(end, self._first_keys):
-            fault = "has a shape that this gitsnap does not know" if growth.file_size else "is empty"
-            repo.warn(f"{_NOT_KEPT}: its transcript {fault}")
-            return 0
-        marks = _marked(session, part, self._all_kept, end)
-        if (end, marks) == (part.size, part.turns):
-            return 0
-        edit = ShelfEdit(repo.private.objects, self._shelf)
-        seq = self._all_kept[0].record.stamp.seq + 1 if self._all_kept else 1
-        stamp = kept.record.stamp if kept else Stamp("conversation", new_id(now), session.uid, seq, now, True)
-        stamp = stamp._replace(seq=seq, time=now, weight=end)
-        if end > self._budget:
-            repo.warn(f"{_NOT_KEPT}: it is larger than snap.keepBytes")
-            put_dropped(edit, stamp, part)
-        else:
-            growth.write_up_to(end, self._writer)
-            grown = part._replace(size=end, checksum=growth.checksum, turns=marks)
-            put_conversation(edit, stamp, grown, (kept.parts() if kept else {}) | growth.parts)
-        commit_conversations(repo, edit, session.header)
-        return end
+
+class _Stored(NamedTuple):
+    """A session's shelf, and on it one conversation, which need not be `kept` yet."""
+
+    shelf: Shelf | None
+    all_kept: list[KeptConversation]
+    kept: KeptConversation | None
+    part: ConversationPart
+
+
+def _stored(session: StoredSession, opening: ConversationPart) -> _Stored:
+    shelf = conversation_shelf(session.repo, session.uid)
+    all_kept = conversations_on(shelf)
+    kept = next((one for one in all_kept if one.part.conversation == opening.conversation), None)
+    return _Stored(shelf, all_kept, kept, kept.part if kept else opening)
+
+
+def _grow(repo: Repo, part: ConversationPart, path: str, size: int) -> Growth | None:
+    """Write the transcript's new lines as a blob. Return None if they are not to be stored."""
+    adapter = transcript_adapter(part.agent)
+    if part.dropped or adapter is None:
+        return None
+    # Another process may have stored more than was there when this one was asked.
+    growth = Growth(path, max(size, min(part.size, size_of(path))), part, repo.private.objects.writer)
+    if growth.harm:
+        repo.warn(
+            f"the agent's transcript was {growth.harm}, so it is kept anew; earlier turns keep the old one"
+        )
+    if not growth.has_shape(adapter.first_keys):
+        fault = "has a shape that this gitsnap does not know" if size else "is empty"
+        repo.warn(f"{NOT_KEPT}: its transcript {fault}")
+        return None
+    if growth.end <= Limits.of(repo).size:
+        growth.write()
+    return growth
+
+
+def _append(session: StoredSession, stored: _Stored, opening: ConversationPart, growth: Growth) -> bool:
+    """Put the growth on the shelf, and return whether anything was new."""
+    repo, now = session.repo, now_ms()
+    kept, part = (None, opening) if growth.harm else (stored.kept, stored.part)
+    marks = _marked(session, part, stored.all_kept, growth.end)
+    grown = part._replace(size=growth.end, checksum=growth.checksum, turns=marks)
+    if grown == part:
+        return False
+    edit = ShelfEdit(repo.private.objects, stored.shelf)
+    seq = stored.all_kept[0].record.stamp.seq + 1 if stored.all_kept else 1
+    stamp = kept.record.stamp if kept else Stamp("conversation", new_id(now), session.uid, seq, now, True)
+    stamp = stamp._replace(seq=seq, time=now, weight=growth.end)
+    if growth.end > Limits.of(repo).size:
+        repo.warn(f"{NOT_KEPT}: it is larger than snap.keepBytes")
+        put_dropped(edit, stamp, part)
+    else:
+        put_conversation(edit, stamp, grown, (kept.parts() if kept else {}) | growth.parts)
+    commit_conversations(repo, edit, session.header)
+    return True
 
 
 def _marked(

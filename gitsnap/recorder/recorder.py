@@ -38,13 +38,11 @@ class Recorder:
                 from gitsnap.recorder.lifetime import on_end as handler
 
                 forget_calls(self._repo, event)
+            reply = handler(scanner, caller, event)
             if event.transcript and event.kind in (kinds.TURN_END, kinds.END):
-                from gitsnap.recorder.transcripts import keeping_transcript
+                from gitsnap.recorder.transcripts import keep_transcript
 
-                with keeping_transcript(scanner, caller, event):
-                    reply = handler(scanner, caller, event)
-            else:
-                reply = handler(scanner, caller, event)
+                keep_transcript(scanner, caller, event)
             if event.transcript and event.kind in (kinds.START, kinds.PROMPT):
                 from gitsnap.recorder.transcripts import note_transcript
 

@@ -72,6 +72,7 @@ CONVERSATION_UNBRIEFED = StateKind("agents/*-unbriefed", WORK_TREE, WITH_ITS_SES
 CONVERSATION_REQUEST = StateKind("agents/*-request", WORK_TREE, WITH_ITS_SESSION)  # its last prompt's id
 CONVERSATION_WARNINGS = StateKind("agents/*-told", WORK_TREE, WITH_ITS_SESSION)  # what its user has heard
 CONVERSATION_TRANSCRIPT = StateKind("agents/*-transcript", WORK_TREE, WITH_ITS_SESSION)  # its path
+CONVERSATION_UNTOLD = StateKind("agents/*-untold", WORK_TREE, WITH_ITS_SESSION)  # warnings for its next hook
 AGENT_PROCESS = StateKind("agents/process-*", WORK_TREE, WITH_ITS_SESSION)  # by uid, until its end is told
 SESSION_HOLDER = StateKind("agents/holder-*", WORK_TREE, WITH_ITS_SESSION)  # the conversation to post it
 LAST_CONVERSATION = StateKind("agents/*-active", WORK_TREE, NEVER)  # by agent

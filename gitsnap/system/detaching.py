@@ -4,20 +4,26 @@ import os
 from collections.abc import Callable
 
 
-def run_detached(work: Callable[[], str]) -> str:
-    """Return the result of `work`, which goes on if this process, its group or its tree is killed."""
-    answer, answering = os.pipe()
+def start_detached(work: Callable[[], object]) -> None:
+    """Start `work` in a process that has our locks, and goes on if we, our group or our tree are killed."""
     if child := os.fork():
-        os.close(answering)
         os.waitpid(child, 0)
-        with open(answer, "rb") as pipe:
-            return os.fsdecode(pipe.read())
+        return
     try:
         os.setsid()
         if os.fork() == 0:
             nowhere = os.open(os.devnull, os.O_RDWR)
             for stream in (0, 1, 2):  # or our caller would wait for them to close
                 os.dup2(nowhere, stream)
-            os.write(answering, os.fsencode(work()))
+            work()
     finally:
         os._exit(0)
+
+
+def run_detached(work: Callable[[], str]) -> str:
+    """Return the result of `work`, which goes on if this process is killed."""
+    answer, answering = os.pipe()
+    start_detached(lambda: os.write(answering, os.fsencode(work())))
+    os.close(answering)
+    with open(answer, "rb") as pipe:
+        return os.fsdecode(pipe.read())

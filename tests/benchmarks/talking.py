@@ -1,5 +1,6 @@
 """What keeping a 50 MB transcript costs: `python -m tests.benchmarks.talking [LAST TURNS]`."""
 
+import fcntl
 import json
 import os
 import random
@@ -36,6 +37,11 @@ def hook(folder, name, transcript, **fields):
     return measured([PROGRAM, "hook", "claude"], folder, json.dumps({**payload, **fields}).encode())
 
 
+def wait_until_stored(folder):
+    with open(folder / ".git/gitsnap/worktree.flock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+
 def main(top, turns):
     os.environ.update(HOME=str(top), XDG_DATA_HOME=str(top), GIT_CONFIG_NOSYSTEM="1")
     for kept in ("true", "false"):
@@ -56,6 +62,7 @@ def main(top, turns):
         for kept in ("true", "false"):
             hook(top / kept, "UserPromptSubmit", transcript, prompt=f"turn {turn}")
             times[kept].append(hook(top / kept, "Stop", transcript))
+            wait_until_stored(top / kept)
         times["empty"].append(measured([sys.executable, "-c", ""], top))
     for name, label in (
         ("true", "a stop, kept"),
@@ -71,7 +78,10 @@ def main(top, turns):
     print(f"stored: {(sizes[0] - sizes[1]) / 1e6:.1f} MB; one compressed copy: {compressed / 1e6:.1f} MB")
     hook(top / "true", "UserPromptSubmit", transcript, prompt="all at once", session_id="another")
     wall, _, memory = hook(top / "true", "Stop", transcript, session_id="another")
-    print(f"all of it in one turn: {wall:.0f} ms, {memory:.0f} MB")
+    began = time.perf_counter()
+    wait_until_stored(top / "true")
+    later = time.perf_counter() - began
+    print(f"all of it in one turn: {wall:.0f} ms, {memory:.0f} MB; stored {later:.1f} s later")
 
 
 if __name__ == "__main__":

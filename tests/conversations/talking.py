@@ -41,7 +41,10 @@ class Talker:
         self.note("user", [{"type": "tool_result", "content": output}])
 
     def stop(self, word=""):
-        return self.send(events.TURN_END, message=f"answer {word}")
+        """Return the warning, once the transcript is stored."""
+        warning = self.send(events.TURN_END, message=f"answer {word}")
+        with self.repo.opened() as opened, opened.tree_lock:
+            return warning
 
     def turns(self, *words, output="ok"):
         for word in words:

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from gitsnap.conversations import keeping
+from gitsnap.conversations.growth import Growth
 from gitsnap.recorder import events
 from gitsnap.store.conversations import conversation_shelf, conversations_on
 from gitsnap.store.lookup import named_session
@@ -58,7 +58,7 @@ HARMS = {
     "not a regular file": _as_fifo,
     "truncated": lambda file: file.write_text(file.read_text().partition("\n")[0] + "\n"),
     "rewritten": lambda file: file.write_text(file.read_text().replace("answer one", "answer eno")),
-    "shape": lambda file: file.write_text("plain words\n" * 120_000),
+    "shape": lambda file: file.write_text("plain words\n" * 9000),
 }
 
 
@@ -66,7 +66,7 @@ HARMS = {
 def test_a_transcript_that_is_not_as_expected_is_a_warning(repo, snaps, warning):
     talker = Talker(repo)
     talker.note("system", "x" * 40_000)
-    talker.turns("one").note("system", "x" * 1_200_000)
+    talker.turns("one").note("system", "x" * 40_000)
     talker.turns("two").begin("three")
     HARMS[warning](talker.file)
     told = talker.stop()
@@ -127,20 +127,27 @@ def test_what_is_said_after_a_turns_end_is_not_fetched_later(repo, snaps):
     assert "CANARY" not in private_objects(repo)
 
 
-def test_lines_that_come_or_are_pruned_while_the_turn_closes_are_stored(repo, snaps, monkeypatch):
-    talker = Talker(repo).turns("one")
-    write_ahead = keeping._Keeping.write_ahead
-    for meanwhile in ("append", "prune"):
+def test_a_large_one_is_stored_after_the_hook_whose_next_event_tells_of_a_rewrite(repo, snaps):
+    talker = Talker(repo).turns("one", "two", output="x" * 700_000)
+    assert b"".join(*stored(repo)) == talker.file.read_bytes()
+    talker.begin("three")
+    HARMS["rewritten"](talker.file)
+    assert not talker.stop()
+    assert b"".join(stored(repo)[0]) == talker.file.read_bytes()
+    assert "rewritten" in talker.send(events.PROMPT, prompt="four")
 
-        def disturbed(self, meanwhile=meanwhile):
-            write_ahead(self)
-            talker.note("assistant", meanwhile)
-            for _, oid in self._ahead.parts.values() if meanwhile == "prune" else ():
-                os.unlink(self._writer.loose_path(oid.decode()))
 
-        monkeypatch.setattr(keeping._Keeping, "write_ahead", disturbed)
-        talker.turns("more")
-        assert b"".join(stored(repo)[0]) == talker.file.read_bytes()
+def test_a_part_that_is_pruned_before_it_has_a_ref_is_written_again(repo, monkeypatch):
+    talker, write = Talker(repo).turns("one"), Growth.write
+
+    def pruned_once(growth):
+        monkeypatch.setattr(Growth, "write", write)
+        write(growth)
+        repo.git("--git-dir=.git/gitsnap/private.git", "prune", "--expire=now")
+
+    monkeypatch.setattr(Growth, "write", pruned_once)
+    talker.turns("two")
+    assert b"".join(*stored(repo)) == talker.file.read_bytes()
 
 
 def test_conversations_count_towards_the_byte_budget(repo):
