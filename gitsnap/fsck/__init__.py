@@ -1,4 +1,4 @@
-"""Checking both stores, and mending them. Each step relies on the repairs of those before it.
+"""Checking the stores, and mending them. Each step relies on the repairs of those before it.
 
 A first look takes no lock, so recording goes on. What it finds may be a write under way, so a second look
 settles that with the writers kept out. This reads again only what has changed or needs mending.
@@ -10,7 +10,8 @@ import os
 from gitsnap.errors import SnapError
 from gitsnap.fsck.audit import Audit
 from gitsnap.fsck.conversations import check_conversations
-from gitsnap.fsck.files import aged_leftovers, check_leftovers, check_private_setup, check_refs_and_objects
+from gitsnap.fsck.files import aged_leftovers, check_leftovers, check_refs_and_objects, check_setup
+from gitsnap.fsck.inner import check_inner
 from gitsnap.fsck.notes import check_notes
 from gitsnap.fsck.operations import check_operations
 from gitsnap.fsck.private import check_private
@@ -33,8 +34,8 @@ def fsck(repo: Repo, *, repair: bool) -> FsckResult:
     audit = Audit(repo, repair=repair)
     with contextlib.ExitStack() as locks:
         _keep_writers_out(audit, locks)
-        repo.shared.close()
-        repo.private.close()
+        for store in (repo.shared, repo.private, repo.inner):
+            store.close(forget=True)
         return _check(audit, leftovers, inventories)
 
 
@@ -50,10 +51,11 @@ def _check(audit: Audit, leftovers: dict[str, float], inventories: dict[Store, I
     sessions = [shared.survey(name) for name in shared.names]
     for survey in sessions:
         check_session(audit, survey)
-    if check_private_setup(audit):
+    if has_private := check_setup(audit, audit.repo.private):
         private = inventory_of(audit.repo.private)
         check_conversations(audit, sessions)
         check_private(audit, private, sessions)
+    check_inner(audit, sessions, has_annexes=has_private)
     check_notes(audit, shared, sessions)
     check_operations(audit, sessions)
     problems = tuple(audit.problems)

@@ -48,7 +48,7 @@ class Audit:
         return self.repo.relative(path) or path
 
     def label(self, store: Store) -> str:
-        return "private" if store is self.repo.private else "shared"
+        return {self.repo.private: "private", self.repo.inner: "inner"}.get(store, "shared")
 
     @cached_property
     def aside(self) -> str:

@@ -8,7 +8,15 @@ import time
 
 from gitsnap.fsck.audit import Audit
 from gitsnap.fsck.survey import Inventory
-from gitsnap.git.integrity import Reachability, broken_refs, forget_reflog, opens_as, read_loose, set_up_again
+from gitsnap.git.integrity import (
+    LooseObjects,
+    Reachability,
+    broken_refs,
+    forget_reflog,
+    opens_as,
+    read_loose,
+    set_up_again,
+)
 from gitsnap.git.refs import STALE_LOCK_SECONDS
 from gitsnap.git.writer import TEMPORARY_PREFIX
 from gitsnap.repo import state_files
@@ -23,7 +31,11 @@ _IN_PRIVATE = (*_IN_SHARED, "*.lock", "objects/*/tmp_*", "objects/pack/.tmp-*")
 
 
 def _leftovers(repo: Repo) -> dict[str, float]:
-    places = [(repo.shared.path, _IN_SHARED), (repo.private.path, _IN_PRIVATE)]
+    places = [
+        (repo.shared.path, _IN_SHARED),
+        (repo.private.path, _IN_PRIVATE),
+        (repo.inner.path, _IN_PRIVATE),
+    ]
     paths = [file.path for file in files_cleaned(repo, state_files.AS_A_LEFTOVER)]
     paths += [
         f"{top}/{name}" for top, patterns in places for p in patterns for name in glob.glob(p, root_dir=top)
@@ -54,33 +66,40 @@ def check_leftovers(audit: Audit, seen: dict[str, float]) -> None:
             shutil.rmtree(path) if os.path.isdir(path) else os.unlink(path)
 
 
-def check_private_setup(audit: Audit) -> bool:
-    """Check the private store's setup, and return whether there is one that git can open."""
-    store, object_format = audit.repo.private, audit.repo.location.object_format
+def check_setup(audit: Audit, store: Store) -> bool:
+    """Check the setup of a store of our own, and return whether there is one that git can open."""
+    object_format = audit.repo.location.object_format
     if not store.exists or opens_as(store.git, object_format):
         return store.exists
-    if not audit.report("damaged-store", audit.shown(store.path), "git cannot open the private store"):
+    if not audit.report(
+        "damaged-store", audit.shown(store.path), f"git cannot open the {audit.label(store)} store"
+    ):
         return False
     store.close()
     set_up_again(store.git, store.path, object_format)
     return True
 
 
-def check_refs_and_objects(audit: Audit, store: Store, earlier: Inventory | None) -> Inventory:
-    loose = read_loose(store.objects, earlier.loose if earlier else None)
+def check_loose(audit: Audit, store: Store, earlier: LooseObjects | None) -> LooseObjects:
+    loose = read_loose(store.objects, earlier)
     for oid in loose.corrupt:
         path = store.objects.writer.loose_path(oid)
         message = "the object does not match its id" if os.path.getsize(path) else "the object is empty"
         if audit.report("corrupt-object", audit.shown(path), message):
             audit.move_aside(store, path)
-    broken = broken_refs(store.git, store.path, *_OUR_REFS)
-    for ref in broken:
-        if audit.report("broken-ref", audit.shown(f"{store.path}/{ref}"), "the ref holds no object id"):
-            audit.move_aside(store, f"{store.path}/{ref}")
     if audit.repair and loose.corrupt:
         store.close()
         forget_caches(audit.repo)
         forget_reflog(store.git, NOTES_REF)
+    return loose
+
+
+def check_refs_and_objects(audit: Audit, store: Store, earlier: Inventory | None) -> Inventory:
+    broken = broken_refs(store.git, store.path, *_OUR_REFS)
+    for ref in broken:
+        if audit.report("broken-ref", audit.shown(f"{store.path}/{ref}"), "the ref holds no object id"):
+            audit.move_aside(store, f"{store.path}/{ref}")
+    loose = check_loose(audit, store, earlier.loose if earlier else None)
     reach = Reachability(store.objects, () if audit.repair else loose.corrupt)
     if earlier:
         reach.trust(earlier.reach, loose.corrupt)

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Collection, Iterable
 
-from gitsnap.git.process import Git, lines_of
+from gitsnap.git.process import Git, lines_of, quoted
 
 _PACK = ("pack-objects", "-q", "--non-empty", "--window=0", "--delta-base-offset")
 
@@ -41,6 +41,13 @@ def keep_objects(git: Git, source: str, target: str, roots: Iterable[str], *, be
     linked = _link_packs(source, target)
     listing = _reachable(git, [*roots, *(f"^{oid}" for oid in beyond)])
     git.run(*_PACK, *(["--incremental"] if linked else []), f"{target}/pack/pack", feed=listing)
+
+
+def take_objects(git: Git, target: str, roots: Iterable[str]) -> None:
+    """Put into `target` whatever `git`'s repository has of what `roots` reach."""
+    source = git.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    both = git.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=os.fsdecode(quoted(target)))
+    keep_objects(both, source, target, roots, beyond=())
 
 
 def prune_objects(git: Git, folder: str, roots: Collection[str]) -> None:

@@ -1,0 +1,105 @@
+"""The content of submodules and nested repositories that the snapshots' annexes name."""
+
+import contextlib
+import os
+from collections.abc import Collection
+
+from gitsnap.errors import SnapError
+from gitsnap.fsck.audit import Audit
+from gitsnap.fsck.files import check_loose, check_setup
+from gitsnap.fsck.survey import Survey
+from gitsnap.git.integrity import Reachability
+from gitsnap.git.keeping import take_objects
+from gitsnap.git.nesting import inner_git
+from gitsnap.git.objects import TREE
+from gitsnap.git.trees import TreeView
+from gitsnap.repo.cleanup import forget_caches
+from gitsnap.repo.repo import Repo
+from gitsnap.store.catalog import load_readable
+from gitsnap.store.records import Annex, InnerPart
+from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.write import writing
+
+
+class InnerCheck:
+    """One look at the inner store. What it has found whole, it does not read again."""
+
+    def __init__(self, audit: Audit, corrupt: Collection[str]) -> None:
+        self._audit, self._repo = audit, audit.repo
+        self._reach = Reachability(self._repo.inner.objects, corrupt) if self._repo.inner.exists else None
+        self._whole: set[str] = set()
+
+    def check_session(self, name: str) -> None:
+        session = load_readable(self._repo, name)
+        shelf = session.private_shelves.get("log") if session else None
+        annexes = [(record, record.part(Annex).inner) for record in (shelf.read() if shelf else ())]
+        parts = [(record, part) for record, part in annexes if part]
+        if session is None or self._are_whole(*(part for _, part in parts)):
+            return
+        lost: list[StoredRecord] = []
+        for record, part in [(record, part) for record, part in parts if not self._are_whole(part)]:
+            message = f"snapshot {record.id} lacks content of its submodules or nested repositories"
+            if self._audit.report("missing-object", name, message) and not self._refill(part):
+                self._set_aside(f"{name}/{record.id}", part)
+                lost.append(record)
+        if lost:
+            with writing(session) as write:
+                for record in lost:
+                    write.add("log", record.stamp, record.part(Annex)._replace(inner=None))
+            forget_caches(self._repo)
+
+    def _are_whole(self, *parts: InnerPart) -> bool:
+        try:
+            roots = {root for part in parts for root in _own_roots(self._repo, part)} - self._whole
+        except SnapError:
+            return False
+        if roots and not (self._reach and self._reach.is_whole(*roots)):
+            return False
+        self._whole |= roots
+        return True
+
+    def _refill(self, part: InnerPart) -> bool:
+        """Take what the inner git folders still have. Return whether the snapshot is whole now."""
+        repo = self._repo
+        repo.inner.create()
+        for inner in part.repositories:
+            if inner.git_dir and os.path.isdir(inner.git_dir):
+                with contextlib.suppress(SnapError):
+                    git = inner_git(repo.git, repo.root, inner.git_dir)
+                    take_objects(git, repo.inner.objects.folder, part.roots())
+        for store in (repo.shared, repo.inner):
+            store.close()
+        self._reach = Reachability(repo.inner.objects, ())
+        return self._are_whole(part)
+
+    def _set_aside(self, name: str, part: InnerPart) -> None:
+        reach = Reachability(self._repo.inner.objects, ())
+        self._audit.set_aside(self._repo.inner, f"{name}.pack", reach.pack_readable(part.tree))
+
+
+def _own_roots(repo: Repo, part: InnerPart) -> set[str]:
+    """Return the objects beneath which all must be in the inner store. The rest is the outer snapshot's."""
+    objects = repo.shared.objects
+    # A partial clone may never have had all the files of its HEAD.
+    for tree in {part.tree, *(inner.head_tree for inner in part.repositories)} - {objects.empty_tree}:
+        objects.listing(tree)
+    entries = (TreeView(objects, part.tree).entry(inner.path) for inner in part.repositories)
+    trees = {entry.oid for entry in entries if entry and entry.mode == TREE}
+    return trees.union(row.raw for row in part.detail.exact if row.raw)
+
+
+def check_inner(audit: Audit, sessions: list[Survey], *, has_annexes: bool) -> None:
+    store, corrupt = audit.repo.inner, []
+    if store.exists:
+        if not check_setup(audit, store):
+            return
+        corrupt = check_loose(audit, store, None).corrupt
+        audit.repo.shared.close()  # its reader sees this store too
+    check = InnerCheck(audit, () if audit.repair else corrupt)
+    # Damage to the annexes or the outer content would pass for damage here.
+    if has_annexes and all(
+        problem.repaired or problem.code == "corrupt-object" for problem in audit.problems
+    ):
+        for survey in sessions:
+            if survey.usable and survey.own:
+                check.check_session(survey.name)
