@@ -94,7 +94,7 @@ def _capture_one(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Cap
     hide_state = key_files.loop_state is not None and not _is_shareable(repo, repo.settings.state_file or "")
     detail = describe_changes(status, files, hidden, withheld)._replace(
         untracked=tuple(selection.listed),
-        skipped=with_digests(repo.root, skips, status.untracked),
+        skipped=with_digests(repo, skips, status.untracked),
         key_files=key_files.digests,
         artifacts=key_files.artifacts,
         loop_state=None if hide_state else key_files.loop_state,

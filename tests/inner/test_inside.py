@@ -57,6 +57,25 @@ def test_a_change_in_a_folder_that_is_too_large_makes_the_tests_stale(repo, sess
     assert not_covered(session.plan_undo()) == {"big/", "sub/big/"}
 
 
+@pytest.mark.parametrize("folder", ["sub", "nest", "plain", "nest/plain"])
+def test_a_change_in_an_excluded_folder_makes_the_tests_stale(repo, snaps, folder):
+    repo.sh(f"git config snap.exclude /{folder}; mkdir -p {folder}/d; echo fine >{folder}/d/c")
+    session = snaps.pre("S")
+    repo.snap("test", "--", "true")
+    assert session.report().verdict.state == "passed"
+    repo.turn("S", f"echo broken >{folder}/d/c; echo edit >a")
+    assert session.report().test_evidence.changed_since == ("a", f"{folder}/")
+    assert not_covered(session.plan_undo()) == {f"{folder}/"}
+
+
+def test_a_change_in_a_repository_in_a_folder_that_is_too_large_is_seen(repo, snaps):
+    repo.sh("git config snap.maxNewFiles 3; mkdir big; seq 5 | split -l1 - big/; mv nest big")
+    session = snaps.pre("S")
+    repo.snap("test", "--", "true")
+    repo.write("big/nest/d/c", "broken\n")
+    assert session.report().test_evidence.changed_since == ("big/",)
+
+
 def test_files_in_a_submodule_that_is_not_initialised_are_covered(repo, snaps):
     repo.sh("rm -rf sub/deep; git submodule deinit -q -f sub")
     session = snaps.pre("S")
@@ -266,6 +285,7 @@ def test_undo_gives_back_any_kind_of_clone(repo, clone):
     assert "odd/own" in changed(session.report())
     undo(repo)
     assert repo.files() == files
+    assert repo.snaps.fsck().problems == ()
 
 
 def test_a_submodule_whose_git_folder_alone_is_deleted_does_not_stop_the_recording(repo, session):
