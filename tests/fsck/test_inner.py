@@ -48,9 +48,8 @@ def test_a_store_that_is_gone_or_torn_is_found(repo, session):
 
 def test_what_a_partial_clone_never_had_is_no_damage(repo, session):
     repo.git("config", "uploadpack.allowFilter", "true", cwd="nest")
-    repo.sh(
-        "git clone -q --filter=blob:limit=1 --no-checkout file://$PWD/nest odd; rm -rf nest; git init -q unborn"
-    )
+    repo.sh("git clone -q --filter=blob:none --no-checkout file://$PWD/nest odd")
+    repo.sh("rm -rf nest; git init -q unborn")
     repo.snap("purge", "--yes", "S")
     repo.snaps.pre("again")
     assert repo.snaps.fsck().problems == ()
