@@ -64,3 +64,13 @@ def test_a_random_history_is_no_greener_for_being_thinned(repo, seed):
     before = judged(agent)[0]
     agent.session.rotate(keep=1)
     assert GREENNESS[judged(agent)[0]] <= GREENNESS[before]
+
+
+def test_the_newest_of_two_like_failures_is_kept_for_its_tree(repo):
+    agent = Runs(repo)
+    agent.ran("pytest x", "1 failed")
+    agent.write("a", "no fix")
+    agent.ran("pytest x", "1 failed")
+    agent.ran("pytest y", "1 passed")
+    agent.session.rotate(keep=1)
+    assert judged(agent)[0] == "failed"
