@@ -133,9 +133,9 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
         }
     wrote = [turn for turn, lines in seen.items() if lines is None or lines]
     if author.lines and not wrote and len(turns) == session.header.turns:
-        # If hooks saw every call, and none wrote this, it was someone else while the session was open.
+        # If no call wrote this, or no turn of an agent's own session, it was someone else meanwhile.
         unwatched = not seen and any(not step_log(session, turn.id).by_owner for turn in turns)
-        return author._replace(sure=author.sure and unwatched)
+        return author._replace(sure=author.sure and unwatched and not session.header.agent)
     if len(author.lines) == 1:  # written, removed and written again
         wrote = wrote[-1:]
     if len(wrote) > 1 or not author.lines:

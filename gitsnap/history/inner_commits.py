@@ -10,7 +10,7 @@ from gitsnap.git.nesting import PathsInRepository
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.trees import Difference, TreeView, differences
 from gitsnap.history.authors import Author, with_chapter, without_bystanders
-from gitsnap.history.line_matching import AskedChange, Question
+from gitsnap.history.line_matching import AskedChange, Question, asked_changes
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import State, present_state, stored_state
 from gitsnap.store.catalog import Catalog, load_readable
@@ -19,7 +19,6 @@ from gitsnap.store.session import StoredSession, is_here
 
 _MOST_MOVES = 2000
 _MOST_SESSIONS = 20
-_MOST_FILES = 100
 
 
 def committed_edits(
@@ -32,8 +31,8 @@ def committed_edits(
         assert links is not None
         parent = objects.commit(links.parents[0]) if links.parents else None
         changes = differences(inner.git, parent.tree if parent else objects.empty_tree, links.tree)
-        wanted = [change for change in changes if f"{change.path}/".startswith(f"{path}/")][:_MOST_FILES]
-        return [AskedChange(objects, c._replace(path=inner.prefix + c.path), line) for c in wanted]
+        from_top = [change._replace(path=inner.prefix + change.path) for change in changes]
+        return asked_changes(objects, from_top, inner.prefix + path, line)
     finally:
         objects.close()
 
@@ -46,11 +45,11 @@ def _in_head(objects: Objects, state: State, path: str) -> list[Entry | None]:
     return [TreeView(objects, holder.head_tree).file(path[len(holder.path) + 1 :])] if holder else []
 
 
-def uncommitted_edits(repo: Repo, path: str, line: int) -> list[AskedChange]:
+def uncommitted_edits(repo: Repo, path: str, line: int | None) -> list[AskedChange]:
     with Scanner(repo).temporary_capture() as (objects, capture):
         now = present_state(capture)
         new, heads = TreeView(objects, now.tree).file(path), _in_head(objects, now, path)
-        return [AskedChange(objects, Difference(path, old, new), line) for old in heads if new]
+        return [AskedChange(objects, Difference(path, old, new), line) for old in heads if old != new]
 
 
 def _sessions(repo: Repo, catalog: Catalog) -> Iterator[StoredSession]:

@@ -11,6 +11,7 @@ from gitsnap.git.trees import Difference, TreeView
 WHOLE_FILE = -1
 _LARGEST_FILE = 2 << 20
 _TELLING_LETTERS = 8
+_MOST_FILES = 100
 
 # Each as (path, number).
 Lines = frozenset[tuple[str, int]]
@@ -72,6 +73,14 @@ class AskedChange:
         letters = sum(chr(byte).isalnum() or byte > 127 for line in found for byte in self._lines[line])
         telling = same_result or (letters >= _TELLING_LETTERS and 2 * len(found) >= len(added))
         return LineMatch(self._asked & found, telling) if self._asked & found else None
+
+
+def asked_changes(
+    objects: Objects, changes: list[Difference], path: str, line: int | None
+) -> list[AskedChange]:
+    """Return the first of the changes at or below `path`."""
+    wanted = [change for change in changes if path == "." or f"{change.path}/".startswith(f"{path}/")]
+    return [AskedChange(objects, change, line) for change in wanted[:_MOST_FILES]]
 
 
 class Question(NamedTuple):

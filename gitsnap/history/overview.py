@@ -90,7 +90,7 @@ def _measure(home: Repo, catalog: Catalog, info: SessionInfo) -> SessionInfo:
         return replace(info, error=error.message)
     return replace(
         info,
-        task=info.message or _first_prompt(session),
+        task=info.message or _first_prompt(session) or "; ".join(c.subject for c in reversed(span.commits)),
         file_count=len(files),
         insertions=sum(file.insertions or 0 for file in files),
         deletions=sum(file.deletions or 0 for file in files),

@@ -8,15 +8,14 @@ from collections.abc import Iterator, Sequence
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.capture.scanner import Scanner
-from gitsnap.compare.spans import session_span
 from gitsnap.errors import SnapError
 from gitsnap.git.blame import LineOrigin, blame
 from gitsnap.git.history import LoggedCommit, is_uncommitted, log, resolve_commit
 from gitsnap.git.nesting import PathsInRepository, by_repository
-from gitsnap.git.trees import Difference, TreeView, differences
+from gitsnap.git.trees import differences
 from gitsnap.history.authors import Author, find_authors, with_chapter
 from gitsnap.history.inner_commits import committed_edits, inner_authors, uncommitted_edits
-from gitsnap.history.line_matching import AskedChange, Question
+from gitsnap.history.line_matching import Question, asked_changes
 from gitsnap.model.brief import Why, WhyCandidate
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -31,7 +30,6 @@ from gitsnap.store.views import brief_view
 
 _MOST_COMMITS = 200
 _MOST_SESSIONS = 20
-_MOST_FILES = 100
 _CLOCK_SLACK_MS = 2000
 
 
@@ -73,14 +71,13 @@ def _for_path(
         _require_line(repo, path, line)
         if history and (origin := blame(git, inside, line)):
             return for_commits(log(git, origin.commit, most=1), origin)
-        if not holder.prefix:
-            return _for_uncommitted_line(repo, caller, catalog, path, line)
-        edits = uncommitted_edits(repo, path, line)
-        return _choose(catalog, inner_authors(repo, catalog, holder, edits, None), [], None)
-    if not history or is_uncommitted(git, inside):
-        session = _last_to_change(repo, catalog, path)
-        if session or not history:
-            return _answer(catalog, Author(session) if session else None, None)
+    if line is not None or not history or is_uncommitted(git, inside):
+        if holder.prefix:
+            authors = inner_authors(repo, catalog, holder, uncommitted_edits(repo, path, line), None)
+        else:
+            authors = _uncommitted_authors(repo, caller, catalog, path, line)
+        if authors or line is not None or not history:
+            return _choose(catalog, authors, [], None)
     return for_commits(history)
 
 
@@ -93,40 +90,25 @@ def _require_line(repo: Repo, path: str, line: int) -> None:
         raise SnapError("target-not-found", f"{path} has no line {line}", f"it has {count} lines now")
 
 
-def _last_to_change(repo: Repo, catalog: Catalog, path: str) -> StoredSession | None:
-    """Find the session behind a path's uncommitted change, following a resumed one to its source."""
-    here = [header for header in catalog.headers.values() if is_here(repo, header)][:_MOST_SESSIONS]
-    for uid in [uid for header in here for uid in (header.uid, header.resumed) if uid]:
-        session = load_readable(repo, catalog.name_of(uid))
-        if session and session.get("log", session.header.pre):
-            with session_span(session) as span:
-                old, new = (TreeView(span.objects, state.tree).entry(path) for state in (span.old, span.new))
-                if old != new:
-                    return session
-    return None
-
-
 def _or_its_run(session: StoredSession, catalog: Catalog) -> StoredSession:
     """Return the session, or the `run` around it if only that one wrote a brief."""
     run = load_readable(session.repo, catalog.name_of(session.header.parent))
     return run if run and run.header.brief and not session.header.brief else session
 
 
-def _for_uncommitted_line(repo: Repo, caller: Caller, catalog: Catalog, path: str, line: int) -> Why:
+def _uncommitted_authors(
+    repo: Repo, caller: Caller, catalog: Catalog, path: str, line: int | None
+) -> list[Author]:
     going_on = [name for name, h in catalog.headers.items() if h.post is None and is_here(repo, h)]
     # Sessions that were left open have no part in what happened after a newer one began.
     current = default_session(repo, caller)
     newest = [current.name] if current and current.name in going_on else going_on[:1]
     with Scanner(repo).temporary_capture() as (objects, now):
         head = objects.commit(now.head) if now.head else None
-        old, new = (
-            TreeView(objects, tree).file(path)
-            for tree in (head.tree if head else objects.empty_tree, now.tree)
-        )
-        edits = [AskedChange(objects, Difference(path, old, new), line)] if new else []
+        changes = differences(objects.git, head.tree if head else objects.empty_tree, now.tree)
+        edits = asked_changes(objects, changes, path, line)
         question = Question(objects, edits, now_ms(), dict.fromkeys(newest, now.tree))
-        authors = find_authors(repo, catalog, question, None)
-    return _choose(catalog, authors, [], None)
+        return find_authors(repo, catalog, question, None)
 
 
 def _makers(repo: Repo, catalog: Catalog, commit: LoggedCommit) -> Iterator[StoredSession]:
@@ -187,9 +169,8 @@ def _for_commit(
     assert links is not None
     parent = objects.commit(links.parents[0]) if links.parents else None
     changes = differences(repo.git, parent.tree if parent else objects.empty_tree, links.tree)
-    wanted = [change for change in changes if path == "." or f"{change.path}/".startswith(f"{path}/")]
     # A merge brings lines that others wrote, but for those that blame gives to it.
-    edits = [AskedChange(objects, c, line) for c in wanted[:_MOST_FILES] if line or len(links.parents) < 2]
+    edits = asked_changes(objects, changes, path, line) if line or len(links.parents) < 2 else []
     names = [maker.name for maker in makers]
     time = commit.time * 1000 + _CLOCK_SLACK_MS
     question = Question(objects, edits, time, dict.fromkeys(names, links.tree), [*names, *noted])
@@ -253,11 +234,13 @@ def _answer(
         ]
         found = FoundBrief(session, later[0] if later else briefs[-1])
     document = parse(found.markdown) if found else None
+    run = catalog.headers.get(catalog.name_of(session.header.parent) or "") if session else None
+    message = (session.header.message if session else "") or (run.message if run else "")
     return Why(
         commit=commit.oid if commit else None,
         subject=commit.subject if commit else None,
         session=session.name if session else None,
-        goal=document.goal if document else (session.header.message or None) if session else None,
+        goal=document.goal if document else message or None,
         brief=brief_view(*found) if found else None,
         decided=document.decided if document else (),
         rejected=document.rejected if document else (),

@@ -80,6 +80,7 @@ def test_an_iteration_says_what_it_did(repo):
     ]
     rows = repo.snaps.session("night").report().iterations
     assert [row.label for row in rows] == ["Count to one", "the second"]
+    assert {info.name: info.task for info in repo.snaps.overview(full=True)}["one"] == "Count to one"
 
 
 def test_rows_follow_a_new_run_and_a_new_setting(repo):
@@ -138,6 +139,8 @@ def test_a_labelled_checkpoint_has_its_own_run_and_flags(repo, session):
         (None, "stale", ["dependencies-changed"]),
         (None, "stale", []),
     ]
+    repo.turn("S", lambda: (run(4), repo.write("a", "edited after the run\n")))
+    assert "4 passed (stale)" in repo.snap("log").out
 
 
 def test_diff_names_the_protected_files_that_it_cannot_show(repo):

@@ -226,3 +226,21 @@ def test_it_names_the_turn_inside_a_submodule(repo, snaps):
         ("S/@1", "write one"),
         ("S/@2", "write two"),
     ]
+
+
+def test_an_uncommitted_file_leads_to_the_turn_that_wrote_what_is_uncommitted(repo):
+    agent = Agent(repo)
+    agent.prompt("the task")
+    agent.shell("echo 'a committed line' >> a; git commit -qam one; echo 'an open line' >> b")
+    agent.stop()
+    repo.sh("echo 'a line by a person' >> a")
+    assert (repo.snaps.why("b").commit, repo.snaps.why("b").prompt) == (None, "the task")
+    assert repo.snaps.why("a").session is None
+
+
+def test_an_edit_between_an_agents_turns_is_not_its_own(repo):
+    agent = Agent(repo)
+    agent.prompt(), agent.stop()
+    repo.sh("echo 'a line by a person' >> a")
+    agent.prompt(), agent.stop()
+    assert repo.snaps.why("a:2").session is None
