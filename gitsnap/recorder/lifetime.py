@@ -8,7 +8,7 @@ from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import ODD_EVENT, Event, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.state_files import HOOK_ERROR, UNKEPT_TURN
-from gitsnap.sessions.closing import post
+from gitsnap.sessions.closing import post, take_post, tidy_up
 from gitsnap.sessions.turns import Stop, end_turn
 from gitsnap.store.conversations import sessions_with_unkept_turns
 from gitsnap.store.lookup import pointer_to
@@ -66,5 +66,7 @@ def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if conversation.session_to_post():
         with scanner.repo.tree_lock:  # the event may come twice
             if session := conversation.session_to_post():
-                post(session, scanner)
+                session = take_post(session, scanner)
+        if session:
+            tidy_up(session)
     return Reply()

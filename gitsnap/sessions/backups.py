@@ -1,14 +1,14 @@
 """Copies of single files, taken before a write."""
 
-import contextlib
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gitsnap.capture.ignoring import shareable
 from gitsnap.errors import SnapError
-from gitsnap.git.objects import FILE, Objects
+from gitsnap.git.objects import FILE
 from gitsnap.policy import is_safe_path
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import change_time
@@ -16,7 +16,7 @@ from gitsnap.store.records import BackupPart
 from gitsnap.store.retention import thin_if_due
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
-from gitsnap.store.write import ShelfEdit, writing
+from gitsnap.store.write import writing
 from gitsnap.system.reading import (
     CHANGING,
     CHUNK_BYTES,
@@ -30,6 +30,8 @@ from gitsnap.system.spelling import as_spelled
 
 _MAX_LABEL = 4096
 _LARGEST_HELD_BYTES = 4 << 20
+# More than this is written before the store's lock is taken, so that no hook waits for it.
+_MOST_BYTES_UNDER_LOCK, _MOST_FILES_UNDER_LOCK = 4 << 20, 20
 _HINTS = {
     FOLDER: "name its files, or use: git snap checkpoint",
     TOO_LARGE: "raise snap.maxBackupSize",
@@ -37,15 +39,17 @@ _HINTS = {
 }
 
 
-class _Large(NamedTuple):
-    """Content that is streamed. Once it has been, `oid` names its blob."""
-
-    chunks: Callable[[], Iterable[bytes]]
-    oid: str = ""
+# A small file's bytes, a large one's chunks, or None for one that does not exist.
+_Content = bytes | Iterable[bytes] | None
+_Source = Callable[[], tuple[BackupPart, _Content]]
 
 
-# A small file's bytes, a large one, or None for one that does not exist.
-_Content = bytes | _Large | None
+class _Written(NamedTuple):
+    """A backup with its SHA-256, and the blob that holds its content, if it has any."""
+
+    backup: BackupPart
+    private: bool
+    oid: str | None
 
 
 def locate(repo: Repo, absolute: str) -> BackupPart:
@@ -75,59 +79,68 @@ def _read(repo: Repo, backup: BackupPart) -> tuple[BackupPart, _Content]:
     except NotReadable as error:
         if error.reason != TOO_LARGE or (info := os.lstat(path)).st_size > limit:
             raise _cannot_back_up(backup.path, error.reason) from None
-        content, size = _Large(lambda: stream_file(path, info.st_size)), info.st_size
+        content, size = stream_file(path, info.st_size), info.st_size
     return backup._replace(size=size, mode=info.st_mode, ctime=change_time(info)), content
 
 
-def _stream(objects: Objects, backup: BackupPart, content: _Large) -> tuple[BackupPart, _Large]:
-    """Write the content as a blob, and return the backup with its SHA-256."""
-    digest = hashlib.sha256()
+def _write(repo: Repo, source: _Source, shareable: set[str]) -> _Written:
+    """Read a source, and add its content to the store in which it belongs."""
+    backup, content = source()
+    private = backup.path not in shareable or backup.size > repo.settings.max_file_size
+    store, digest = repo.private if private else repo.shared, hashlib.sha256()
+    if not store.exists:
+        with repo.lock:
+            store.create()
 
-    def hashed() -> Iterator[bytes]:
-        for chunk in content.chunks():
+    def hashed(chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
             digest.update(chunk)
             yield chunk
 
-    try:
-        oid = objects.writer.add_stream(backup.size, hashed())
-    except NotReadable as error:
-        raise _cannot_back_up(backup.path, error.reason) from None
-    return backup._replace(sha256=digest.hexdigest()), content._replace(oid=oid)
-
-
-def _streamed_ahead(
-    repo: Repo, backup: BackupPart, content: _Content, shareable: set[str]
-) -> tuple[BackupPart, _Content]:
-    """Write large content before the store's lock is taken, so that no hook waits for it."""
-    if isinstance(content, _Large):
-        store = repo.private if _is_private(repo, backup, shareable) else repo.shared
-        with repo.lock:
-            store.create()
-        with contextlib.suppress(FileNotFoundError):  # pruning took the draft; `_put` writes it again
-            return _stream(store.objects, backup, content)
-    return backup, content
-
-
-def _put(shelf: ShelfEdit, name: str, backup: BackupPart, content: bytes | _Large) -> BackupPart:
-    """Put the content on the shelf, and return the backup with its SHA-256."""
+    if content is None:
+        return _Written(backup, private, None)
     if isinstance(content, bytes):
-        shelf.put(name, content)
-        return backup._replace(sha256=hashlib.sha256(content).hexdigest())
-    if not (content.oid and shelf.objects.writer.freshen(content.oid)):  # no ref has kept it from pruning
-        backup, content = _stream(shelf.objects, backup, content)
-    shelf.listing[name.encode()] = (FILE, content.oid.encode())
-    return backup
+        digest.update(content)
+        oid = store.objects.add_blob(content)
+    else:
+        try:
+            oid = store.objects.writer.add_stream(backup.size, hashed(content))
+        except NotReadable as error:
+            raise _cannot_back_up(backup.path, error.reason) from None
+    return _Written(backup._replace(sha256=digest.hexdigest()), private, oid)
 
 
-def _is_private(repo: Repo, backup: BackupPart, shareable: set[str]) -> bool:
-    return backup.path not in shareable or backup.size > repo.settings.max_file_size
-
-
-def _is_large(repo: Repo, backup: BackupPart) -> bool:
+def _written_ahead(repo: Repo, sources: Sequence[_Source], shareable: set[str]) -> list[_Written]:
+    """Write all contents without the lock. Return nothing if pruning took a draft from under us."""
     try:
-        return os.lstat(os.path.join(repo.root, backup.path)).st_size > _LARGEST_HELD_BYTES
+        written = [_write(repo, source, shareable) for source in sources]
+        for private in {one.private for one in written}:
+            (repo.private if private else repo.shared).objects.flush()
+    except (FileNotFoundError, SnapError) as error:
+        if isinstance(error, SnapError) and error.code != "git-failed":
+            raise
+        repo.shared.close()
+        repo.private.close()
+        return []
+    return written
+
+
+def _unpruned(repo: Repo, written: list[_Written]) -> dict[int, _Written]:
+    """Return those that are still there, by their position. No ref has kept them until now."""
+    present = {
+        (private, oid)
+        for private, store in ((False, repo.shared), (True, repo.private))
+        if (oids := {one.oid for one in written if one.oid and one.private == private})
+        for oid in store.objects.sizes(oids)
+    }
+    return {index: one for index, one in enumerate(written) if (one.private, one.oid) in present}
+
+
+def _size(repo: Repo, backup: BackupPart) -> int:
+    try:
+        return os.lstat(os.path.join(repo.root, backup.path)).st_size
     except (OSError, ValueError):  # reading it will say what is wrong
-        return False
+        return 0
 
 
 def shareable_paths(repo: Repo, backups: Iterable[BackupPart]) -> set[str]:
@@ -135,21 +148,20 @@ def shareable_paths(repo: Repo, backups: Iterable[BackupPart]) -> set[str]:
 
 
 def _store(
-    session: StoredSession,
-    contents: Iterable[tuple[BackupPart, _Content]],
-    shareable: set[str],
-    *,
-    automatic: bool,
+    session: StoredSession, sources: Sequence[_Source], size: int, shareable: set[str], *, automatic: bool
 ) -> tuple[StoredSession, list[StoredRecord]]:
-    ids = []
+    repo, ids = session.repo, []
+    session.require_own()
+    is_heavy = size > _MOST_BYTES_UNDER_LOCK or len(sources) > _MOST_FILES_UNDER_LOCK
+    ahead = _written_ahead(repo, sources, shareable) if is_heavy else []
     with writing(session, read_back=not automatic) as write:
-        for backup, data in contents:
-            private = _is_private(session.repo, backup, shareable)
-            shelf = write.shelf("backups", private=private)
+        ready = _unpruned(repo, ahead)
+        for index, source in enumerate(sources):
+            backup, private, oid = ready.get(index) or _write(repo, source, shareable)
             stamp = write.stamp("backup", automatic=automatic, weight=backup.size)
-            if data is not None:
-                backup = _put(shelf, f"{stamp.id}.bak", backup, data)
-            write.add("backups", stamp, backup, private=private)
+            shelf = write.add("backups", stamp, backup, private=private)
+            if oid:
+                shelf.listing[f"{stamp.id}.bak".encode()] = (FILE, oid.encode())
             ids.append(stamp.id)
     if automatic:
         thin_if_due(write)
@@ -164,10 +176,8 @@ def back_up(
     repo = session.repo
     backups = [locate(repo, path) for path in paths]
     shareable = set() if automatic else shareable_paths(repo, backups)
-    session.require_own()
-    large = {b: _streamed_ahead(repo, *_read(repo, b), shareable) for b in backups if _is_large(repo, b)}
-    contents = (large.get(backup) or _read(repo, backup) for backup in backups)
-    return _store(session, contents, shareable, automatic=automatic)
+    sources, size = [partial(_read, repo, b) for b in backups], sum(_size(repo, b) for b in backups)
+    return _store(session, sources, size, shareable, automatic=automatic)
 
 
 def back_up_bytes(
@@ -178,12 +188,9 @@ def back_up_bytes(
     if len(data) > session.repo.settings.max_backup_size:
         raise _cannot_back_up(label, TOO_LARGE)
     backup = BackupPart(label, "label", size=len(data))
-    large = _Large(lambda: (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)))
-    content, shareable = (
-        large if len(data) > _LARGEST_HELD_BYTES else data,
-        shareable_paths(session.repo, [backup]),
-    )
-    session.require_own()
-    return _store(
-        session, [_streamed_ahead(session.repo, backup, content, shareable)], shareable, automatic=False
-    )
+
+    def source() -> tuple[BackupPart, _Content]:
+        chunks = (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))
+        return backup, chunks if len(data) > _LARGEST_HELD_BYTES else data
+
+    return _store(session, [source], len(data), shareable_paths(session.repo, [backup]), automatic=False)

@@ -36,6 +36,11 @@ def session_to_close(repo: Repo, caller: Caller) -> StoredSession:
 
 
 def post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = ()) -> StoredSession:
+    """Close the session, and tidy up after it."""
+    return tidy_up(take_post(session, scanner, test_files))
+
+
+def take_post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = ()) -> StoredSession:
     repo = session.repo
     session.require_here()
     pre = session.snapshot(session.header.pre)
@@ -64,7 +69,12 @@ def post(session: StoredSession, scanner: Scanner, test_files: Sequence[str] = (
                 record_id, state.tree, "file", success, files=results.files, counts=results.counts
             )
             add_test_run(write, run._replace(coverage=coverage, edited_after=edited))
-    session = write.session
+    return write.session
+
+
+def tidy_up(session: StoredSession) -> StoredSession:
+    """Share a closed session's hook backups, and thin old records. It may take long, so hold no lock."""
+    repo = session.repo
     with housekeeping(repo, "the hooks' backups stay private"):
         session = share_hook_backups(session)
     sweep(repo)

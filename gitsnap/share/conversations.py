@@ -182,6 +182,10 @@ def _take(session: StoredSession, shelf: Shelf | None, tip: str) -> None:
         raise SnapError("too-large", "it is larger than snap.keepBytes")
     with repo.lock:
         repo.private.create()
+    with contextlib.suppress(FileNotFoundError):  # no hook need wait; what pruning takes is copied again
+        for kept in all_kept:
+            _copy_parts(kept, repo.private.objects)
+    with repo.lock:
         edit = ShelfEdit(repo.private.objects, conversation_shelf(repo, session.uid))
         edit.listing.clear()
         for kept in all_kept:

@@ -3,6 +3,7 @@
 `<id>.parts` is a tree of blobs, named by their offset, which in that order make up the transcript.
 """
 
+import contextlib
 import glob
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -190,20 +191,20 @@ def drop_conversations_with(session: StoredSession, record_ids: Collection[str])
 
 def thin_conversations(repo: Repo, budget: int, cutoff: float) -> bool:
     """Drop the conversations that are older than `cutoff` or beyond `budget`, and return whether any went."""
-    with repo.lock:
-        everything = []
-        for uid in conversation_refs(repo):
-            try:
-                everything += conversations_on(conversation_shelf(repo, uid))
-            except SnapError:
-                continue  # for fsck
-        edits: dict[str, ShelfEdit] = {}
-        for record, _ in sorted(everything, key=lambda kept: -kept.record.stamp.time):
-            budget -= record.stamp.weight
-            if (budget < 0 and record.stamp.weight) or record.stamp.time < cutoff:
-                shelf = record.shelf
-                edits.setdefault(shelf.commit, ShelfEdit(shelf.objects, shelf)).drop([record.id])
-        for edit in edits.values():
-            assert edit.old is not None
-            commit_conversations(repo, edit, edit.old.header)
-    return bool(edits)
+    everything = []
+    for uid in conversation_refs(repo):
+        with contextlib.suppress(SnapError):  # it is being written, or is for fsck
+            everything += [kept.record.stamp for kept in conversations_on(conversation_shelf(repo, uid))]
+    going: dict[str, set[Stamp]] = {}
+    for stamp in sorted(everything, key=lambda stamp: -stamp.time):
+        budget -= stamp.weight
+        if (budget < 0 and stamp.weight) or stamp.time < cutoff:
+            going.setdefault(stamp.uid, set()).add(stamp)
+    for uid, stamps in going.items():
+        with repo.lock:
+            if shelf := conversation_shelf(repo, uid):
+                edit = ShelfEdit(shelf.objects, shelf)
+                edit.drop(record.id for record in shelf.read() if record.stamp in stamps)
+                commit_conversations(repo, edit, shelf.header)
+        repo.lock.give_way()
+    return bool(going)

@@ -111,12 +111,15 @@ def summarised(header: Header, records: list[StoredRecord]) -> Header:
 
 def compact_private(repo: Repo) -> None:
     """Repack and prune the private store. If that fails, the next compaction makes up for it."""
-    with repo.lock, housekeeping(repo, "the private store was not pruned"):
+    with housekeeping(repo, "the private store was not pruned"):
+        purging = repo.state(state_files.PURGING)
+        is_purge = purging.exists()  # one that begins later is not finished by this
         if repo.private.exists:
-            keep_pending_contents(repo)
-            drop_unreachable(repo.private.objects, repo.lock.descriptor)
-        prune_inner(repo)
-        repo.state(state_files.PURGING).remove()
+            drop_unreachable(repo.private.objects, repo.lock, lambda: keep_pending_contents(repo))
+        with repo.lock:
+            prune_inner(repo)
+        if is_purge:
+            purging.remove()
 
 
 def rotate(session: StoredSession, keep: int) -> int:
@@ -235,13 +238,15 @@ def sweep(repo: Repo) -> None:
 
 def thin_edits_now(repo: Repo) -> None:
     """Thin the steps that watchers recorded. They may take a quarter of the bytes."""
-    with housekeeping(repo), repo.lock:
+    with housekeeping(repo):
         limits = Limits.of(repo)
         most, cutoff = (
             _EDITS_FOR_A_RECORD * limits.records or 1 << 62,
             Readings.load(repo).cutoff(limits.days),
         )
-        if thin_edits(repo, cutoff=cutoff, most=most, most_bytes=limits.size // 4):
+        with repo.lock:
+            thinned = thin_edits(repo, cutoff=cutoff, most=most, most_bytes=limits.size // 4)
+        if thinned:
             compact_private(repo)
 
 

@@ -106,6 +106,23 @@ def thinning(work):
         _cpu_seconds(repo, SNAP, "push", "--dry-run")
 
 
+def many_files(work):
+    for count, size in ((100, 3 << 20), (5000, 4000)):
+        repo = _fresh(work)
+        repo.git("config", "snap.keepCount", "0")
+        repo.snaps.pre("S")
+        paths = [f"many/{number}" for number in range(count)]
+        for path in paths:
+            repo.write(path, os.urandom(size))
+        for job, some in (
+            (f"a backup of {count:,} files of {size:,} bytes", paths),
+            ("thinning them", paths[:1]),
+        ):
+            with _waiting_like_a_hook(repo, job), repo.opened() as opened:
+                back_up(named_session(opened, "S"), [str(repo.path / path) for path in some], automatic=True)
+            repo.git("config", "snap.keepBytes", str(count * size * 9 // 10))
+
+
 def large_files(work):
     repo = _fresh(work)
     repo.snaps.pre("S")

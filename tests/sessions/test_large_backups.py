@@ -50,12 +50,12 @@ def test_recording_and_pruning_go_on_while_it_streams(repo, session, monkeypatch
                 pruned == "the draft" and repo.git(*prune)
             yield chunk
 
-    def store_late(*args, store=backups._store, **options):
+    def store_late(*args, store=backups.writing, **options):
         pruned == "the blob" and repo.git(*prune)
         return store(*args, **options)
 
     monkeypatch.setattr(backups, "stream_file", stream_slowly)
-    monkeypatch.setattr(backups, "_store", store_late)
+    monkeypatch.setattr(backups, "writing", store_late)
     assert session.read(session.backup("large").id) == content
     assert len(passes) == (1 if pruned == "never" else 2)
     assert repo.snaps.fsck().ok

@@ -1,0 +1,75 @@
+"""Pruning lets others in between its steps, and loses nothing that they record meanwhile."""
+
+import fcntl
+import os
+
+import pytest
+
+from gitsnap.git import compacting
+from gitsnap.sessions import backups
+from gitsnap.store.lookup import named_session
+from gitsnap.store.retention import compact_private
+from gitsnap.system.locks import Lock
+
+
+@pytest.fixture
+def between_steps(monkeypatch):
+    """Make the steps tiny, and return the actions to take in the pauses, one in each."""
+    actions = []
+    monkeypatch.setattr(compacting, "_HOLD_SECONDS", 0)
+    monkeypatch.setattr(compacting, "_STEP_COST", 100_000)
+    monkeypatch.setattr(compacting, "_SMALL_PACK_COST", 50_000)
+    monkeypatch.setattr(Lock, "give_way", lambda _: actions and actions.pop(0)())
+    return actions
+
+
+def _private(repo, *command):
+    return repo.git("--git-dir=.git/gitsnap/private.git", *command)
+
+
+def _compact(repo):
+    with repo.opened() as opened:
+        compact_private(opened)
+        assert not opened.take_warnings()
+
+
+@pytest.mark.parametrize("meanwhile", ["a backup of the same bytes", "another compaction"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_what_is_needed_between_two_steps_stays(repo, session, between_steps, packed, meanwhile):
+    repo.write(".git/info/exclude", "f*\n")
+    for number in range(7):
+        repo.write(f"f{number}", os.urandom(60_000))
+    kept = [session.backup(f"f{number}") for number in range(4)]
+    loose = [_private(repo, "hash-object", "-w", f"f{number}") for number in range(4, 7)]
+    if packed:
+        everything = "git cat-file --batch-all-objects --batch-check='%(objectname)'"
+        repo.sh(f"cd .git/gitsnap/private.git; {everything} | git pack-objects -q objects/pack/pack")
+        _private(repo, "prune-packed")
+    if meanwhile == "another compaction":
+        between_steps.append(lambda: _compact(repo))
+    else:
+        between_steps.append(lambda: kept.extend(session.backup(f"f{number}") for number in (4, 5)))
+    _compact(repo)
+    assert not between_steps
+    assert [session.read(backup.id) for backup in kept] == [
+        (repo.path / backup.original_path).read_bytes() for backup in kept
+    ]
+    assert loose[2] not in _private(repo, "cat-file", "--batch-all-objects", "--batch-check")
+    assert not _private(repo, "fsck", "--strict", "--no-dangling")
+
+
+def test_many_files_are_read_before_the_lock_is_taken(repo, snaps, session, monkeypatch):
+    paths, read, unlocked = [f"f{number}" for number in range(30)], backups._read, []
+    for path in paths:
+        repo.write(path, path)
+
+    def watched(opened, backup):
+        with open(repo.path / ".git/gitsnap/store.flock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        unlocked.append(backup.path)
+        return read(opened, backup)
+
+    monkeypatch.setattr(backups, "_read", watched)
+    with repo.opened() as opened:
+        backups.back_up(named_session(opened, "S"), [str(repo.path / path) for path in paths])
+    assert unlocked == paths and snaps.fsck().ok
