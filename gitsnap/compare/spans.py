@@ -10,7 +10,6 @@ from gitsnap.git.objects import Objects
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.nesting import session_to_report
-from gitsnap.sessions.snapshots import present_history
 from gitsnap.sessions.states import State, comparable, present_state, stored_state
 from gitsnap.store.records import History, OwnCommit
 from gitsnap.store.selectors import Selected, resolve_end, session_called
@@ -30,6 +29,8 @@ class Span(NamedTuple):
 
 def _commits_at(session: StoredSession, state: State) -> tuple[OwnCommit, ...]:
     if state.id is None:
+        from gitsnap.sessions.snapshots import present_history  # loads what records a snapshot
+
         return present_history(session, state.head).commits
     return session.snapshot(state.id).part(History).commits
 

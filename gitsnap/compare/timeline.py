@@ -11,7 +11,6 @@ from functools import cached_property
 
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import Objects
-from gitsnap.sessions.snapshots import present_history
 from gitsnap.sessions.states import comparable, present_state, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.codec import decode
@@ -263,6 +262,8 @@ def read_timeline(session: StoredSession) -> Iterator[tuple[Objects, list[Chapte
     if not unfinished:
         yield repo.shared.objects, chapters
         return
+    from gitsnap.sessions.snapshots import present_history  # loads what records a snapshot
+
     with Scanner(repo).temporary_capture() as (objects, now):
         for chapter in unfinished:
             present = present_state(now)

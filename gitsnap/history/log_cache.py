@@ -19,12 +19,8 @@ _RESULTS = (LogRow, TestRun, TestSummary, Flag, Verdict)
 _SHAPE = [list(kind.__annotations__) for kind in _RESULTS]
 
 
-def _packed(value: object) -> object:
-    if isinstance(value, Result):
-        return {name: _packed(field) for name, field in vars(value).items()}
-    if isinstance(value, tuple):
-        return tuple(map(_packed, value))
-    return round(value.timestamp() * 1000) if isinstance(value, datetime) else value
+def _plain(value: Result | datetime) -> object:
+    return vars(value) if isinstance(value, Result) else round(value.timestamp() * 1000)
 
 
 def _run(fields: dict[str, Any]) -> TestRun:
@@ -64,6 +60,4 @@ class LogCache:
 
     def save(self, rows: list[LogRow], changes: dict[Pair, list[FileChurn]]) -> None:
         key = None if any(row.open for row in rows) else self._key  # an open row ends at the work tree
-        self._cache.save(
-            {"key": key, "rows": _packed(tuple(rows)), "changes": _packed(tuple(changes.items()))}
-        )
+        self._cache.save({"key": key, "rows": rows, "changes": tuple(changes.items())}, plain=_plain)

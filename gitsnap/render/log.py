@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gitsnap.model.log import LogRow
 from gitsnap.model.records import TestRun
 from gitsnap.model.verdict import PASSED
-from gitsnap.render.report import outcome, painted_outcome
+from gitsnap.render.outcome import outcome, painted_outcome
 from gitsnap.render.text import clip, count, paint, patch_text, safe, some, table
 from gitsnap.render.times import when
 

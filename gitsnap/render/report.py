@@ -4,9 +4,9 @@ import re
 import shlex
 
 from gitsnap.model.changes import FileChange
-from gitsnap.model.records import TestRun
 from gitsnap.model.report import Iteration, Report, TestEvidence
 from gitsnap.model.verdict import DOUBTING_CODES, FAILED, LAST_RUN_FAILED, PASSED, STALE, Flag
+from gitsnap.render.outcome import outcome, painted_outcome
 from gitsnap.render.text import clip, count, limited, paint, position, safe, size, some, table
 
 _MARKS = {
@@ -19,22 +19,6 @@ _SCREEN_LINES = 24
 _COLOURS = {FAILED: "red", PASSED: "green"}
 _MOST_FLAGS = 5
 _ALL = 1 << 30
-
-
-def outcome(run: TestRun) -> str:
-    """Describe a test run in plain words, such as `2 failed, 40 passed`."""
-    summary = run.summary
-    if summary is None:
-        return "passed" if run.success else f"failed (exit {run.exit_code})" if run.exit_code else "failed"
-    numbers = ((summary.failed, "failed"), (summary.passed, "passed"), (summary.skipped, "skipped"))
-    text = ", ".join(f"{number:,} {word}" for number, word in numbers if number) or "0 passed"
-    if summary.aborted:
-        return f"aborted after {text}" if summary.total else "aborted"
-    return text if run.success or summary.failed else f"failed (exit {run.exit_code}) though {text}"
-
-
-def painted_outcome(run: TestRun) -> str:
-    return paint(outcome(run), "green" if run.success else "red")
 
 
 def freshness(evidence: TestEvidence, *, open_session: bool) -> str:

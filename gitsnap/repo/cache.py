@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import msgpack
@@ -26,9 +27,14 @@ class Cache:
             if stored[4:] and stored[:4] == _checksum(stored[4:]):
                 self.old = msgpack.unpackb(stored[4:], use_list=False, unicode_errors="surrogatepass")
 
-    def save(self, new: dict[str, Any], *, must: bool = False) -> None:
-        """Write it if it has changed. Unless it `must` be written, a failure only costs time."""
+    def save(
+        self, new: dict[str, Any], *, must: bool = False, plain: Callable[[Any], object] | None = None
+    ) -> None:
+        """Write it if it has changed. Unless it `must` be written, a failure only costs time.
+
+        `plain` converts the values that msgpack does not know.
+        """
         if new != self.old:
-            payload = msgpack.packb(new, unicode_errors="surrogatepass")
+            payload = msgpack.packb(new, default=plain, unicode_errors="surrogatepass")
             with contextlib.suppress(*(() if must else (OSError,))):
                 self._state.write(_checksum(payload) + payload)

@@ -45,8 +45,13 @@ class StoredRecord:
         self.stamp = decode(Stamp, fields)
         self.id = self.stamp.id
         self.kind = self.stamp.kind
+        self._parts: dict[type, object] = {}
 
     def part(self, schema: type[Part]) -> Part:
+        if schema is not Detail:  # which is large, and can be stripped off
+            if schema not in self._parts:
+                self._parts[schema] = decode(schema, self.fields)
+            return cast("Part", self._parts[schema])
         part = decode(schema, self.fields)
         if isinstance(part, Detail) and self.has(ARTIFACTS):
             return cast("Part", part._replace(artifacts=unpacked_artifacts(self.content(ARTIFACTS))))

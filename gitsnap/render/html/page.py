@@ -17,7 +17,8 @@ from gitsnap.render.html.brief import brief_html
 from gitsnap.render.html.chart import chart_of
 from gitsnap.render.html.diffs import MOST_CHANGED_LINES, MOST_FILES, Diff, shown_diffs, split_patch
 from gitsnap.render.html.timeline import ShownRow, linked_flags, shown_rows
-from gitsnap.render.report import facts, file_totals, outcome
+from gitsnap.render.outcome import outcome
+from gitsnap.render.report import facts, file_totals
 from gitsnap.render.text import clip, count, safe, size
 
 
