@@ -9,13 +9,14 @@ from gitsnap.git.status import WorkTreeStatus
 from gitsnap.git.trees import TreeView
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
-from gitsnap.repo.workspace import repositories_near
 
 
 def workspace_members(repo: Repo) -> set[str]:
     """Return the repositories that a workspace records, with their slash: those near, and those met."""
     if not repo.is_workspace:
         return set()
+    from gitsnap.repo.workspace import repositories_near  # loads what only a workspace needs
+
     paths = {*repositories_near(repo.root, repo.environment), *inner_roots(repo.git)}
     return {f"{path}/" for path in paths if not root_of(path, paths) and os.path.isdir(f"{repo.root}/{path}")}
 

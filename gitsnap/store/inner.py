@@ -14,8 +14,6 @@ from gitsnap.system.locks import Lock
 
 def prune_inner(repo: Repo) -> None:
     """Drop the inner content that no record needs. Call with the store's lock held."""
-    if not repo.inner.exists:
-        return
     roots: set[str] = set()
     for leaves in session_refs(repo.private).values() if repo.private.exists else ():
         shelf = Shelf.open(repo.private.objects, leaves["log"]) if "log" in leaves else None

@@ -15,7 +15,6 @@ from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.clock import Readings, ordered_times, read_clock
 from gitsnap.store.conversations import drop_conversations_with, thin_conversations
 from gitsnap.store.edits import drop_edits, thin_edits
-from gitsnap.store.inner import prune_inner
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES, now_ms
 from gitsnap.store.notes import Notes
@@ -116,8 +115,11 @@ def compact_private(repo: Repo) -> None:
         is_purge = purging.exists()  # one that begins later is not finished by this
         if repo.private.exists:
             drop_unreachable(repo.private.objects, repo.lock, lambda: keep_pending_contents(repo))
-        with repo.lock:
-            prune_inner(repo)
+        if repo.inner.exists:
+            from gitsnap.store.inner import prune_inner  # loads shutil
+
+            with repo.lock:
+                prune_inner(repo)
         if is_purge:
             purging.remove()
 
