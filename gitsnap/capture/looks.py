@@ -104,7 +104,7 @@ class Look:
                 path, before, after = f"{root}/{inside}", *map(committed_side, entries)
                 if not old:  # the outer repository may have had it
                     before = self.committed(path, last=True)
-                if path not in watched and before != after and (new or not self._stat(path)):
+                if path not in watched and before != after and (new or self._is_gone(path)):
                     self.changes.append(FileStep(path, before, after))
 
     def _tree_of(self, head: str | None) -> str:
@@ -178,6 +178,9 @@ class Look:
                 return
         if not same_side(before, side):
             self.changes.append(FileStep(path, before, side))
+
+    def _is_gone(self, path: str) -> bool:
+        return not self._stat(path) or bool(link_above(self._repo.root, path))
 
     def _stat(self, path: str) -> os.stat_result | None:
         try:

@@ -6,7 +6,10 @@ import shlex
 from collections.abc import Iterator
 
 from gitsnap.capture.changes import SUBMODULE
+from gitsnap.git.history import existing
+from gitsnap.git.nesting import inner_git
 from gitsnap.git.rules import link_above
+from gitsnap.repo.repo import Repo
 from gitsnap.restore.restoration import Restoration
 from gitsnap.sessions.states import State, inner_moves
 from gitsnap.store.records import InnerRepository
@@ -30,27 +33,54 @@ def not_covered(restoration: Restoration) -> dict[str, str]:
     for root in (*before, *present):
         if found.get(f"{root}/") == SUBMODULE and _changes_inside(restoration, root):
             del found[f"{root}/"]  # only a gitlink in place of an empty folder
-    for root in before.keys() - present.keys():
-        if _changes_inside(restoration, root):
-            found[f"{root}/.git"] = _gone(restoration.context.repo.root, before[root])
-    for root in present.keys() - before.keys():
-        if _changes_inside(restoration, root):
-            found[f"{root}/.git"] = "a repository that was not there then; its git folder stays"
+    new = [inner for root, inner in present.items() if root not in before]
+    for inner in new:
+        if _changes_inside(restoration, inner.path):
+            found[f"{inner.path}/.git"] = "a repository that was not there then; its git folder stays"
+    repo = restoration.context.repo
+    for root, inner in before.items():
+        if not _changes_inside(restoration, root):
+            continue
+        if root not in present:
+            found[f"{root}/.git"] = _gone(repo.root, inner, new)
+        elif _has_lost_head(repo, inner, present[root]):
+            found[f"{root}/.git"] = f"replaced: {_lost(inner)}"
     return found
 
 
-def _gone(top: str, inner: InnerRepository) -> str:
-    if inner.git_dir and os.path.exists(f"{inner.git_dir}/HEAD"):
-        link = shlex.quote(f"gitdir: {os.path.relpath(inner.git_dir, f'{top}/{inner.path}')}")
-        return f"gone, but its history is left; link it with: echo {link} >{shlex.quote(inner.path)}/.git"
+def _has_lost_head(repo: Repo, then: InnerRepository, now: InnerRepository) -> bool:
+    if then.head in (None, now.head):
+        return False
+    return not existing(inner_git(repo.git, repo.root, now.git_dir or ""), [str(then.head)])
+
+
+def _lost(inner: InnerRepository) -> str:
     at = f" (HEAD was {inner.head[:7]})" if inner.head else ""
-    return f"gone: its commits, branches, stashes and ignored files cannot be brought back{at}"
+    return f"its commits, branches, stashes and ignored files cannot be brought back{at}"
+
+
+def _gone(top: str, inner: InnerRepository, new: list[InnerRepository]) -> str:
+    """Return what became of a repository's git folder, and how to get it back if that can be done."""
+    git_dir, link = inner.git_dir or "", f"{shlex.quote(inner.path)}/.git"
+    if git_dir == f"{top}/{inner.path}/.git":
+        for other in new:
+            if inner.head and other.head == inner.head and other.git_dir == f"{top}/{other.path}/.git":
+                moved = f"{shlex.quote(other.path)}/.git"
+                return f"gone, but {moved} has the same HEAD; if it is this one: mv {moved} {link}"
+    elif os.path.exists(f"{git_dir}/HEAD"):
+        content = shlex.quote(f"gitdir: {os.path.relpath(git_dir, f'{top}/{inner.path}')}")
+        command = f"echo {content} >{link}"
+        if any(other.git_dir == git_dir for other in new):  # `git mv` has pointed it elsewhere
+            config = shlex.quote(os.path.relpath(f"{git_dir}/config", top))
+            command += f" && git config -f {config} --unset core.worktree"
+        return f"gone, but its history is left; link it with: {command}"
+    return f"gone: {_lost(inner)}"
 
 
 def inner_warnings(restoration: Restoration) -> Iterator[str]:
     for then in restoration.drawn_on[:1]:
         for move in inner_moves(then, restoration.context.now):
-            yield f"{move}; it stays there"
+            yield f"{move}; that stays as it is"
 
 
 def keep_submodule_folders(restoration: Restoration) -> None:

@@ -111,11 +111,13 @@ def comparable(old: State, new: State) -> tuple[State, State]:
 
 
 def inner_moves(old: State, new: State) -> Iterator[str]:
-    """Yield a sentence for each inner repository whose HEAD differs between the states."""
+    """Yield a sentence for each inner repository whose HEAD has moved, or gone, between the states."""
     before = {inner.path: inner for inner in old.inner if inner.git_dir}
     for later in new.inner:
         earlier = before.get(later.path)
-        if earlier and later.git_dir and (earlier.head, earlier.branch) != (later.head, later.branch):
+        if earlier and not later.git_dir:
+            yield f"{later.path}/ has lost its .git (HEAD was {(earlier.head or 'unborn')[:7]})"
+        elif earlier and (earlier.head, earlier.branch) != (later.head, later.branch):
             places = (
                 f"{inner.branch or 'detached'} at {(inner.head or 'no commit')[: 7 if inner.head else None]}"
                 for inner in (earlier, later)

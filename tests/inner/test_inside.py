@@ -165,6 +165,32 @@ def test_the_command_that_undo_gives_links_a_deleted_submodule_again(repo, sessi
     assert repo.git("status", "--porcelain", "-uno", cwd="sub") == ""
 
 
+@pytest.mark.parametrize(("root", "move"), [("nest", "mv"), ("sub", "git mv")])
+def test_the_command_that_undo_gives_brings_a_moved_git_folder_back(repo, session, root, move):
+    repo.turn("S", f"{move} {root} moved")
+    reason = next(item.reason for item in session.plan_undo().not_covered if item.path == f"{root}/.git")
+    undo(repo)
+    repo.sh(reason.split(": ", 1)[1])
+    assert repo.git("rev-parse", "--show-toplevel", cwd=root) == str(repo.path / root)
+    assert repo.git("status", "--porcelain", "-uno", cwd=root) == ""
+
+
+@pytest.mark.parametrize("command", ["ln -s ../library nest", "git clone -q ../library nest"])
+def test_undo_says_that_a_replaced_repositorys_history_is_lost(repo, command):
+    files, agent = repo.files(), Agent(repo)
+    agent.prompt()
+    agent.shell(f"rm -rf nest; {command}")
+    agent.stop()
+    (item,) = agent.undo().not_covered
+    assert (item.path, "cannot be brought back" in item.reason, repo.files()) == ("nest/.git", True, files)
+
+
+def test_the_loss_of_only_the_git_folder_is_reported(repo, session):
+    repo.turn("S", "rm -rf nest/.git; echo edit >a")
+    for told in (session.report(), session.plan_undo()):
+        assert any("nest/ has lost its .git" in line for line in told.warnings)
+
+
 def test_a_former_repository_becomes_the_outer_ones_once_it_is_staged(repo, session):
     repo.sh("rm -rf nest/.git")
     assert "nest/own" not in repo.paths_in(session.checkpoint().object)
