@@ -5,7 +5,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -68,8 +68,8 @@ class Chapter:
 class _SessionLog:
     """One session's log shelf, read once."""
 
-    def __init__(self, session: StoredSession) -> None:
-        self.session = session
+    def __init__(self, session: StoredSession, known_prompts: Mapping[str, str] | None = None) -> None:
+        self.session, self._known_prompts = session, known_prompts or {}
         self.records, self._skipped = session.whole_log
         self.snapshots = {
             record.id: (record, record.part(SnapshotPart))
@@ -82,7 +82,9 @@ class _SessionLog:
         """The turns' prompts by id, oldest first. Only this clone has them."""
         shelf = self.session.private_shelves.get("log")
         ids = [r.id for r in self.records if r.kind == "turn" and shelf and r.id in shelf]
-        return {annex.id: annex.part(Annex).label or "" for annex in shelf.read(ids)} if shelf else {}
+        annexes = shelf.read([one for one in ids if one not in self._known_prompts]) if shelf else ()
+        read = {annex.id: annex.part(Annex).label or "" for annex in annexes}
+        return {one: read[one] if one in read else self._known_prompts[one] for one in ids}
 
     def chapter(
         self, ref: str, kind: str, selected: Selected, ends: tuple[str | None, ...]
@@ -237,9 +239,14 @@ def _refer_uniquely(chapters: list[Chapter]) -> None:
 
 
 @contextlib.contextmanager
-def read_timeline(session: StoredSession) -> Iterator[tuple[Objects, list[Chapter]]]:
-    """Yield the chapters, oldest first, and a database with their trees. An open one ends at the present."""
-    repo, own = session.repo, _SessionLog(session)
+def read_timeline(
+    session: StoredSession, known_prompts: Mapping[str, str] | None = None
+) -> Iterator[tuple[Objects, list[Chapter]]]:
+    """Yield the chapters, oldest first, and a database with their trees. An open one ends at the present.
+
+    `known_prompts`, by turn id, are not read again.
+    """
+    repo, own = session.repo, _SessionLog(session, known_prompts)
     children = {number: load_readable(repo, name) for number, name in numbered_iterations(session).items()}
     logs = {number: _SessionLog(child) for number, child in children.items() if child}
     iterations = [chapter for number, log in logs.items() if (chapter := _iteration(log, f"@{number}"))]

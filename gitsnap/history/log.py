@@ -50,7 +50,7 @@ def _read_rows(
     from gitsnap.history.log_rows import rows_of  # loads the verdict
     from gitsnap.sessions.states import SkippedPaths  # loads the scanner
 
-    objects, chapters = stack.enter_context(read_timeline(session))
+    objects, chapters = stack.enter_context(read_timeline(session, cache.prompts()))
     objects = stack.enter_context(objects.scratch()) if steps else objects
     known = cache.changes()
     changes = {chapter.trees: known.get(chapter.trees, []) for chapter in chapters}

@@ -58,6 +58,11 @@ class LogCache:
         """Return the line counts between trees, which stay true when the rows do not."""
         return {pair: list(map(FileChurn._make, files)) for pair, files in self._cache.old.get("changes", ())}
 
+    def prompts(self) -> dict[str, str]:
+        """Return the finished turns' prompts by id, which stay true as well."""
+        rows = self._cache.old.get("rows", ())
+        return {row["id"]: row["prompt"] for row in rows if row["prompt"] and not row["open"]}
+
     def save(self, rows: list[LogRow], changes: dict[Pair, list[FileChurn]]) -> None:
         key = None if any(row.open for row in rows) else self._key  # an open row ends at the work tree
         self._cache.save({"key": key, "rows": rows, "changes": tuple(changes.items())}, plain=_plain)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 from gitsnap.model.report import Report
+from gitsnap.render.outcome import outcome
 from gitsnap.render.report import (
     artifact_changes,
     break_note,
     facts,
     file_totals,
     line_counts,
-    outcome,
     verdict_lines,
 )
 from gitsnap.render.text import safe, size

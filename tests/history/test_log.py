@@ -101,8 +101,10 @@ def test_remembered_rows_equal_fresh_ones_and_go_with_a_purge(repo, day):
     cache = repo.git_path("gitsnap/log.cache")
     fresh = day.log()
     assert b"a private prompt" in cache.read_bytes() and day.log() == fresh
+    day.checkpoint(message="one more")
+    assert day.log()[1:] == fresh
     repo.snaps.apply(day.plan_purge(records=[fresh[0].id]))
-    assert not cache.exists() and len(day.log()) == len(fresh) - 1 and cache.exists()
+    assert not cache.exists() and len(day.log()) == len(fresh) and cache.exists()
     day.purge()
     assert not cache.exists()
 
