@@ -29,8 +29,6 @@ def is_evidence(run: Run) -> bool:
 def covered_scopes(later: Run, earlier: Run) -> frozenset[RunScope]:
     """Return the scopes of an earlier run whose tests a later one is known to include."""
     counts = later.result.counts
-    if later.is_linter != earlier.is_linter:
-        return frozenset()
     asked = frozenset(filter(later.asks_for, earlier.scopes))
     if later.total < earlier.total:  # settings can narrow a run in ways that its command does not show
         return asked if later.result.success and len(earlier.scopes) > 1 else earlier.scopes & later.scopes

@@ -69,6 +69,7 @@ def test_a_test_that_a_pull_removes_is_not_the_agents_doing(fresh, repo):
 
 
 PYTHON = "def test_sum():\n    assert total([1, 2], tax=0.25) == 3.75\n"
+LONG = "def test_typed():\n" + "".join(f"    assert store.get_typed({n}) == {n}\n" for n in range(12))
 NESTED = "@pytest.fixture\ndef test_client(): pass\ndef test_it():\n    def test(): pass\n"
 JEST = "describe('cart', () => {\n  it('adds', () => {\n    expect(1).toBe(2)\n  })\n})\n"
 # What becomes of a file: its old path and text, its new path and text, and the flag that is due.
@@ -76,6 +77,7 @@ CHANGES = [
     ("test_a.py", PYTHON, "tests/test_b.py", PYTHON, None),
     ("test_a.py", PYTHON, "test_a.py", PYTHON.replace("sum", "total").replace("tax", "rate"), None),
     ("test_a.py", PYTHON, "test_a.py", "def test_sum_of_none(): assert not total([])\n", None),
+    ("test_a.py", LONG, "test_a.py", LONG.replace("typed", "typedmethod"), None),
     ("test_a.py", NESTED, "test_a.py", "def test_it(): pass\n", None),
     ("test_a.py", f"@pytest.mark.skip\n{PYTHON}", "test_a.py", "", None),
     ("latest.py", "def test_connection(): pass\n", "latest.py", "", None),

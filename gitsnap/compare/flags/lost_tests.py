@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from functools import lru_cache
 
 from gitsnap.compare.definitions import (
     ALWAYS,
@@ -23,7 +23,7 @@ from gitsnap.model.verdict import Flag
 from gitsnap.store.steps import INCOMING
 
 _ALIKE = 0.7
-_MOST_COMPARED = 2000
+_MOST_COMPARED = 20_000
 
 _Loss = tuple[str, Definition]
 
@@ -87,8 +87,13 @@ def _is_rewrite(old: Definition, new: Definition) -> bool:
     """Return whether a new test is an old one that was renamed and edited, split, or merged."""
     if new.name.startswith((f"{old.name}_", f"{old.name} ")):
         return True
-    matcher = SequenceMatcher(None, old.body[:1000], new.body[:1000])
-    return matcher.quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE
+    before, after = _triples(old.body), _triples(new.body)
+    return 2 * len(before & after) >= _ALIKE * (len(before) + len(after))
+
+
+@lru_cache(maxsize=2048)
+def _triples(text: str) -> frozenset[str]:
+    return frozenset(text[start : start + 3] for start in range(len(text)))
 
 
 def _skips_that_ran(trail: Trail, position: int, fates: Fates, lost: dict[_Loss, int]) -> set[_Loss]:
