@@ -22,9 +22,25 @@ _STEP_COST = 8 << 20
 _LEAST_PACKED_COST, _LEAST_LOOSE_COST = 2 << 10, 16 << 10
 # Cheaper packs are merged lest they pile up, and so are the cheapest loose objects, which waste disk blocks.
 _SMALL_PACK_COST = _STEP_COST // 2
+_MANY_OBJECTS, _INDEX_ENTRY_BYTES = 2000, 28
 _PACKING = ("pack-objects", "-q", "--window=0", "--compression=1", "--max-pack-size=16m", "--non-empty")
 
 _Costs = dict[str, int]
+
+
+def takes_long(objects: Objects) -> bool:
+    """Return whether there is so much to go through that nobody should be kept waiting for it."""
+    folder = glob.escape(objects.folder)
+    packs, indexes = (sum(map(_size, glob.glob(f"{folder}/pack/*.{end}"))) for end in ("pack", "idx"))
+    count = indexes // _INDEX_ENTRY_BYTES + 16 * len(glob.glob(f"{folder}/0?/*"))
+    return packs > 2 * _STEP_COST or count > _MANY_OBJECTS
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except FileNotFoundError:
+        return 0
 
 
 def drop_unreachable(objects: Objects, lock: Lock, protect: Callable[[], None]) -> None:

@@ -15,8 +15,8 @@ from gitsnap.recorder.work_trees import locations_for
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.finding import recorded_location
 from gitsnap.repo.repo import Repo
-from gitsnap.repo.state_files import HOOK_ERROR
-from gitsnap.system.detaching import run_detached
+from gitsnap.repo.state_files import HOOK_ERROR, PRUNING_DUE
+from gitsnap.system.detaching import run_detached, start_detached
 from gitsnap.system.environment import Environment
 
 _MOST_CAUSE = 1000
@@ -40,7 +40,10 @@ def _record(event: Event, environment: Environment, resident: Scanner | None = N
             with first_arrival(repo, event) as is_new:
                 if not is_new:
                     continue
+                repo.in_hook = True
                 reply = Recorder(repo, resident).handle(caller, event)
+            if not resident and repo.state(PRUNING_DUE).exists():
+                _prune_in_background(repo)
             if not resident and event.kind in (START, PROMPT, END):
                 from gitsnap.recorder.watcher_life import tend_watcher  # loads sockets
 
@@ -51,6 +54,13 @@ def _record(event: Event, environment: Environment, resident: Scanner | None = N
     except Exception as error:  # noqa: BLE001 - a crash must not stop the agent either
         return reply._replace(warning=keep_failure(event, error, environment, location))
     return reply
+
+
+def _prune_in_background(repo: Repo) -> None:
+    from gitsnap.store.retention import compact_private  # loads the whole store
+
+    repo.state(PRUNING_DUE).remove()
+    start_detached(lambda: compact_private(repo))
 
 
 def keep_failure(

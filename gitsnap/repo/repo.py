@@ -84,6 +84,7 @@ class Repo:
         self.tracked_only |= self.is_workspace
         # Told the session, kind and id of each record before it is stored.
         self.on_record: Callable[[str, str, str], None] | None = None
+        self.in_hook = False  # an agent waits for this request
         self._warnings: dict[str, None] = {}
         self._tokens: dict[StateKind, str] = {}
 
@@ -102,6 +103,7 @@ class Repo:
                 import logging  # loads traceback and string
 
                 logging.getLogger("gitsnap").warning("warning: %s", warning)
+            self.in_hook = False
             self._tokens.clear()
             for cached in ("settings", "disowned"):
                 vars(self).pop(cached, None)

@@ -36,6 +36,7 @@ CLONE_TOKEN = StateKind("clone", CLONE, NEVER)  # proves which sessions are this
 DISOWNED = StateKind("disowned", CLONE, NEVER)  # uids of own sessions that a copy of the clone went on with
 PURGED = StateKind("purged/*", CLONE, NEVER)  # by uid, so that a fetch does not bring the session back
 PURGING = StateKind("purging", CLONE, BY_ITS_WRITER)  # purged data may still lie in the private store
+PRUNING_DUE = StateKind("pruning-due", CLONE, BY_ITS_WRITER)  # a hook thinned, and had no time to prune
 LAST_SWEEP = StateKind("swept", CLONE, NEVER)
 CLOCK_READINGS = StateKind("clock", CLONE, NEVER)  # so that thinning need not believe one reading
 LAST_BRIEF_NUMBER = StateKind("last-brief", CLONE, NEVER)

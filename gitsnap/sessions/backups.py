@@ -19,7 +19,6 @@ from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.write import writing
 from gitsnap.system.reading import (
     CHANGING,
-    CHUNK_BYTES,
     FOLDER,
     TOO_LARGE,
     NotReadable,
@@ -32,6 +31,7 @@ _MAX_LABEL = 4096
 _LARGEST_HELD_BYTES = 4 << 20
 # More than this is written before the store's lock is taken, so that no hook waits for it.
 _MOST_BYTES_UNDER_LOCK, _MOST_FILES_UNDER_LOCK = 4 << 20, 20
+_LARGEST_PACKED_BYTES = 256 << 10  # a larger one is quicker to write, and to prune, as a file of its own
 _HINTS = {
     FOLDER: "name its files, or use: git snap checkpoint",
     TOO_LARGE: "raise snap.maxBackupSize",
@@ -83,7 +83,13 @@ def _read(repo: Repo, backup: BackupPart) -> tuple[BackupPart, _Content]:
     return backup._replace(size=size, mode=info.st_mode, ctime=change_time(info)), content
 
 
-def _write(repo: Repo, source: _Source, shareable: set[str]) -> _Written:
+def _chunks(data: bytes) -> Iterator[bytes]:
+    return (
+        data[start : start + _LARGEST_PACKED_BYTES] for start in range(0, len(data), _LARGEST_PACKED_BYTES)
+    )
+
+
+def _write(repo: Repo, source: _Source, shareable: set[str], *, ahead: bool = False) -> _Written:
     """Read a source, and add its content to the store in which it belongs."""
     backup, content = source()
     private = backup.path not in shareable or backup.size > repo.settings.max_file_size
@@ -99,6 +105,8 @@ def _write(repo: Repo, source: _Source, shareable: set[str]) -> _Written:
 
     if content is None:
         return _Written(backup, private, None)
+    if isinstance(content, bytes) and ahead and len(content) > _LARGEST_PACKED_BYTES:
+        content = _chunks(content)
     if isinstance(content, bytes):
         digest.update(content)
         oid = store.objects.add_blob(content)
@@ -113,7 +121,7 @@ def _write(repo: Repo, source: _Source, shareable: set[str]) -> _Written:
 def _written_ahead(repo: Repo, sources: Sequence[_Source], shareable: set[str]) -> list[_Written]:
     """Write all contents without the lock. Return nothing if pruning took a draft from under us."""
     try:
-        written = [_write(repo, source, shareable) for source in sources]
+        written = [_write(repo, source, shareable, ahead=True) for source in sources]
         for private in {one.private for one in written}:
             (repo.private if private else repo.shared).objects.flush()
     except (FileNotFoundError, SnapError) as error:
@@ -188,9 +196,5 @@ def back_up_bytes(
     if len(data) > session.repo.settings.max_backup_size:
         raise _cannot_back_up(label, TOO_LARGE)
     backup = BackupPart(label, "label", size=len(data))
-
-    def source() -> tuple[BackupPart, _Content]:
-        chunks = (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))
-        return backup, chunks if len(data) > _LARGEST_HELD_BYTES else data
-
-    return _store(session, [source], len(data), shareable_paths(session.repo, [backup]), automatic=False)
+    shareable = shareable_paths(session.repo, [backup])
+    return _store(session, [lambda: (backup, data)], len(data), shareable, automatic=False)

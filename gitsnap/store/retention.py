@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from gitsnap.errors import SnapError
-from gitsnap.git.compacting import drop_unreachable
+from gitsnap.git.compacting import drop_unreachable, takes_long
 from gitsnap.repo import state_files
 from gitsnap.repo.cleanup import forget_log_rows
 from gitsnap.repo.repo import Repo
@@ -124,6 +124,14 @@ def compact_private(repo: Repo) -> None:
             purging.remove()
 
 
+def _prune_thinned(repo: Repo) -> None:
+    """Compact the private store, or note that this is due if it would keep an agent waiting."""
+    if repo.in_hook and repo.private.exists and takes_long(repo.private.objects):
+        repo.state(state_files.PRUNING_DUE).write("due")
+    else:
+        compact_private(repo)
+
+
 def rotate(session: StoredSession, keep: int) -> int:
     with writing(session, private_first=False) as write:
         records = _all_records(write.session)
@@ -215,7 +223,7 @@ def _thin(session: StoredSession, limits: Limits) -> None:
         if ids or before.automatic_since != write.header.automatic_since or spent > limits.size:
             write.shelf("log")
     if ids or lightened:
-        compact_private(session.repo)
+        _prune_thinned(session.repo)
 
 
 def thin_if_due(write: Write) -> None:
@@ -249,7 +257,7 @@ def thin_edits_now(repo: Repo) -> None:
         with repo.lock:
             thinned = thin_edits(repo, cutoff=cutoff, most=most, most_bytes=limits.size // 4)
         if thinned:
-            compact_private(repo)
+            _prune_thinned(repo)
 
 
 def _sweep(repo: Repo, limits: Limits) -> None:
@@ -266,7 +274,7 @@ def _sweep(repo: Repo, limits: Limits) -> None:
             due.append((name, left))
         left = max(0, left - header.automatic_bytes)
     if thin_conversations(repo, left, cutoff):  # they get what the records leave
-        compact_private(repo)
+        _prune_thinned(repo)
     batch = due[-_SESSIONS_PER_SWEEP:]
     thinned = 0
     for name, budget in reversed(batch):

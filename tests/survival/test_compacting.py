@@ -6,10 +6,12 @@ import os
 import pytest
 
 from gitsnap.git import compacting
+from gitsnap.recorder import delivery, events
 from gitsnap.sessions import backups
 from gitsnap.store.lookup import named_session
 from gitsnap.store.retention import compact_private
 from gitsnap.system.locks import Lock
+from tests.conversations.talking import Talker
 
 
 @pytest.fixture
@@ -73,3 +75,20 @@ def test_many_files_are_read_before_the_lock_is_taken(repo, snaps, session, monk
     with repo.opened() as opened:
         backups.back_up(named_session(opened, "S"), [str(repo.path / path) for path in paths])
     assert unlocked == paths and snaps.fsck().ok
+
+
+def test_a_hook_leaves_long_pruning_to_another_process(repo, monkeypatch):
+    started = []
+    monkeypatch.setattr(compacting, "_MANY_OBJECTS", -1)
+    monkeypatch.setattr(delivery, "start_detached", started.append)
+    repo.git("config", "snap.keepBytes", "100k")
+    repo.write(".git/info/exclude", "f\n")
+    talker = Talker(repo)
+    for word in ("OLD", "NEW"):
+        repo.write("f", word * 20_000)
+        talker.send(events.BEFORE_TOOL, call=events.ToolCall((str(repo.path / "f"),), id=word))
+        talker.turns(word[0])
+    garbage = _private(repo, "prune", "--dry-run", "--expire=now")
+    assert garbage and started
+    started[0]()
+    assert not _private(repo, "prune", "--dry-run", "--expire=now")
