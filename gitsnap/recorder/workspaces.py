@@ -8,7 +8,7 @@ from gitsnap.recorder.events import BEFORE_TOOL, PROMPT, START, Event
 from gitsnap.repo import state_files
 from gitsnap.repo.finding import folder_store
 from gitsnap.repo.repo import Repo
-from gitsnap.repo.workspace import repositories_holding, repositories_near
+from gitsnap.repo.workspace import repositories_behind, repositories_holding, repositories_near
 from gitsnap.system.environment import Environment
 
 _MOST_WORDS = 200
@@ -19,8 +19,9 @@ def reached_repositories(root: str, event: Event, environment: Environment) -> s
     call = event.call
     folder = call.folder or event.folder
     words = re.findall(r"""'([^']+)'|"([^"]+)"|([^\s'";&|<>()=]+)""", call.command or "")[:_MOST_WORDS]
-    named = (os.path.join(folder, environment.expanded("".join(word).replace("\0", ""))) for word in words)
-    return repositories_holding(root, (folder, *call.paths, *named))
+    named = [os.path.join(folder, environment.expanded("".join(word).replace("\0", ""))) for word in words]
+    direct = repositories_holding(root, (folder, *call.paths, *named))
+    return direct | repositories_behind(root, named, environment)
 
 
 def new_workspace(event: Event, environment: Environment) -> Location | None:

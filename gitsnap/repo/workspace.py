@@ -1,8 +1,10 @@
 """A workspace: a plain folder of which only the repositories below it are recorded."""
 
 import contextlib
+import glob
 import os
 from collections.abc import Iterable
+from itertools import islice
 
 from gitsnap.system.environment import Environment
 from gitsnap.system.spelling import path_below
@@ -41,3 +43,17 @@ def repositories_holding(root: str, paths: Iterable[str]) -> set[str]:
         folders = ("/".join(parts[:length]) for length in range(1, len(parts) + 1))
         found.add(next((folder for folder in folders if folder and _is_repository(f"{root}/{folder}")), ""))
     return found - {""}
+
+
+def repositories_behind(root: str, patterns: Iterable[str], environment: Environment) -> set[str]:
+    """Return the repositories that absolute shell patterns reach, or that lie near a matching folder."""
+    if environment.holds_home(root):
+        return set()
+    inside = {below for pattern in patterns if (below := path_below(root, os.path.normpath(pattern)))}
+    matches = (f"{root}/{path}" for pattern in inside for path in glob.iglob(pattern, root_dir=root))
+    paths = list(islice(matches, _MOST_FOLDERS))
+    folders = (path for path in paths if os.path.isdir(path) and not repositories_holding(root, [path]))
+    plain = (path for path in folders if path_below(root, os.path.realpath(path)))
+    near = [f"{folder}/{path}" for folder in plain for path in repositories_near(folder, environment)]
+    found = repositories_holding(root, (*paths, *near))
+    return found if len(found) <= _MOST_REPOSITORIES else set()

@@ -5,7 +5,7 @@ from gitsnap.git.nesting import encoded_roots, inner_roots, root_of
 from gitsnap.git.objects import TREE
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.repo import state_files
-from gitsnap.sessions.snapshots import recording
+from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.steps import look, watching
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import Detail, InnerPart, SnapshotPart
@@ -29,6 +29,8 @@ def join_repositories(session: StoredSession, scanner: Scanner, paths: set[str])
             with recording(session, scanner) as (write, state):
                 if state.inner:
                     _add_to_snapshots(write, state.inner, new)
+                    # Or, were they deleted next, the files would seem to be as the last snapshot saw them.
+                    add_snapshot(write, state, "checkpoint")
 
 
 def _add_to_snapshots(write: Write, now: InnerPart, roots: set[str]) -> None:

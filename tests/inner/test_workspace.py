@@ -63,6 +63,18 @@ def test_a_command_that_names_no_repository_is_undone_too(tmp_path):
     assert above.files() == files
 
 
+@pytest.mark.parametrize("command", ["rm -rf far/down/below", "rm -rf far", "rm f*/*/*/b"])
+def test_a_repository_that_is_first_met_by_its_deletion_comes_back(tmp_path, command):
+    above = with_projects(tmp_path / "projects")
+    files, agent = above.files(), Agent(above)
+    agent.prompt()
+    agent.shell(command)
+    agent.stop()
+    assert "far/down/below/b" in agent.session.report().files_deleted
+    agent.undo()
+    assert above.files() == files
+
+
 def test_a_home_folder_is_never_listed(tmp_path, monkeypatch):
     above, listed, scandir = with_projects(tmp_path / "home"), [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
