@@ -8,15 +8,15 @@ from collections.abc import Callable
 
 from gitsnap.cli.terminal import say
 from gitsnap.errors import SnapError, from_os_error
-from gitsnap.render.text import paint, safe_block
+from gitsnap.render.text import paint, safe_block, short_id
 
 _EXIT_CODES = {"bad-usage": 2, "bad-duration": 2, "cannot-run": 127}
 
 
 def _fail(message: str, hint: str | None, code: int) -> int:
     with contextlib.suppress(BrokenPipeError):
-        say(f"{paint('error:', 'red')} {safe_block(message)}", err=True)
-        for line in safe_block(hint).split("\n") if hint else ():
+        say(f"{paint('error:', 'red')} {safe_block(short_id(message))}", err=True)
+        for line in safe_block(short_id(hint)).split("\n") if hint else ():
             say(paint(f"hint: {line}", "yellow"), err=True)
     return code
 

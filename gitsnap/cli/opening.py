@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from gitsnap.api.commands import CommandSnapshots
 from gitsnap.cli.terminal import warn
 from gitsnap.errors import SnapError
+from gitsnap.render.text import short_id
 
 _scanning: list[CommandSnapshots] = []
 
@@ -32,7 +33,7 @@ def opened_as(snaps: CommandSnapshots) -> Iterator[None]:
 def open_snapshots(*, tell_interrupted: bool = True) -> CommandSnapshots:
     snaps = _scanning.pop() if _scanning else CommandSnapshots(os.curdir)
     if tell_interrupted and (restore := snaps.interrupted_restore()):
-        warn(f"{restore} was interrupted; go back to before it with: git snap undo")
+        warn(f"{short_id(restore)} was interrupted; go back to before it with: git snap undo")
     elif tell_interrupted and snaps.is_left_in_the_past():
         warn("a bisect or test --at was cut off, and left a past state here; go back with: git snap undo")
     return snaps

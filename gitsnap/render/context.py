@@ -6,7 +6,7 @@ from functools import partial
 from gitsnap.recorder.events import PutBack, Reply
 from gitsnap.render.briefs import brief_text
 from gitsnap.render.since import since_text
-from gitsnap.render.text import clip, safe, some
+from gitsnap.render.text import clip, safe, short_id, some
 
 _INTRODUCTION = (
     "Background from git snap: the newest brief saved for this work. "
@@ -48,7 +48,7 @@ def _within(text_of: Callable[..., str], max_bytes: int) -> str:
 def _put_back_notice(put_back: Sequence[PutBack], max_bytes: int) -> str:
     lines = [_PUT_BACK] if put_back else []
     for restore, undone in reversed(put_back):
-        what = clip(restore.message, 100) or restore.kind
+        what = clip(short_id(restore.message), 100) or restore.kind
         if undone:
             label = clip(undone.message, 100)
             what = f"undo of the {safe(undone.kind)}" + (f' "{label}"' if label else "")

@@ -3,7 +3,7 @@
 import shlex
 
 from gitsnap.model.history import Bisection, KeepPlan, Kept, PastRun, Suspect
-from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, some, table
+from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, short_id, some, table
 
 _MOST_LEFT_OUT = 20
 
@@ -16,7 +16,7 @@ def past_run_text(run: PastRun) -> str:
 
 
 def _suspect(suspect: Suspect) -> str:
-    return f"{paint(safe(suspect.ref), 'yellow')}  {clip(suspect.label, 70)}".rstrip()
+    return f"{paint(safe(short_id(suspect.ref)), 'yellow')}  {clip(suspect.label, 70)}".rstrip()
 
 
 def bisection_text(result: Bisection, session: str | None) -> str:

@@ -42,7 +42,8 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
     ]
     rows = iter(table([row for group in groups for row in group], "  "))
     verb = {"rewind": "Rewind to", "undo": "Undo", "resume": "Resume"}[plan.kind]
-    label = f" ({clip(plan.message, 70)})" if plan.message else ""
+    message = plan.message if plan.message.startswith("turn: ") else short_id(plan.message)
+    label = f" ({clip(message, 70)})" if plan.message else ""
     lines = [paint(f"{verb} {safe(short_id(plan.target))}", "bold") + label]
     for group in groups:  # each has its own limit, so that many writes cannot hide a deletion
         lines += limited([next(rows) for _ in group], len(group) if full else _MOST_ROWS, _HOW)

@@ -65,7 +65,7 @@ def _facts(record: Record) -> list[tuple[str, str]]:
     if isinstance(record, Operation):
         undoes = [("Undoes", short_id(record.undoes))] if record.undoes else []
         steps = [
-            (step.id, f"{safe(step.owner)}: {clip(step.message, 50) or some(step.paths)}")
+            (short_id(step.id), f"{safe(step.owner)}: {clip(step.message, 50) or some(step.paths)}")
             for step in record.steps
         ]
         paths = [("File", safe(path)) for path in record.paths]
@@ -88,4 +88,4 @@ def record_text(record: Record) -> str:
     time = f"{when(record.timestamp, 'iso')} ({formatted(record.timestamp, 'relative')})"
     message = [("Message", safe(_message(record)))] if record.message else []
     facts = [("Session", safe(record.session)), ("Time", time), *message, *_facts(record)]
-    return "\n".join([paint(f"{safe(record.kind)} {record.id}", "yellow"), *table(facts)])
+    return "\n".join([paint(f"{safe(record.kind)} {short_id(record.id)}", "yellow"), *table(facts)])

@@ -63,7 +63,7 @@ def status_text(status: Status) -> str:
 def fsck_text(result: FsckResult) -> str:
     marks = {True: paint("repaired", "green"), False: paint("problem", "red")}
     lines = [
-        f"{marks[problem.repaired]}: {safe(problem.subject)}: {safe(problem.message)}"
+        f"{marks[problem.repaired]}: {safe(short_id(f'{problem.subject}: {problem.message}'))}"
         for problem in result.problems
     ]
     left = sum(not problem.repaired for problem in result.problems)

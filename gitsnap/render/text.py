@@ -89,9 +89,12 @@ def size(number: int) -> str:
     return f"{number} B"
 
 
-def short_id(spec: str) -> str:
-    """Return a record's id, or a name or command that ends in one, with that id cut to six digits."""
-    return re.sub(r"(?<![^ /])\d{8}T\d{6}-(?=[0-9a-f]{6}'?$)", "", spec)
+def short_id(text: str) -> str:
+    """Return the text with each record's id cut to six digits, unless two would then look the same."""
+    # Not the name of a file, nor of the folder that a repair made.
+    long_id = r"(?<![^ /(])(?<!damaged/)\d{8}T\d{6}-([0-9a-f]{6})(?![\w/-]|\.[a-z])"
+    endings = {found[0]: found[1] for found in re.finditer(long_id, text)}
+    return re.sub(long_id, r"\1", text) if len(set(endings.values())) == len(endings) else text
 
 
 def position(branch: str, commit: str) -> str:

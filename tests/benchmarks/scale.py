@@ -154,6 +154,6 @@ def artifacts(work):
 
 
 def scale(work):
-    for case in (fetching, pushing, thinning, large_files, artifacts):
+    for case in (fetching, pushing, thinning, many_files, large_files, artifacts):
         case(work)
     shutil.rmtree(work / "scale")
