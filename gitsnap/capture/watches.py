@@ -39,6 +39,22 @@ class _Folder(NamedTuple):
     top: str = ""
 
 
+def _queue_for(root: str, own_folder: str) -> FolderEvents:
+    """Return a queue whose first watches only wake the owner, who then finds that its work tree has gone."""
+    try:
+        events = FolderEvents()
+        events.add(own_folder, contents=False)
+        for above in ancestors(root):
+            if os.access(above, os.R_OK):
+                events.add(above, names=False, contents=False)
+    except OSError as error:
+        if what := {errno.ENOSPC: "watches", errno.EMFILE: "instances"}.get(error.errno or 0):
+            hint = f"raise fs.inotify.max_user_{what}"
+            raise SnapError("cannot-watch", f"there are too few inotify {what}", hint) from None
+        raise
+    return events
+
+
 class Watches:
     """Hears of every change that could alter a scan, or else knows that it may have missed one.
 
@@ -48,7 +64,7 @@ class Watches:
 
     def __init__(self, repo: Repo, own_folder: str) -> None:
         self._repo = repo
-        self._events = FolderEvents()
+        self._events = _queue_for(repo.root, own_folder)
         self._exact = events_are_exact(repo.root)
         self._folders: dict[int, _Folder] = {}
         self._left_out: dict[str, _Folder] = {}
@@ -61,11 +77,6 @@ class Watches:
         self.rules_changed = False
         self.changed_at: dict[str, float] = {}
         self.limit = ""
-        # Their events only wake the owner, who then finds that its work tree has gone.
-        self._events.add(own_folder, contents=False)
-        for above in ancestors(repo.root):
-            if os.access(above, os.R_OK):
-                self._events.add(above, names=False, contents=False)
 
     def fileno(self) -> int:
         return self._events.fileno()

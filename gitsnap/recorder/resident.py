@@ -104,20 +104,20 @@ class Resident:
     def wants_colour(self, *, terminal: bool) -> bool:
         return Preferences(self.repo.git).wants_colour(terminal=terminal, paged=False)
 
-    def record_edits(self, *, at_start: bool = False) -> None:
-        """Record the files that have rested as a step."""
+    def record_edits(self, *, at_start: bool = False) -> bool:
+        """Record the files that have rested as a step. Return False if none was worth a look."""
         repo, caller = self.repo, Caller(self.repo.root)
         rested, restless = self.resting.take_rested()
         self.scanner.catch_up()
         with repo.request():
             if not at_start and not self._may_matter(rested):
-                return
+                return False
             session = session_to_record_in(repo, caller, even_closed=True)
             if session is None and self._opens_sessions:
                 session = recording_session(self.scanner, caller)
             if session is None:
                 self.scanner.sight()  # which watches new folders
-                return
+                return True
             self.resting.charge(repo.root, record_edits(session, self.scanner, restless))
             self._steps += 1
             added = repo.private.objects.writer.bytes_added
@@ -127,6 +127,7 @@ class Resident:
             ):
                 self._steps, self._thinned_at_bytes = 0, added
                 thin_edits_now(repo)
+        return True
 
     def _may_matter(self, paths: set[str]) -> bool:
         """Return whether these paths are worth a look. Where that is a full scan, a build's files are not."""

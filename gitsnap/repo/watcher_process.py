@@ -11,7 +11,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.system.background import lock_if_free, start_behind
-from gitsnap.system.sockets import connect
+from gitsnap.system.sockets import connect, wake
 
 STARTED, STOPPED, LIMITED = "started", "stopped", "limited"
 LOG_NAME = "log"
@@ -83,7 +83,7 @@ def stop_watcher(repo: Repo) -> None:
         if not told and (pid := running_pid(repo)):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
-                os.kill(pid, signal.SIGCONT)
+            wake(pid)
             told = True
         if time.monotonic() > deadline:
             raise SnapError(

@@ -1,6 +1,7 @@
 """Planning a rewind: files as a snapshot, a backup or the start of an operation has them."""
 
 import shlex
+import time
 from collections.abc import Sequence
 
 from gitsnap.capture.changes import SUBMODULE
@@ -131,6 +132,9 @@ def _to_step(
     put_sides(restoration, {path: sides[path] for path in filter(scope, paths)})
     if step > 1 and turn.kind == "turn":
         restoration.target = f"{session.name}/@{turn.part(OperationPart).number}.{step}"
+    elif step > 1:  # a watcher's step has only its time for a name
+        when = time.strftime("%Y-%m-%d %H:%M:%S %z", time.localtime(steps[step - 2].time // 1000))
+        restoration.target = f"{session.name}/@{{{when}}}"
     return paths
 
 

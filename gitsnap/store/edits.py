@@ -17,10 +17,15 @@ def drop_edits(session: StoredSession, snapshot_ids: Iterable[str]) -> None:
         journal_of(session.repo, session.uid, snapshot_id).remove()
 
 
+def journal_keys(repo: Repo) -> list[tuple[str, ...]]:
+    """Return the record's id and the session's uid of each journal, newest first."""
+    names = map(os.path.basename, glob.glob(glob.escape(repo.state(state_files.STEP_JOURNAL).path) + "*"))
+    return sorted((name.partition("-")[::-2] for name in names), reverse=True)
+
+
 def _journals(repo: Repo) -> Iterator[tuple[StoredSession, str]]:
     """Yield the session and snapshot of each journal that is no turn's, newest first."""
-    names = map(os.path.basename, glob.glob(glob.escape(repo.state(state_files.STEP_JOURNAL).path) + "*"))
-    keys = sorted((name.partition("-")[::-2] for name in names), reverse=True)
+    keys = journal_keys(repo)
     by_uid = {header.uid: name for name, header in read_catalog(repo.shared).headers.items()} if keys else {}
     for record_id, uid in keys:
         if session := load_readable(repo, by_uid.get(uid)):

@@ -10,6 +10,7 @@ from gitsnap.git.dates import parse_time
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import last_moment, load_readable, read_catalog
+from gitsnap.store.edits import journal_keys
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.lookup import current_session, default_session, find_record, named_session, no_such_session
 from gitsnap.store.names import name_fault
@@ -237,11 +238,13 @@ def _at_time(repo: Repo, caller: Caller, text: str) -> Selected:
 
 
 def _sessions_around(repo: Repo, time: int) -> list[StoredSession]:
-    """Return this work tree's sessions that ran at that time, and the last one that wrote before it."""
+    """Return this work tree's sessions that ran at that time or hold edits, and the last to write before."""
     headers = read_catalog(repo.shared).headers
     begun = {name: h for name, h in headers.items() if h.created <= time and is_here(repo, h)}
     names = {name for name, header in begun.items() if max(last_moment(header), header.updated) >= time}
     names.update(sorted(begun.keys() - names, key=lambda name: begun[name].updated)[-1:])
+    edited = {uid for _, uid in journal_keys(repo)}  # a watcher's steps leave no time in a header
+    names.update(name for name, header in begun.items() if header.uid in edited)
     return [session for name in sorted(names) if (session := load_readable(repo, name))]
 
 

@@ -68,7 +68,13 @@ class Lock:
                 "allow writing there; from an agent's sandbox, use the hooks or the MCP server",
             ) from None
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                from gitsnap.system.waking import waking_watchers  # loads glob
+
+                with waking_watchers(self._path):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
         except BaseException:
             os.close(descriptor)
             raise

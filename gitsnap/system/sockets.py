@@ -1,5 +1,6 @@
 """A socket in a folder, for one user. Every hook imports this, so it uses no module that is slow to load."""
 
+import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 import sys
@@ -40,6 +41,15 @@ def _connect(link: _socket.socket, folder: str) -> None:
     finally:
         os.fchdir(here)
         os.close(here)
+
+
+def wake(pid: int) -> None:
+    """Have a listener go on if it was stopped, and its git processes too, which Ctrl-Z stops with it."""
+    try:
+        if pid and (group := os.getpgid(pid)):
+            os.killpg(group, _signal.SIGCONT)
+    except OSError:  # it has ended, or a sandbox forbids it
+        return
 
 
 def peer(link: _socket.socket) -> tuple[int, int]:

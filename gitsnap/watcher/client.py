@@ -1,11 +1,10 @@
 """Handing a command to the work tree's watcher. It uses no module that is slow to load."""
 
-import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 import sys
 
-from gitsnap.system.sockets import connect
+from gitsnap.system.sockets import connect, wake
 from gitsnap.watcher import protocol
 from gitsnap.watcher.protocol import HEAD_BYTES, frame
 
@@ -68,8 +67,7 @@ class _Exchange:
         self._ticks += 1
         if not self.committed and self._ticks > _TICKS_UNTIL_READY:
             raise ConnectionAbortedError
-        if self._pid:  # if it was stopped, it may be holding the locks that we would need
-            os.kill(self._pid, _signal.SIGCONT)
+        wake(self._pid)
 
 
 def ask_watcher(args: list[str]) -> int | None:

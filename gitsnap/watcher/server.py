@@ -111,7 +111,8 @@ class Server:
         self._require_own_code()
         limit = ""
         try:
-            self._resident.record_edits(at_start=at_start)
+            if not self._resident.record_edits(at_start=at_start):
+                limit = self._limit  # nothing has shown that it is over
         except OutOfBounds:
             limit = "edits are not being recorded: a link or an inner repository leads out of the work tree"
         except Exception as error:  # noqa: BLE001 - the next step may have better luck

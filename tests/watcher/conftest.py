@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tests.watcher.watching import end_watchers, resident_of
+from tests.watcher.watching import end_watchers, resident_of, until_idle
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +21,5 @@ def resident(repo, session):
 @pytest.fixture
 def pid(repo, session):
     """Of a watcher that the user started."""
-    started = repo.snaps.watch()
-    repo.snap("checkpoint")  # records nothing, and is answered once the first scan is over
-    return started.pid
+    repo.snaps.watch()
+    return until_idle(repo)

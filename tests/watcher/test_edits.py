@@ -1,6 +1,7 @@
 """Work in any editor: steps that belong to no turn."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -12,7 +13,7 @@ from gitsnap.store.lookup import named_session
 from gitsnap.store.steps import step_log
 from gitsnap.system import folder_events
 from tests.steps.agent import Agent
-from tests.watcher.watching import resident_of, until
+from tests.watcher.watching import resident_of, until, until_idle
 
 
 @pytest.fixture(autouse=True)
@@ -46,11 +47,12 @@ def is_kept(repo, content):
     return repo.run("git", "--git-dir=.git/gitsnap/private.git", "cat-file", "-e", oid).code == 0
 
 
+@pytest.mark.slow
 def test_with_only_watch_and_an_editor_an_edit_comes_back(repo):
     command = ["git-snap", "watch", "--json"]
     with subprocess.Popen(command, cwd=repo.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watcher:
         try:
-            until(lambda: repo.snaps.status().watcher.running)
+            until_idle(repo)
             name, before = repo.snaps.session().name, repo.git("log", "--all", "--oneline")
             repo.sh("echo precious >>a; mkdir new; echo too >new/file")
             until(lambda: sum(len(step.files) for step in steps(repo, name)) == 2)
@@ -65,6 +67,17 @@ def test_with_only_watch_and_an_editor_an_edit_comes_back(repo):
         assert json.loads(watcher.communicate()[0])["lastStop"] == "it was asked to"
     assert (repo.read("a"), repo.read("new/file"), watcher.returncode) == ("a\nprecious\n", "too\n", 0)
     repo.assert_healthy()
+
+
+def test_a_time_finds_them_in_a_session_that_was_not_the_last_to_end(resident, repo, session):
+    repo.snaps.pre("later").post()
+    session.post()
+    repo.write("a", "precious")
+    rest(resident)
+    repo.git("checkout", "-q", ".")
+    target = re.match("Rewind to (.*)", repo.snap("rewind", "--at", "now", "--yes").out)[1]
+    assert repo.read("a") == "precious"
+    assert repo.snap("show", f"{target}:a").out == "precious"  # and not the snapshot that they follow
 
 
 def test_steps_start_from_the_newest_snapshot(resident, repo, session):

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from gitsnap.capture.scanner import Scanner
+from gitsnap.capture.watches import Watches
+from gitsnap.errors import SnapError
 from gitsnap.system import folder_events
 from tests.support import Repo
 from tests.watcher.watching import resident_of
@@ -178,6 +180,20 @@ def test_out_of_watches_it_scans_and_says_so(repo, session, monkeypatch):
     monkeypatch.setattr(folder_events.FolderEvents, "add", only_the_top)
     assert scans_for(resident, repo, "echo 1 >d/c") == 1
     assert "max_user_watches" in resident.watches.limit
+
+
+@pytest.mark.parametrize(
+    ("method", "number", "setting"),
+    [("add", errno.ENOSPC, "max_user_watches"), ("__init__", errno.EMFILE, "max_user_instances")],
+)
+def test_with_none_to_start_with_it_names_the_limit(repo, session, monkeypatch, method, number, setting):
+    def refuse(*_, **__):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(folder_events.FolderEvents, method, refuse)
+    with repo.opened() as opened, pytest.raises(SnapError) as raised:
+        Watches(opened, opened.git_dir)
+    assert setting in raised.value.hint
 
 
 def test_what_was_pruned_is_not_found_through_an_open_pack(resident, repo):

@@ -12,7 +12,7 @@ import pytest
 
 from tests.agents.players import PASSING, Claude
 from tests.support import Repo
-from tests.watcher.watching import end_watchers, is_alive, until
+from tests.watcher.watching import end_watchers, is_alive, until, until_idle
 
 # A watcher that sends itself a signal at the nth thing that it changes or starts for a request, or after all.
 FAILING_WATCHER = """
@@ -39,9 +39,9 @@ server.watch_here(".", print, for_hooks=False)
 @contextlib.contextmanager
 def running(repo, script, *arguments):
     command = [sys.executable, "-c", script, *map(str, arguments)]
-    with subprocess.Popen(command, cwd=repo.path, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, cwd=repo.path, stdout=subprocess.PIPE, start_new_session=True) as process:
         try:
-            until(lambda: repo.snaps.status().watcher.running)
+            until_idle(repo)
             yield process
         finally:
             process.kill()
@@ -59,9 +59,13 @@ def watcher(repo):
 
 
 def loaded_by(repo, *args, **options):
-    script = (
-        f"import sys; from gitsnap.__main__ import _dispatch; _dispatch({list(args)}); print(*sys.modules)"
-    )
+    script = f"""
+import sys
+from gitsnap.__main__ import _dispatch
+from gitsnap.watcher import client
+client._TICKS_UNTIL_READY = 200
+_dispatch({list(args)})
+print(*sys.modules)"""
     return set(repo.python(script, **options).out.split())
 
 
@@ -172,14 +176,42 @@ server.watch_here(".", print, for_hooks=True)"""
 def test_a_client_that_stopped_waiting_is_not_served_later(repo, session, pid):
     os.kill(pid, signal.SIGSTOP)
     script = """
-import os
 from gitsnap.watcher import client
-os.kill, client._TICKS_UNTIL_READY = lambda *_: None, 0
+client.wake, client._TICKS_UNTIL_READY = lambda *_: None, 0
 from gitsnap.__main__ import _dispatch
 _dispatch(["checkpoint", "-m", "once"])"""
     assert "Checkpoint" in repo.python(script).out
     repo.snap("checkpoint", "-m", "wakes it")
     assert [record.message for record in session.records(kind="checkpoint")] == ["wakes it", "once"]
+
+
+# A watcher that stops, with its git processes, while it holds the store's lock.
+STOPPING_WATCHER = """
+import os, signal
+from gitsnap.api.watching import claim_watcher, repo_at
+from gitsnap.capture import resting
+from gitsnap.sessions import edits
+from gitsnap.watcher import server
+resting.REST_SECONDS, append_steps = 0, edits.append_steps
+def stopping(repo, *arguments):
+    edits.append_steps, git = append_steps, repo.git.start("hash-object", "--stdin")
+    os.killpg(0, signal.SIGSTOP)
+    git.communicate()
+    append_steps(repo, *arguments)
+edits.append_steps = stopping
+claim_watcher(repo_at("."))
+server.watch_here(".", print, for_hooks=False)
+"""
+
+
+@pytest.mark.parametrize(("command", "place"), [("post", "."), ("checkpoint", "."), ("pre", "../linked")])
+@pytest.mark.slow
+def test_stopped_with_a_lock_it_holds_nobody_up(repo, session, command, place):
+    repo.git("worktree", "add", "-q", "../linked")
+    with running(repo, STOPPING_WATCHER) as process:
+        repo.write("a", "changed")
+        os.waitpid(process.pid, os.WUNTRACED)
+        subprocess.run(["git-snap", command], cwd=repo.path / place, check=True, timeout=60)
 
 
 def _checkpoint(repo, claude, number):
@@ -221,7 +253,8 @@ def test_killed_or_stopped_at_any_point_each_record_is_made_once(repo, claude, t
         assert len(session.records(kind=kind)) == made, point
         return left
 
-    points = 1000 - int(once(1000))
+    # A client that has waited too long does the work itself, and then nothing is counted.
+    points = next(far - int(left) for far in range(1000, 1009) if (left := once(far)))
     for point in range(1, points + 1, 1 if os.environ.get("GITSNAP_TEST_SEEDS") else points // 2):
         once(point)
     if kind in ("backup", "test"):

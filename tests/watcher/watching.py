@@ -1,7 +1,9 @@
 """Watchers for tests: real processes, and residents in the test's own."""
 
+import contextlib
 import os
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -30,6 +32,16 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def until_idle(repo):
+    """Wait until a watcher listens and its first scan is over, and return its pid."""
+    link, pid = until(lambda: connect(str(repo.git_path("gitsnap/watcher"))))
+    with contextlib.closing(link):
+        link.settimeout(60)
+        link.shutdown(socket.SHUT_WR)
+        link.recv(1)
+    return pid
 
 
 def resident_of(repo):
