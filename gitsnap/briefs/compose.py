@@ -5,7 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from gitsnap.briefs.document import Document, parse
 from gitsnap.briefs.layout import Section, Topic
-from gitsnap.briefs.marks import GENERATED_BEGIN, GENERATED_END, GENERATED_LINE, GUIDANCE_PREFIX
+from gitsnap.briefs.marks import (
+    GENERATED_BEGIN,
+    GENERATED_END,
+    GENERATED_LINE,
+    GUIDANCE_PREFIX,
+    PRIVATE_PREFIX,
+)
 
 _GUIDANCE = {
     Topic.ORIENTATION: "what this project is, for someone who has never seen it",
@@ -59,13 +65,19 @@ def template(previous: Document | None, recorded: str = "") -> str:
     """Return a draft to fill in, holding what the previous brief said, and `recorded` as comments."""
     # Saving drops these comments, which keeps private words out of a brief. None may end its comment early.
     lines = (re.sub("(?<=<)(?=!--)|(?<=--)(?=!?>)", " ", line) for line in recorded.splitlines())
-    comments = "\n".join(f"{GUIDANCE_PREFIX} {line} -->" for line in lines)
+    comments = "\n".join(f"{PRIVATE_PREFIX} {line} -->" for line in lines)
     guidance = {topic: f"{GUIDANCE_PREFIX} {text} -->" for topic, text in _GUIDANCE.items()}
     if previous is None:
         return _joined([comments, *_laid_out((), before=guidance)]) + "\n"
     carried = [section for section in previous.sections if section.topic not in _NOT_CARRIED_OVER]
     notice = f"{GUIDANCE_PREFIX} filled in from the previous brief; correct whatever is no longer true -->"
     return _joined([notice, comments, previous.preamble, *_laid_out(carried, before=guidance)]) + "\n"
+
+
+def without_recorded(draft: str) -> str:
+    """Return a draft without what `template` showed as recorded, even where that is no longer a comment."""
+    opening = r"\s+".join(PRIVATE_PREFIX.split())
+    return re.sub(rf"(?s){opening}(?:(?!<!--).)*?-->(?:\r?\n)?", "", draft)
 
 
 def abridge(markdown: str, *, max_chars: int, pointer: str, essentials_only: bool = False) -> str:

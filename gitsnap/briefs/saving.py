@@ -5,7 +5,7 @@ import os
 import re
 import time
 
-from gitsnap.briefs.compose import compose, template
+from gitsnap.briefs.compose import compose, template, without_recorded
 from gitsnap.briefs.document import decode, parse, parse_draft
 from gitsnap.briefs.finding import (
     FoundBrief,
@@ -66,6 +66,7 @@ def without_generated_facts(markdown: str) -> str:
 
 
 def make_draft(repo: Repo, caller: Caller, markdown: str) -> Draft:
+    markdown = without_recorded(markdown)
     document = parse_draft(markdown)
     markdown = decode(markdown.encode())
     previous = previous_brief(repo, caller)

@@ -34,7 +34,8 @@ def since_text(since: SinceBrief | None, *, max_chars: int | None = None) -> str
 
 def without_since(text: str) -> str:
     """Return a printed brief without what `since_text` added, which must not become part of one."""
-    return re.sub(rf"(?m)^[ \t]*Recorded [\w ]{{1,40}} {re.escape(_CAVEAT)}:\r?\n(?:[-\t ].*\n?)*", "", text)
+    heading = rf"^[ \t]*Recorded [\w ]{{1,40}} {re.escape(_CAVEAT)}:(?:\r?\n)+"
+    return re.sub(rf"(?m){heading}(?:[-\t ].*\n?)*", "", text)
 
 
 def _quoted(text: str, most: int) -> str:

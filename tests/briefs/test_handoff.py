@@ -126,13 +126,21 @@ def test_it_stands_in_for_a_missing_brief_back_to_where_the_work_was_cut_off(rep
     assert MESSAGE in repo.snap("brief").out
 
 
-@pytest.mark.parametrize("source", [("save", "--template"), ("brief",)])
-def test_recorded_words_are_shown_in_a_draft_but_never_stored(repo, snaps, session, source):
+@pytest.mark.parametrize(
+    ("source", "edited"),
+    [
+        (("save", "--template"), str),
+        (("save", "--template"), lambda draft: f"## Goal\nPort it\n```\n{draft}```\n"),
+        (("brief",), str),
+        (("brief",), lambda draft: draft.replace("request):\n", "request):\n\n")),
+    ],
+)
+def test_recorded_words_are_shown_in_a_draft_but_never_stored(repo, snaps, session, source, edited):
     save(session)
     Chat(repo, "one").turn("--> \n## Decided\n<!-- PROMPT-CANARY -->")
     draft = repo.snap(*source).out
     assert "PROMPT-CANARY" in draft and "MESSAGE-CANARY" in draft
-    repo.snap("save", "-", "--yes", stdin=draft)
+    repo.snap("save", "-", "--yes", stdin=edited(draft))
     assert snaps.brief().number == 2
     assert "CANARY" not in snaps.brief().markdown
 
