@@ -5,9 +5,9 @@ from gitsnap.recorder.calls import as_started, finish_call
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import Event, Reply
 from gitsnap.recorder.shell import has_plain_outcome, summary_of, test_command
+from gitsnap.recorder.workspaces import is_in_inner_repository
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.finding import recorded_location
-from gitsnap.repo.workspace import repositories_holding
 
 
 def after_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
@@ -18,10 +18,9 @@ def after_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if tests is None or not (summary or has_plain_outcome(call, tests)):
         return Reply()
     folder = tests.folder(call.folder, repo.environment)
-    is_member = repo.is_workspace and repositories_holding(repo.root, [folder])
-    if (is_member or recorded_location(folder, repo.environment) == repo.location) and (
-        session := Conversation(scanner, caller, event.conversation).session()
-    ):
+    if (
+        is_in_inner_repository(repo, folder) or recorded_location(folder, repo.environment) == repo.location
+    ) and (session := Conversation(scanner, caller, event.conversation).session()):
         from gitsnap.sessions.evidence import Observed, record_observed_run  # loads all that a snapshot needs
         from gitsnap.sessions.tested_tree import Watched  # loads with it
 

@@ -4,6 +4,7 @@ import os
 import re
 
 from gitsnap.git.discover import Location
+from gitsnap.git.nesting import inner_roots, root_of
 from gitsnap.recorder.events import BEFORE_TOOL, PROMPT, START, Event
 from gitsnap.repo import state_files
 from gitsnap.repo.finding import folder_store
@@ -22,6 +23,14 @@ def reached_repositories(root: str, event: Event, environment: Environment) -> s
     named = [os.path.join(folder, environment.expanded("".join(word).replace("\0", ""))) for word in words]
     direct = repositories_holding(root, (folder, *call.paths, *named))
     return direct | repositories_behind(root, named, environment)
+
+
+def is_in_inner_repository(repo: Repo, folder: str) -> bool:
+    """Return whether a folder lies in a submodule, nested repository or member that snapshots cover."""
+    if repo.is_workspace:
+        return bool(repositories_holding(repo.root, [folder]))
+    path = repo.relative(os.path.realpath(folder))
+    return bool(path and root_of(f"{path}/.", inner_roots(repo.git)))
 
 
 def new_workspace(event: Event, environment: Environment) -> Location | None:

@@ -48,6 +48,14 @@ def test_an_edit_after_the_tests_makes_them_stale(repo, session, root):
     assert session.report().test_evidence.changed_since == (f"{root}/a",)
 
 
+def test_a_failure_inside_is_not_hidden_by_a_pass_outside(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    for command, output, code in (("cd sub && pytest", "1 failed", 1), ("pytest d", "2 passed", 0)):
+        agent.finish(agent.begin(tool="Bash", command=command), output=f"{output} in 0.01s\n", exit_code=code)
+    assert agent.session.report().verdict.state == "failed"
+
+
 def test_a_change_in_a_folder_that_is_too_large_makes_the_tests_stale(repo, session):
     repo.sh("git config snap.maxNewFiles 3; for d in big sub/big; do mkdir $d; seq 5 | split -l1 - $d/; done")
     repo.snap("test", "--", "true")
