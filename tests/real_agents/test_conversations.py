@@ -113,3 +113,21 @@ def test_work_that_is_cut_off_in_one_agent_is_known_to_another(first, second, re
     rig.run(*rig.tools.headless("Carry on", False))
     for told in ("Port the lexer", "lexer.py", "cut off", first):
         assert rig.model.heard(told)
+    killed = next(info.name for info in repo.snaps.sessions() if info.agent == first)
+    assert repo.snaps.session(killed).conversation("@1").messages[0].text == "Port the lexer"
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("gemini", "claude")])
+def test_a_crash_between_turns_is_known_to_another_agent(first, second, repo, hooked):
+    rig = hooked(first)
+    rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
+    rig.model.script("Port the lexer", rig.tools.write("lexer.py", "half\n"), "Half is done")
+    rig.type("Port the lexer")
+    rig.wait_for("Half is done")
+    wait_until(lambda: turn_ended(rig))
+    assert "cut off" not in rig.run("git", "snap", "brief").out
+    rig.crash()
+    rig = hooked(second)
+    rig.model.script("Carry on", "Yes.")
+    rig.run(*rig.tools.headless("Carry on", False))
+    assert rig.model.heard("cut off after its last turn") and rig.model.heard("Half is done")
