@@ -1,6 +1,6 @@
 """Orders of events that the real agents cannot be made to send on cue."""
 
-from tests.agents.players import FAILING, PASSING, Claude
+from tests.agents.players import FAILING, PASSING, Claude, Gemini
 from tests.support import Repo
 
 
@@ -61,3 +61,12 @@ def test_a_work_tree_that_was_only_visited_is_posted_at_the_end(repo):
     agent.end()
     assert [session.state for session in repo.snaps.sessions()] == ["closed", "closed"]
     assert repo.snaps.session().report().files == ()
+
+
+def test_geminis_prompts_are_all_turns_where_no_start_is_told(repo):
+    agent, transcript = Gemini(repo), str(repo.path.parent / "chats/none.jsonl")
+    agent.start()
+    agent.end()
+    for text in ("one", "two"):  # as inside an editor, which keeps no history of prompts either
+        agent.prompt(text, transcript_path=transcript)
+    assert len(repo.snaps.session().records(kind="turn")) == 2

@@ -1,5 +1,6 @@
 """An event that two sets of hooks send counts once."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -87,3 +88,10 @@ def test_a_damaged_list_of_recent_events_costs_nothing(repo):
     repo.write(".git/gitsnap/agents/events-claude", b"\xff 1 2 3\n1\n")
     Claude(repo).prompt("one")
     assert len(repo.snaps.session().records(kind="turn")) == 1
+
+
+def test_a_prompt_that_is_interrupted_and_sent_again_counts_again(repo):
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(repo.path), "prompt": "go"}
+    for second in "1122":  # Copilot gives a prompt no id, but tells each set of hooks the same time
+        repo.snap("hook", "copilot", stdin=json.dumps({**event, "timestamp": f"2026-01-01T00:00:0{second}Z"}))
+    assert len(repo.snaps.session().records(kind="turn")) == 2

@@ -8,13 +8,13 @@ from typing import ClassVar
 
 from gitsnap.agents.adapter import Adapter, Placement, Scope, input_id, patched_paths, skill_in
 from gitsnap.agents.payload import Payload, entries_with, file_end
-from gitsnap.recorder.events import AFTER_TOOL, COMPACT, TURN_END, Event, ToolCall
+from gitsnap.recorder.events import AFTER_TOOL, COMPACT, PROMPT, TURN_END, Event, ToolCall
 
 _COMPLETED = r"<(?:detached command with )?shellId: \S+ completed with exit code (\d{1,3})>\s*\Z"
 _RUNNING = r"<command (?:with shellId: \S+ is still running|started in (?:detached )?background)[^\n]*>\s*\Z"
 _SAVED = r"Output too large to read at once \(.*?\)\. Saved to: (.*copilot-tool-output-.*)"
 _SHELL_FOLLOW_UPS = ("read_bash", "write_bash", "stop_bash")
-_TRANSCRIPT_LAG_SECONDS = 2
+_TRANSCRIPT_LAG_SECONDS = 20
 
 
 def _result(payload: Payload) -> str:
@@ -81,6 +81,7 @@ class Copilot(Adapter):
         )
         return event._replace(
             unannounced=event.kind == COMPACT,
+            request=payload.text("timestamp") if event.kind == PROMPT else "",  # alike in each set of hooks
             continues=event.prompt.lstrip().startswith("<system_notification>"),
             message="".join(entry.text("content") for entry in deque(entries, maxlen=1)),
         )
