@@ -27,7 +27,7 @@ HOSTS = {
 }
 
 
-def play(repo, agent, program, script):
+def play(repo, agent, program, script, *arguments):
     """Install the plugin, put a shell script in the place of git-snap, and run some JavaScript."""
     link = repo.path.parent / "git-snap"
     link.symlink_to(shutil.which("git-snap"))
@@ -38,7 +38,7 @@ def play(repo, agent, program, script):
         link.chmod(0o755)
     shutil.copy(Path.home() / FILES[agent], repo.path / "plugin.mjs")
     repo.write("host.mjs", f'import plugin from "./plugin.mjs"\n{HOSTS[agent]}\n{script}')
-    result = repo.run("node", "host.mjs")
+    result = repo.run("node", "host.mjs", *arguments)
     assert (result.code, result.err) == (0, "")
     return result.out
 
@@ -78,3 +78,34 @@ def test_a_subagents_calls_and_typing_in_mid_turn_belong_to_the_turn(repo):
         *("UserPromptSubmit+", "Stop", "SessionEnd"),
     ]
     assert sent[-2]["last_assistant_message"] == "Done."
+
+
+def test_a_prompt_waits_for_the_brief_that_a_compaction_brings(repo):
+    script = """
+        await hooks["chat.message"]({}, says("one", "first"))
+        void hooks.event({ event: { type: "session.compacted", properties: { sessionID: "one" } } })
+        const next = says("one", "second")
+        await hooks["chat.message"]({}, next)
+        console.log(next.parts.at(-1).text)
+    """
+    reply = json.dumps({"hookSpecificOutput": {"additionalContext": "the brief"}})
+    assert play(repo, "opencode", f"grep -q compact && echo '{reply}'", script) == "the brief\n"
+
+
+def test_a_shared_server_ends_a_conversation_that_stays_idle(repo):
+    script = """
+        const timers = new Set()
+        globalThis.setTimeout = (call, _, id) => (timers.add((call = call.bind(null, id))), call)
+        globalThis.clearTimeout = (call) => timers.delete(call)
+        const minutesPass = () => Promise.all([...timers].map((call) => call()))
+        for (const text of ["first", "second"]) {
+          await hooks["chat.message"]({}, says("one", text))
+          await minutesPass()
+          await hooks.event({ event: { type: "session.idle", properties: { sessionID: "one" } } })
+          await minutesPass()
+        }
+        await hooks.dispose()
+    """
+    play(repo, "opencode", "cat >> sent; echo >> sent; echo {}", script, "--service")
+    sent = [json.loads(line)["hook_event_name"] for line in repo.read("sent").splitlines()]
+    assert sent == ["SessionStart", *["UserPromptSubmit", "Stop", "SessionEnd"] * 2]

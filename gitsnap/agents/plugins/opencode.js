@@ -1,7 +1,11 @@
+const QUIET_MS = 5 * 60_000
+
 // The conversations in one folder. A subagent has a session of its own, whose calls count as its parent's.
-function conversations(cwd, parentOf, warn) {
+function conversations(cwd, parentOf, warn, hasWork = () => false) {
   const roots = new Map()
   const started = new Map()
+  const open = new Set()
+  const timers = new Map()
   const tell = (name, session_id, fields) => send(name, { cwd, session_id, ...fields }, warn)
   const rootOf = async (id) => {
     if (!roots.has(id)) {
@@ -10,18 +14,37 @@ function conversations(cwd, parentOf, warn) {
     }
     return roots.get(id)
   }
+  // No event says that a conversation was left. If it goes on after its end, its session is reopened.
+  const leave = async (id) => {
+    if (!open.delete(id)) return
+    clearTimeout(timers.get(id))
+    await tell("SessionEnd", id, { reason: "exit" })
+  }
+  const leaveIfIdle = async (id) => void (started.get(id).busy || hasWork(id) || (await leave(id)))
+  const keepOpen = (id) => {
+    open.add(id)
+    clearTimeout(timers.get(id))
+    if (isShared) timers.set(id, setTimeout(quiet(leaveIfIdle), QUIET_MS, id))
+    timers.get(id)?.unref?.()
+  }
   return {
     // No event announces a resumed conversation, so its first prompt is its start.
     async prompt(id, prompt, synthetic) {
       if ((await rootOf(id)) !== id) return {}
-      if (!started.has(id)) started.set(id, { brief: await tell("SessionStart", id, { source: "startup" }) })
+      if (!started.has(id)) {
+        for (const other of [...open]) await leaveIfIdle(other)
+        started.set(id, { brief: await tell("SessionStart", id, { source: "startup" }) })
+      }
+      keepOpen(id)
       const { brief, busy } = started.get(id)
       started.set(id, { busy: true })
-      return { brief, notice: await tell("UserPromptSubmit", id, { prompt, continues: busy || synthetic }) }
+      return { brief: await brief, notice: await tell("UserPromptSubmit", id, { prompt, continues: busy || synthetic }) }
     },
     async tool(name, id, tool_name, tool_use_id, tool_input, tool_response) {
       if (READING_TOOLS.includes(tool_name)) return
-      await tell(name, await rootOf(id), { tool_name, tool_use_id, tool_input, tool_response })
+      const root = await rootOf(id)
+      if (started.has(root)) keepOpen(root)
+      await tell(name, root, { tool_name, tool_use_id, tool_input, tool_response })
     },
     said(id, message) {
       if (started.has(id)) started.get(id).message = message
@@ -29,18 +52,20 @@ function conversations(cwd, parentOf, warn) {
     async idle(id) {
       if (!started.has(id)) return
       started.get(id).busy = false
+      keepOpen(id)
       await tell("Stop", id, { last_assistant_message: started.get(id).message })
     },
     async compacting(id) {
-      if (started.has(id)) await tell("PreCompact", id)
-    },
-    async compacted(id) {
       if (!started.has(id)) return
-      const brief = await tell("SessionStart", id, { source: "compact" })
-      started.get(id).brief = brief
+      keepOpen(id)
+      await tell("PreCompact", id)
+    },
+    // The agent does not wait for this, so the next prompt has to.
+    compacted(id) {
+      if (started.has(id)) started.get(id).brief = tell("SessionStart", id, { source: "compact" })
     },
     async end() {
-      await Promise.all([...started.keys()].map((id) => tell("SessionEnd", id, { reason: "exit" })))
+      await Promise.all([...open].map(leave))
     },
   }
 }
@@ -70,7 +95,7 @@ async function server({ directory, client }) {
     event: quiet(async ({ event: { type, properties } }) => {
       const { sessionID, part } = properties
       if (type === "session.idle") await all.idle(sessionID)
-      if (type === "session.compacted") await all.compacted(sessionID)
+      if (type === "session.compacted") all.compacted(sessionID)
       // A tool that fails gets no hook after it.
       if (type === "message.part.updated" && part.type === "tool" && part.state.status === "error") {
         await all.tool("PostToolUse", part.sessionID, part.tool, part.callID, part.state.input)
@@ -83,10 +108,12 @@ async function server({ directory, client }) {
 // OpenCode 2. The others call this too, but without a location.
 async function setup(ctx) {
   if (!ctx.location) return
+  const inBackground = new Map()
   const all = conversations(
     ctx.location.directory,
     async (sessionID) => (await ctx.session.get({ sessionID })).parentID,
     (warning) => console.warn(warning),
+    (id) => [...inBackground.values()].some((call) => call.sessionID === id),
   )
   // Context goes with each request, since text that is added to a prompt would show as the user's own.
   const context = new Map()
@@ -104,7 +131,6 @@ async function setup(ctx) {
   await hook("session", "compaction", ({ sessionID }) => all.compacting(sessionID))
   await hook("tool", "execute.before", (call) => all.tool("PreToolUse", call.sessionID, call.tool, call.id, call.input))
   const after = (call, response) => all.tool("PostToolUse", call.sessionID, call.tool, call.id, call.input, response)
-  const inBackground = new Map()
   await hook("tool", "execute.after", (call) => {
     const { output, exit, status } = call.result?.output ?? {}
     const shell = status === "running" && output.match(/shell ID: (\w+)/)?.[1]
@@ -118,7 +144,7 @@ async function setup(ctx) {
       const call = inBackground.get(shellID)
       if (inBackground.delete(shellID)) await after(call, state === "completed" ? { output: text, exitCode: exit } : {})
     }
-    if (type === "session.compaction.ended") await all.compacted(data.sessionID)
+    if (type === "session.compaction.ended") all.compacted(data.sessionID)
     if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) await all.idle(data.sessionID)
   })
   const stop = new AbortController()

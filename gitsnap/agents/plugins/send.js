@@ -4,7 +4,8 @@ const TIME_LIMIT_MS = 60_000
 // Shared with any other copy of this file, so that events are recorded in the order in which they happened.
 const queue = (globalThis[Symbol.for("git-snap")] ??= { last: Promise.resolve() })
 // A server that many runs share has the first one's environment, and must not record them all in its session.
-const unnamed = process.argv.includes("--service") ? { GIT_SNAP_SESSION: "", GIT_SNAP_PARENT: "" } : {}
+const isShared = process.argv.includes("--service")
+const unnamed = isShared ? { GIT_SNAP_SESSION: "", GIT_SNAP_PARENT: "" } : {}
 
 function run(event) {
   return new Promise((resolve) => {
