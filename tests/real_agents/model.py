@@ -11,6 +11,8 @@ KEY = "not-a-real-key-only-the-scripted-model-sees-it"
 DONE = "All done."
 # An agent's own requests for a summary or a suggestion carry its tools too.
 _ASIDES = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION", "[SUGGESTION MODE")
+_ASIDES += ("You MUST use this format for your response", "detailed summary")
+_SUMMARY = "## Objective\n- Nothing much."  # OpenCode 2 checks the heading
 _serial = itertools.count(1)
 
 
@@ -22,14 +24,14 @@ class Call(NamedTuple):
     namespace: str | None = None
 
 
-def _anthropic(step, request):
+def _anthropic(step, request, tokens):
     number, calls = next(_serial), isinstance(step, Call)
     if calls:
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": step.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
-    usage = {"input_tokens": 9, "output_tokens": 9}
+    usage = {"input_tokens": tokens, "output_tokens": 9}
     head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": request.get("model")}
     yield {"type": "message_start", "message": {**head, "content": [], "usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -40,7 +42,7 @@ def _anthropic(step, request):
     yield {"type": "message_stop"}
 
 
-def _responses(step, request):
+def _responses(step, request, tokens):
     number = next(_serial)
     if isinstance(step, str):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
@@ -51,22 +53,27 @@ def _responses(step, request):
             item |= {"type": "custom_tool_call", "input": step.arguments}
         else:
             item |= {"type": "function_call", "arguments": json.dumps(step.arguments)}
-    response = {"id": f"resp_{number}", "usage": {"input_tokens": 9, "output_tokens": 9, "total_tokens": 18}}
+    usage = {"input_tokens": tokens, "output_tokens": 9, "total_tokens": tokens + 9}
+    response = {"id": f"resp_{number}", "usage": usage}
     yield {"type": "response.created", "response": response}
     yield {"type": "response.output_item.done", "output_index": 0, "item": {"id": f"it_{number}", **item}}
     yield {"type": "response.completed", "response": response}
 
 
-def _gemini(step, request):
+def _gemini(step, request, tokens):
     is_text = isinstance(step, str)
     part = {"text": step} if is_text else {"functionCall": {"name": step.tool, "args": step.arguments}}
     yield {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 9, "candidatesTokenCount": 9, "totalTokenCount": 18},
+        "usageMetadata": {
+            "promptTokenCount": tokens,
+            "candidatesTokenCount": 9,
+            "totalTokenCount": tokens + 9,
+        },
     }
 
 
-def _chat(step, request):
+def _chat(step, request, tokens):
     number = next(_serial)
     message, ending = {"role": "assistant", "content": step}, "stop"
     if isinstance(step, Call):
@@ -74,7 +81,7 @@ def _chat(step, request):
         call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
         message, ending = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
     head = {"id": f"chat_{number}", "created": 1, "model": request.get("model")}
-    tail = {"usage": {"prompt_tokens": 9, "completion_tokens": 9, "total_tokens": 18}}
+    tail = {"usage": {"prompt_tokens": tokens, "completion_tokens": 9, "total_tokens": tokens + 9}}
     if request.get("stream"):
         head["object"] = "chat.completion.chunk"
         yield {**head, "choices": [{"index": 0, "delta": message, "finish_reason": None}]}
@@ -100,6 +107,7 @@ class Model(ThreadingHTTPServer):
     """Answers on a socket that already listens. `requests` are the bodies that a script answered.
 
     A step is text, a `Call`, or a function that runs when its turn comes and returns one of those.
+    `tokens` is how long it says that a request was.
     """
 
     def __init__(self, listener):
@@ -108,6 +116,7 @@ class Model(ThreadingHTTPServer):
         self.socket = listener
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.requests, self.scripts, self.needs_tools = [], {}, True
+        self.tokens = 9
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def script(self, prompt, *steps):
@@ -126,7 +135,9 @@ class Model(ThreadingHTTPServer):
         has_tools = any(part.get("tools") for part in (request, *items)) or not self.needs_tools
         aside = (request.get("text") or {}).get("format") or any(a in json.dumps(items[-2:]) for a in _ASIDES)
         if prompt is None or aside or not has_tools:
-            return "<summary>Nothing much.</summary>"
+            return (
+                _SUMMARY if "## Objective" in json.dumps(items[-1:]) else "<summary>Nothing much.</summary>"
+            )
         self.requests.append(request)
         step = self.scripts[prompt].pop(0) if self.scripts[prompt] else DONE
         return step() if callable(step) else step
@@ -141,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(200, json.dumps({"input_tokens": 9, "totalTokens": 9}))
         if speak is None:
             return self._send(404, "{}")
-        events = list(speak(self.server.next_step(request), request))
+        events = list(speak(self.server.next_step(request), request, self.server.tokens))
         if not (request.get("stream") or "stream" in path):
             return self._send(200, json.dumps(events[0]))
         text = "".join(

@@ -1,5 +1,6 @@
 """One real agent in a sandbox, with a repository, a scratch home and the scripted model."""
 
+import itertools
 import json
 import os
 import shlex
@@ -91,12 +92,15 @@ class Rig:
 
     def wait_for_posts(self):
         """A post is finished in the background, after the agent has left."""
-        sessions = self.repo.snaps.sessions
-        wait_until(lambda: not any(s.agent and s.state == "open" for s in sessions()), sessions)
+        wait_until(self._all_are_posted, self.repo.snaps.sessions)
+
+    def _all_are_posted(self):
+        return not any(session.agent and session.state == "open" for session in self.repo.snaps.sessions())
 
     def open_terminal(self, *command, ready):
         """Start a command in a new terminal, which is the one meant from now on."""
         self._terminal += 1
+        (self.home / ".tmux.conf").write_text("set -g remain-on-exit on\n")  # so that it can always be read
         self.run(
             "tmux",
             "new-session",
@@ -112,8 +116,7 @@ class Rig:
         self.wait_for(ready)
 
     def quit(self):
-        self.type("/exit")
-        self.wait_for_posts()
+        self.type("/exit", until=self._all_are_posted)
 
     def screen(self):
         return self.run("tmux", "capture-pane", "-p", "-t", f"t{self._terminal}").out
@@ -124,8 +127,20 @@ class Rig:
     def press(self, *keys):
         self.run("tmux", "send-keys", "-t", f"t{self._terminal}", *keys)
 
-    def type(self, line):
-        self.press("-l", line)
-        self.wait_for(line)
+    def type(self, line, until=None):
+        """Type a line and enter it, until that has its effect: by default, that the model is asked it."""
+        earlier, steps = self.screen(), len(self.model.scripts.get(line, ()))
+        self._press_until(("C-u", line), lambda: line in (shown := self.screen()) and shown != earlier)
         time.sleep(0.7)  # or Enter is taken for part of a paste
-        self.press("Enter")
+        self._press_until(("Enter",), until or (lambda: len(self.model.scripts[line]) < steps))
+
+    def _press_until(self, keys, condition):
+        """Press keys every five seconds, since a program drops them while it starts or redraws."""
+        checks = itertools.count()
+
+        def press_and_check():
+            for key in keys if next(checks) % 25 == 0 else ():
+                self.press(key)
+            return condition()
+
+        wait_until(press_and_check, self.screen)

@@ -1,5 +1,6 @@
 """What several conversations need."""
 
+import itertools
 import json
 
 from tests.real_agents.rig import wait_until
@@ -13,6 +14,7 @@ class A(unittest.TestCase):
     def test_a(self):
         self.assertEqual(pathlib.Path(__file__).with_name("a").read_text(), "mended\\n")
 """
+_MOST_ROUNDS = 60
 _BLOCK_ONCE = (
     """mkdir ~/blocked 2>/dev/null && echo '{"decision": "block", "reason": "Not yet."}' || echo '{}'"""
 )
@@ -49,12 +51,25 @@ def say(rig, prompt, *steps):
     wait_until(lambda: turn_ended(rig), rig.screen)
 
 
-def background_tests(rig, **options):
+def background_tests(rig, tests=TESTS, **options):
     """Return steps that start the tests in the background, and go on only once they have ended."""
-    start = rig.tools.shell(f"echo $$ > ~/pid; until [ -e ~/go ]; do sleep 0.1; done; {TESTS}", **options)
+    start = rig.tools.shell(f"echo $$ > ~/pid; until [ -e ~/go ]; do sleep 0.1; done; {tests}", **options)
     wait = "touch ~/go; until [ -s ~/pid ]; do sleep 0.1; done; tail -s 0.1 -f /dev/null --pid $(cat ~/pid)"
     (rig.home / "wait.sh").write_text(wait)
     return [start, rig.tools.shell("sh ~/wait.sh")]
+
+
+def idling(rig, prompt, until):
+    """Return a step that has the agent run idle commands for as long as a condition is false."""
+    rounds = itertools.count()
+
+    def step():
+        if not until() and (number := next(rounds)) < _MOST_ROUNDS:
+            rig.model.scripts[prompt].insert(0, step)
+            return rig.tools.shell(f"python -c 'import time; time.sleep(1)' {number}")
+        return rig.tools.shell("true")
+
+    return step
 
 
 def turn_ended(rig):

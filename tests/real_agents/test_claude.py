@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.real_agents.model import Call
-from tests.real_agents.scenes import GOAL, TESTS, add_test, labels, save_brief
+from tests.real_agents.scenes import GOAL, TESTS, add_test, background_tests, idling, labels, save_brief
 from tests.support import BRIEF, Repo
 
 
@@ -34,10 +34,9 @@ def test_long_output_is_read_from_its_file_and_a_long_failure_is_no_pass(rig, re
 def test_a_background_test_run_is_read_and_does_not_split_the_turn(rig, repo, passing):
     add_test(repo, "d", passing=passing)
     tools, before = rig.tools, repo.files()
-    background = tools.shell(f"cd d; sleep 1; {TESTS}", run_in_background=True, description="Check")
-    rig.ask(
-        "Test it", tools.write("one", "1\n"), background, tools.shell("sleep 4"), tools.write("two", "2\n")
-    )
+    background = background_tests(rig, f"cd d; {TESTS}", run_in_background=True, description="Check")
+    until_told = idling(rig, "Test it", lambda: rig.model.heard("<task-notification>"))
+    rig.ask("Test it", tools.write("one", "1\n"), background, until_told, tools.write("two", "2\n"))
     assert rig.model.heard("<task-notification>")
     assert [(run.success, run.summary.total) for run in rig.test_runs()] == [(passing, 1)]
     assert labels(rig) == ["Test it"]
@@ -86,6 +85,11 @@ def test_the_skill_loads_unasked_and_the_manuals_rule_lets_it_read_the_brief(rig
         ]
 
     assert refused("Brief me") == ["Bash"]
+    skill = rig.home / ".claude/skills/git-snap/SKILL.md"
+    installed = skill.read_text()
+    skill.write_text(installed.replace("metadata:", "allowed-tools: Bash(git snap brief)\nmetadata:"))
+    assert "Skill" in refused("What is the goal")  # which is why the skill allows nothing
+    skill.write_text(installed)
     repo.write(
         ".claude/settings.local.json", json.dumps({"permissions": {"allow": ["Bash(git snap brief)"]}})
     )

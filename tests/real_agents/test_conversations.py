@@ -4,7 +4,6 @@ import shlex
 
 import pytest
 
-from tests.real_agents import model
 from tests.real_agents.rig import wait_until
 from tests.real_agents.scenes import turn_ended
 
@@ -52,18 +51,13 @@ def test_after_a_rewind_the_model_knows_only_the_turns_before(name, repo, hooked
 @pytest.mark.parametrize(
     ("name", "compact"), [("claude", "/compact"), ("codex", "/compact"), ("gemini", "/compress")]
 )
-def test_a_rewind_goes_to_either_side_of_a_compaction(name, compact, repo, hooked, monkeypatch):
-    def as_if_long(step, request):  # or Gemini CLI finds that a summary saves nothing
-        for event in model._gemini(step, request):
-            yield event | {"usageMetadata": {"promptTokenCount": 100_000}}
-
-    monkeypatch.setitem(model._FORMATS, "generatecontent", as_if_long)
+def test_a_rewind_goes_to_either_side_of_a_compaction(name, compact, repo, hooked):
     rig = hooked(name)
+    rig.model.tokens = 100_000  # or Gemini CLI finds that a summary saves nothing
     rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
     for word in WORDS:
         if word == "cobalt":
-            rig.type(compact)
-            wait_until(lambda: any(w in rig.screen() for w in ("ompacted", "compressed from")), rig.screen)
+            rig.type(compact, until=lambda: any(w in rig.screen() for w in ("ompacted", "compressed from")))
         rig.model.script(f"Prompt {word}", rig.tools.write(word, "1\n"), f"Answer {word}")
         rig.type(f"Prompt {word}")
         rig.wait_for(f"Answer {word}")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.real_agents.model import Call
-from tests.real_agents.scenes import TEST_FILE, TESTS
+from tests.real_agents.scenes import TEST_FILE, TESTS, background_tests, idling
 from tests.support import BRIEF
 
 
@@ -38,11 +38,11 @@ def test_tests_in_the_background_or_with_long_output(repo, hooked):
         "Run the tests",
         shell(f"sleep 2; {TESTS}", mode="async", shellId="read"),
         *[Call("read_bash", {"shellId": "read", "delay": 60})] * 2,
-        shell(f"sleep 1; {TESTS}", mode="async"),
-        *[shell("sleep 3")] * 2,
+        background_tests(rig, mode="async"),
+        idling(rig, "Run the tests", lambda: len(rig.test_runs()) == 2),
         shell(f"printf '%s\\n' {{1..50000}}; {TESTS}"),
     )
     runs = rig.test_runs()
     assert [(run.command[0][:7], run.summary.failed, run.exit_code) for run in runs] == [
-        (start, 1, 1) for start in ("sleep 2", "sleep 1", "printf ")
+        (start, 1, 1) for start in ("sleep 2", "echo $$", "printf ")
     ]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.real_agents.model import Call
-from tests.real_agents.scenes import TEST_FILE, background_tests
+from tests.real_agents.scenes import TEST_FILE, background_tests, idling
 
 SUBAGENTS = {
     "copilot": ("task", {"name": "helper", "agent_type": "general-purpose"}),
@@ -33,6 +33,8 @@ def test_a_subagents_work_is_undone_with_the_turn(name, repo, hooked):
 def test_tests_in_the_background(name, option, code, repo, hooked):
     repo.write("test_a.py", TEST_FILE)
     rig = hooked(name)
-    rig.ask("Run the tests", background_tests(rig, **{option: True}))
+    rig.ask(
+        "Run the tests", background_tests(rig, **{option: True}), idling(rig, "Run the tests", rig.test_runs)
+    )
     assert [(run.summary.failed, run.exit_code) for run in rig.test_runs()] == [(1, code)]
     assert len(rig.turns()) == 1

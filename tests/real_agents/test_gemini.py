@@ -1,7 +1,5 @@
 import json
 
-from tests.real_agents import model
-from tests.real_agents.rig import wait_until
 from tests.real_agents.scenes import GOAL, block_first_stop, labels, save_brief, say
 
 
@@ -10,29 +8,26 @@ def test_the_brief_comes_after_a_clear_and_a_failed_compression_is_not_called_on
     rig = hooked("gemini")
     rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
     say(rig, "First thing")
-    rig.type("/clear")
-    wait_until(lambda: "First thing" not in rig.screen() and "/clear" not in rig.screen(), rig.screen)
+    rig.type("/clear", until=lambda: "First thing" not in rig.screen() and "/clear" not in rig.screen())
     say(rig, "Second thing")
     assert [rig.model.heard(text) for text in ("First thing", GOAL, "compacted")] == [0, 1, 0]
-    rig.type("/compress")
-    wait_until(lambda: any(text in rig.screen() for text in ("not beneficial", "Nothing to")), rig.screen)
+    rig.type(
+        "/compress", until=lambda: any(text in rig.screen() for text in ("not beneficial", "Nothing to"))
+    )
     say(rig, "Third thing")
     assert not rig.model.heard("compacted")
     assert labels(rig) == ["First thing", "Second thing", "Third thing"]
 
 
-def test_the_brief_comes_once_after_a_compression_that_nobody_asked_for(repo, hooked, monkeypatch):
-    def counted(step, request):
-        for event in model._gemini(step, request):
-            yield event | {"usageMetadata": {"promptTokenCount": 900_000 if step == long_step else 9}}
+def test_the_brief_comes_once_after_a_compression_that_nobody_asked_for(repo, hooked):
+    def of_length(tokens):
+        return lambda: setattr(rig.model, "tokens", tokens) or rig.tools.shell(f"echo {tokens}")
 
     save_brief(repo)
     rig = hooked("gemini")
-    long_step = rig.tools.shell("true")
-    monkeypatch.setitem(model._FORMATS, "generatecontent", counted)
     rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)
     say(rig, "First thing")
-    say(rig, "Second thing", long_step)
+    say(rig, "Second thing", of_length(900_000), of_length(9))
     assert rig.model.heard("Nothing much.") and not rig.model.heard(GOAL)
     for prompt in ("Third thing", "Fourth thing"):
         say(rig, prompt)

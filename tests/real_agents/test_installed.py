@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.real_agents.scenes import TEST_FILE, TESTS
+from tests.real_agents.scenes import TEST_FILE, TESTS, idling
 from tests.support import BRIEF
 
 
@@ -21,7 +21,11 @@ def test_the_hooks_the_skill_and_the_server_are_found(name, scope, repo, start):
         rig.install("--project")
         repo.sh("rm -r .agents")
     rig.install("--mcp", *["--project"] * (scope == "project"))
-    while_the_server_starts = rig.tools.shell("python -c 'import time; time.sleep(5)'")
+
+    def has_the_server():
+        return re.search(r"git.snap\W{0,4}_*checkpoint|mcp__git.snap", json.dumps(rig.model.requests[-1]))
+
+    while_the_server_starts = idling(rig, "Write it", has_the_server)
     rig.ask("Write it", rig.tools.write("new", "new\n"), while_the_server_starts, rig.tools.shell(TESTS))
 
     assert rig.model.heard("Make login survive a lost token.") == 1
@@ -29,7 +33,4 @@ def test_the_hooks_the_skill_and_the_server_are_found(name, scope, repo, start):
     hooks = [(h["state"], bool(h["lastFiredAt"])) for h in repo.snap("status", "--json").json["agents"]]
     assert hooks == [("current", True)] * (2 if scope == "user" else 1)
     assert rig.model.heard("Saves and reads briefs with git snap")
-    request = json.dumps(rig.model.requests[-1])
-    assert re.search(r"git.snap\W{0,4}_*checkpoint|mcp__git.snap", request), re.findall(
-        r".{80}git.snap.{80}", request
-    )
+    assert has_the_server()

@@ -55,6 +55,8 @@ def test_a_subagent_that_outlasts_the_stop_works_in_the_turn(name, repo, hooked)
     rig.open_terminal(*tools.interactive, ready=tools.ready)
     rig.type("Delegate it")
     wait_until(lambda: repo.exists("../helped"), rig.screen)
+    if name == "claude":  # it would ask before leaving a subagent at work
+        wait_until(lambda: rig.model.heard("<task-notification>") and turn_ended(rig), rig.screen)
     rig.quit()
     assert [(turn.message, turn.paths) for turn in rig.turns()] == [("Delegate it", ("one", "three", "two"))]
     repo.snap("undo", "--yes")
@@ -66,13 +68,15 @@ def test_typing_in_mid_turn_does_not_split_it(name, repo, hooked):
     rig, before = hooked(name), repo.files()
     tools = rig.tools
     waiting = tools.shell("echo 1 > one; until [ -e ../typed ]; do sleep 0.1; done")
-    rig.model.script("Begin it", waiting)
+    rig.model.script(
+        "Begin it", waiting, lambda: wait_until(lambda: repo.exists("../typed")) and tools.shell("true")
+    )
     rig.model.script("And another thing", tools.write("two", "2\n"), "Both are made.")
     rig.open_terminal(*tools.interactive, ready=tools.ready)
     rig.type("Begin it")
     wait_until(lambda: repo.exists("one"), rig.screen)
-    rig.type("And another thing")
-    repo.sh("sleep 1; touch ../typed")
+    rig.type("And another thing", until=lambda: tools.queued in rig.screen())
+    repo.write("../typed", "")
     rig.wait_for("Both are made.")
     wait_until(lambda: turn_ended(rig))
     rig.quit()

@@ -5,7 +5,7 @@ from tests.real_agents.model import KEY, Call
 class Claude(Driver):
     agent, title = "claude", "Claude Code"
     interactive = ("claude", "--permission-mode", "bypassPermissions")
-    ready = "bypass permissions"
+    ready, queued = "bypass permissions", "queued messages"
 
     def variables(self):
         off = ("DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING")

@@ -10,7 +10,7 @@ class Codex(Driver):
     has_patch_tool = True
     unasked = ("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust")
     interactive = ("codex", "--no-daemon", *unasked)
-    ready = "Ask Codex"
+    ready, queued = "Ask Codex", "to be submitted after"
 
     def variables(self):
         return {"SCRIPTED_KEY": KEY}
@@ -41,7 +41,7 @@ class Codex(Driver):
         return ["codex", "exec", *self.unasked, *["resume", "--last"] * resume, prompt]
 
     def shell(self, command, **options):
-        return Call("exec_command", {"cmd": command, **options})
+        return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000, **options})
 
     def write(self, path, content):
         return Call("apply_patch", patch_text("Add", path, *(f"+{line}" for line in content.splitlines())))

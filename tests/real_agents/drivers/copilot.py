@@ -5,6 +5,8 @@ from tests.real_agents.model import KEY, Call
 class Copilot(Driver):
     agent, title = "copilot", "Copilot CLI"
     has_patch_tool = True
+    interactive = ("copilot", "--allow-all-tools", "--no-auto-update", "--disable-builtin-mcps")
+    ready = "commands"
 
     def variables(self):
         return {
@@ -20,16 +22,11 @@ class Copilot(Driver):
 
     def headless(self, prompt, resume):
         model = "gpt-5.3-codex" if resume else "scripted"  # only a GPT model gets the patch tool
-        options = [
-            "--allow-all-tools",
-            "--no-auto-update",
-            "--disable-builtin-mcps",
-            *["--continue"] * resume,
-        ]
-        return ["copilot", "--model", model, *options, "-p", prompt]
+        return [*self.interactive, "--model", model, *["--continue"] * resume, "-p", prompt]
 
     def shell(self, command, **options):
-        return Call("bash", {"command": command, "description": "Run it", **options})
+        patience = {} if "mode" in options else {"initial_wait": 120}
+        return Call("bash", {"command": command, "description": "Run it", **patience, **options})
 
     def write(self, path, content):
         return Call("create", {"path": str(self.project / path), "file_text": content})

@@ -7,6 +7,11 @@ class OpenCode(Driver):
     has_patch_tool = True
     command = ("opencode", "run")
     patch_tool = "apply_patch"
+    ready = "Ask anything"
+
+    @property
+    def interactive(self):
+        return [word for word in self.command if word != "run"]
 
     def variables(self):
         off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "FREE_MODELS")

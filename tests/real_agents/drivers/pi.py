@@ -4,6 +4,8 @@ from tests.real_agents.model import KEY, Call
 
 class Pi(Driver):
     agent, title = "pi", "pi"
+    interactive = ("pi", "--provider", "scripted", "--model", "plain", "--approve")
+    ready = "git-snap.js"
 
     def variables(self):
         return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
@@ -12,12 +14,14 @@ class Pi(Driver):
         provider = {"baseUrl": f"{self.url}/v1", "api": "openai-completions", "apiKey": KEY}
         return {
             ".pi/agent/models.json": {"providers": {"scripted": {**provider, "models": [{"id": "plain"}]}}},
-            ".pi/agent/settings.json": {"enableInstallTelemetry": False},
+            ".pi/agent/settings.json": {
+                "enableInstallTelemetry": False,
+                "compaction": {"keepRecentTokens": 1},
+            },
         }
 
     def headless(self, prompt, resume):
-        model = ["--provider", "scripted", "--model", "plain"]
-        return ["pi", *model, "--approve", *["--continue"] * resume, "-p", prompt]
+        return [*self.interactive, *["--continue"] * resume, "-p", prompt]
 
     def shell(self, command):
         return Call("bash", {"command": command})
