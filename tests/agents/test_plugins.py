@@ -80,16 +80,18 @@ def test_a_subagents_calls_and_typing_in_mid_turn_belong_to_the_turn(repo):
     assert sent[-2]["last_assistant_message"] == "Done."
 
 
-def test_a_prompt_waits_for_the_brief_that_a_compaction_brings(repo):
+def test_requests_and_prompts_wait_for_the_brief_that_a_compaction_brings(repo):
     script = """
         await hooks["chat.message"]({}, says("one", "first"))
         void hooks.event({ event: { type: "session.compacted", properties: { sessionID: "one" } } })
+        const request = { system: [] }
+        void hooks["experimental.chat.system.transform"]({ sessionID: "one" }, request)
         const next = says("one", "second")
         await hooks["chat.message"]({}, next)
-        console.log(next.parts.at(-1).text)
+        console.log(request.system[0], next.parts.at(-1).text)
     """
     reply = json.dumps({"hookSpecificOutput": {"additionalContext": "the brief"}})
-    assert play(repo, "opencode", f"grep -q compact && echo '{reply}'", script) == "the brief\n"
+    assert play(repo, "opencode", f"grep -q compact && echo '{reply}'", script) == "the brief the brief\n"
 
 
 def test_a_shared_server_ends_a_conversation_that_stays_idle(repo):

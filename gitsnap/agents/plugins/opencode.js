@@ -64,6 +64,8 @@ function conversations(cwd, parentOf, warn, hasWork = () => false) {
     compacted(id) {
       if (started.has(id)) started.get(id).brief = tell("SessionStart", id, { source: "compact" })
     },
+    // Work may go on after a compaction without a prompt. Until one comes, the brief goes with each request.
+    owedBrief: async (id) => started.get(id)?.brief,
     async end() {
       await Promise.all([...open].map(leave))
     },
@@ -84,6 +86,10 @@ async function server({ directory, client }) {
       const text = paragraphs(brief, notice)
       const place = { id: `${parts.at(-1).id}s`, messageID: message.id, sessionID: message.sessionID }
       if (text) parts.push({ ...place, type: "text", text, synthetic: true })
+    }),
+    "experimental.chat.system.transform": quiet(async ({ sessionID }, { system }) => {
+      const brief = await all.owedBrief(sessionID)
+      if (brief) system.push(brief)
     }),
     "tool.execute.before": quiet((call, { args }) => all.tool("PreToolUse", call.sessionID, call.tool, call.callID, args)),
     "tool.execute.after": quiet((call, result) => {
@@ -122,8 +128,9 @@ async function setup(ctx) {
     const { brief, notice } = await all.prompt(sessionID, prompt.text, false)
     context.set(sessionID, { brief: brief || context.get(sessionID)?.brief, notice })
   })
-  await hook("session", "context", ({ sessionID, system }) => {
-    const text = paragraphs(context.get(sessionID)?.brief, context.get(sessionID)?.notice)
+  await hook("session", "context", async ({ sessionID, system }) => {
+    const { brief, notice } = context.get(sessionID) ?? {}
+    const text = paragraphs((await all.owedBrief(sessionID)) || brief, notice)
     if (text) system.push({ type: "text", text })
   })
   // The command waits for this hook. It does not wait for the event below, which also follows a failure.
