@@ -36,7 +36,8 @@ class Conversation:
         self._last_active = repo.state(state_files.LAST_CONVERSATION, caller.agent or "")
         self._left_open = repo.state(state_files.SESSION_LEFT_OPEN, caller.agent or "")
         self.compacted = repo.state(state_files.CONVERSATION_COMPACTED, self._key)
-        self.request = repo.state(state_files.CONVERSATION_REQUEST, self._key)
+        self.started = repo.state(state_files.CONVERSATION_STARTED, self._key)
+        self._request = repo.state(state_files.CONVERSATION_REQUEST, self._key)
         self.unbriefed = repo.state(state_files.CONVERSATION_UNBRIEFED, self._key)
 
     def _follow(self, pointer: StateFile) -> StoredSession | None:
@@ -128,17 +129,28 @@ class Conversation:
 
     def repeats_request(self, request: str, *, is_guess: bool) -> bool:
         """Return whether a prompt has the id of the last one, as one typed in mid-turn does, and note it."""
-        last, noted = self.request.text(), f"{self._current.text()}\0{request}"
-        if request and (last or not is_guess):  # a start has made the first note for a guess
-            self.request.write(noted)
-        return bool(request) and last == noted
-
-    def was_last_asked_before(self, time_ms: int) -> bool:
-        """Return whether its last prompt, or else its start, is known to have come before this time."""
-        try:
-            return os.stat(self.request.path).st_mtime_ns < time_ms * 1_000_000
-        except OSError:
+        if not request:
             return False
+        noted = f"{self._current.text()}\0{request}"
+        repeats = self._request.text() == noted and (
+            not is_guess or 0 < self._started_at() <= self._asked_at()
+        )
+        self._request.write(noted)
+        return repeats
+
+    def last_heard_at(self) -> int:
+        """Return when it last started or was asked, in milliseconds, or 0 if that was not noted."""
+        return max(self._started_at(), self._asked_at())
+
+    def _started_at(self) -> int:
+        time = self.started.text().partition("\0")[2]
+        return int(time) if time.isdecimal() else 0
+
+    def _asked_at(self) -> int:
+        try:
+            return os.stat(self._request.path).st_mtime_ns // 1_000_000
+        except OSError:
+            return 0
 
     def hand_over(self) -> None:
         """Leave its own session open for the conversation that starts next."""

@@ -58,7 +58,8 @@ class Event(NamedTuple):
     A prompt that `continues` the last turn is no new request: a notification, a blocked stop, or typing in
     mid-turn. `message` is the agent's last one at a turn's end, and `transcript` the conversation's file.
     A prompt with the last one's `request` id continues it too; if the `request_is_guess`, only between a
-    start and an end. If a start's `reply_is_lost`, the next prompt brings the brief. So does a prompt whose
+    start's `started_at` and an end.
+    If a start's `reply_is_lost`, the next prompt brings the brief. So does a prompt whose
     conversation was `compacted_at` a time, in milliseconds, after the prompt before.
     """
 
@@ -79,6 +80,7 @@ class Event(NamedTuple):
     reply_is_lost: bool = False
     request_is_guess: bool = False
     compacted_at: int = 0
+    started_at: int = 0
 
 
 class PutBack(NamedTuple):

@@ -30,8 +30,8 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if left:
         post(left, scanner)
     conversation.compacted.remove()
-    if event.request_is_guess:
-        conversation.request.write(f"{pointer_to(session)}\0")
+    if event.started_at:  # not the present time: its first prompt may have been recorded meanwhile
+        conversation.started.write(f"{pointer_to(session)}\0{event.started_at}")
     failure = scanner.repo.state(HOOK_ERROR)
     if event.cause not in ("clear", "compact") and failure.text().partition(": ")[0].endswith(ODD_EVENT):
         failure.remove()
@@ -56,8 +56,7 @@ def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     session = conversation.current()
     for its_own in filter(None, (session, conversation.own())):
         forget_agent_process(its_own)
-    if event.request_is_guess:
-        conversation.request.remove()
+    conversation.started.remove()
     if event.cause in ("clear", "resume"):
         conversation.hand_over()
         return Reply()

@@ -35,7 +35,7 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
 
 def _owed(scanner: Scanner, conversation: Conversation, session: StoredSession, event: Event) -> Reply:
     """Return the hand-off that no start event could bring, if one is due."""
-    confirmed = conversation.was_last_asked_before(event.compacted_at)
+    confirmed = bool(event.compacted_at) and 0 < conversation.last_heard_at() < event.compacted_at
     compacted = confirmed or bool(conversation.compacted.read())
     if not (compacted or conversation.unbriefed.read()):
         return Reply()

@@ -71,6 +71,7 @@ CONVERSATION_OWN_SESSION = StateKind("agents/*-own", WORK_TREE, WITH_ITS_SESSION
 CONVERSATION_COMPACTED = StateKind("agents/*-compacted", WORK_TREE, WITH_ITS_SESSION)
 CONVERSATION_UNBRIEFED = StateKind("agents/*-unbriefed", WORK_TREE, WITH_ITS_SESSION)  # it is owed the brief
 CONVERSATION_REQUEST = StateKind("agents/*-request", WORK_TREE, WITH_ITS_SESSION)  # its last prompt's id
+CONVERSATION_STARTED = StateKind("agents/*-started", WORK_TREE, WITH_ITS_SESSION)  # when, until it ends
 CONVERSATION_WARNINGS = StateKind("agents/*-told", WORK_TREE, WITH_ITS_SESSION)  # what its user has heard
 CONVERSATION_TRANSCRIPT = StateKind("agents/*-transcript", WORK_TREE, WITH_ITS_SESSION)  # its path
 CONVERSATION_UNTOLD = StateKind("agents/*-untold", WORK_TREE, WITH_ITS_SESSION)  # warnings for its next hook

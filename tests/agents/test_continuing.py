@@ -1,5 +1,9 @@
 """Orders of events that the real agents cannot be made to send on cue."""
 
+from datetime import datetime, timezone
+
+import pytest
+
 from tests.agents.players import FAILING, PASSING, Claude, Gemini
 from tests.support import Repo
 
@@ -63,10 +67,23 @@ def test_a_work_tree_that_was_only_visited_is_posted_at_the_end(repo):
     assert repo.snaps.session().report().files == ()
 
 
-def test_geminis_prompts_are_all_turns_where_no_start_is_told(repo):
+@pytest.mark.parametrize(
+    ("events", "turns"),
+    [
+        ("start prompt prompt", 1),
+        ("prompt late-start prompt", 1),  # it does not wait for its start hooks
+        ("start prompt start prompt", 2),  # resumed after a crash
+        ("start end prompt prompt", 2),  # inside an editor, which tells of no start
+    ],
+)
+def test_geminis_untyped_prompts_continue_a_turn_only_within_one_run(repo, events, turns):
     agent, transcript = Gemini(repo), str(repo.path.parent / "chats/none.jsonl")
-    agent.start()
-    agent.end()
-    for text in ("one", "two"):  # as inside an editor, which keeps no history of prompts either
-        agent.prompt(text, transcript_path=transcript)
-    assert len(repo.snaps.session().records(kind="turn")) == 2
+    launched = datetime.now(timezone.utc)
+    for number, event in enumerate(events.split()):
+        if event == "prompt":
+            agent.prompt(f"Prompt {number}", transcript_path=transcript)
+        elif event == "end":
+            agent.end()
+        else:
+            agent.start(timestamp=(datetime.now(timezone.utc) if event == "start" else launched).isoformat())
+    assert len(repo.snaps.session().records(kind="turn")) == turns

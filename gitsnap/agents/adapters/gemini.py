@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import time
-from collections import deque
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -37,16 +36,18 @@ def _last_typed(transcript: str) -> str:
         return "nothing"  # a headless run has one prompt, and keeps no history of it
 
 
-def _last_compression(transcript: str) -> int:
-    """Return when a summary last replaced the conversation, in milliseconds, or 0."""
-    from datetime import datetime  # loads a module that no other event needs
+def _time_of(entry: Payload) -> int:
+    """Return the time of an event or of a transcript's line, in milliseconds, or 0."""
+    from datetime import datetime  # loads a module that most events do not need
 
-    for entry in deque(entries_with(transcript, _SUMMARY_ACCEPTED), maxlen=1):
-        with contextlib.suppress(ValueError):
-            return int(
-                datetime.fromisoformat(entry.text("timestamp").replace("Z", "+00:00")).timestamp() * 1000
-            )
+    with contextlib.suppress(ValueError):
+        return int(datetime.fromisoformat(entry.text("timestamp").replace("Z", "+00:00")).timestamp() * 1000)
     return 0
+
+
+def _last_compression(transcript: str) -> int:
+    """Return when a summary last replaced the conversation, or 0."""
+    return max(map(_time_of, entries_with(transcript, _SUMMARY_ACCEPTED)), default=0)
 
 
 def _ended_logs(transcript: str) -> dict[str, str]:
@@ -89,12 +90,15 @@ class Gemini(Adapter):
         event = super().parse(payload)
         if event is None or payload.text("trigger") == "auto":  # sent before every request to the model
             return None
-        event = event._replace(request_is_guess=True)
         if event.kind == kinds.START:  # on resuming, it names a file that the conversation does not use
-            return event._replace(transcript="", reply_is_lost=event.cause == "clear")
+            return event._replace(
+                transcript="", reply_is_lost=event.cause == "clear", started_at=_time_of(payload)
+            )
         if event.kind == kinds.PROMPT and event.transcript:
             event = event._replace(
-                request=_last_typed(event.transcript), compacted_at=_last_compression(event.transcript)
+                request=_last_typed(event.transcript),
+                request_is_guess=True,
+                compacted_at=_last_compression(event.transcript),
             )
         return event._replace(
             prompt=re.sub(_START_CONTEXT, "", event.prompt),
