@@ -48,6 +48,11 @@ def inner_git(git: Git, folder: str, git_dir: str) -> Git:
     return guarded(git, inner.with_config("core.fsmonitor="))
 
 
+def is_without_git_folder(git: Git) -> bool:
+    """Return whether `by_repository` gave this git our empty store, since the repository's own has gone."""
+    return git.nesting is not None and git.env["GIT_DIR"] == os.path.realpath(git.nesting.store)
+
+
 def by_repository(git: Git, paths: Iterable[str]) -> Generator[PathsInRepository, None, None]:
     """Yield the paths of each repository. One that was deleted is asked in an empty folder."""
     roots = inner_roots(git)

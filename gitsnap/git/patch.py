@@ -7,7 +7,7 @@ from gitsnap.git.process import Git
 
 # Whatever the user has configured, a patch that is not for a terminal must apply. Later options win.
 _PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
-_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", *_PREFIXES)
+_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--submodule=short", *_PREFIXES)
 # As a setting, because -U would also turn the patch on beside --stat.
 _CONTEXT = "diff.context=3"
 

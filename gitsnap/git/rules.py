@@ -7,7 +7,7 @@ from itertools import takewhile
 from stat import S_ISREG
 
 from gitsnap.git.discover import create_bare
-from gitsnap.git.nesting import by_repository, inner_roots
+from gitsnap.git.nesting import by_repository, inner_roots, is_without_git_folder
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.process import Git, nul_joined, nul_split
 from gitsnap.git.trees import TreeView, patch_tree
@@ -73,6 +73,14 @@ def filters_of(git: Git, paths: Iterable[str]) -> dict[str, str]:
     return {path: name for path, name in named if name not in ("unspecified", "unset")}
 
 
+def filters_in_tree(git: Git, objects: Objects, tree: TreeView, paths: Collection[str]) -> dict[str, str]:
+    """Return the filter that `tree`'s `.gitattributes` files give each path. Paths must be safe."""
+    with temporary_folder() as folder:
+        for path, entry in _rule_files(tree, paths, ".gitattributes").items():
+            write_below(folder, path, objects.blob(entry.oid))
+        return filters_of(_in_work_tree(git.without_index(), folder), paths)
+
+
 def stored_id(git: Git, path: str, content: bytes) -> str:
     """Return the id that `git add` would give this content at this path, without storing it."""
     (oid,) = (
@@ -135,7 +143,14 @@ def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str,
             entries = {path: files[prefix + path] for path in inside}
             target = f"{top}/{prefix}"
             os.makedirs(target, exist_ok=True)
-            with _small_index(own, {**attributes, **entries}) as (small, _):
+            with _small_index(own, {**attributes, **entries}) as (indexed, _):
+                small = indexed
+                # A filter may need a git folder that is gone, or a remote that a stand-in does not name.
+                if prefix and (is_without_git_folder(own) or "GIT_COMMON_DIR" in own.env):
+                    names = set(filters_of(_in_work_tree(small, target), inside).values())
+                    small = small.with_config(
+                        *(f"filter.{name}.required=false" for name in names if "=" not in name)
+                    )
                 if attributes == _rule_files(present.below(prefix), inside, ".gitattributes"):
                     # From the real work tree, where filters with relative commands work.
                     small.run("checkout-index", "--all", f"--prefix={target}")

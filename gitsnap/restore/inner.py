@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.git.history import existing
-from gitsnap.git.nesting import inner_git
-from gitsnap.git.rules import link_above
+from gitsnap.git.nesting import by_repository, inner_git, is_without_git_folder
+from gitsnap.git.rules import filters_in_tree, link_above
 from gitsnap.repo.repo import Repo
-from gitsnap.restore.restoration import Restoration
+from gitsnap.restore.restoration import Restoration, first_and_count
 from gitsnap.sessions.states import State, inner_moves
 from gitsnap.store.records import InnerRepository
 
@@ -81,6 +81,20 @@ def inner_warnings(restoration: Restoration) -> Iterator[str]:
     for then in restoration.drawn_on[:1]:
         for move in inner_moves(then, restoration.context.now):
             yield f"{move}; that stays as it is"
+        if paths := sorted(_without_their_filter(restoration, then)):
+            yield (
+                f"{first_and_count(paths)} can be written only as git stored it, such as encrypted or as an"
+                " LFS pointer, if its filter needs the git folder that is gone"
+            )
+
+
+def _without_their_filter(restoration: Restoration, then: State) -> Iterator[str]:
+    context = restoration.context
+    inexact = [path for path, (_, new) in restoration.changes.items() if new and not new.exact]
+    for git, prefix, inside in by_repository(context.repo.git, inexact):
+        if prefix and is_without_git_folder(git):
+            tree = context.view_of(then.tree).below(prefix)
+            yield from (prefix + path for path in filters_in_tree(git, context.objects, tree, inside))
 
 
 def keep_submodule_folders(restoration: Restoration) -> None:

@@ -129,3 +129,29 @@ def test_the_users_lfs_runs_but_not_a_program_that_it_would_take_from_there(repo
     assert ("+oid sha256" in repo.snap("diff").out) != extended
     undo(repo)
     assert (repo.files(), marker.exists()) == (files, False)
+
+
+@pytest.mark.parametrize("kind", ["own", pytest.param("lfs", marks=[needs_lfs, pytest.mark.slow])])
+def test_a_filter_that_went_with_its_git_folder_is_named_and_does_not_stop_the_undo(repo, marker, kind):
+    if kind == "own":
+        with_secret(repo, "sub", marker)
+    else:
+        repo.sh("git lfs install --skip-repo; cd sub; git lfs track secret; seq 9 >secret")
+        repo.sh("git add -A; git commit -qm big", cwd="sub")
+    session = repo.snaps.pre("S")
+    repo.turn("S", "rm -rf sub .git/modules")
+    assert any("sub/secret" in line and "git folder" in line for line in session.plan_undo().warnings)
+    undo(repo)
+    assert (repo.read("sub/a"), repo.exists("sub/secret")) == ("a\n", True)
+
+
+@needs_lfs
+@pytest.mark.slow
+def test_an_lfs_file_that_was_never_downloaded_comes_back_as_its_pointer(repo):
+    repo.sh("git lfs install --skip-repo; cd nest; git lfs track big; seq 9 >big; git add -A")
+    repo.sh("git commit -qm big; git cat-file blob :big >big; git add big; rm -rf .git/lfs", cwd="nest")
+    files = repo.files()
+    repo.snaps.pre("S")
+    repo.turn("S", "rm nest/big")
+    undo(repo)
+    assert repo.files() == files
