@@ -104,13 +104,13 @@ class Resident:
     def wants_colour(self, *, terminal: bool) -> bool:
         return Preferences(self.repo.git).wants_colour(terminal=terminal, paged=False)
 
-    def record_edits(self, *, at_start: bool = False) -> bool:
-        """Record the files that have rested as a step. Return False if none was worth a look."""
+    def record_edits(self, *, regardless: bool = False) -> bool:
+        """Record the files that have rested as a step. Unless `regardless`, return False if none matters."""
         repo, caller = self.repo, Caller(self.repo.root)
         rested, restless = self.resting.take_rested()
         self.scanner.catch_up()
         with repo.request():
-            if not at_start and not self._may_matter(rested):
+            if not regardless and not self._may_matter(rested):
                 return False
             session = session_to_record_in(repo, caller, even_closed=True)
             if session is None and self._opens_sessions:

@@ -30,6 +30,7 @@ IDLE_SECONDS = 1800
 _ABANDONED_SECONDS = 1800  # an agent that crashed leaves its session open
 # Events gather for this long before they are read again, so that a build does not keep us awake.
 _GATHER_SECONDS = 0.1
+_RETRY_SECONDS = 2.0  # after a step has failed; doubled each time
 _GONE = "its work tree was moved or deleted"
 ASKED = "it was asked to"
 _ENDING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -58,6 +59,7 @@ class Server:
         self._version = protocol.version()
         self._needed_at = time.monotonic()
         self._limit = ""
+        self._retry_at, self._retry_after = 0.0, _RETRY_SECONDS
 
     def _present_identity(self) -> tuple[int, ...]:
         try:
@@ -71,14 +73,14 @@ class Server:
 
     def run(self, signals: socket.socket) -> None:
         watches, deaf_until = self._resident.watches, 0.0
-        self._step(at_start=True)
+        self._step(regardless=True)
         self._require_sessions(of_agents=False)  # a short one can end before we listen
         gc.freeze()
         while True:
             now = time.monotonic()
             step_at = self._resident.resting.next_due()
             end_at = self._needed_at + IDLE_SECONDS if self._for_hooks else None
-            times = [when for when in (step_at, end_at, deaf_until if deaf_until > now else None) if when]
+            times = list(filter(None, (step_at, self._retry_at, end_at, deaf_until > now and deaf_until)))
             sources = [signals, self._listener, *([watches] if deaf_until <= now else [])]
             ready, _, _ = select.select(sources, [], [], max(0, min(times) - now) if times else None)
             self._require_work_tree()
@@ -89,9 +91,10 @@ class Server:
                 self._obey(set(signals.recv(256)))
             if self._listener in ready:
                 self._accept()
-            if step_at and step_at <= time.monotonic():
+            retries = 0 < self._retry_at <= time.monotonic()
+            if retries or (step_at and step_at <= time.monotonic()):
                 watches.read()
-                self._step()
+                self._step(regardless=retries)
             if end_at and self._needed_at + IDLE_SECONDS <= time.monotonic():
                 raise _Stop(f"no hook had called for {IDLE_SECONDS // 60} minutes")
 
@@ -107,17 +110,19 @@ class Server:
         if self._for_hooks and not self._resident.has_open_sessions(_ABANDONED_SECONDS, of_agents=of_agents):
             raise _Stop("its sessions had ended")
 
-    def _step(self, *, at_start: bool = False) -> None:
+    def _step(self, *, regardless: bool) -> None:
         self._require_own_code()
         limit = ""
         try:
-            if not self._resident.record_edits(at_start=at_start):
-                limit = self._limit  # nothing has shown that it is over
+            if not self._resident.record_edits(regardless=regardless):
+                return
         except OutOfBounds:
             limit = "edits are not being recorded: a link or an inner repository leads out of the work tree"
         except Exception as error:  # noqa: BLE001 - the next step may have better luck
             limit = f"edits are not being recorded: {_in_words(error)}"
         self._require_work_tree()
+        self._retry_at = time.monotonic() + self._retry_after if limit else 0
+        self._retry_after = 2 * self._retry_after if limit and regardless else _RETRY_SECONDS
         limit = limit or self._resident.watches.limit
         if limit != self._limit:
             self._limit = limit

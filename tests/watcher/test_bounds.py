@@ -64,6 +64,8 @@ def test_it_declines_all_that_leads_elsewhere(repo, pid):
     for event in (
         *map(edit_of, (outside, "link", "up/secret", "../absent", ".git/config")),
         {"hook_event_name": "PostToolUse", "tool_name": "Bash", **output},
+        {"hook_event_name": "SessionStart"},
+        {"hook_event_name": "SessionEnd"},
         {"hook_event_name": "Stop", "transcript_path": str(outside)},
         {"hook_event_name": "UserPromptSubmit", "transcript_path": str(outside)},
         {"hook_event_name": "UserPromptSubmit", "cwd": str(other.path)},
@@ -72,7 +74,9 @@ def test_it_declines_all_that_leads_elsewhere(repo, pid):
         assert not is_served(repo, "hook", "claude", event=event), event
     for command in ("backup link", "backup ../absent", "test touch ran", "rewind pre --yes", "push --yes"):
         assert not is_served(repo, *command.split()), command
-    assert not is_served(repo, "checkpoint", folder=other.path)
+    assert not is_served(repo, "backup", "--stdin", "a")
+    for elsewhere in (other, Repo.create(repo.path / "nested")):
+        assert not is_served(repo, "checkpoint", folder=elsewhere.path)
     assert not is_served(repo, "checkpoint", GIT_CONFIG_PARAMETERS="'core.fsmonitor=touch ran'")
     assert is_served(repo, "checkpoint", GIT_TRACE=str(repo.path / "ran"), PATH="/nowhere")
     assert not (stores_hold_the_secret(repo) or repo.exists("ran") or other.exists(".git/gitsnap"))
@@ -133,16 +137,21 @@ def test_it_refuses_what_is_no_request_lives_on_and_keeps_its_log_small(repo, pi
     ):
         assert send(repo, data) == b""
     assert is_served(repo, "checkpoint")
+    assert (
+        send(repo, frame(protocol.REQUEST, b"v\0/\0a\0b\0001\0" + b"x" * protocol.MOST_BYTES) + whole) == b""
+    )
     log = repo.git_path("gitsnap/watcher/log").read_text()
     assert len(log) < 17_000 and "started" in log and "oversized" in log
 
 
-def test_another_user_cannot_connect(repo, pid, monkeypatch):
+def test_another_user_cannot_connect(repo, session, monkeypatch):
     folder = repo.git_path("gitsnap/watcher")
+    folder.mkdir(0o755)
+    repo.snaps.watch()
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
-    assert connect(str(folder)) is None  # nor does a client talk to another user's
     ours, theirs = socket.socketpair()
-    with ours, theirs, pytest.raises(Refused, match="another user"):
-        Connection(ours).read_request()
-    monkeypatch.setattr(os, "geteuid", os.getuid)
+    with ours, theirs, monkeypatch.context() as patch:
+        patch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+        assert connect(str(folder)) is None  # nor does a client talk to another user's
+        with pytest.raises(Refused, match="another user"):
+            Connection(ours).read_request()

@@ -23,7 +23,7 @@ def _short_rests(monkeypatch):
 
 @pytest.fixture
 def resident(resident):
-    resident.record_edits(at_start=True)
+    resident.record_edits(regardless=True)
     return resident
 
 
@@ -98,7 +98,7 @@ def test_an_old_ignored_file_is_not_taken_for_a_new_one(repo, snaps):
     snaps.pre("S")
     repo.sh("echo 2 >.env; echo 2 >id_rsa")
     resident = resident_of(repo)
-    resident.record_edits(at_start=True)
+    resident.record_edits(regardless=True)
     assert steps(repo) == ()
     snaps.session().checkpoint(message="later")
     repo.sh("echo 3 >.env")

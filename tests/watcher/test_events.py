@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from gitsnap.api.watching import ResidentSnapshots
 from gitsnap.capture.scanner import Scanner
 from gitsnap.capture.watches import Watches
 from gitsnap.errors import SnapError
@@ -132,6 +133,23 @@ def test_an_ignored_folder_is_watched_only_if_it_has_tracked_or_protected_files(
     assert scans_for(exact, repo, "echo 2 >out/deep/f") == 0
     repo.sh("git rm -qrf --cached out; git config snap.protect out/deep/f2")
     scans_for(exact, repo, "echo 2 >out/deep/f2")
+
+
+@pytest.mark.parametrize("rules", [".gitignore", "d/.gitignore", ".git/info/exclude"])
+def test_a_changed_rule_holds_for_files_that_did_not_change(exact, repo, rules):
+    repo.sh(f"mkdir d/out; echo 1 >d/out/f; echo 1 >d/loose; echo out >{rules}")
+    assert scans_for(exact, repo, f"echo loose >{rules}") == 1
+    scans_for(exact, repo, "echo 2 >d/out/f")
+
+
+def test_a_file_that_was_just_ignored_is_backed_up_in_private(exact, repo):
+    snaps = ResidentSnapshots(exact.scanner, str(repo.path), {})
+    settle(exact, repo)
+    for script in ("echo open >notes", "echo notes >.gitignore; echo private >notes"):
+        repo.sh(script)
+        exact.scanner.catch_up()
+        snaps.session().backup("notes")
+    assert repo.has_blob("open\n") and not repo.has_blob("private\n")
 
 
 def test_a_burst_that_overflows_the_queue(exact, repo):

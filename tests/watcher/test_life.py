@@ -172,6 +172,34 @@ server.watch_here(".", print, for_hooks=True)"""
     assert len(session.records(kind="checkpoint")) == 1 and "version" in watcher(repo).last_stop
 
 
+# A watcher that does not wait for files to rest, and is upgraded by making a file of that name.
+HASTY_WATCHER = """
+import os
+from gitsnap.capture import resting
+from gitsnap.watcher import protocol, server
+resting.REST_SECONDS, server._RETRY_SECONDS, mark = 0, 0.05, os.path.abspath("upgraded")
+protocol.version = lambda: str(os.path.exists(mark))
+os.mkdir(".git/gitsnap/watcher")
+server.watch_here(".", print, for_hooks=False)"""
+
+
+def test_it_ends_after_an_upgrade(repo, session):
+    with running(repo, HASTY_WATCHER) as process:
+        repo.write("upgraded", "")
+        process.wait(30)
+    assert "upgraded" in watcher(repo).last_stop
+
+
+def test_a_step_that_failed_is_tried_again(repo, session):
+    config, log = repo.read(".git/config"), repo.git_path("gitsnap/watcher/log")
+    with running(repo, HASTY_WATCHER):
+        repo.sh("echo '[' >>.git/config; echo precious >new; mv new a")
+        until(lambda: "edits are not being recorded" in log.read_text())
+        repo.write(".git/config", config)
+        until(lambda: "not being recorded" not in repo.snap("status").out)
+    assert repo.snap("show", "--at", "now", ":a").out == "precious\n"
+
+
 @pytest.mark.slow
 def test_a_client_that_stopped_waiting_is_not_served_later(repo, session, pid):
     os.kill(pid, signal.SIGSTOP)
