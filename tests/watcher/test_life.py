@@ -239,7 +239,7 @@ def test_stopped_with_a_lock_it_holds_nobody_up(repo, session, command, place):
     with running(repo, STOPPING_WATCHER) as process:
         repo.write("a", "changed")
         os.waitpid(process.pid, os.WUNTRACED)
-        subprocess.run(["git-snap", command], cwd=repo.path / place, check=True, timeout=60)
+        subprocess.run(["git-snap", command], cwd=repo.path / place, check=True, timeout=30)
 
 
 def _checkpoint(repo, claude, number):
