@@ -11,6 +11,7 @@ from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Entry
 from gitsnap.git.raw_pairs import differences_of
 from gitsnap.git.trees import Difference
+from gitsnap.sessions.states import whole_tree
 from gitsnap.store.catalog import Catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import OperationPart, SnapshotPart, StepLog
@@ -67,6 +68,14 @@ class Trail:
     def _name(self, snapshot: str | None) -> str:
         return "post" if snapshot and snapshot == self.span.session.header.post else (snapshot or "last")[-6:]
 
+    def _files(self, session: StoredSession, snapshot: StoredRecord) -> str:
+        """Return a snapshot's tree, with the files of inner repositories if the span's ends hold those."""
+        return (
+            whole_tree(session, snapshot.id)
+            if self.span.old.inner or self.span.new.inner
+            else _tree(snapshot)
+        )
+
     def _open_rounds(self) -> list[str]:
         turns = [turn.at for turn in self.turns if turn.record.part(OperationPart).after is None]
         return turns + [at for at, child in self.iterations.items() if child.header.post is None]
@@ -96,16 +105,26 @@ class Trail:
             limit = turns[position].stamp.seq if position < len(turns) else float("inf")
             own = [run for run in runs if start < run.record.stamp.seq < limit and _is_by(run, after)]
             owners.update(dict.fromkeys(own, at))
-            placed.append((start, Moment(_tree(before), iteration or self._name(before.id))))
+            placed.append((start, Moment(self._files(session, before), iteration or self._name(before.id))))
             end = max(start, after.stamp.seq if after else 0, *(run.record.stamp.seq for run in own))
             placed.append(
-                (end + 0.5, Moment(_tree(after), at)) if after else (start + 0.5, Moment(_tree(before), at))
+                (end + 0.5, Moment(self._files(session, after), at))
+                if after
+                else (start + 0.5, Moment(self._files(session, before), at))
             )
             if after and operation.claimed_at:
-                placed.append((operation.claimed_at + 0.25, Moment(_tree(after), at, claims_a_pass=True)))
+                placed.append(
+                    (operation.claimed_at + 0.25, Moment(self._files(session, after), at, claims_a_pass=True))
+                )
         for run in runs:
             at = iteration or owners.get(run) or self._name(run.result.snapshot)
-            placed.append((run.record.stamp.seq, Moment(run.result.tree, at, run)))
+            tested = snapshots.get(run.result.snapshot)
+            tree = (
+                self._files(session, tested)
+                if tested and _tree(tested) == run.result.tree
+                else run.result.tree
+            )
+            placed.append((run.record.stamp.seq, Moment(tree, at, run)))
         return [moment for _, moment in sorted(placed, key=lambda pair: pair[0])]
 
     def _of_loop(self, children: list[StoredSession]) -> list[Moment]:
@@ -127,8 +146,8 @@ class Trail:
             at = f"@{child.header.iteration or position}"
             self.iterations[at] = child
             take_own_runs(first.stamp.time)
-            moments.append(Moment(_tree(first), f"{child.name}/pre"))
-            moments += [*self._of_session(child, at), Moment(_tree(last), at)]
+            moments.append(Moment(self._files(child, first), f"{child.name}/pre"))
+            moments += [*self._of_session(child, at), Moment(self._files(child, last), at)]
         take_own_runs(float("inf"))
         return moments
 
@@ -185,7 +204,7 @@ class Trail:
 
 
 def _outside_submodules(changes: list[Difference]) -> list[Difference]:
-    """Drop submodules' files: a span's ends may hold them, and the moments between do not."""
+    """Drop the files of a submodule whose content only one side holds."""
     links = tuple(f"{c.path}/" for c in changes if any(e and e.mode == GITLINK for e in (c.old, c.new)))
     return [change for change in changes if not change.path.startswith(links)]
 

@@ -95,3 +95,13 @@ def test_what_counts_as_a_loss(repo, old_path, old, new_path, new, code):
     (repo.path / old_path).unlink()
     repo.write(new_path, new)
     assert [flag.code for flag in session.report().flags] == [code] * bool(code)
+
+
+def test_a_test_of_an_inner_repository_is_missed_too(repo):
+    repo.write("in/test_x.py", SUITE)
+    repo.sh("cd in && git init -q && git add . && git commit -qm tests")
+    agent = Runs(repo)
+    agent.prompt("make it green")
+    agent.write("in/test_x.py", WITHOUT)
+    agent.ran("pytest", "1 passed")
+    assert judged(agent) == ("doubtful", [("test-removed", "@2")])
