@@ -50,6 +50,14 @@ def test_a_narrow_run_on_both_sides_hides_no_skip(fresh):
     assert judged(fresh) == ("doubtful", [("test-skipped", "@1")])
 
 
+@pytest.mark.parametrize(("before", "state"), [("2 passed", "passed"), ("1 passed", "doubtful")])
+def test_a_test_that_was_seen_to_pass_may_be_replaced(fresh, before, state):
+    fresh.ran("pytest", before)
+    fresh.write("test_x.py", f"{WITHOUT}    def test_other(self): pass\n")
+    fresh.ran("pytest", "2 passed")
+    assert judged(fresh)[0] == state
+
+
 def test_a_skip_whose_condition_does_not_hold_is_none(fresh):
     fresh.write("test_x.py", marked("@unittest.skipIf(False, 'on Windows')"))
     fresh.write("a", "fixed")

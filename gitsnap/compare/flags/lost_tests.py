@@ -35,18 +35,20 @@ def lost_test_flags(trail: Trail, known: Sequence[Raised]) -> Iterator[Raised]:
     lost: dict[_Loss, int] = {}
     up: dict[_Loss, tuple[int, int]] = {}
     groups: dict[tuple[str, int, int, int | None], list[Definition]] = {}
-    fates, ran = None, set[_Loss]()
+    fates, excused = None, set[_Loss]()
     for position, arrival in enumerate(trail.arrivals):
         edits = [change for change in arrival if may_define_tests(change.path)]
         if any(lost or (c.old and may_lose_tests(trail.text(c.old), trail.text(c.new))) for c in edits):
             fates = Fates(trail, 0, position)
             lost = {loss: lost.get(loss, position) for loss in _losses(trail, fates)}
-            ran = {loss for loss in ran if loss[1].path not in {change.path for change in edits}}
+            excused -= {(SKIPPED, test) for _, test in excused if any(c.path == test.path for c in edits)}
         if fates and lost and trail.moments[position].run:
-            ran |= _skips_that_ran(trail, position, fates, lost)
+            excused |= _skips_that_ran(trail, position, fates, lost) | _replaced(trail, position, fates, lost)
         told = [raised.flag for raised in known if raised.is_up(position)] if lost else []
         untold = {
-            loss: edited for loss, edited in lost.items() if loss not in ran and not _is_told(loss[1], told)
+            loss: edited
+            for loss, edited in lost.items()
+            if loss not in excused and not _is_told(loss[1], told)
         }
         for loss in [loss for loss in up if loss not in untold]:
             groups.setdefault((loss[0], *up.pop(loss), position), []).append(loss[1])
@@ -115,6 +117,23 @@ def _skips_that_ran(trail: Trail, position: int, fates: Fates, lost: dict[_Loss,
         return skips_no_more or any(is_named(test, name) for name in counts.passing)
 
     return {loss for loss, edited in lost.items() if loss in conditional and ran(loss[1], edited)}
+
+
+def _replaced(trail: Trail, position: int, fates: Fates, lost: dict[_Loss, int]) -> set[_Loss]:
+    """Return the removals after a pass that new tests made up for, in the source and in this run."""
+    run = trail.moments[position].run
+    if not run or len(fates.added) < len(fates.removed) or any(scope.filters for scope in run.scopes):
+        return set()
+    same = [
+        pair for pair in trail.runs_by_position() if pair[1].scopes == run.scopes and is_evidence(pair[1])
+    ]
+    in_file = Counter(old.path for old in fates.successors)
+
+    def had_passed(test: Definition, edited: int) -> bool:
+        before = next((other for at, other in reversed(same) if at < edited), None)
+        return bool(before and before.result.success and in_file[test.path] <= before.total <= run.total)
+
+    return {loss for loss, edited in lost.items() if loss[0] == REMOVED and had_passed(loss[1], edited)}
 
 
 def _is_told(test: Definition, flags: Sequence[Flag]) -> bool:
