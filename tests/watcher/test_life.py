@@ -44,7 +44,8 @@ def running(repo, script, *arguments):
             until_idle(repo)
             yield process
         finally:
-            process.kill()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 @pytest.fixture
