@@ -108,6 +108,16 @@ def changed_since(objects: Objects, run: Run, tree: str, skipped: tuple[Skip, ..
     return without_by_products(objects, run, paths)
 
 
+def skips_changed_since(objects: Objects, run: Run, session: StoredSession, snapshot: str) -> set[str]:
+    """Return the skipped paths that changed between the run and a snapshot."""
+    tested = run.session.get("log", run.result.snapshot)
+    if tested is None or tested.id == snapshot:
+        return set()
+    skipped = stored_state(session, snapshot).detail.skipped
+    then = stored_state(run.session, tested.id).as_deep_as(skipped).baseline
+    return with_changed_skips(run.session, objects, then, skipped)
+
+
 def without_by_products(objects: Objects, run: Run, changed: Iterable[str]) -> tuple[str, ...]:
     """Return the paths that are neither result files nor caches."""
     settings = run.session.repo.settings

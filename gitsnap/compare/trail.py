@@ -32,6 +32,7 @@ class Moment(NamedTuple):
     at: str
     run: Run | None = None
     claims_a_pass: bool = False
+    snapshot: tuple[StoredSession, str] | None = None  # at the end of a round
 
 
 class TurnAt(NamedTuple):
@@ -108,7 +109,7 @@ class Trail:
             placed.append((start, Moment(self._files(session, before), iteration or self._name(before.id))))
             end = max(start, after.stamp.seq if after else 0, *(run.record.stamp.seq for run in own))
             placed.append(
-                (end + 0.5, Moment(self._files(session, after), at))
+                (end + 0.5, Moment(self._files(session, after), at, snapshot=(session, after.id)))
                 if after
                 else (start + 0.5, Moment(self._files(session, before), at))
             )
@@ -147,7 +148,10 @@ class Trail:
             self.iterations[at] = child
             take_own_runs(first.stamp.time)
             moments.append(Moment(self._files(child, first), f"{child.name}/pre"))
-            moments += [*self._of_session(child, at), Moment(self._files(child, last), at)]
+            moments += [
+                *self._of_session(child, at),
+                Moment(self._files(child, last), at, snapshot=(child, last.id)),
+            ]
         take_own_runs(float("inf"))
         return moments
 

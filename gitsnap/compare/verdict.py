@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from gitsnap.capture.uncovered import unseen_changes
 from gitsnap.compare.flags.raised import Raised
-from gitsnap.compare.runs import Run, changed_since, without_by_products
+from gitsnap.compare.runs import Run, changed_since, skips_changed_since, without_by_products
 from gitsnap.compare.standing import Failure, is_evidence, standing_failures
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import break_text, counted, listed, short_name
@@ -55,7 +56,11 @@ class Verdicts:
             doubts.insert(0, "no test ran")
         if doubts or staleness:
             return Verdict(state=DOUBTFUL if doubts else STALE, reasons=(*doubts, *staleness))
-        return Verdict(state=PASSED, reasons=tuple(self._partial(telling, now)))
+        span = self._trail.span
+        unseen = unseen_changes(
+            span.new.detail, span.new.inner, in_repository=span.session.repo.in_repository
+        )
+        return Verdict(state=PASSED, reasons=(*self._partial(telling, now), *unseen))
 
     def changed(self, position: int, now: int) -> tuple[str, ...] | None:
         """Return what changed since the run at `position`, or None if its tree is not known."""
@@ -68,6 +73,9 @@ class Verdicts:
             elif not run.result.untied:
                 paths = [change.path for change in trail.changes(position, now)]
                 found = without_by_products(span.objects, run, (*paths, *run.result.edited_after))
+                if not found and (snapshot := trail.moments[now].snapshot):
+                    skips = skips_changed_since(span.objects, run, *snapshot)
+                    found = without_by_products(span.objects, run, skips)
             self._changed[position, now] = found
         return self._changed[position, now]
 
