@@ -10,6 +10,7 @@ from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.errors import SnapError
 from gitsnap.git.discover import Location, find_repository
 from gitsnap.git.inputs import rule_files, state_files_of
+from gitsnap.git.nesting import inner_git
 from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors, ignored, tracked_paths
 from gitsnap.repo.repo import Repo
@@ -219,10 +220,9 @@ class Watches:
             watch(folder)
 
     def git_of(self, top: str) -> Git:
-        """Return a git for the repository with this top folder. An inner one runs no file monitor."""
-        if not top:
-            return self._repo.git
-        return self._repo.git.elsewhere(self._inner[top].root).with_config("core.fsmonitor=")
+        """Return a git for the repository with this top folder."""
+        git = self._repo.git
+        return inner_git(git, self._inner[top].root, self._inner[top].git_dir) if top else git
 
     def _worth_watching(self, folders: list[_Folder], tracked: "_Tracked") -> list[_Folder]:
         left_out = set()

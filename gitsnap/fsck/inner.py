@@ -1,4 +1,4 @@
-"""The content of submodules and nested repositories that the snapshots' annexes name."""
+"""The content of submodules and nested repositories that the snapshots name."""
 
 import contextlib
 import os
@@ -16,7 +16,8 @@ from gitsnap.git.trees import TreeView
 from gitsnap.repo.cleanup import forget_caches
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable
-from gitsnap.store.records import Annex, InnerPart
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.records import InnerPart, SnapshotPart
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.write import writing
 
@@ -31,9 +32,8 @@ class InnerCheck:
 
     def check_session(self, name: str) -> None:
         session = load_readable(self._repo, name)
-        shelf = session.private_shelves.get("log") if session else None
-        annexes = [(record, record.part(Annex).inner) for record in (shelf.read() if shelf else ())]
-        parts = [(record, part) for record, part in annexes if part]
+        records = session.records("log", *SNAPSHOT_KINDS) if session and session.private_shelves else ()
+        parts = [(record, part) for record in records if session and (part := session.inner_part(record))]
         if session is None or self._are_whole(*(part for _, part in parts)):
             return
         lost: list[StoredRecord] = []
@@ -44,8 +44,10 @@ class InnerCheck:
                 lost.append(record)
         if lost:
             with writing(session) as write:
-                for record in lost:
-                    write.add("log", record.stamp, record.part(Annex)._replace(inner=None))
+                for record, part in parts:  # all of them, since some may rest on that of `pre`
+                    annex = session.annex(record.id)._replace(inner=None if record in lost else part)
+                    write.add("log", record.stamp._replace(kind="annex"), annex)
+                    write.add("log", record.stamp, record.part(SnapshotPart)._replace(whole_tree=None))
             forget_caches(self._repo)
 
     def _are_whole(self, *parts: InnerPart) -> bool:

@@ -54,10 +54,6 @@ def guarded(outer: Git, inner: Git) -> Git:
         own = _own_settings(inner)
         kept = [(key, value) for key, value in own if re.fullmatch(_HARMLESS, key)]
         is_partial = any(key.endswith((".promisor", ".partialclone")) for key, _ in own)
-        if (
-            is_partial
-        ):  # it would fetch as it reads, by a program of its choice; the watcher looks for this key
-            kept.append(("remote.origin.promisor", "false"))
         if is_partial or any(key.startswith(("filter.", "include", *_LFS_KEYS)) for key, _ in own):
             stamp = ""  # the answer depends on other files too
             users = read_config(outer, r"^(filter\.|snap\.trust$)")

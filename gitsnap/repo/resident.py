@@ -67,6 +67,8 @@ class ResidentRepo(Repo):
         if not inside or os.path.lexists(f"{location.common_dir}/objects/info/alternates"):
             raise OutOfBounds
         git = inner_git(self.git, location.root, location.git_dir)
+        if "GIT_COMMON_DIR" in git.env:  # it reads a stand-in's config, which names no program of its own
+            return
         theirs = read_configuration(git, location.git_dir, location.common_dir, self.environment).programs
         if any(
             name.startswith(("filter.", "extensions.", "remote."))

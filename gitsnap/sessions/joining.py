@@ -40,7 +40,7 @@ def _add_to_snapshots(write: Write, now: InnerPart, roots: set[str]) -> None:
     repositories = tuple(inner for inner in now.repositories if root_of(f"{inner.path}/.", roots))
     for record in write.session.records("log", *SNAPSHOT_KINDS):
         annex = write.session.annex(record.id)
-        old = annex.inner or InnerPart(record.part(SnapshotPart).tree, (), Detail(), "")
+        old = write.session.inner_part(record) or InnerPart(record.part(SnapshotPart).tree, (), Detail(), "")
         then, detail = old.detail, now.detail
         detail = then._replace(
             unstaged=(*then.unstaged, *(path for path in detail.unstaged if root_of(path, roots))),

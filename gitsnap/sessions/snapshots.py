@@ -89,8 +89,11 @@ def add_snapshot(
     commit = _stash_shaped(
         log.objects, state, stamp, message or (write.header.message if kind == "pre" else "")
     )
+    at_pre = session.inner_at_pre if state.inner else None
+    as_at_pre = state.inner and at_pre and state.inner == at_pre._replace(tree=state.inner.tree)
+    inner, whole_tree = (None, state.inner.tree) if state.inner and as_at_pre else (state.inner, None)
     snapshot = SnapshotPart(
-        commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message
+        commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message, whole_tree
     )
     write.add("log", stamp, snapshot, detail, history, *([findings] if findings else []))
     raw = [row.raw for row in state.detail.exact if row.raw]
@@ -103,7 +106,7 @@ def add_snapshot(
     private_raw = tuple(_private_raw(write, state))
     write.annex(
         stamp,
-        Annex(loop_state=state.private_state, raw=private_raw, private_folders=folders, inner=state.inner),
+        Annex(loop_state=state.private_state, raw=private_raw, private_folders=folders, inner=inner),
     )
     write.update(snapshot=stamp.id, branch=state.branch)
     if kind != "checkpoint":

@@ -69,18 +69,12 @@ class State(NamedTuple):
 def stored_state(session: StoredSession, record_id: str | None) -> State:
     record = session.snapshot(record_id)
     snapshot, detail = record.part(SnapshotPart), record.part(Detail)
-    has_annex = (
-        any(exact.filtered for exact in detail.exact) or inner_paths(detail.skipped) or detail.tracked_only
-    )
-    annex = session.annex(record.id) if has_annex else Annex()
+    annex = session.annex(record.id) if any(exact.filtered for exact in detail.exact) else Annex()
+    inner = session.inner_part(record) if inner_paths(detail.skipped) or detail.tracked_only else None
     trees = (snapshot.tree, snapshot.staged_tree)
     filtered = {entry.path: entry.oid for entry in annex.raw}
     state = State(record.id, record.stamp.time, snapshot.head, snapshot.branch, *trees, detail, filtered)
-    return (
-        _with_inner(state, annex.inner)
-        if annex.inner and session.repo.shared.objects.find(annex.inner.tree)
-        else state
-    )
+    return _with_inner(state, inner) if inner and session.repo.shared.objects.find(inner.tree) else state
 
 
 def whole_tree(session: StoredSession, record_id: str | None) -> str:

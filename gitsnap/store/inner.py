@@ -1,4 +1,4 @@
-"""Pruning the store of inner repositories' content. It has no refs: the annexes say what it must keep."""
+"""Pruning the store of inner repositories' content. It has no refs: the snapshots say what it must keep."""
 
 from gitsnap.git.keeping import prune_objects
 from gitsnap.repo import state_files
@@ -6,8 +6,9 @@ from gitsnap.repo.cache import Cache
 from gitsnap.repo.cleanup import forget_inner_caches, state_folders
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
-from gitsnap.store.catalog import session_refs
-from gitsnap.store.records import Annex
+from gitsnap.store.catalog import load_readable, read_catalog, session_refs
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.records import Annex, SnapshotPart
 from gitsnap.store.shelf import Shelf
 from gitsnap.system.locks import Lock
 
@@ -15,11 +16,17 @@ from gitsnap.system.locks import Lock
 def prune_inner(repo: Repo) -> None:
     """Drop the inner content that no record needs. Call with the store's lock held."""
     roots: set[str] = set()
-    for leaves in session_refs(repo.private).values() if repo.private.exists else ():
+    with_inner = set()
+    for uid, leaves in session_refs(repo.private).items() if repo.private.exists else ():
         shelf = Shelf.open(repo.private.objects, leaves["log"]) if "log" in leaves else None
         for record in shelf.read() if shelf else ():
             if inner := record.part(Annex).inner:
                 roots.update(inner.roots())
+                with_inner.add(uid)
+    for name, header in read_catalog(repo.shared).headers.items():
+        if header.uid in with_inner and (session := load_readable(repo, name)):
+            snapshots = session.records("log", *SNAPSHOT_KINDS)
+            roots.update(filter(None, (record.part(SnapshotPart).whole_tree for record in snapshots)))
     with Lock(repo.state(state_files.INNER_LOCK).path):
         for folder in state_folders(repo):
             roots.update(Cache(StateFile(folder, state_files.INNER_PENDING.pattern)).old.get("roots", ()))

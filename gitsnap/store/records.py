@@ -66,6 +66,8 @@ class SnapshotPart(NamedTuple):
     branch: Path | None
     fingerprint: str
     message: str = ""
+    # Where the inner repositories are as at `pre`, this stands for an annex's `inner`, and saves its write.
+    whole_tree: Oid | None = None
 
 
 class Skip(NamedTuple):

@@ -13,7 +13,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES, session_ref
-from gitsnap.store.records import Annex, Detail, Header
+from gitsnap.store.records import Annex, Detail, Header, InnerPart, SnapshotPart
 from gitsnap.store.shelf import Shelf, StoredRecord
 
 PRIVATE_SHELVES = ("log", "backups")
@@ -140,6 +140,16 @@ class StoredSession:
         shelf = self.private_shelves.get("log")
         found = shelf.get(record_id) if shelf else None
         return found.part(Annex) if found else Annex()
+
+    def inner_part(self, snapshot: StoredRecord) -> InnerPart | None:
+        """Return what this clone has of a snapshot's submodules and nested repositories."""
+        own, tree = self.annex(snapshot.id).inner, snapshot.part(SnapshotPart).whole_tree
+        at_pre = self.inner_at_pre if tree and not own else None
+        return at_pre._replace(tree=tree) if at_pre and tree else own
+
+    @cached_property
+    def inner_at_pre(self) -> InnerPart | None:
+        return self.annex(self.header.pre).inner if self.header.pre else None
 
     def kind_of(self, record: StoredRecord) -> str:
         """Return the kind to show. A post that was taken again stays as a checkpoint."""

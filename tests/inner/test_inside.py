@@ -252,6 +252,20 @@ def test_a_clean_repository_is_looked_at_again_when_only_its_rules_or_head_chang
     assert changed(session.report()) == ["nest/a", "nest/hidden"]
 
 
+def test_untouched_inner_repositories_cost_no_private_write_and_outlive_a_prune(repo, session):
+    private_refs = "git --git-dir=.git/gitsnap/private.git for-each-ref"
+    before = repo.sh(private_refs)
+    repo.write("a", "first")
+    first, files = session.checkpoint(message="first"), repo.files()
+    assert repo.sh(private_refs) == before
+    repo.sh("echo second >a; echo second >sub/a")
+    session.checkpoint()
+    repo.snap("purge", "--yes", repo.snaps.pre("other").name)
+    assert repo.snaps.fsck().ok
+    repo.snap("rewind", "--yes", f"S/{first.id}")
+    assert repo.files() == files
+
+
 def test_purge_removes_inner_content(repo, session):
     repo.write("nest/a", "a password\n")
     session.checkpoint()

@@ -121,7 +121,7 @@ def test_it_runs_no_program_that_was_configured_after_its_start(repo, pid):
 def test_nor_one_that_a_nested_repository_names(repo, pid):
     nested = Repo.create(repo.path.parent / "nested")
     nested.sh(FILTER.format(repo.path / "ran") + "; mv ../nested ../work/")
-    assert not is_served(repo, "checkpoint") and not repo.exists("ran")
+    assert is_served(repo, "checkpoint") and not repo.exists("ran")
 
 
 def test_it_refuses_what_is_no_request_lives_on_and_keeps_its_log_small(repo, pid):
