@@ -25,7 +25,9 @@ TEMPORARY_PREFIX = "tmp_obj_gitsnap_"
 _MOST_LOOSE = 200
 _MOST_HELD_BYTES = 16 << 20
 _FAST, _TIGHT = 1, 6
-_WORTH_A_THREAD = 24
+_FILES_FOR_A_LANE, _MOST_LANES = 12, 4
+_MOST_OPEN_IN_A_LANE = 16
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 _PACK_TYPES = {b"commit": 1, b"tree": 2, b"blob": 3}
 
@@ -42,6 +44,12 @@ class NewObject(NamedTuple):
         digest.update(self.header())
         digest.update(self.data)
         return str(digest.hexdigest())
+
+    def deflated(self) -> bytes:
+        # For a small object, setting up zlib's usual window takes far longer than the work.
+        window = min(max(len(self.data).bit_length(), 9), zlib.MAX_WBITS)
+        deflater = zlib.compressobj(_FAST, wbits=window, memLevel=window - 7)
+        return deflater.compress(self.header() + self.data) + deflater.flush()
 
 
 _Draft = tuple[str, NewObject]
@@ -146,7 +154,7 @@ class Writer:
         drafts = {oid: f"{stem}{number}" for number, oid in enumerate(self._held)}
         try:
             items = [(draft, self._held[oid]) for oid, draft in drafts.items()]
-            _in_two_lanes(lambda share: self._write_drafts(share, shared_mode & 0o444), items)
+            _in_lanes(lambda share: self._write_drafts(share, shared_mode & 0o444), items)
             for oid, draft in drafts.items():
                 _move_into_place(draft, self.loose_path(oid), shared_mode)
         except BaseException:
@@ -156,19 +164,20 @@ class Writer:
             raise
 
     def _write_drafts(self, items: list[_Draft], mode: int) -> None:
-        for draft, item in items:
-            with open(draft, "xb") as file:
-                file.write(zlib.compress(item.header() + item.data, _FAST))
-                file.flush()
-                os.fchmod(file.fileno(), mode)
-                if self._durable:
-                    start_flush(file.fileno())
-        for draft, _ in items if self._durable else ():
-            descriptor = os.open(draft, os.O_RDONLY)
-            try:
-                flush(descriptor, drain=draft == items[-1][0])
-            finally:
-                os.close(descriptor)
+        for start in range(0, len(items), _MOST_OPEN_IN_A_LANE):
+            with contextlib.ExitStack() as opened:
+                descriptors = {}
+                for draft, item in items[start : start + _MOST_OPEN_IN_A_LANE]:
+                    descriptors[draft] = descriptor = os.open(draft, _NEW_FILE, mode)
+                    opened.callback(os.close, descriptor)
+                    data = item.deflated()
+                    while data:
+                        data = data[os.write(descriptor, data) :]
+                    os.fchmod(descriptor, mode)
+                    if self._durable:
+                        start_flush(descriptor)
+                for draft, descriptor in descriptors.items() if self._durable else ():
+                    flush(descriptor, drain=draft == items[-1][0])
 
     def _spill(self) -> IO[bytes]:
         import tempfile  # loads shutil and random
@@ -203,27 +212,25 @@ class Writer:
             raise failure("index-pack", result.err)
 
 
-def _in_two_lanes(write: Callable[[list[_Draft]], None], items: list[_Draft]) -> None:
-    """Share work between two threads: zlib and I/O release the GIL, and an executor is slow to import."""
-    if len(items) < _WORTH_A_THREAD:
-        return write(items)
+def _in_lanes(write: Callable[[list[_Draft]], None], items: list[_Draft]) -> None:
+    """Share work among threads: zlib and I/O release the GIL, and an executor is slow to import."""
+    lanes = min(max(len(items) // _FILES_FOR_A_LANE, 1), _MOST_LANES)
     failures: list[Exception] = []
 
-    def other_lane() -> None:
+    def other_lane(number: int) -> None:
         try:
-            write(items[1::2])
+            write(items[number::lanes])
         except Exception as error:  # noqa: BLE001 - raised below
             failures.append(error)
 
-    thread = threading.Thread(target=other_lane)
-    thread.start()
-    try:
-        write(items[::2])
-    finally:
-        thread.join()
+    with contextlib.ExitStack() as running:
+        for number in range(1, lanes):
+            thread = threading.Thread(target=other_lane, args=(number,))
+            thread.start()
+            running.callback(thread.join)
+        write(items[::lanes])
     if failures:
         raise failures[0]
-    return None
 
 
 def _move_into_place(draft: str, path: str, folder_mode: int) -> None:
