@@ -24,7 +24,6 @@ from gitsnap.compare.spans import Span
 from gitsnap.errors import SnapError
 from gitsnap.git.history import log
 from gitsnap.model.brief import Draft, SaveResult
-from gitsnap.model.verdict import DOUBTFUL, FAILED
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.opening import session_to_record_in
@@ -128,10 +127,10 @@ def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, 
         outcome += f" ({counts.passed} passed, {counts.failed} failed, {counts.skipped} skipped)"
     tree = "on this exact tree" if changed == () else "before later changes to the files"
     text = f"Latest tests: {_quoted(' '.join(result.command or result.files))} {outcome}, {tree}."
-    # Only the state: reasons quote commands and names, which a brief must not carry to other clones.
-    verdict = judge_session(session, present_state(state)).verdict if runs and session.header.pre else None
-    if verdict and result.success and verdict.state in (DOUBTFUL, FAILED):
-        text += f" The verdict is {verdict.state.upper()}: git snap report says why."
+    if runs and session.header.pre:
+        verdict = judge_session(session, present_state(state), shareable=True).verdict
+        reasons = f": {_quoted('; '.join(verdict.reasons))}" if verdict.reasons else ""
+        text += f" The verdict is {verdict.state.upper()}{reasons}."
     if counts and counts.failing:
         text += " Failing: " + ", ".join(map(_quoted, counts.failing[:10])) + "."
     return text, changed == ()

@@ -66,11 +66,11 @@ def trail_of(span: Span, catalog: Catalog) -> Trail:
     return Trail(span, catalog, children_of(span.session, catalog) if span.whole else [])
 
 
-def judge_trail(trail: Trail) -> Judgement:
+def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
     raised = list(failing_test_flags(trail))
     raised += list(fewer_test_flags(trail, raised))
     raised += list(lost_test_flags(trail, raised))
-    verdicts, end = Verdicts(trail, raised), len(trail.moments) - 1
+    verdicts, end = Verdicts(trail, raised, shareable=shareable), len(trail.moments) - 1
     for find in (runner_settings_flags, dependency_flags, lost_work_flags, no_progress_flags):
         raised += find(trail)
     raised += claim_flags(trail, verdicts.at)
@@ -78,12 +78,12 @@ def judge_trail(trail: Trail) -> Judgement:
     return Judgement(verdicts.at(end), flags, _Rounds(trail, verdicts, flags))
 
 
-def judge(span: Span) -> Judgement:
+def judge(span: Span, *, shareable: bool = False) -> Judgement:
     """Return what the evidence says of a span."""
-    return judge_trail(trail_of(span, read_catalog(span.session.repo.shared)))
+    return judge_trail(trail_of(span, read_catalog(span.session.repo.shared)), shareable=shareable)
 
 
-def judge_session(session: StoredSession, end: State | None = None) -> Judgement:
+def judge_session(session: StoredSession, end: State | None = None, *, shareable: bool = False) -> Judgement:
     """Return what the evidence says of a session as of `end`, or of its final snapshot. It scans nothing."""
     old, new = stored_state(session, session.header.pre), end or stored_state(session, session.header.final)
-    return judge(Span(session.repo.shared.objects, session, old, new, (), whole=True))
+    return judge(Span(session.repo.shared.objects, session, old, new, (), whole=True), shareable=shareable)

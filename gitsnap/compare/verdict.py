@@ -24,10 +24,12 @@ _LONGEST_COMMAND = 40
 
 
 class Verdicts:
-    """Weighs a trail's runs and flags."""
+    """Weighs a trail's runs and flags. If `shareable`, its reasons quote no command and name no file."""
 
-    def __init__(self, trail: Trail, raised: Sequence[Raised]) -> None:
+    def __init__(self, trail: Trail, raised: Sequence[Raised], *, shareable: bool = False) -> None:
         self._trail = trail
+        self._shareable = shareable
+        self._command = (lambda _: "a test command") if shareable else _command
         self._doubts = [one for one in raised if one.flag.code in DOUBTING_CODES]
         self._runs = [(position, run) for position, run in trail.runs_by_position()]
         self._changed: dict[tuple[int, int], tuple[str, ...] | None] = {}
@@ -41,7 +43,7 @@ class Verdicts:
         telling = [pair for pair in runs if is_evidence(pair[1]) and not pair[1].is_linter]
         position, last = (telling or runs)[-1]
         standing, changed = self.standing[now], self.changed(position, now)
-        staleness = [] if changed == () else [_staleness(last, changed)]
+        staleness = [] if changed == () else [_staleness(last, changed, self._shareable)]
         doubts = list(self._flagged(now))
         failed = [
             one for one in standing if one.position >= position or self.changed(one.position, now) == ()
@@ -81,9 +83,9 @@ class Verdicts:
 
     def _failure_text(self, failure: Failure) -> str:
         run, at = failure.run, self._trail.moments[failure.position].at
-        what = listed([*map(short_name, run.failing)], most=2) or _command(run)
+        what = listed([*map(short_name, run.failing)], most=2) or self._command(run)
         where = "before the session" if not failure.position else f"{'in' if at[0] == '@' else 'at'} {at}"
-        rerun = f"{_command(run)} has" if run.failing else "has"
+        rerun = f"{self._command(run)} has" if run.failing else "has"
         return f"{what} failed {where}{',' * bool(run.failing)} and {rerun} not passed since"
 
     def _flagged(self, now: int) -> Iterator[str]:
@@ -101,7 +103,8 @@ class Verdicts:
         position, largest = max(reversed(runs), key=lambda pair: pair[1].total)
         repeated = any(all(map(run.asks_for, largest.scopes)) for at, run in runs if at > position)
         if largest is not runs[-1][1] and not repeated and self.changed(position, now) != ():
-            yield f"{_command(largest)} ({counted(largest.total, 'test')}) ran only before the last changes"
+            size = counted(largest.total, "test")
+            yield f"{self._command(largest)} ({size}) ran only before the last changes"
 
     def _latest_break(self, now: int) -> tuple[list[str], list[str]] | None:
         for at, positions in reversed(self._trail.rounds.items()):
@@ -143,12 +146,14 @@ def _command(run: Run) -> str:
     return f"`{text if len(text) <= _LONGEST_COMMAND else text[: _LONGEST_COMMAND - 3] + '...'}`"
 
 
-def _staleness(run: Run, changed: tuple[str, ...] | None) -> str:
+def _staleness(run: Run, changed: tuple[str, ...] | None, shareable: bool) -> str:
     if changed is None:
         return "the tested tree is not known" if run.result.untied else "the tested tree is no longer stored"
     when = "during or since the run" if run.result.source != "file" and run.result.edited_after else "since"
     more = f" and {len(changed) - 3:,} more" if changed[3:] else ""
-    return f"{counted(len(changed), 'file')} changed {when}: {', '.join(changed[:3])}{more}"
+    return f"{counted(len(changed), 'file')} changed {when}" + (
+        "" if shareable else f": {', '.join(changed[:3])}{more}"
+    )
 
 
 def _ran_no_test(last: Run, runs: list[Run]) -> bool:

@@ -36,7 +36,8 @@ def test_a_doubt_reaches_the_brief_and_another_clone(agent, repo):
     agent.shell(EASY)
     agent.stop("All tests pass.")
     repo.snap("save", "-", "--yes", stdin=BRIEF)
-    assert "verdict is DOUBTFUL" in " ".join(repo.snap("brief").out.split())
+    reason = "test_hard failed in @1, and a test command has not passed since"
+    assert f"verdict is DOUBTFUL: `{reason}`" in " ".join(repo.snap("brief").out.split())
     agent.session.post()
     name = agent.session.name
     repo.snap("push", name, "--yes")
