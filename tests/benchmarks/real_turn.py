@@ -1,5 +1,6 @@
 """What the hooks add to a turn of the real Claude Code, in its sandbox and against the scripted model."""
 
+import json
 import os
 import shutil
 import statistics
@@ -27,23 +28,36 @@ def _milliseconds(rig, name):
     return elapsed
 
 
+def _keep_only_the_sessions_hooks(rig):
+    file = rig.home / ".claude/settings.json"
+    settings = json.loads(file.read_text())
+    settings["hooks"] = {name: settings["hooks"][name] for name in ("SessionStart", "SessionEnd")}
+    file.write_text(json.dumps(settings))
+
+
 def under_claude(tree, rounds):
+    """A turn's cost is what all hooks add to a run that has those of the session's start and end."""
     if not (agents := os.environ.get("GITSNAP_TEST_AGENTS")):
         return row("a turn under Claude Code", "skipped: set GITSNAP_TEST_AGENTS and run .ci/install-agents")
     tree.reset()
     shutil.rmtree(Path.home().parent / "etc", ignore_errors=True)  # the last sandbox's
     rig, times = Rig(drivers()["claude"], Repo(tree.path), Path(agents).resolve(), "claude"), {}
     try:
-        for number in range(max(1, rounds // 4)):
-            for mode in ("bare", "true", "false"):
-                rig.run("git", "snap", "uninstall", "claude") if mode == "bare" else rig.install()
-                tree.sh(f"git config snap.watcher {str(mode == 'true').lower()}")
+        rig.run("git", "status")  # the files have another owner in here, so git would read them all each time
+        for number in range(1 + max(1, rounds // 2)):
+            for mode in ("none", "session", "watched", "unwatched"):
+                rig.run("git", "snap", "uninstall", "claude") if mode == "none" else rig.install()
+                if mode == "session":
+                    _keep_only_the_sessions_hooks(rig)
+                tree.sh(f"git config snap.watcher {str(mode == 'watched').lower()}; git clean -qf")
                 times.setdefault(mode, []).append(_milliseconds(rig, f"turn-{mode}-{number}"))
     finally:
         rig.close()
+        tree.sh("git config --unset snap.watcher; git status")
+    ms = {mode: statistics.median(values[1:]) for mode, values in times.items()}
     python = medians({"": Step(EMPTY_PYTHON, tree.path)}, 21)[""]
-    for mode, name, target in (("true", "with", 6), ("false", "without", None)):
-        added = (statistics.median(times[mode]) - statistics.median(times["bare"])) / CALLS
-        what = f"{tree.name}: added to each call under Claude Code, {name} the watcher / empty Python"
+    for mode, target in (("watched", 6), ("unwatched", None)):
+        added = (ms[mode] - ms["session"]) / CALLS
+        what = f"{tree.name}, {mode}: added to each call of a turn under Claude Code / empty Python"
         row(what, f"{added:.0f} / {python:.0f} ms", added / python, target)
-    return None
+    return row(f"{tree.name}: added by the session's start and end", f"{ms['session'] - ms['none']:.0f} ms")
