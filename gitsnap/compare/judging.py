@@ -1,6 +1,7 @@
 """The one verdict on a session, with its flags: for the whole, and for each turn or iteration."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from gitsnap.compare.flags.claims import claim_flags
@@ -13,10 +14,12 @@ from gitsnap.compare.flags.no_progress import no_progress_flags
 from gitsnap.compare.flags.runner_settings import runner_settings_flags
 from gitsnap.compare.runs import children_of
 from gitsnap.compare.spans import Span
+from gitsnap.compare.timeline import undone_selectors
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.verdict import Verdicts
 from gitsnap.model.records import TestRun
 from gitsnap.model.verdict import Flag, Verdict
+from gitsnap.sessions.losses import NO_COPY, without_advice
 from gitsnap.sessions.states import State, stored_state
 from gitsnap.store.catalog import Catalog, read_catalog
 from gitsnap.store.session import StoredSession
@@ -75,6 +78,13 @@ def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
         raised += find(trail)
     raised += claim_flags(trail, verdicts.at)
     flags = tuple(one.flag for one in sorted(raised, key=lambda one: one.since) if one.is_up(end))
+    undone = undone_selectors(trail.span.session, trail.iterations) if flags else set()
+    flags = tuple(
+        replace(flag, message=f"(undone) {without_advice(flag.message)}")
+        if undone & {flag.at, flag.at.partition(".")[0]} and not flag.message.endswith(NO_COPY)
+        else flag
+        for flag in flags
+    )
     return Judgement(verdicts.at(end), flags, _Rounds(trail, verdicts, flags))
 
 

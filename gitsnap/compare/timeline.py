@@ -20,6 +20,7 @@ from gitsnap.store.records import Annex, Detail, History, OperationPart, OwnComm
 from gitsnap.store.selectors import Selected, numbered_iterations
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.steps import step_log
 
 
 @dataclass(eq=False)
@@ -213,6 +214,26 @@ def _mark_undone(chapters: list[Chapter], logs: list[_SessionLog]) -> None:
                     target.undone = True
                 elif trees:
                     target.amendments = (trees, *target.amendments)
+
+
+def undone_selectors(session: StoredSession, iterations: Mapping[str, StoredSession]) -> set[str]:
+    """Return the turns, iterations and steps that are wholly undone. It scans nothing."""
+    own = _SessionLog(session)
+    logs = {ref: _SessionLog(child) for ref, child in iterations.items()}
+    if not any(any(log.standing_restores()) for log in (own, *logs.values())):
+        return set()
+    inner = [chapter for ref, log in logs.items() if (chapter := _iteration(log, ref))]
+    chapters = sorted((*_own_chapters(own, inner), *inner), key=lambda chapter: chapter.time)
+    _mark_undone(chapters, [own, *logs.values()])
+    _mark_nested(inner)
+    found = {chapter.ref for chapter in chapters if chapter.undone}
+    for _, operation, _ in own.standing_restores():
+        ref = operation.message.removeprefix("undo ")
+        if ref.startswith("@") and (number := ref.partition(".")[2]).isdigit() and operation.undoes:
+            steps = step_log(session, operation.undoes).steps[int(number) - 1 :]
+            if steps and {file.path for file in steps[0].files} <= set(operation.paths):
+                found.add(ref)
+    return found
 
 
 def _mark_nested(iterations: list[Chapter]) -> None:

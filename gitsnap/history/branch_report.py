@@ -1,6 +1,7 @@
 """The report of a range of commits, from all the sessions behind them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
@@ -17,6 +18,7 @@ from gitsnap.model.history import BranchReport, BranchSession
 from gitsnap.model.verdict import Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.losses import without_advice
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.notes import Notes
 from gitsnap.store.records import SnapshotPart
@@ -109,4 +111,4 @@ def _on_branch(session: StoredSession, flags: list[Flag], tip_tree: str) -> Iter
                 changes if own else []
             )
             if not concerned or not all(map(is_lacking, concerned)):
-                yield flag
+                yield replace(flag, message=without_advice(flag.message))

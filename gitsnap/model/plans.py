@@ -55,6 +55,7 @@ class RestorePlan(Plan[Restored]):
     kept: tuple[NotCovered, ...] = ()
     files: tuple[FileChange, ...] = ()
     conversation: ConversationCopy | None = None
+    selector: str = ""  # `target` by its number, where it is a turn
     _patch: Callable[[Any], str] | None = None
 
 

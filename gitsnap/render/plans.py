@@ -44,7 +44,7 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
     verb = {"rewind": "Rewind to", "undo": "Undo", "resume": "Resume"}[plan.kind]
     message = plan.message if plan.message.startswith("turn: ") else short_id(plan.message)
     label = f" ({clip(message, 70)})" if plan.message else ""
-    lines = [paint(f"{verb} {safe(short_id(plan.target))}", "bold") + label]
+    lines = [paint(f"{verb} {safe(short_id(plan.selector or plan.target))}", "bold") + label]
     for group in groups:  # each has its own limit, so that many writes cannot hide a deletion
         lines += limited([next(rows) for _ in group], len(group) if full else _MOST_ROWS, _HOW)
     if not (plan.written or plan.deleted or plan.staged):

@@ -65,7 +65,20 @@ def reverse_turn(
     restoration: Restoration, session: StoredSession, turn: StoredRecord, request: UndoRequest
 ) -> set[str]:
     """Reverse the agent's part of a turn, list the rest as kept, and return the paths of that part."""
-    return _reverse(restoration, session, turn, step_log(session, turn.id), request)
+    log = step_log(session, turn.id)
+    paths = _reverse(restoration, session, turn, log, request)
+    restoration.not_by_tools -= _agents_alone([log])
+    return paths
+
+
+def _agents_alone(logs: list[StepLog]) -> set[str]:
+    """Return the paths that steps show only the agent to have changed."""
+    own: set[str] = set()
+    others: set[str] = set()
+    for log in logs:
+        for step in log.steps:
+            (own if log.by_owner and step.owner == AGENT else others).update(f.path for f in step.files)
+    return own - others
 
 
 def reverse_iteration(restoration: Restoration, session: StoredSession, request: UndoRequest) -> set[str]:
@@ -80,6 +93,7 @@ def reverse_iteration(restoration: Restoration, session: StoredSession, request:
     paths = _reverse(restoration, session, whole, StepLog(tuple(steps), by_owner=True), request, in_loop=True)
     for owner, turn in turns:
         _list_outside_edits(restoration, owner, turn, request.scope)
+    restoration.not_by_tools -= _agents_alone(logs)
     if not turns:
         restoration.not_by_tools = set()
     return paths

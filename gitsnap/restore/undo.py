@@ -33,7 +33,7 @@ from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import default_session, find_record, named_session
 from gitsnap.store.names import short_spec
 from gitsnap.store.records import OperationPart
-from gitsnap.store.selectors import Selected, resolve
+from gitsnap.store.selectors import Selected, numbered_iterations, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, step_log
@@ -147,7 +147,11 @@ def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoReque
         restoration.raise_refusals(f"undo {what} {spec}", "\n".join(hints))
         return restoration
 
-    return plan_restore(scanner, Restore(caller, planner, lambda fresh: named_session(fresh.repo, name)))
+    plan = plan_restore(scanner, Restore(caller, planner, lambda fresh: named_session(fresh.repo, name)))
+    # Beside iterations, which take the numbers, a turn goes by its id.
+    if target.turn.kind != "turn" or target.step or numbered_iterations(target.session):
+        return plan
+    return replace(plan, selector=_turn_name(target.session, target.turn))
 
 
 def _plan_iteration(

@@ -10,6 +10,8 @@ from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import step_log
 
 _MOST_NAMED = 3
+NO_COPY = ", of which there is no copy"
+_ADVICE = "; bring it back with: "
 
 
 class Loss(NamedTuple):
@@ -26,6 +28,11 @@ def _named(paths: Sequence[str]) -> str:
     return ", ".join(paths[:_MOST_NAMED]) + more
 
 
+def without_advice(message: str) -> str:
+    """Return a flag's message without the command that brings the work back."""
+    return message.partition(_ADVICE)[0]
+
+
 def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = None) -> Iterator[Loss]:
     steps = (log or step_log(session, turn.id)).steps
     for number, step in enumerate(steps, 1):
@@ -35,10 +42,8 @@ def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = 
             command = f"git snap undo {selector}"
             if not {file.path for later in steps[number:] for file in later.files}.isdisjoint(step.discarded):
                 command += f" (or, over the later changes: git snap rewind {selector} -- PATH)"
-            message = (
-                f"{at} discarded uncommitted work in {_named(step.discarded)}; bring it back with: {command}"
-            )
+            message = f"{at} discarded uncommitted work in {_named(step.discarded)}{_ADVICE}{command}"
             yield Loss(at, step.discarded, True, message)
         if step.vanished:
-            message = f"{at} removed the ignored folder {_named(step.vanished)}, of which there is no copy"
+            message = f"{at} removed the ignored folder {_named(step.vanished)}{NO_COPY}"
             yield Loss(at, step.vanished, False, message)
