@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from gitsnap.git.process import Git, lines_of, quoted
 
@@ -50,13 +51,32 @@ def take_objects(git: Git, target: str, roots: Iterable[str]) -> None:
     keep_objects(both, source, target, roots, beyond=())
 
 
-def prune_objects(git: Git, folder: str, roots: Collection[str]) -> None:
-    """Drop all that `roots` do not reach, but for packs that their repository still shares."""
-    packs = _packs(folder)
-    shared = {name for name in packs if roots and os.stat(f"{folder}/pack/{name}.pack").st_nlink > 1}
+class Packed(NamedTuple):
+    """Some objects, and the packs that hold them."""
+
+    oids: frozenset[bytes] = frozenset()
+    packs: frozenset[str] = frozenset()
+
+
+def pack_reachable(git: Git, folder: str, roots: Collection[str], earlier: Packed | None = None) -> Packed:
+    """Pack what `roots` reach, and remove nothing. `earlier` is built on if all of it is there and needed."""
+    shared = {name for name in _packs(folder) if roots and os.stat(f"{folder}/pack/{name}.pack").st_nlink > 1}
+    rows = {row.partition(b" ")[0]: row for row in _reachable(git, roots).split(b"\n") if row}
+    if not (
+        earlier
+        and earlier.oids <= rows.keys()
+        and all(os.path.exists(f"{folder}/pack/{n}.{end}") for n in earlier.packs for end in ("pack", "idx"))
+    ):
+        earlier = Packed()
     spared = (f"--keep-pack={name}.pack" for name in shared)
-    new = git.text(*_PACK, *spared, f"{folder}/pack/pack", feed=_reachable(git, roots)).split()
-    kept = {*shared, *(f"pack-{name}" for name in new)}
+    feed = b"".join(row + b"\n" for oid, row in rows.items() if oid not in earlier.oids)
+    new = git.text(*_PACK, *spared, f"{folder}/pack/pack", feed=feed).split()
+    return Packed(frozenset(rows), earlier.packs | shared | {f"pack-{name}" for name in new})
+
+
+def prune_objects(git: Git, folder: str, roots: Collection[str], earlier: Packed | None = None) -> None:
+    """Drop all that `roots` do not reach, but for packs that their repository still shares."""
+    kept = pack_reachable(git, folder, roots, earlier).packs
     for name in sorted(os.listdir(f"{folder}/pack")):  # so an index goes before its pack
         if name.partition(".")[0] not in kept:
             os.unlink(f"{folder}/pack/{name}")

@@ -1,6 +1,9 @@
 """Pruning the store of inner repositories' content. It has no refs: the snapshots say what it must keep."""
 
-from gitsnap.git.keeping import prune_objects
+import contextlib
+
+from gitsnap.errors import SnapError
+from gitsnap.git.keeping import pack_reachable, prune_objects
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.cleanup import forget_inner_caches, state_folders
@@ -14,7 +17,27 @@ from gitsnap.system.locks import Lock
 
 
 def prune_inner(repo: Repo) -> None:
-    """Drop the inner content that no record needs. Call with the store's lock held."""
+    """Drop the inner content that no record needs. What stays is copied while others go on writing."""
+    git, folder = repo.inner.git, f"{repo.inner.path}/objects"
+    with repo.lock:
+        roots = _recorded_roots(repo) | _pending_roots(repo)
+    earlier = None
+    with contextlib.suppress(SnapError, FileNotFoundError):  # another pruning came between
+        earlier = pack_reachable(git, folder, roots)
+    with repo.lock:
+        roots = _recorded_roots(repo)
+        with Lock(repo.state(state_files.INNER_LOCK).path):
+            roots |= _pending_roots(repo)
+            forget_inner_caches(repo)
+            prune_objects(git, folder, roots, earlier)
+
+
+def _pending_roots(repo: Repo) -> set[str]:
+    caches = (Cache(StateFile(folder, state_files.INNER_PENDING.pattern)) for folder in state_folders(repo))
+    return {root for cache in caches for root in cache.old.get("roots", ())}
+
+
+def _recorded_roots(repo: Repo) -> set[str]:
     roots: set[str] = set()
     with_inner = set()
     for uid, leaves in session_refs(repo.private).items() if repo.private.exists else ():
@@ -27,8 +50,4 @@ def prune_inner(repo: Repo) -> None:
         if header.uid in with_inner and (session := load_readable(repo, name)):
             snapshots = session.records("log", *SNAPSHOT_KINDS)
             roots.update(filter(None, (record.part(SnapshotPart).whole_tree for record in snapshots)))
-    with Lock(repo.state(state_files.INNER_LOCK).path):
-        for folder in state_folders(repo):
-            roots.update(Cache(StateFile(folder, state_files.INNER_PENDING.pattern)).old.get("roots", ()))
-        forget_inner_caches(repo)
-        prune_objects(repo.inner.git, f"{repo.inner.path}/objects", roots)
+    return roots

@@ -118,15 +118,14 @@ def compact_private(repo: Repo) -> None:
         if repo.inner.exists:
             from gitsnap.store.inner import prune_inner  # loads shutil
 
-            with repo.lock:
-                prune_inner(repo)
+            prune_inner(repo)
         if is_purge:
             purging.remove()
 
 
 def _prune_thinned(repo: Repo) -> None:
     """Compact the private store, or note that this is due if it would keep an agent waiting."""
-    if repo.in_hook and repo.private.exists and takes_long(repo.private.objects):
+    if repo.in_hook and any(s.exists and takes_long(s.objects) for s in (repo.private, repo.inner)):
         repo.state(state_files.PRUNING_DUE).write("due")
     else:
         compact_private(repo)
