@@ -53,8 +53,7 @@ class Event(NamedTuple):
     """Something that happened in a conversation. `name` is what the agent calls it.
 
     `launch_folder` is where the agent was started, if it says. `cause` is why a conversation starts or ends:
-    clear, resume, compact or anything else. A compaction that is `unannounced` has no event after it,
-    and such a start may have no end.
+    clear, resume, compact or anything else. A compaction that is `unannounced` has no event after it.
     A prompt that `continues` the last turn is no new request: a notification, a blocked stop, or typing in
     mid-turn. `message` is the agent's last one at a turn's end, and `transcript` the conversation's file.
     A prompt with the last one's `request` id continues it too; if the `request_is_guess`, only between a

@@ -38,8 +38,7 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if event.reply_is_lost:
         conversation.unbriefed.write(pointer_to(session))
     reply = briefing(scanner, session, event.cause)
-    if not event.unannounced:
-        note_agent_process(session)
+    note_agent_process(session)
     return reply
 
 

@@ -66,7 +66,8 @@ def test_a_conversation_that_was_cut_off_is_known_to_another_agent(repo, snaps, 
     assert ("MESSAGE-CANARY" in told) == (how != "crash")
 
 
-@pytest.mark.parametrize(("agent", "says_goodbye"), [("claude", False), ("claude", True), ("qwen", False)])
+@pytest.mark.parametrize("says_goodbye", [False, True])
+@pytest.mark.parametrize("agent", ["claude", "qwen"])
 def test_an_agent_that_dies_between_turns_was_cut_off(repo, snaps, agent, says_goodbye):
     first = Chat(repo, "one", agent)
     event = json.dumps(first._fields("SessionStart", {}))
@@ -76,12 +77,13 @@ def test_an_agent_that_dies_between_turns_was_cut_off(repo, snaps, agent, says_g
         process.stdout.readline()
         first.turn()
         assert not snaps.since_brief().cut_off
-        if says_goodbye:
+        if says_goodbye and agent == "qwen":  # with no terminal, a turn's end is the run's
+            first.hook("Stop", transcript_path=str(repo.path.parent / "chat.jsonl"))
+        elif says_goodbye:
             first.hook("SessionEnd", reason="clear")
         process.kill()
     told = Chat(repo, "two", "codex").start()
-    is_crash = agent == "claude" and not says_goodbye  # a headless Qwen Code never tells of its end
-    assert ("cut off after its last turn" in told and MESSAGE in told) if is_crash else not told
+    assert not told if says_goodbye else "cut off after its last turn" in told and MESSAGE in told
 
 
 def test_nothing_is_told_of_a_turn_that_ended_or_to_one_who_was_there(repo, snaps):

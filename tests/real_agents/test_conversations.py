@@ -111,7 +111,7 @@ def test_work_that_is_cut_off_in_one_agent_is_known_to_another(first, second, re
     assert repo.snaps.session(killed).conversation("@1").messages[0].text == "Port the lexer"
 
 
-@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("gemini", "claude")])
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("gemini", "claude"), ("qwen", "claude")])
 def test_a_crash_between_turns_is_known_to_another_agent(first, second, repo, hooked):
     rig = hooked(first)
     rig.open_terminal(*rig.tools.interactive, ready=rig.tools.ready)

@@ -19,7 +19,7 @@ from gitsnap.agents.adapter import (
 from gitsnap.agents.json_text import COMMENTS
 from gitsnap.agents.payload import Payload, is_running, paths_in, read_fields
 from gitsnap.errors import SnapError
-from gitsnap.recorder.events import AFTER_TOOL, END, FAILURE, PROMPT, START, TURN_END, Event, ToolCall
+from gitsnap.recorder.events import AFTER_TOOL, END, FAILURE, PROMPT, TURN_END, Event, ToolCall
 
 _NOT_TYPED = ("<task-notification>", "<system-reminder>")
 
@@ -84,7 +84,6 @@ class Qwen(Adapter):
             return None  # each tool result is announced as an empty prompt
         return event._replace(
             prompt=typed or event.prompt,
-            unannounced=event.kind == START,  # a headless run never tells of its end
             continues=not typed and event.prompt.lstrip().startswith(_NOT_TYPED),
             request=payload.text("prompt_id") if event.kind == PROMPT else "",
         )
