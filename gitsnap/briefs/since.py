@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
-from gitsnap.briefs.crashes import has_crashed
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.judging import judge
 from gitsnap.compare.spans import Span, session_span
@@ -11,6 +10,7 @@ from gitsnap.git.trees import differences
 from gitsnap.model.base import moment
 from gitsnap.model.brief import RecordedPrompt, SinceBrief
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.crashes import has_crashed
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.records import OperationPart, SnapshotPart
 from gitsnap.store.selectors import numbered_turns

@@ -1,6 +1,5 @@
 """What is recorded when a conversation starts and ends."""
 
-from gitsnap.briefs.crashes import forget_agent_process, has_crashed, note_agent_process
 from gitsnap.briefs.handoff import hand_off
 from gitsnap.capture.scanner import Scanner
 from gitsnap.conversations.keeping import keep_unkept_turn
@@ -9,6 +8,7 @@ from gitsnap.recorder.events import ODD_EVENT, Event, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.state_files import HOOK_ERROR, UNKEPT_TURN
 from gitsnap.sessions.closing import post, take_post, tidy_up
+from gitsnap.sessions.crashes import forget_agent_process, has_crashed, note_agent_process
 from gitsnap.sessions.turns import Stop, end_turn
 from gitsnap.store.conversations import sessions_with_unkept_turns
 from gitsnap.store.lookup import pointer_to

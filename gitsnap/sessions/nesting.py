@@ -3,6 +3,7 @@
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.activity import Activity
+from gitsnap.sessions.crashes import has_crashed
 from gitsnap.store.catalog import is_running, load_readable, read_catalog
 from gitsnap.store.lookup import agent_session, current_session
 from gitsnap.store.session import StoredSession, is_here
@@ -12,7 +13,7 @@ def session_to_report(repo: Repo, caller: Caller) -> StoredSession:
     """Return the current session; but if that is a helper, the open session that it ran in.
 
     A helper is a `run`, or an agent's conversation that has ended. An agent's session that sat idle
-    meanwhile was merely left open.
+    meanwhile, or whose agent died, was merely left open.
     """
     latest = current_session(repo, caller)
     header = latest.header
@@ -29,4 +30,5 @@ def session_to_report(repo: Repo, caller: Caller) -> StoredSession:
         if not other.is_run and not other.parent
         if not other.agent or other.updated > began or other.uid in in_a_turn
     )
-    return load_readable(repo, next(around, None)) or latest
+    sessions = (load_readable(repo, name) for name in around)
+    return next((session for session in sessions if session and not has_crashed(session)), latest)

@@ -86,6 +86,18 @@ def test_an_agent_that_dies_between_turns_was_cut_off(repo, snaps, agent, says_g
     assert not told if says_goodbye else "cut off after its last turn" in told and MESSAGE in told
 
 
+def test_the_report_is_of_the_agent_that_went_on_after_a_crash(repo, snaps):
+    first = Chat(repo, "one")
+    program = "import subprocess as s, sys; s.run(['git-snap', 'hook', 'claude'], input=sys.argv[1].encode())"
+    event = json.dumps(first._fields("SessionStart", {}))
+    subprocess.run([sys.executable, "-c", program, event], cwd=repo.path, check=True)
+    first.begin()
+    second = Chat(repo, "two", "codex")
+    second.start()
+    second.turn("Finish it").send("SessionEnd")
+    assert repo.snap("report").out.startswith("Session codex-")
+
+
 def test_nothing_is_told_of_a_turn_that_ended_or_to_one_who_was_there(repo, snaps):
     first = Chat(repo, "one").turn()
     assert Chat(repo, "two").start() == ""
