@@ -21,7 +21,7 @@ from gitsnap.system.temporary import temporary_folder
 from gitsnap.system.writing import replace_file
 
 # In a stand-in's config, this names each filter that is turned off.
-WITHHELD_FILTER = "snap.withheldfilter"
+WITHHELD_FILTER = "snap.standin.withheldfilter"
 
 _LINKED = ("objects", "refs", "packed-refs", "reftable", "shallow", "logs", "info")
 _HARMLESS = (
