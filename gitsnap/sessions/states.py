@@ -137,6 +137,17 @@ def change_time(info: os.stat_result) -> int:
     return storable_time(info.st_ctime + (0 if info.st_ctime_ns % 10**9 else 2))
 
 
+def _rested(folder: str, since: int) -> bool:
+    """Return whether a folder is there, and nothing in it has changed, come or gone since a time."""
+    try:
+        if change_time(os.lstat(folder)) > since:
+            return False
+        walk = ((parent, (*folders, *files)) for parent, folders, files in os.walk(folder))
+        return all(change_time(os.lstat(f"{up}/{name}")) <= since for up, names in walk for name in names)
+    except OSError:
+        return False
+
+
 class Baseline(NamedTuple):
     """What a snapshot or a brief captured and skipped, and when."""
 
@@ -153,6 +164,9 @@ def untouched_skips(
 
     def is_untouched(path: str) -> bool:
         then, later = old_skips.covering(path), new_skips.covering(path)
+        if path.endswith("/"):
+            was_there = not (then and later) and bool(then or view.entry(path[:-1]))
+            return was_there and session.here and _rested(f"{session.repo.root}/{path}", old.time)
         if then and later and then.path == later.path == path:
             return (then.size, then.mtime) == (later.size, later.mtime)
         if later and not then and later.path == path and 0 < later.mtime <= old.time:
@@ -187,8 +201,8 @@ def with_changed_skips(
     newer = {
         skip.path for skip in skipped if skip.digest and skip.path in unmeasured and skip.mtime > old.time
     }
-    folders = changed_folders(old.skipped, skipped) | newer
-    return (found - untouched_skips(session, objects, old, skipped, found)) | folders
+    found |= changed_folders(old.skipped, skipped) | newer
+    return found - untouched_skips(session, objects, old, skipped, found)
 
 
 def changed_folders(old: Iterable[Skip], new: Iterable[Skip]) -> set[str]:

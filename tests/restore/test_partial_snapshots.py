@@ -108,6 +108,14 @@ def test_an_untouched_file_that_is_skipped_on_one_side_is_no_change(repo, snaps,
     assert repo.files() == before
 
 
+@pytest.mark.parametrize("change", ["echo 2 > kept/deep/file", "rm kept/deep/file", "rm -r kept"])
+def test_a_touched_folder_that_is_no_longer_skipped_is_a_change(repo, snaps, change):
+    repo.sh("mkdir -p kept/deep; echo 1 > kept/deep/file; git config snap.exclude kept")
+    snaps.pre("S")
+    repo.sh(f"{change}; git config --unset snap.exclude")
+    assert "kept/" in repo.snaps.session("S").report().skipped_changed
+
+
 def test_a_touched_file_that_became_skipped_is_a_change(repo, snaps):
     repo.write("file", "1\n")
     snaps.pre("S")
