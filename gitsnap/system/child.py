@@ -50,7 +50,7 @@ class Child:
 
     def _pass_on(self, number: int, frame: object) -> None:
         self.signalled = True
-        if self._process is None:
+        if self._process is None or self._process.returncode is not None:  # the next may be starting
             self._early_signal = number
         # The terminal has sent these to the command already, and a second Ctrl-C often means "quit".
         elif number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():

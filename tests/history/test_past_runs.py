@@ -1,8 +1,10 @@
+import signal
 import sys
 
 import pytest
 
 from gitsnap.history import past_runs
+from gitsnap.system.child import Child
 from tests.steps.agent import Agent
 from tests.support import refusal
 
@@ -102,9 +104,27 @@ def test_an_edit_between_turns_is_not_blamed_on_one(repo, session, hurried):
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP"])
 def test_after_a_signal_the_present_comes_back_by_itself(repo, day, name):
     files = repo.files()
-    script = f"grep -q 1 a && exit 1; kill -{name} $PPID; exec sleep 30"
-    assert repo.run("git-snap", "bisect", "--yes", "--", "sh", "-c", script).code == 130
+    script = f"'1' in open('a').read() and exit(1); os.kill(os.getppid(), signal.SIG{name})"
+    # Not a shell, which loses an interrupt that comes just as it starts its last command.
+    command = (sys.executable, "-c", f"import os, signal, time; {script}; time.sleep(30)")
+    assert repo.run("git-snap", "bisect", "--yes", "--", *command).code == 130
     assert repo.files() == files
+
+
+def test_a_signal_reaches_a_later_run_that_is_just_starting(tmp_path):
+    class Interrupted(Child):
+        def _spawn(self, command, *rest):
+            process = super()._spawn(command, *rest)
+            if command[0] == "sleep":
+                signal.raise_signal(signal.SIGTERM)
+            return process
+
+    child, codes = Interrupted(), []
+    with child.taking_signals():
+        for command in (["true"], ["sleep", "20"]):
+            child.start(command, str(tmp_path), piped=False)
+            codes.append(child.wait())
+    assert codes == [0, 128 + signal.SIGTERM]
 
 
 def test_after_a_kill_one_undo_brings_it_back(repo, day):
