@@ -1,7 +1,7 @@
 """Which sessions and turns wrote a change, judged by its content."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -11,12 +11,12 @@ from gitsnap.errors import SnapError
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.trees import TreeView
 from gitsnap.history.line_matching import Lines, Question
-from gitsnap.history.second_hand import taken_from_commits
+from gitsnap.history.second_hand import applies_changes, earlier_holders, taken_from_commits
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, last_moment, load_readable
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
 from gitsnap.store.names import REF_PREFIX
-from gitsnap.store.records import Header, History, SnapshotPart
+from gitsnap.store.records import Header, History, SnapshotPart, StepPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import unpack_found
@@ -89,6 +89,10 @@ def _lost_a_commit(objects: Objects, course: _Course, taker: Header) -> bool:
     return None in list(objects.reader.read(recent))
 
 
+def _writes(step: StepPart) -> bool:
+    return step.owner == AGENT and not applies_changes(step.label)
+
+
 def _by_agent(chapter: Chapter, question: Question, lines: Lines) -> Lines | None:
     """Return those of `lines` that the agent's own calls wrote, or None if nobody watched."""
     session, own = chapter.selected.session, chapter.selected.turn
@@ -96,8 +100,8 @@ def _by_agent(chapter: Chapter, question: Question, lines: Lines) -> Lines | Non
     if not logs or not all(log.by_owner for log in logs.values()):
         return None
     steps = [step for log in logs.values() for step in log.steps]
-    agents = {file.path for step in steps if step.owner == AGENT for file in step.files}
-    others = {file.path for step in steps if step.owner != AGENT for file in step.files}
+    agents = {file.path for step in steps if _writes(step) for file in step.files}
+    others = {file.path for step in steps if not _writes(step) for file in step.files}
     mixed = {path for path, _ in lines} & agents & others
     found = {line for line in lines if line[0] in agents - mixed}
     with question.objects.scratch() if mixed else contextlib.nullcontext() as layer:
@@ -108,7 +112,10 @@ def _by_agent(chapter: Chapter, question: Question, lines: Lines) -> Lines | Non
             layer.flush()
             for step, pair in zip(touching, pairs, strict=True):
                 written = question._replace(objects=layer).written(*pair)[0] & lines
-                found = found | written if step.owner == AGENT else found - written
+                if _writes(step):
+                    found |= written
+                elif step.owner != AGENT:  # what the agent applies may be what it wrote and stashed
+                    found -= written
     return frozenset(found)
 
 
@@ -188,7 +195,7 @@ def find_authors(repo: Repo, catalog: Catalog, question: Question, commit: str |
             if (session := load_readable(repo, name))
         ]
     )
-    return _less_second_hand(authors, courses, question, commit)
+    return _less_second_hand(authors, headers, courses, question, commit)
 
 
 def without_bystanders(authors: list[Author]) -> list[Author]:
@@ -202,9 +209,13 @@ def without_bystanders(authors: list[Author]) -> list[Author]:
 
 
 def _less_second_hand(
-    authors: list[Author], courses: dict[str, _Course], question: Question, commit: str | None
+    authors: list[Author],
+    headers: Mapping[str, Header],
+    courses: dict[str, _Course],
+    question: Question,
+    commit: str | None,
 ) -> list[Author]:
-    """Doubt each author that may have its lines from a commit. A session that lost one is a candidate."""
+    """Doubt each author that may have its lines from elsewhere, and add the sessions they may be from."""
     checked, doubters = [], dict[str, Author]()
     for author in authors:
         session = author.session
@@ -216,6 +227,9 @@ def _less_second_hand(
             for name, course in (courses.items() if lines and author.sure and not author.watched else ())
             if name != session.name and _lost_a_commit(question.objects, course, session.header)
         ]
+        if lines and not author.watched:
+            others = [name for name in courses if name not in {one.session.name for one in authors}]
+            unseen += earlier_holders(session, question, lines, {name: headers[name] for name in others})
         for other in filter(None, (load_readable(session.repo, name) for name in unseen)):
             doubters[other.name] = Author(other, sure=False)
         checked.append(author._replace(lines=lines) if lines and not unseen else author._replace(sure=False))

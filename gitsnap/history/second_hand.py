@@ -1,16 +1,55 @@
-"""Telling the lines that a session wrote from those that it took from a commit: a squash leaves no trace."""
+"""Telling the lines that a session wrote from those that it took from a commit, a patch or a stash."""
 
+import contextlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
+from gitsnap.errors import SnapError
+from gitsnap.git.churn import changed_lines
 from gitsnap.git.history import LoggedCommit, head_reflog, log
 from gitsnap.history.line_matching import Lines, Question
+from gitsnap.store.catalog import load_readable
+from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.notes import Notes
-from gitsnap.store.records import SnapshotPart
+from gitsnap.store.records import Header, SnapshotPart
 from gitsnap.store.session import StoredSession
 
 _MOST_COMMITS = 1000
 _SQUASH_SUBJECT = "Squashed commit of the following"
+_MOST_SESSIONS = 20
+_GIT_APPLYING = (
+    r"apply|am|cherry-pick|stash +(?:pop|apply)|snap +(?:rewind|resume)|show +\S*:\S+ *>"
+    r"|checkout +(?:-\w+ +)*[^-\s]\S* +[^\s|;&<>]|restore\b[^|;&\n]* (?:--source|-s)"
+)
+_APPLYING = rf"(?:\bgit +(?:-[cC] +\S+ +|--\S+ +)*(?:{_GIT_APPLYING})|(?:^|[|;&(\n]) *patch\s)(?![^|;&\n]*<<)"
+
+
+def applies_changes(command: str) -> bool:
+    """Return whether a command puts in changes that existed before. A patch that it spells out is its own."""
+    return bool(re.search(_APPLYING, command))
+
+
+def earlier_holders(
+    session: StoredSession, question: Question, lines: Lines, others: Mapping[str, Header]
+) -> Iterator[str]:
+    """Yield those of the newest `others` that had the lines before `session` began, and put them away."""
+    began, paths = session.header.created, sorted({f":(top,literal){path}" for path, _ in lines})
+    family = (session.header.parent, session.header.resumed)
+    earlier = [name for name, other in others.items() if other.created < began and other.uid not in family]
+    holders: dict[tuple[str, str], str] = {}
+    for other in filter(None, (load_readable(session.repo, name) for name in earlier[:_MOST_SESSIONS])):
+        with contextlib.suppress(SnapError):  # a damaged session stops no other
+            snapshots = [r for r in other.whole_log[0] if r.kind in SNAPSHOT_KINDS and r.stamp.time < began]
+            trees = (snapshot.part(SnapshotPart).tree for snapshot in snapshots)
+            holders |= dict.fromkeys(pairwise(trees), other.name)
+    for pair in dict.fromkeys(
+        pair for pair, *_ in changed_lines(question.objects.git, holders, ["--", *paths])
+    ):
+        found, telling = question.written(*pair)
+        if telling and found & lines:
+            yield holders[pair]
 
 
 def taken_from_commits(

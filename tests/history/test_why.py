@@ -244,3 +244,45 @@ def test_an_edit_between_an_agents_turns_is_not_its_own(repo):
     repo.sh("echo 'a line by a person' >> a")
     agent.prompt(), agent.stop()
     assert repo.snaps.why("a:2").session is None
+
+
+@pytest.mark.parametrize(
+    ("keeping", "applying"),
+    [
+        ("git diff >../p; git checkout -q a", "git apply ../p"),
+        ("git stash -q", "git stash pop"),
+        ("git stash -q", "git checkout stash -- a; git stash drop"),
+        ("git stash -q", "git show stash:a >a"),
+    ],
+)
+def test_an_agent_that_applies_a_change_is_only_a_candidate(repo, keeping, applying):
+    repo.sh(f"echo 'a line by a person' >> a; {keeping}")
+    agent = Agent(repo)
+    agent.prompt("the task")
+    agent.shell(applying)
+    agent.shell("echo 'a line by the agent' >> a")
+    agent.stop()
+    repo.commit("both")
+    why = repo.snaps.why("a:2")
+    assert (why.session, [other.session for other in why.candidates]) == (None, [agent.session.name])
+    assert repo.snaps.why("a:3").prompt == "the task"
+
+
+def test_an_agents_own_stash_and_patch_are_its_work(repo):
+    agent = Agent(repo)
+    agent.prompt("the task")
+    patch = "git apply <<E\n--- a/b\n+++ b/b\n@@ -1 +1,2 @@\n b\n+a line in a patch\nE"
+    for command in ("echo 'a line by the agent' >> a", "git stash -q", "git stash pop", patch):
+        agent.shell(command)
+    agent.stop()
+    assert [repo.snaps.why(target).prompt for target in ("a:2", "b:2")] == ["the task"] * 2
+
+
+def test_a_session_that_had_the_line_and_put_it_away_is_a_candidate(repo):
+    writer = repo.snaps.pre("writer")
+    repo.sh("echo 'the line that was written' >> a; git snap checkpoint; git stash -q")
+    writer.post()
+    work(repo, "taker", "git stash pop -q; echo 'a line of its own' >> b; git commit -qam mine")
+    why = repo.snaps.why("a:2")
+    assert (why.session, {other.session for other in why.candidates}) == (None, {"writer", "taker"})
+    assert repo.snaps.why("b:2").session == "taker"
