@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from gitsnap.compare.judging import Judgement
 from gitsnap.compare.runs import Run, changed_since
 from gitsnap.compare.standing import covered_scopes
-from gitsnap.compare.timeline import iteration_chapter
+from gitsnap.compare.timeline import iteration_chapter, undone_selectors
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import listed
-from gitsnap.git.trees import differences
+from gitsnap.git.churn import changed_lines
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.report import Iteration, TestEvidence
 from gitsnap.model.verdict import DOUBTING_CODES
-from gitsnap.sessions.states import whole_tree
+from gitsnap.sessions.states import SkippedPaths, whole_tree
 from gitsnap.store.records import History
 
 
@@ -48,11 +48,24 @@ def latest_evidence(trail: Trail, judgement: Judgement) -> TestEvidence | None:
 
 
 def iteration_rows(trail: Trail, judgement: Judgement) -> Iterator[Iteration]:
+    if not trail.iterations:
+        return
+    trees = {
+        at: (
+            whole_tree(child, child.snapshot(child.header.pre).id),
+            whole_tree(child, child.snapshot(child.header.final).id),
+        )
+        for at, child in trail.iterations.items()
+    }
+    changed: dict[tuple[str, str], list[str]] = {}
+    for pair, path, _, _ in changed_lines(trail.span.objects.git, trees.values()):
+        changed.setdefault(pair, []).append(path)
+    undone = undone_selectors(trail.span.session, trail.iterations)
     for at, child in trail.iterations.items():
         first, last = child.snapshot(child.header.pre), child.snapshot(child.header.final)
-        judged, trees = judgement.rounds[at], (whole_tree(child, first.id), whole_tree(child, last.id))
-        paths = [change.path for change in differences(trail.span.objects.git, *trees)]
-        commits, chapter = last.part(History).commits, iteration_chapter(child)
+        judged, commits, chapter = judgement.rounds[at], last.part(History).commits, iteration_chapter(child)
+        skipped = SkippedPaths(chapter.skipped if chapter else ())
+        paths = [path for path in changed.get(trees[at], ()) if not skipped.covering(path)]
         elapsed = max(0, last.stamp.time - first.stamp.time)
         yield Iteration(
             session=child.name,
@@ -70,4 +83,5 @@ def iteration_rows(trail: Trail, judgement: Judgement) -> Iterator[Iteration]:
             verdict=judged.verdict,
             flags=judged.flags,
             broke_in=judged.broke_in,
+            undone=at in undone,
         )

@@ -3,13 +3,16 @@
 import contextlib
 from dataclasses import replace
 
-from gitsnap.compare.report import session_report
+from gitsnap.compare.report import file_changes, session_report
 from gitsnap.compare.spans import selected_span
+from gitsnap.compare.timeline import iteration_chapter
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.trees import TreeView
 from gitsnap.history.listing import existing_session
+from gitsnap.model.base import moment
 from gitsnap.model.changes import TestsFound
+from gitsnap.model.records import Operation
 from gitsnap.model.snapshot import Record
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -17,7 +20,7 @@ from gitsnap.sessions.backups import locate
 from gitsnap.store.kinds import LISTED_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
 from gitsnap.store.records import BackupPart
-from gitsnap.store.selectors import resolve, resolve_end
+from gitsnap.store.selectors import Selected, resolve, resolve_end
 from gitsnap.store.steps import sides_after, step_content, step_log
 from gitsnap.store.verify import backup_bytes
 from gitsnap.store.views import operation_view, record_view, snapshot_view, step_views
@@ -42,9 +45,11 @@ def timeline(repo: Repo, caller: Caller, kind: str | None, path: str | None) -> 
 
 
 def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
-    """Return a record in full. An iteration is shown by its last snapshot."""
-    session, record, step, instant = resolve(repo, caller, spec)
-    record = record or session.snapshot(session.header.snapshot if instant else session.header.final)
+    """Return a record in full. An iteration is shown as a turn is."""
+    session, record, step, instant = selected = resolve(repo, caller, spec)
+    if record is None and not instant:
+        return _iteration_view(selected)
+    record = record or session.snapshot(session.header.snapshot)
     if step:
         return step_views(session, record)[step - 1]
     if record.kind == "turn":
@@ -58,6 +63,27 @@ def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
     files = report.test_evidence.run.files if report.test_evidence else ()
     tests = TestsFound(found=report.has_tests, file=files[0] if files else None, summary=report.test_summary)
     return replace(snapshot, file_diffs=report.files, commits=report.commits, tests=tests)
+
+
+def _iteration_view(selected: Selected) -> Operation:
+    session, chapter = selected.session, iteration_chapter(selected.session)
+    pre, number = session.snapshot(session.header.pre), session.header.iteration
+    steps = (step for turn in session.records("log", "turn") for step in step_views(session, turn))
+    with selected_span(selected, selected) as span:
+        paths = sorted({path for file in file_changes(span) for path in (file.path, file.old_path) if path})
+    return Operation(
+        id=session.name,
+        kind="iteration",
+        timestamp=moment(pre.stamp.time),
+        session=session.name,
+        message=chapter.label if chapter else session.header.message,
+        before=pre.id,
+        after=selected.ends[1],
+        paths=tuple(paths),
+        undoes=None,
+        number=number or None,
+        steps=tuple(replace(step, id=f"@{number}.{place}") for place, step in enumerate(steps, 1)),
+    )
 
 
 def split_path(repo: Repo, caller: Caller, spec: str) -> tuple[str, str | None]:

@@ -44,9 +44,9 @@ class Step(Record):
 
 
 class Operation(Record):
-    """A turn, rewind or undo. `before` and `after` are snapshots; with no `after`, it never finished.
+    """A turn, iteration, rewind or undo, between two snapshots. With no `after`, it never finished.
 
-    A turn has a `number`, and `steps` when it is shown alone.
+    A turn or iteration has a `number`, and `steps` when it is shown alone.
     """
 
     before: str

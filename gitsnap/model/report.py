@@ -53,6 +53,7 @@ class Iteration(Result):
     verdict: Verdict = _NO_VERDICT
     flags: tuple[Flag, ...] = ()
     broke_in: tuple[str, ...] = ()
+    undone: bool = False
 
 
 class Report(Result):

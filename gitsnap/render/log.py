@@ -4,18 +4,9 @@ import shlex
 from collections.abc import Sequence
 
 from gitsnap.model.log import LogRow
-from gitsnap.model.records import TestRun
-from gitsnap.model.verdict import PASSED
-from gitsnap.render.outcome import outcome, painted_outcome
+from gitsnap.render.outcome import painted_judgement
 from gitsnap.render.text import clip, count, paint, patch_text, safe, some, table
 from gitsnap.render.times import when
-
-
-def _tests(row: LogRow, run: TestRun) -> str:
-    """Describe a row's run. A pass that the verdict does not bear out says so, and is not green."""
-    if run.success and row.verdict and row.verdict.state != PASSED:
-        return paint(f"{outcome(run)} ({row.verdict.state})", "yellow")
-    return painted_outcome(run)
 
 
 def _cells(row: LogRow) -> list[str]:
@@ -26,7 +17,7 @@ def _cells(row: LogRow) -> list[str]:
         ref = paint("  " * (row.kind == "step") + clip(row.ref, 30), "yellow")
     marks = {"undone": row.undone, "partly undone": row.partly_undone, "open": row.open}
     notes = [
-        *([_tests(row, row.tests)] if row.tests else []),
+        *([painted_judgement(row.tests, row.verdict)] if row.tests else []),
         *(paint(f"({word})", "bold") for word, is_so in marks.items() if is_so),
         *([paint(f"({safe(row.owner)})", "dim")] if row.owner not in (None, "agent") and row.owner else []),
     ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from gitsnap.model.report import Report
-from gitsnap.render.outcome import outcome
+from gitsnap.render.outcome import judged_outcome
 from gitsnap.render.report import (
     artifact_changes,
     break_note,
@@ -53,11 +53,11 @@ def report_markdown(report: Report) -> str:
         rows = (
             (
                 row.session,
-                f"{row.ref} {row.label}",
+                f"{row.ref} {row.label}" + " (undone)" * row.undone,
                 row.duration,
                 row.file_count,
                 row.commit_count,
-                f"{outcome(row.tests)} ({row.verdict.state})" if row.tests else "",
+                judged_outcome(row.tests, row.verdict) if row.tests else "",
                 break_note(row),
             )
             for row in report.iterations

@@ -1,7 +1,8 @@
 """A test run's result in a few words."""
 
 from gitsnap.model.records import TestRun
-from gitsnap.render.text import paint
+from gitsnap.model.verdict import PASSED, STALE, Verdict
+from gitsnap.render.text import clip, paint
 
 
 def outcome(run: TestRun) -> str:
@@ -18,3 +19,16 @@ def outcome(run: TestRun) -> str:
 
 def painted_outcome(run: TestRun) -> str:
     return paint(outcome(run), "green" if run.success else "red")
+
+
+def judged_outcome(run: TestRun, verdict: Verdict | None) -> str:
+    """Describe a row's run. A pass that the verdict does not bear out says why."""
+    if not run.success or verdict is None or verdict.state == PASSED:
+        return outcome(run)
+    why = f": {clip(verdict.reasons[0], 70)}" if verdict.reasons and verdict.state != STALE else ""
+    return f"{outcome(run)} ({verdict.state}{why})"
+
+
+def painted_judgement(run: TestRun, verdict: Verdict | None) -> str:
+    text = judged_outcome(run, verdict)
+    return painted_outcome(run) if text == outcome(run) else paint(text, "yellow")

@@ -15,7 +15,8 @@ def _tests(session: BranchSession) -> str:
     reasons = f" ({'; '.join(verdict.reasons)})" if verdict.reasons else ""
     if session.on_tip:
         return f"Session {session.name}, which ended on exactly these files: {verdict.state}{reasons}"
-    return f"No verdict on these files: session {session.name} ended on others, as {verdict.state}"
+    elsewhere = f"session {session.name} ended on different ones, where its verdict was {verdict.state}"
+    return f"No verdict on these files: {elsewhere}"
 
 
 def _choice(choice: Choice) -> str:

@@ -6,7 +6,7 @@ import shlex
 from gitsnap.model.changes import FileChange
 from gitsnap.model.report import Iteration, Report, TestEvidence
 from gitsnap.model.verdict import DOUBTING_CODES, FAILED, LAST_RUN_FAILED, PASSED, STALE, Flag
-from gitsnap.render.outcome import outcome, painted_outcome
+from gitsnap.render.outcome import outcome, painted_judgement
 from gitsnap.render.text import clip, count, limited, paint, position, safe, size, some, table
 
 _MARKS = {
@@ -120,12 +120,11 @@ def _tests(report: Report, most: int) -> list[str]:
 
 
 def _iteration(row: Iteration) -> list[str]:
-    tests = painted_outcome(row.tests) if row.tests else "no tests"
-    if row.tests and row.tests.success and row.verdict.state != PASSED:
-        tests = paint(f"{outcome(row.tests)} ({row.verdict.state})", "yellow")
+    tests = painted_judgement(row.tests, row.verdict) if row.tests else "no tests"
     note = paint(f"<- {break_note(row)}", "red", "bold") if row.broke_tests else "still open" * row.open
     files, commits = count(row.file_count, "file"), count(row.commit_count, "commit")
-    return [clip(row.session, 30), row.ref, row.duration, files, commits, clip(row.label, 32), tests, note]
+    result = "  ".join(filter(None, (tests, note, paint("(undone)", "bold") * row.undone)))
+    return [clip(row.session, 30), row.ref, row.duration, files, commits, clip(row.label, 32), result]
 
 
 def _file_lines(files: list[FileChange]) -> list[str]:

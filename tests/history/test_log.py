@@ -157,3 +157,32 @@ def test_diff_names_the_protected_files_that_it_cannot_show(repo):
         done = repo.snap("diff", selector)
         assert done.out == "" and f".env changed in {selector}" in done.err
     assert repo.snap("diff", "@2").err == ""
+
+
+def test_an_iteration_is_the_same_in_show_log_and_the_report(repo, snaps):
+    loop = "git snap pre one; git mv a moved; git commit -qm 'Move it'; git snap post"
+    repo.snap("run", "-s", "night", "--", "sh", "-ec", loop)
+    night = snaps.session("night")
+    shown, (row,) = night.show("@1"), night.log()
+    assert (shown.kind, shown.id, shown.message, shown.paths) == (
+        "iteration",
+        row.id,
+        "Move it",
+        ("a", "moved"),
+    )
+    assert repo.snap("show", "night/@1").out.startswith("iteration one")
+    assert (night.show("one/post").id, night.report().iterations[0].file_count) == (
+        shown.after,
+        len(row.files),
+    )
+    snaps.apply(night.plan_undo("@1"))
+    for command in (["log"], ["report"], ["report", "--markdown"]):
+        assert "undone" in repo.snap(*command, "night").out
+
+
+def test_a_pass_that_clears_no_failure_says_which_stands(repo):
+    loop = "git snap pre one; git snap test -- false; git snap test -- true; git snap post"
+    repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
+    for command in ("log", "report"):
+        assert "passed (failed: `false` failed in @1" in repo.snap(command, "night").out
+    assert "The verdict here is failed: `false` failed in " in repo.snap("report", "night", "--html").out
