@@ -18,7 +18,7 @@ class TreeBuilder:
 
     def __init__(self, repo: Repo, objects: Objects) -> None:
         self._objects = objects
-        self._cache = Cache(repo.state(state_files.FILES_CACHE))
+        self._cache = Cache(repo.state(state_files.FILES_CACHE), in_place=True)
         old = self._cache.old
         self._stored = StoredObjects(repo.shared.objects, old)
         # gc may have taken a tree that nothing refers to, and a crash may have torn any object.

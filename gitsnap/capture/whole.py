@@ -212,7 +212,7 @@ def with_inner(
             digest_of(sorted((path, found.fingerprint) for path, found in inner.found.items())),
         )
         if lasting:  # until a record names it
-            Cache(repo.state(state_files.INNER_PENDING)).save({"roots": part.roots()})
+            Cache(repo.state(state_files.INNER_PENDING), in_place=True).save({"roots": part.roots()})
     warnings = (f"the inside of {path}/ is not recorded: {cause}" for path, cause in inner.failed.items())
     filtered = {
         f"{path}/{row.path}": row.oid for path, found in inner.found.items() for row in found.filtered

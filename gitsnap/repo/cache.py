@@ -9,6 +9,7 @@ from typing import Any
 import msgpack
 
 from gitsnap.repo.state import StateFile
+from gitsnap.system.writing import overwrite_file
 
 # Paths are kept as text, which names the same files only under the same encoding.
 _VERSION = f"gitsnap cache 2 {sys.getfilesystemencoding()}".encode()
@@ -19,8 +20,10 @@ def _checksum(payload: bytes) -> bytes:
 
 
 class Cache:
-    def __init__(self, state: StateFile) -> None:
-        self._state = state
+    """One whose readers hold its writer's lock can be written `in_place`: replacing takes a millisecond."""
+
+    def __init__(self, state: StateFile, *, in_place: bool = False) -> None:
+        self._state, self._in_place = state, in_place
         self.old: dict[str, Any] = {}
         with contextlib.suppress(OSError):
             stored = state.read()
@@ -36,5 +39,7 @@ class Cache:
         """
         if new != self.old:
             payload = msgpack.packb(new, default=plain, unicode_errors="surrogatepass")
+            content = _checksum(payload) + payload
             with contextlib.suppress(*(() if must else (OSError,))):
-                self._state.write(_checksum(payload) + payload)
+                if not (self._in_place and overwrite_file(self._state.path, content)):
+                    self._state.write(content)

@@ -50,3 +50,17 @@ def replace_file(path: str, content: bytes, draft_prefix: str, *, durable: bool)
         with contextlib.suppress(OSError):
             os.unlink(draft)
         raise
+
+
+def overwrite_file(path: str, content: bytes) -> bool:
+    """Write over a file that has no other name, and return whether there is one. A reader may see it torn."""
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return False
+    with open(descriptor, "wb") as file:
+        if os.fstat(descriptor).st_nlink != 1:
+            return False
+        file.write(content)
+        file.truncate()
+    return True

@@ -133,3 +133,11 @@ def test_a_blob_is_checked_against_its_hash(repo):
     repo.sh(f"cd .git/objects; cp -f {other[:2]}/{other[2:]} {one[:2]}/{one[2:]}")
     with repo.opened() as opened:
         refusal("damaged", opened.shared.objects.blob, one)
+
+
+@pytest.mark.parametrize("link", ["ln", "ln -s"])
+def test_a_cache_is_not_written_through_a_link(repo, session, link):
+    cache, other = repo.git_path("gitsnap/files.cache"), repo.path.parent / "elsewhere"
+    repo.sh(f"echo theirs > {other}; {link} -f {other} {cache}; echo 1 > b")
+    assert repo.git("show", f"{session.checkpoint().object}:b") == "1"
+    assert other.read_text() == "theirs\n"
