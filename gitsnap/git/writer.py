@@ -25,6 +25,7 @@ TEMPORARY_PREFIX = "tmp_obj_gitsnap_"
 _MOST_LOOSE = 200
 _MOST_HELD_BYTES = 16 << 20
 _FAST, _TIGHT = 1, 6
+_FITS_A_BLOCK = 4000  # deflating such a file would free no disk, and gc deflates it anew
 _FILES_FOR_A_LANE, _MOST_LANES = 12, 4
 _MOST_OPEN_IN_A_LANE = 16
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -48,7 +49,8 @@ class NewObject(NamedTuple):
     def deflated(self) -> bytes:
         # For a small object, setting up zlib's usual window takes far longer than the work.
         window = min(max(len(self.data).bit_length(), 9), zlib.MAX_WBITS)
-        deflater = zlib.compressobj(_FAST, wbits=window, memLevel=window - 7)
+        level = _FAST if len(self.data) > _FITS_A_BLOCK else 0
+        deflater = zlib.compressobj(level, wbits=window, memLevel=window - 7)
         return deflater.compress(self.header() + self.data) + deflater.flush()
 
 
