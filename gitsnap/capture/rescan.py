@@ -37,7 +37,9 @@ class _Rescan:
     def __init__(self, repo: Repo, last: FinishedScan) -> None:
         self._repo, self._last, objects = repo, last, repo.shared.objects
         links = objects.commit(last.status.head) if last.status.head else None
-        self._head = TreeView(objects, links.tree if links else objects.empty_tree)
+        tree = links.tree if links else objects.empty_tree
+        self._head: TreeView = objects.opened.get(tree) or TreeView(objects, tree)
+        objects.keep_open(tree, self._head)
         self._inner = inner_roots(repo.git)
         self._tracked = dict(last.status.tracked)
 

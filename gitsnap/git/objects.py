@@ -23,6 +23,8 @@ FILE, EXECUTABLE, SYMLINK, GITLINK, TREE = 0o100644, 0o100755, 0o120000, 0o16000
 # Fixed, so that recording needs no identity and shared objects name no person or host.
 IDENTITY = b"git-snap <git-snap@invalid>"
 
+_MOST_KEPT_OPEN = 16
+
 
 class Entry(NamedTuple):
     mode: int
@@ -62,7 +64,7 @@ class Objects:
         self.identity = IDENTITY
         self.empty_tree = NewObject(b"tree", b"").oid(self.format)
         self._trees: dict[str, bytes] = {self.empty_tree: b""}
-        self.opened: dict[str, Any] = {}  # what callers made of some trees, which is forgotten with those
+        self.opened: dict[str, Any] = {}  # what callers made of some objects; forgotten with the trees
         self._refs_packed = self._when_refs_were_packed()
 
     def _when_refs_were_packed(self) -> int:
@@ -78,7 +80,15 @@ class Objects:
     def forget_trees(self, beyond_bytes: int = 0) -> None:
         """Empty the cache of trees if it is that large, since it would grow with every request."""
         if sum(map(len, self._trees.values())) > beyond_bytes:
-            self._trees, self.opened = {self.empty_tree: b""}, {}
+            self._trees = {self.empty_tree: b""}
+            self.opened.clear()
+
+    def keep_open(self, key: str, made: object) -> None:
+        """Put something into `opened`, which drops what has been there longest."""
+        self.opened.pop(key, None)
+        self.opened[key] = made
+        if len(self.opened) > _MOST_KEPT_OPEN:
+            del self.opened[next(iter(self.opened))]
 
     def flush(self) -> None:
         self.writer.flush()

@@ -18,7 +18,6 @@ from gitsnap.store.records import Detail, Header, Stamp
 
 HEADER_NAME = "session.msgpack"
 _MARK_BYTES = 4
-_MOST_KEPT_OPEN = 16
 _TRAIL_MARKS = 64
 _RECORD_NAME = rb"\d{8}T\d{6}-[0-9a-f]{6}\.msgpack"
 
@@ -46,6 +45,12 @@ class StoredRecord:
         self.id = self.stamp.id
         self.kind = self.stamp.kind
         self._parts: dict[type, object] = {}
+
+    def on(self, shelf: Shelf) -> StoredRecord:
+        """Return the same record on a later shelf, with the parts that were read so far."""
+        twin = object.__new__(StoredRecord)
+        vars(twin).update(vars(self), shelf=shelf, fields=dict(self.fields))
+        return twin
 
     def part(self, schema: type[Part]) -> Part:
         if schema is not Detail:  # which is large, and can be stripped off
@@ -117,9 +122,7 @@ class Shelf:
                         raise
                 else:
                     shelves[key] = shelf
-                    if len(objects.opened) > _MOST_KEPT_OPEN:
-                        objects.opened.clear()
-                    objects.opened[name] = shelf
+                    objects.keep_open(name, shelf)
                     break
         return shelves
 
@@ -135,7 +138,13 @@ class Shelf:
         return f"{record_id}.msgpack".encode() in self.listing
 
     def get(self, record_id: str | None) -> StoredRecord | None:
-        return next(self.read([record_id])) if record_id and record_id in self else None
+        if not (record_id and record_id in self):
+            return None
+        key = f"{self.header.uid} {record_id} {self.listing[f'{record_id}.msgpack'.encode()][1].decode()}"
+        known = self.objects.opened.get(key)
+        record = known.on(self) if known else next(self.read([record_id]))
+        self.objects.keep_open(key, record.on(self))
+        return record
 
     def read(self, ids: Sequence[str] | None = None, *, packed: str = "") -> Iterator[StoredRecord]:
         """Yield records in no particular order, and one at a time, since snapshots' can be large.

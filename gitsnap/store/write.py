@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from gitsnap.git.objects import FILE, TREE, Listing, Objects
+from gitsnap.git.objects import FILE, TREE, CommitLinks, Listing, Objects
 from gitsnap.git.refs import Move
 from gitsnap.store.codec import encode
 from gitsnap.store.kinds import KINDS
 from gitsnap.store.names import new_id, now_ms, session_ref, short_id
 from gitsnap.store.notes import move_with_notes
 from gitsnap.store.records import Annex, Header, Stamp
-from gitsnap.store.session import StoredSession
+from gitsnap.store.session import StoredSession, newest_header
 from gitsnap.store.shelf import HEADER_NAME, Shelf, extended_trail
 
 # All that a write to the private store alone can change in the header.
@@ -58,7 +58,9 @@ class ShelfEdit:
 
     def commit(self, leaf: str, header: Header) -> str:
         tree = self.objects.add_tree(self.listing)
-        return self.objects.add_commit(tree, self.parents, f"git snap: {leaf}", header.updated // 1000)
+        commit = self.objects.add_commit(tree, self.parents, f"git snap: {leaf}", header.updated // 1000)
+        self.links = CommitLinks(commit, tree, tuple(self.parents))
+        return commit
 
 
 class Write:
@@ -138,6 +140,18 @@ class Write:
         for action in self.afterwards:
             action()
 
+    def written(self) -> StoredSession:
+        """Return the session as `finish` has left it, without reading its refs again."""
+        old = self.session
+        shelves = {False: dict(old.shelves), True: dict(old.private_shelves)}
+        for (private, leaf), edit in self._edits.items():
+            shelves[private][leaf] = shelf = Shelf(edit.objects, edit.links)
+            edit.objects.keep_open(session_ref(old.uid if private else old.name, leaf), shelf)
+        header = newest_header(shelves[False]) if shelves[False] else old.header
+        session = StoredSession(self.repo, old.name, header, shelves[False])
+        session.private_shelves = shelves[True]
+        return session
+
     def _moves(self, name: str, edits: dict[str, ShelfEdit]) -> list[Move]:
         return [
             Move(
@@ -185,4 +199,4 @@ def writing(session: StoredSession, *, private_first: bool = True, read_back: bo
         yield write
         write.finish(private_first=private_first)
         if read_back:
-            write.session = write.session.reloaded()
+            write.session = write.written()

@@ -12,8 +12,10 @@ from gitsnap.agents.adapters import ADAPTERS, INSTALLABLE
 from gitsnap.agents.hook import answer_with, unknown_event
 from gitsnap.agents.payload import Payload, read_fields
 from gitsnap.api.watching import ResidentSnapshots
+from gitsnap.cli.exit import exit_code_of
 from gitsnap.cli.main import run_cli
 from gitsnap.cli.opening import opened_as
+from gitsnap.cli.snapshot import take_checkpoint
 from gitsnap.cli.terminal import Relayed
 from gitsnap.errors import SnapError
 from gitsnap.recorder import events
@@ -98,5 +100,5 @@ def _command(resident: Resident, request: ClientRequest) -> Printed | None:
     )
     snaps = ResidentSnapshots(resident.scanner, os.path.realpath(request.folder), request.variables)
     with opened_as(snaps), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        code = run_cli(request.args)
+        code = exit_code_of(take_checkpoint) if request.args == ["checkpoint"] else run_cli(request.args)
     return Printed(out.getvalue(), err.getvalue(), code)
