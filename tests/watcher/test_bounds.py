@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import stat
+import sys
 
 import pytest
 
@@ -155,3 +156,25 @@ def test_another_user_cannot_connect(repo, session, monkeypatch):
         assert connect(str(folder)) is None  # nor does a client talk to another user's
         with pytest.raises(Refused, match="another user"):
             Connection(ours).read_request()
+
+
+AS_NOBODY = """
+import os, socket
+os.chdir(".git/gitsnap/watcher")
+os.setuid(65534)
+with socket.socket(socket.AF_UNIX) as link:
+    try:
+        link.connect("socket")
+        print(link.recv(1))
+    except PermissionError:
+        print("denied")
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_real_other_user_is_refused_even_if_the_permissions_let_them_in(repo, pid):
+    assert repo.run(sys.executable, "-c", AS_NOBODY).out == "denied\n"
+    repo.sh("cd .git/gitsnap/watcher; chmod 777 . socket")
+    assert repo.run(sys.executable, "-c", AS_NOBODY).out == "b''\n"
+    assert "refused another user" in repo.git_path("gitsnap/watcher/log").read_text()
+    assert is_served(repo, "checkpoint")
