@@ -11,7 +11,7 @@ from gitsnap.errors import SnapError
 from gitsnap.fsck.audit import Audit
 from gitsnap.fsck.conversations import check_conversations
 from gitsnap.fsck.files import aged_leftovers, check_leftovers, check_refs_and_objects, check_setup
-from gitsnap.fsck.inner import check_inner
+from gitsnap.fsck.inner import InnerLook
 from gitsnap.fsck.notes import check_notes
 from gitsnap.fsck.operations import check_operations
 from gitsnap.fsck.private import check_private
@@ -28,18 +28,21 @@ def fsck(repo: Repo, *, repair: bool) -> FsckResult:
     if not repo.shared.exists:
         return FsckResult(ok=True, sessions_checked=0, problems=())
     leftovers, inventories = aged_leftovers(repo), dict[Store, Inventory]()
+    sound, inner = set[object](), InnerLook()
     with contextlib.suppress(SnapError, OSError):
-        if (result := _check(Audit(repo, repair=False), leftovers, inventories)).ok:
+        if (result := _check(Audit(repo, sound, repair=False), leftovers, inventories, inner)).ok:
             return result
-    audit = Audit(repo, repair=repair)
+    audit = Audit(repo, sound, repair=repair)
     with contextlib.ExitStack() as locks:
         _keep_writers_out(audit, locks)
         for store in (repo.shared, repo.private, repo.inner):
             store.close(forget=True)
-        return _check(audit, leftovers, inventories)
+        return _check(audit, leftovers, inventories, inner)
 
 
-def _check(audit: Audit, leftovers: dict[str, float], inventories: dict[Store, Inventory]) -> FsckResult:
+def _check(
+    audit: Audit, leftovers: dict[str, float], inventories: dict[Store, Inventory], inner: InnerLook
+) -> FsckResult:
     """Run every check. `inventories` has those of an earlier look, and gets the new ones."""
 
     def inventory_of(store: Store) -> Inventory:
@@ -55,7 +58,7 @@ def _check(audit: Audit, leftovers: dict[str, float], inventories: dict[Store, I
         private = inventory_of(audit.repo.private)
         check_conversations(audit, sessions)
         check_private(audit, private, sessions)
-    check_inner(audit, sessions, has_annexes=has_private)
+    inner.check(audit, sessions, has_annexes=has_private)
     check_notes(audit, shared, sessions)
     check_operations(audit, sessions)
     problems = tuple(audit.problems)

@@ -33,8 +33,11 @@ Code = Literal[
 
 
 class Audit:
-    def __init__(self, repo: Repo, *, repair: bool) -> None:
+    """`sound` holds what this look or an earlier one found in order, under keys that change with it."""
+
+    def __init__(self, repo: Repo, sound: set[object], *, repair: bool) -> None:
         self.repo = repo
+        self.sound = sound
         self.repair = repair
         self.problems: list[Problem] = []
 

@@ -29,6 +29,8 @@ def check_conversations(audit: Audit, sessions: list[Survey]) -> None:
             goes = is_orphan and audit.report(
                 "orphaned-data", f"{uid} (conversations)", "its session is gone"
             )
+        elif (uid, commit) in audit.sound:
+            continue
         else:
             try:
                 _check_shelf(audit, uid, names[uid])
@@ -46,15 +48,15 @@ def _check_shelf(audit: Audit, uid: str, name: str) -> None:
     shelf = conversation_shelf(audit.repo, uid)
     if shelf is None:
         raise damaged("its commit is missing")
-    broken = [
-        kept.record.id
-        for kept in conversations_on(shelf)
-        if (fault := _fault(kept)) and audit.report("damaged-record", name, fault)
-    ]
+    faults = {kept.record.id: fault for kept in conversations_on(shelf) if (fault := _fault(kept))}
+    broken = [record_id for record_id, fault in faults.items() if audit.report("damaged-record", name, fault)]
     if broken:
         edit = ShelfEdit(shelf.objects, shelf)
         edit.drop(broken)
         commit_conversations(audit.repo, edit, shelf.header)
+    # A corrupt part is missed only once a repair has set it aside.
+    if not faults and all(problem.code != "corrupt-object" for problem in audit.problems):
+        audit.sound.add((uid, shelf.commit))
 
 
 def _fault(kept: KeptConversation) -> str:

@@ -79,12 +79,15 @@ class Reachability:
         self._objects = objects
         self._git = objects.git.with_config("core.commitGraph=false")  # it can vouch for a lost commit
         self._readable = dict.fromkeys(corrupt, False)
+        self._whole: set[str] = set()
         self._users = set(list_refs(objects.git, "refs/heads", "refs/remotes", "refs/tags").values())
 
     def trust(self, earlier: "Reachability", corrupt: Collection[str]) -> None:
         """Take over what an earlier check found sound, except the objects now known to be `corrupt`."""
         sound = {oid for oid, is_readable in earlier._readable.items() if is_readable}
         self._readable.update(dict.fromkeys(sound.difference(corrupt), True))
+        if sound.isdisjoint(corrupt):
+            self._whole |= earlier._whole
         if vars(earlier).get("users_history_is_whole"):
             self.users_history_is_whole = True
 
@@ -100,8 +103,12 @@ class Reachability:
         return self._readable[oid]
 
     def is_whole(self, *tips: str) -> bool:
-        result = self._git.attempt(*_WALK, feed=self._feed(tips))
-        return result.code == 0 and all(map(self.is_readable, (*tips, *result.out.decode().split())))
+        if not self._whole.issuperset(tips):
+            result = self._git.attempt(*_WALK, feed=self._feed(tips))
+            if result.code or not all(map(self.is_readable, (*tips, *result.out.decode().split()))):
+                return False
+            self._whole.update(tips)
+        return True
 
     @cached_property
     def users_history_is_whole(self) -> bool:

@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-import shutil
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from gitsnap.git.process import Git, lines_of, quoted
+from gitsnap.git.writer import TEMPORARY_PREFIX
 
 _PACK = ("pack-objects", "-q", "--non-empty", "--window=0", "--delta-base-offset")
 
@@ -58,30 +58,30 @@ class Packed(NamedTuple):
     packs: frozenset[str] = frozenset()
 
 
-def pack_reachable(git: Git, folder: str, roots: Collection[str], earlier: Packed | None = None) -> Packed:
-    """Pack what `roots` reach, and remove nothing. `earlier` is built on if all of it is there and needed."""
+def pack_reachable(
+    git: Git, folder: str, roots: Collection[str], earlier: Packed | None = None
+) -> Packed | None:
+    """Pack what `roots` reach beyond `earlier`. Return None if some of that is gone or no longer needed."""
     shared = {name for name in _packs(folder) if roots and os.stat(f"{folder}/pack/{name}.pack").st_nlink > 1}
     rows = {row.partition(b" ")[0]: row for row in _reachable(git, roots).split(b"\n") if row}
-    if not (
-        earlier
-        and earlier.oids <= rows.keys()
-        and all(os.path.exists(f"{folder}/pack/{n}.{end}") for n in earlier.packs for end in ("pack", "idx"))
-    ):
-        earlier = Packed()
+    earlier = earlier or Packed()
+    files = (f"{folder}/pack/{name}.{ending}" for name in earlier.packs for ending in ("pack", "idx"))
+    if not (earlier.oids <= rows.keys() and all(map(os.path.exists, files))):
+        return None
     spared = (f"--keep-pack={name}.pack" for name in shared)
     feed = b"".join(row + b"\n" for oid, row in rows.items() if oid not in earlier.oids)
     new = git.text(*_PACK, *spared, f"{folder}/pack/pack", feed=feed).split()
     return Packed(frozenset(rows), earlier.packs | shared | {f"pack-{name}" for name in new})
 
 
-def prune_objects(git: Git, folder: str, roots: Collection[str], earlier: Packed | None = None) -> None:
-    """Drop all that `roots` do not reach, but for packs that their repository still shares."""
-    kept = pack_reachable(git, folder, roots, earlier).packs
-    for name in sorted(os.listdir(f"{folder}/pack")):  # so an index goes before its pack
-        if name.partition(".")[0] not in kept:
-            os.unlink(f"{folder}/pack/{name}")
-    for name in os.listdir(folder):
-        if len(name) == 2:
-            shutil.rmtree(f"{folder}/{name}")
-        elif name.startswith("tmp_"):  # left by a crash
-            os.unlink(f"{folder}/{name}")
+def set_apart(folder: str, kept: Collection[str]) -> str:
+    """Move every object that is not in a `kept` pack to a new folder, and return that. Deleting is slower."""
+    packs = sorted(os.listdir(f"{folder}/pack"))  # so an index goes before its pack
+    names = [f"pack/{name}" for name in packs if name.partition(".")[0] not in kept]
+    names += [name for name in os.listdir(folder) if len(name) == 2 or name.startswith("tmp_")]
+    apart = f"{folder}/{TEMPORARY_PREFIX}{os.urandom(6).hex()}"
+    os.mkdir(apart)
+    for name in names:
+        with contextlib.suppress(FileNotFoundError):  # what an earlier pruning was still deleting
+            os.rename(f"{folder}/{name}", f"{apart}/{os.path.basename(name)}")
+    return apart

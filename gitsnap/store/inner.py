@@ -1,9 +1,9 @@
 """Pruning the store of inner repositories' content. It has no refs: the snapshots say what it must keep."""
 
-import contextlib
+import shutil
 
 from gitsnap.errors import SnapError
-from gitsnap.git.keeping import pack_reachable, prune_objects
+from gitsnap.git.keeping import pack_reachable, set_apart
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.cleanup import forget_inner_caches, state_folders
@@ -15,21 +15,34 @@ from gitsnap.store.records import Annex, SnapshotPart
 from gitsnap.store.shelf import Shelf
 from gitsnap.system.locks import Lock
 
+_ATTEMPTS = 10
+
 
 def prune_inner(repo: Repo) -> None:
     """Drop the inner content that no record needs. What stays is copied while others go on writing."""
     git, folder = repo.inner.git, f"{repo.inner.path}/objects"
-    with repo.lock:
-        roots = _recorded_roots(repo) | _pending_roots(repo)
-    earlier = None
-    with contextlib.suppress(SnapError, FileNotFoundError):  # another pruning came between
-        earlier = pack_reachable(git, folder, roots)
-    with repo.lock:
-        roots = _recorded_roots(repo)
-        with Lock(repo.state(state_files.INNER_LOCK).path):
-            roots |= _pending_roots(repo)
-            forget_inner_caches(repo)
-            prune_objects(git, folder, roots, earlier)
+    failure = SnapError("stale-plan", "records kept being dropped meanwhile", "the next pruning does it")
+    for _ in range(_ATTEMPTS):
+        with repo.lock:
+            roots = _recorded_roots(repo)  # pending ones come and go, and would spoil the copy
+        try:
+            earlier = pack_reachable(git, folder, roots)
+        except SnapError as error:  # damage, unless another pruning came between
+            failure = error
+            continue
+        except FileNotFoundError:
+            continue
+        with repo.lock:
+            roots = _recorded_roots(repo)
+            with Lock(repo.state(state_files.INNER_LOCK).path):
+                kept = pack_reachable(git, folder, roots | _pending_roots(repo), earlier)
+                if kept is None:
+                    continue
+                forget_inner_caches(repo)
+                dropped = set_apart(folder, kept.packs)
+        shutil.rmtree(dropped, ignore_errors=True)  # the next pruning may take it over
+        return
+    raise failure
 
 
 def _pending_roots(repo: Repo) -> set[str]:
