@@ -117,12 +117,15 @@ class Session:
         paths: Sequence[StrPath] = (),
     ) -> list[LogRow]:
         """List turns, iterations and labelled checkpoints, newest first. `search` is as in `git log -S`."""
-        from gitsnap.history.log import LogQuery, log_rows
-        from gitsnap.store.lookup import current_session
+        from gitsnap.history.log_search import LogQuery, log_search
 
         with self._work_tree.request(self._name) as (repo, caller):
             query = LogQuery(steps, patches, search, texts(paths), caller.folder)
-            return log_rows(current_session(repo, caller), query)
+            with log_search(repo, query) as begun:
+                from gitsnap.history.log import log_rows
+                from gitsnap.store.lookup import current_session
+
+                return log_rows(current_session(repo, caller), begun)
 
     def records(self, *, kind: str | None = None, path: StrPath | None = None) -> list[Record]:
         """List the records, newest first, or only the backups of `path`. An unknown session has none."""

@@ -4,11 +4,10 @@ import contextlib
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 from gitsnap.git.process import Git, failure, finish, lines_of, nul_split
-from gitsnap.git.trees import for_counting_lines
+from gitsnap.system.temporary import input_file
 
 Pair = tuple[str, str]
 # (pair, path, insertions, deletions)
@@ -21,21 +20,26 @@ _PAIRS_WORTH_A_PROCESS = 100
 _MOST_PROCESSES = 4
 
 
+def for_counting_lines(git: Git) -> Git:
+    """Return a git that counts lines in flat memory, by taking a huge file for binary."""
+    return git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
+
+
 @contextlib.contextmanager
 def counting_lines(
     git: Git, pairs: Iterable[Pair], filters: Sequence[str] = ()
 ) -> Iterator[Iterator[Counted]]:
     """Start git, and yield its counts for reading later. A pair with a missing tree is left out."""
     wanted = list(dict.fromkeys(f"{old} {new}" for old, new in pairs if old != new))
-    git = for_counting_lines(git).with_env(GIT_FLUSH="0")
-    share = max(_PAIRS_WORTH_A_PROCESS, len(wanted) // min(os.cpu_count() or 1, _MOST_PROCESSES) + 1)
+    shares = min(-(-len(wanted) // _PAIRS_WORTH_A_PROCESS), os.cpu_count() or 1, _MOST_PROCESSES)
     with contextlib.ExitStack() as stack:
         processes = []
-        for start in range(0, len(wanted), share):
-            with tempfile.TemporaryFile() as source:
-                source.write(lines_of(wanted[start : start + share]))
-                source.seek(0)
-                processes.append(stack.enter_context(git.start(*_COMMAND, *filters, stdin=source)))
+        for share in range(shares):
+            # Dealt in turn, since the newest objects are loose, and cost several times as much.
+            with input_file(lines_of(wanted[share::shares])) as source:
+                counter = for_counting_lines(git).with_env(GIT_FLUSH="0")
+                processes.append(stack.enter_context(counter.start(*_COMMAND, *filters, stdin=source)))
+            stack.callback(processes[-1].kill)  # its counts may never be asked for
         yield (counted for process in processes for counted in _counts(process))
 
 

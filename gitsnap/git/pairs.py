@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gitsnap.git.churn import Pair
+from gitsnap.git.churn import Pair, for_counting_lines
 from gitsnap.git.process import Git, lines_of
-from gitsnap.git.trees import for_counting_lines
 
 _COMMAND = ("diff-tree", "--stdin", "-r", "-p", "--no-ext-diff", "--no-textconv", "-M", "-l200")
 # No line of a patch looks like the pair that git echoes before it.

@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 
 from gitsnap.errors import SnapError
 from gitsnap.git.process import Git, Stream, lines_of
+from gitsnap.system.temporary import input_file
 
 # Requests go out in batches that fit any pipe, so neither side can block the other.
 _BATCH_BYTES = 4096
@@ -66,15 +67,14 @@ class Reader:
 
     def _read_ahead(self, names: Sequence[str], limit: int | None) -> Iterator[RawObject | None]:
         """Yield objects from a git of their own, which works on while the caller does. It may stop early."""
-        import tempfile  # loads shutil and random
-
-        with contextlib.suppress(EOFError, OSError), tempfile.TemporaryFile() as source:
-            source.write(lines_of(names))
-            source.seek(0)
-            with self._start("--buffer", stdin=source) as process:
-                assert process.stdout is not None
-                for _ in names:
-                    yield _receive(process.stdout, limit)
+        with (
+            contextlib.suppress(EOFError, OSError),
+            input_file(lines_of(names)) as source,
+            self._start("--buffer", stdin=source) as process,
+        ):
+            assert process.stdout is not None
+            for _ in names:
+                yield _receive(process.stdout, limit)
 
     def _start(self, *options: str, stdin: Stream = subprocess.PIPE) -> subprocess.Popen[bytes]:
         # Mapped pack windows count as resident memory, so keep them small.

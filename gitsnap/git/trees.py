@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from gitsnap.git.churn import for_counting_lines
 from gitsnap.git.objects import TREE, Entry, Listing, Objects
 from gitsnap.git.process import Git, nul_split
 
@@ -159,11 +160,6 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
         return []
     fields = nul_split(git.without_index().run(*_DIFF, "--raw", "--no-renames", old, new))
     return [parse_raw(meta, path) for meta, path in zip(fields[::2], fields[1::2], strict=True)]
-
-
-def for_counting_lines(git: Git) -> Git:
-    """Return a git that counts lines in flat memory, by taking a huge file for binary."""
-    return git.without_index().with_config("core.bigFileThreshold=16m", "core.packedGitLimit=32m")
 
 
 def file_stats(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileStat]:

@@ -1,6 +1,7 @@
 """The rows of the last `log`, which hold for as long as no record changes."""
 
 import hashlib
+from collections.abc import Container
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +11,6 @@ from gitsnap.model.log import FileChurn, LogRow
 from gitsnap.model.records import TestRun
 from gitsnap.model.testing import TestSummary
 from gitsnap.model.verdict import Flag, Verdict
-from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.store.catalog import session_refs
 from gitsnap.store.session import StoredSession
@@ -43,16 +43,21 @@ def _row(fields: dict[str, Any]) -> LogRow:
 class LogCache:
     """Make it before reading the records: a write in between then only leaves it stale."""
 
-    def __init__(self, session: StoredSession) -> None:
-        repo = session.repo
-        self._cache = Cache(repo.state(state_files.LOG_CACHE))
+    def __init__(self, session: StoredSession, cache: Cache) -> None:
+        repo, self._cache = session.repo, cache
         shelves = [shelf.commit for shelf in (*session.shelves.values(), *session.private_shelves.values())]
         basis = (_SHAPE, session.name, shelves, session_refs(repo.shared), repo.settings.fingerprint())
         self._key = hashlib.sha256(ascii(basis).encode()).hexdigest()
 
-    def rows(self) -> list[LogRow] | None:
-        old = self._cache.old
-        return list(map(_row, old["rows"])) if old.get("key") == self._key else None
+    def holds(self) -> bool:
+        return self._cache.old.get("key") == self._key
+
+    def pairs(self) -> list[Pair]:
+        return [row["trees"] for row in self._cache.old["rows"]]
+
+    def rows(self, pairs: Container[Pair]) -> list[LogRow]:
+        """Return the rows between these trees. Ask only if it `holds`."""
+        return [_row(row) for row in self._cache.old["rows"] if row["trees"] in pairs]
 
     def changes(self) -> dict[Pair, list[FileChurn]]:
         """Return the line counts between trees, which stay true when the rows do not."""

@@ -7,7 +7,8 @@ from gitsnap.compare.spans import Span
 from gitsnap.git.churn import changed_lines
 from gitsnap.git.pairs import pair_patches
 from gitsnap.git.trees import differences, patch_tree
-from gitsnap.history.log import LogQuery, log_rows
+from gitsnap.history.log import log_rows
+from gitsnap.history.log_search import LogQuery, log_search
 from gitsnap.model.base import moment
 from gitsnap.model.log import LogRow
 from gitsnap.model.review import Review, ReviewedBrief
@@ -54,7 +55,8 @@ def _without_own_pages(span: Span) -> Span:
 
 
 def _rows_within(span: Span) -> tuple[LogRow, ...]:
-    rows = reversed(log_rows(span.session, LogQuery(patches=True)))
+    with log_search(span.session.repo, LogQuery(patches=True)) as search:
+        rows = reversed(log_rows(span.session, search))
     start, end = moment(span.old.time), moment(span.new.time)
     return tuple(row for row in rows if span.whole or start <= row.timestamp <= end)
 

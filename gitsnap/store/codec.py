@@ -143,16 +143,33 @@ def _reader(annotation: Any) -> _Convert:
         read, check = _reader(get_args(annotation)[0]), _checked(tuple)
         return lambda values: values if values == () else tuple(map(read, check(values)))
     if issubclass(annotation, tuple):
-        readers, check = {n: _reader(kind) for n, kind in annotation.__annotations__.items()}, _checked(dict)
-        plain = {n: kind for n, kind in annotation.__annotations__.items() if kind in (str, int, bool)}
-        return lambda fields: annotation(
-            **{
-                n: v if type(v) is plain.get(n) else readers[n](v)
-                for n, v in check(fields).items()
-                if n in readers
-            }
-        )
+        return _record_reader(annotation)
     return _checked(annotation)
+
+
+def _record_reader(schema: Any) -> _Convert:
+    """Return the reader of a named tuple. A long log needs it often, so it makes few calls."""
+    check, defaults = _checked(dict), schema._field_defaults
+    plan = [
+        (name, bare if (bare := _optional(kind) or kind) in (str, int, bool) else None, _reader(kind))
+        for name, kind in schema.__annotations__.items()
+    ]
+
+    def read(fields: Any) -> Any:
+        if type(fields) is not dict:
+            check(fields)
+        values = []
+        for name, plain, convert in plan:
+            if name in fields:
+                value = fields[name]
+                values.append(value if type(value) is plain else convert(value))
+            elif name in defaults:
+                values.append(defaults[name])
+            else:
+                raise TypeError(f"it has no {name}")
+        return tuple.__new__(schema, values)
+
+    return read
 
 
 def storable_time(seconds: float) -> int:

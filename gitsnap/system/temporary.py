@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
+from typing import IO
 
 
 def contents_of(folder: str) -> tuple[list[str], list[str]]:
@@ -30,6 +32,24 @@ def temporary_folder() -> Iterator[str]:
             os.unlink(file)
         for inner in reversed(folders):
             os.rmdir(inner)
+
+
+@contextlib.contextmanager
+def input_file(content: bytes) -> Iterator[IO[bytes]]:
+    """Yield a nameless file with this content, for another process to read at its own pace."""
+    with _nameless_file() as file:
+        file.write(content)
+        file.seek(0)
+        yield file
+
+
+def _nameless_file() -> IO[bytes]:
+    if sys.platform == "linux":
+        with contextlib.suppress(AttributeError, OSError):  # an old C library, or a sandbox
+            return open(os.memfd_create("gitsnap"), "w+b")
+    import tempfile  # loads shutil and random
+
+    return tempfile.TemporaryFile()
 
 
 def write_below(folder: str, path: str, content: bytes) -> None:

@@ -186,3 +186,17 @@ def test_a_pass_that_clears_no_failure_says_which_stands(repo):
     for command in ("log", "report"):
         assert "passed (failed: `false` failed in @1" in repo.snap(command, "night").out
     assert "The verdict here is failed: `false` failed in " in repo.snap("report", "night", "--html").out
+
+
+def test_a_search_is_right_whatever_the_last_log_was_of(repo, snaps, day):
+    day.log()
+    repo.turn("S", "echo retry >>b", "since the last log")
+    assert refs(day.log(search="retry")) == refs(day.log(search="retry")) == ["@4", "@3", "@1"]
+    other = snaps.pre("T")
+    repo.turn("T", "echo retry >>d/c")
+    assert [row.files for row in other.log(search="retry")] == [("d/c",)]
+    agent = Agent(repo)
+    agent.prompt()
+    agent.write("draft", "retry\n")
+    for _ in range(2):
+        assert [row.files for row in agent.session.log(search="retry") if row.open] == [("draft",)]
