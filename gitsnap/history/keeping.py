@@ -29,6 +29,7 @@ from gitsnap.restore.restoration import first_and_count
 from gitsnap.restore.turns import settle_open_turn
 from gitsnap.restore.visits import pending_visit, require_no_visit
 from gitsnap.sessions.states import stored_state
+from gitsnap.share.secrets import scan
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import Selected, resolve
@@ -95,11 +96,19 @@ class _Keeper:
             if (source := self._copies.source_of(change))
         ]
         if changed := {change.path: change.new for change in committed}:
-            text = message or f"Change {first_and_count(sorted(changed))}"
+            text = message or self._label(chapter) or f"Change {first_and_count(sorted(changed))}"
             owner = chapter.selected.session
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
             self.commits.append(_Commit(shown, changed, note))
+
+    def _label(self, chapter: Chapter) -> str:
+        """Return the chapter's prompt or message, unless it holds a secret: no gate guards `git push`."""
+        if found := scan([chapter.label.encode(errors="replace")]):
+            self.warnings.append(
+                f"{chapter.ref} gets a plain message: its own looks secret ({found[0].rule})"
+            )
+        return "" if found else chapter.label
 
     def _omit_if_copied(self, change: Difference) -> bool:
         """Leave out a new file that is a copy of a private one, and return whether it was."""
@@ -199,7 +208,7 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
         for chapter in (chapter for chapter in chapters if not chapter.around):
             own = "\n\n".join(texts.get(commit.oid) or commit.subject for commit in chapter.commits)
-            keeper.add(chapter, own or chapter.label, reversals[chapter])
+            keeper.add(chapter, own, reversals[chapter])
         if session.header.post:
             keeper.catch_up(session.snapshot(session.header.post).part(SnapshotPart).tree)
         objects.flush()
@@ -207,7 +216,7 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         oids = {entry.oid for entry in entries if entry.mode != GITLINK}
         blobs = [objects.blob(oid) for oid in oids - shared.sizes(oids).keys()]
     if nested:
-        what = f"{first_and_count(nested)} changed files of a submodule or nested repository"
+        what = f"files of a submodule or nested repository changed in {first_and_count(nested)}"
         keeper.warnings.append(f"{what}; commit those there")
     if not keeper.commits:
         raise SnapError("nothing-to-keep", "no kept turn or iteration changed a file", "see: git snap log")

@@ -202,3 +202,9 @@ def test_a_branchs_report_has_no_flag_of_a_dropped_turn(repo, snaps):
     keep(repo, session, "@1", "@3")
     assert [flag.at for flag in session.report().flags] == ["@1", "@2", "@3"]
     assert [flag.at for flag in snaps.branch_report("main", "kept").sessions[0].flags] == ["@2"]
+
+
+def test_a_prompt_that_holds_a_secret_becomes_no_commit_message(repo, day):
+    repo.turn("S", "echo 1 >new", "log in with ghp_" + "q7Rk2LmZ9xTb4VnW8cYd3HsJ6fPa1GeU5oNi")
+    assert "github-token" in keep(repo, day).warnings[0]
+    assert repo.git("log", "-1", "--format=%B", "kept").strip() == "Change new"
