@@ -38,7 +38,7 @@ def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
         in_briefs = in_briefs or any(not one or session.get("briefs", one) for one in ids)
     allow = " ".join(f"--allow {finding.id}" for finding in found[:_MOST_SHOWN])
     steps.append(f"or, if it is no secret, push with: {allow} (a path works too, as does snap.allow)")
-    if not in_briefs:
+    if not in_briefs and CONVERSATIONS not in records:
         steps.append("or send no code, with: --briefs-only")
     return tuple(steps)
 

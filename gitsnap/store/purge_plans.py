@@ -1,5 +1,6 @@
 """Planning a purge of whole sessions or single records."""
 
+import shlex
 from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
@@ -11,6 +12,9 @@ from gitsnap.store.lookup import current_session, find_record, named_session, no
 from gitsnap.store.names import checked_name, now_ms
 from gitsnap.store.purge import purge_sessions
 from gitsnap.store.retention import drop_records, require_droppable
+from gitsnap.store.selectors import select
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
 
 
 def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | None) -> PurgePlan:
@@ -60,9 +64,20 @@ def _last_record(repo: Repo, name: str) -> int:
     return max(header.updated for header in headers)
 
 
+def _named_record(repo: Repo, caller: Caller, spec: str) -> tuple[StoredSession, StoredRecord]:
+    selected = select(repo, caller, spec)
+    if selected is None:
+        return find_record(repo, caller, spec)
+    if selected.turn is None or selected.step or selected.instant:
+        whole = selected.is_change and not selected.turn
+        hint = f"git snap purge {shlex.quote(selected.session.name)}" if whole else "name a turn, or an id"
+        raise SnapError("bad-usage", f"{spec} is not one record", hint)
+    return selected.session, selected.turn
+
+
 def plan_record_purge(repo: Repo, caller: Caller, specs: Sequence[str]) -> PurgePlan:
     session = current_session(repo, caller)
-    found = [find_record(repo, caller.naming(session.name), spec) for spec in specs]
+    found = [_named_record(repo, caller.naming(session.name), spec) for spec in specs]
     if any(owner.uid != session.uid for owner, _ in found):
         raise SnapError(
             "bad-usage", f"a record is not in session {session.name!r}", "purge one session's at a time"
