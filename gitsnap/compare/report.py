@@ -15,6 +15,7 @@ from gitsnap.model.report import HeadMove, Report
 from gitsnap.policy import is_safe_path
 from gitsnap.sessions.states import Baseline, SkippedPaths, inner_moves, untouched_skips, with_changed_skips
 from gitsnap.store.catalog import Catalog, last_moment, read_catalog
+from gitsnap.store.inner_work import InnerWork, sent_work
 from gitsnap.store.records import Digest, Findings, Skip
 from gitsnap.store.session import StoredSession
 from gitsnap.store.views import UNKNOWN, branch_text, commit_text, skipped_view
@@ -33,6 +34,12 @@ def _in_order(span: Span) -> tuple[Baseline, tuple[Skip, ...]]:
     """Return the earlier end of a span, and what the later one skipped."""
     earlier, later = sorted((span.old, span.new), key=lambda state: state.time)
     return earlier.baseline, later.detail.skipped
+
+
+def _sent_inner_work(span: Span) -> InnerWork:
+    """Return what `push --recurse-submodules` told of the inner repositories, if this is a whole session."""
+    came_with_it = span.whole and span.new.id and not span.new.inner
+    return sent_work(span.session.snapshot(span.new.id)) if came_with_it else InnerWork()
 
 
 def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange, ...]:
@@ -69,6 +76,14 @@ def file_changes(span: Span, *, with_patches: bool = False) -> tuple[FileChange,
                 diff=patch,
             )
         )
+    if inner := _sent_inner_work(span).changes:
+        changes += [
+            FileChange(
+                **change._replace(status=_STATUS.get(change.status, "modified"))._asdict(), old_path=None
+            )
+            for change in inner
+        ]
+        changes.sort(key=lambda change: change.path)
     return tuple(changes)
 
 
@@ -147,6 +162,10 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
     key_files = _digest_changes(old.detail.key_files, new.detail.key_files)
     skipped = {skip.path: skip for skip in (*old.detail.skipped, *new.detail.skipped)}
     skipped.update((path, Skip(path, "now ignored")) for path in hidden)
+    inner = _sent_inner_work(span)
+    told = {f"{path}/" for path in inner.told}
+    skipped = {path: skip for path, skip in skipped.items() if path not in told}
+    skipped.update((skip.path, skip) for skip in inner.skipped)
     warnings = (
         *old.detail.warnings,
         *new.detail.warnings,
@@ -177,7 +196,7 @@ def build_report(span: Span, *, with_patches: bool = False) -> Report:
         deletions=sum(file.deletions or 0 for file in files),
         key_files_changed=tuple(sorted(path for group in key_files for path in group)),
         skipped=tuple(skipped_view(skipped[path]) for path in sorted(skipped)),
-        skipped_changed=tuple(sorted(with_changed_skips(session, span.objects, *_in_order(span)))),
+        skipped_changed=tuple(sorted(with_changed_skips(session, span.objects, *_in_order(span)) - told)),
         aiwg_artifacts_created=created,
         aiwg_artifacts_updated=updated,
         aiwg_artifacts_deleted=deleted,

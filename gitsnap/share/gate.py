@@ -20,11 +20,11 @@ from gitsnap.policy import (
     is_sensitive_settings,
     path_matcher,
 )
-from gitsnap.share.inner import INNER, sent_work
 from gitsnap.share.passwords import credentials_in
 from gitsnap.share.published import Published
 from gitsnap.share.secrets import MAX_MATCHES, Match, scan
 from gitsnap.store.artifacts import ARTIFACTS
+from gitsnap.store.inner_work import INNER, sent_work
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import BackupPart, Detail, SnapshotPart
 from gitsnap.store.session import StoredSession

@@ -3,57 +3,19 @@
 It goes only into the copy that the push makes, beside the session's last snapshot.
 """
 
-from typing import NamedTuple
-
+from gitsnap.capture.uncovered import inner_paths
 from gitsnap.git.nesting import root_of
-from gitsnap.git.objects import EXECUTABLE, FILE, GITLINK, SYMLINK
-from gitsnap.git.reader import damaged
-from gitsnap.git.trees import TreeView, differences
-from gitsnap.sessions.states import SkippedPaths, stored_state
-from gitsnap.store.codec import Oid, Path, decode, encode, unpack
-from gitsnap.store.records import ExactFile, IndexEntry, Skip
+from gitsnap.git.objects import GITLINK
+from gitsnap.git.trees import TreeView, differences, file_stats
+from gitsnap.sessions.states import SkippedPaths, comparable, stored_state
+from gitsnap.store.codec import encode
+from gitsnap.store.inner_work import INNER, INNER_BLOBS, InnerBase, InnerChange, InnerWork, sent_work
+from gitsnap.store.records import IndexEntry, Skip
 from gitsnap.store.session import StoredSession
-from gitsnap.store.shelf import Shelf, StoredRecord
+from gitsnap.store.shelf import Shelf
 from gitsnap.store.write import ShelfEdit
 
-INNER, _INNER_BLOBS = "inner", "inner-blobs"
 _UNFILTERED = "its filter was not run"
-
-
-class InnerBase(NamedTuple):
-    """The commit that the work in the repository at `path` builds on."""
-
-    path: Path
-    head: Oid | None
-
-
-class InnerWork(NamedTuple):
-    """`<id>.inner`: how the inner work trees differ from their HEADs, with paths from the outer top."""
-
-    bases: tuple[InnerBase, ...] = ()
-    written: tuple[IndexEntry, ...] = ()
-    deleted: tuple[Path, ...] = ()
-    exact: tuple[ExactFile, ...] = ()
-    skipped: tuple[Skip, ...] = ()
-
-    def blobs(self) -> list[tuple[str, str]]:
-        """Return each path with the id of its content, in git's form and in its own."""
-        own = [(row.path, row.raw) for row in self.exact if row.raw]
-        return [*((entry.path, entry.oid) for entry in self.written), *own]
-
-
-def sent_work(record: StoredRecord) -> InnerWork:
-    """Return the inner work that came with a snapshot. It may name only content that came too."""
-    if not record.has(INNER):
-        return InnerWork()
-    work = decode(InnerWork, unpack(record.content(INNER)))
-    entry = record.shelf.listing.get(f"{record.id}.{_INNER_BLOBS}".encode())
-    listing = record.shelf.objects.listing(entry[1].decode()) if entry else {}
-    carried = {oid.decode() for _, oid in listing.values()}
-    are_files = all(file.mode in (FILE, EXECUTABLE, SYMLINK) for file in work.written)
-    if not are_files or not carried.issuperset(oid for _, oid in work.blobs()):
-        raise damaged(f"the inner work of snapshot {record.id} is not whole")
-    return work
 
 
 def inner_work(session: StoredSession) -> InnerWork:
@@ -87,15 +49,35 @@ def inner_work(session: StoredSession) -> InnerWork:
     )
 
 
+def _with_changes(session: StoredSession, work: InnerWork) -> InnerWork:
+    """Add what the session did to the files that are sent, for the reader's report."""
+    old, new = comparable(
+        *(stored_state(session, end) for end in (session.header.pre, session.header.snapshot))
+    )
+    if not new.inner:
+        return work
+    outermost = set(inner_paths(new.without_inner().detail.skipped))
+    sent, told = {*work.deleted, *(file.path for file in work.written)}, set(outermost)
+    changes = []
+    for stat in file_stats(session.repo.shared.objects.git, old.tree, new.tree):
+        sides = [InnerChange("D", stat.old_path), InnerChange("A", stat.path)] if stat.old_path else []
+        for change in sides or [InnerChange(stat.status, stat.path, stat.insertions, stat.deletions)]:
+            if change.path in sent:
+                changes.append(change)
+            else:
+                told.discard(root_of(change.path, outermost))
+    return work._replace(changes=tuple(changes), told=tuple(sorted(told)))
+
+
 def with_inner_work(edit: ShelfEdit, log: Shelf, session: StoredSession, *, wanted: bool) -> None:
     """Put the inner work in the copy of a log if it is `wanted`. What came with a fetch goes either way."""
-    endings = (f".{INNER}".encode(), f".{_INNER_BLOBS}".encode())
+    endings = (f".{INNER}".encode(), f".{INNER_BLOBS}".encode())
     edit.listing = {name: entry for name, entry in edit.listing.items() if not name.endswith(endings)}
     work = inner_work(session) if wanted else InnerWork()
     if work.bases and log.header.snapshot:
-        edit.put(f"{log.header.snapshot}.{INNER}", encode(work))
+        edit.put(f"{log.header.snapshot}.{INNER}", encode(_with_changes(session, work)))
         copies = [edit.objects.add_blob(edit.objects.blob(oid)) for _, oid in work.blobs()]
-        edit.keep_blobs(log.header.snapshot, copies, ending=_INNER_BLOBS)
+        edit.keep_blobs(log.header.snapshot, copies, ending=INNER_BLOBS)
 
 
 def inner_omissions(session: StoredSession, *, recursing: bool) -> list[str]:
@@ -105,6 +87,8 @@ def inner_omissions(session: StoredSession, *, recursing: bool) -> list[str]:
         return []
     first, last = (stored_state(session, end) for end in (log.header.pre, log.header.snapshot))
     heads = {inner.path: inner.head for inner in first.inner}
+    unknown = inner_paths(first.detail.skipped)  # the first release did not look inside
+    heads.update((inner.path, inner.head) for inner in last.inner if root_of(f"{inner.path}/.git", unknown))
     moved = [f"{inner.path}/" for inner in last.inner if inner.head not in (None, heads.get(inner.path))]
     told = [f"commits inside {', '.join(moved)} are not sent; push them from there"] if moved else []
     if recursing and (raw := [f"{inner.path}/" for inner in last.inner if inner.unfiltered]):

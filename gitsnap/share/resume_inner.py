@@ -11,7 +11,8 @@ from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.restore.contents import RestoreContext, require_safe
 from gitsnap.restore.restoration import Restoration
 from gitsnap.sessions.states import changed_folders, stored_state
-from gitsnap.share.inner import InnerBase, inner_work
+from gitsnap.share.inner import inner_work
+from gitsnap.store.inner_work import InnerBase
 from gitsnap.store.records import Detail, InnerRepository
 from gitsnap.store.session import StoredSession
 

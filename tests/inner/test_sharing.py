@@ -95,3 +95,25 @@ def test_an_edit_tools_backup_of_an_inner_file_stays_too(repo):
     agent.stop()
     repo.snap("push", "--yes")
     assert "only in" not in on_the_remote(repo)
+
+
+@pytest.mark.slow
+def test_the_report_of_a_fetched_session_names_the_inner_files_that_were_sent(repo, session, other):
+    repo.sh("echo x >nest/private-name; git -C nest add private-name; git -C nest commit -qm inside")
+    session.post()
+    repo.snap("push", "--recurse-submodules", "--yes")
+    other.snap("fetch")
+    report = other.snaps.session("S").report()
+    assert report.files == tuple(f for f in session.report().files if f.path != "nest/private-name")
+    assert "sub/new" in report.files_added and report.skipped_changed == ("nest/",)
+    assert "sub/new" in other.snap("report", "S", "--html").out
+    assert "private-name" not in on_the_remote(repo)
+
+
+@pytest.mark.slow
+def test_a_rewind_lists_a_changed_submodule_whose_files_the_snapshot_lacks(repo, session, other):
+    repo.snap("push", "--yes")
+    other.snap("fetch")
+    other.write("sub/a", "edited here\n")
+    plan = other.snaps.session("S").plan_rewind("pre", other_worktree=True)
+    assert "sub/" in [item.path for item in plan.not_covered]
