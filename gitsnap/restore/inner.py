@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from gitsnap.capture.changes import SUBMODULE
+from gitsnap.capture.uncovered import inner_paths
 from gitsnap.git.history import existing
 from gitsnap.git.nesting import by_repository, inner_git, is_without_git_folder
 from gitsnap.git.rules import filters_in_tree, link_above
@@ -33,7 +34,8 @@ def not_covered(restoration: Restoration) -> dict[str, str]:
     for root in (*before, *present):
         if found.get(f"{root}/") == SUBMODULE and _changes_inside(restoration, root):
             del found[f"{root}/"]  # only a gitlink in place of an empty folder
-    new = [inner for root, inner in present.items() if root not in before]
+    known = {*before, *inner_paths(then.detail.skipped)}
+    new = [inner for root, inner in present.items() if root not in known]
     for inner in new:
         if _changes_inside(restoration, inner.path):
             found[f"{inner.path}/.git"] = "a repository that was not there then; its git folder stays"

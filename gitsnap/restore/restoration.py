@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gitsnap.errors import SnapError
 from gitsnap.git.folders import GIT_FOLDER, GitFolders
 from gitsnap.git.index import INTENT_TO_ADD
+from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import FILE
 from gitsnap.git.rules import ancestors, conversions, merge_text
 from gitsnap.repo.caller import Caller
@@ -25,6 +26,7 @@ from gitsnap.system.temporary import contents_of
 CONFLICT = "conflicts with a later edit"
 _READ_ONLY = "its folder is read-only"
 _UNTRACKED = "untracked, and only tracked files are recorded here"
+_APPEARED = "a repository that has appeared since; it stays, with its files and its git folder"
 _WITHHELD = "skipped, so its index entry was not recorded"
 PathFilter = Callable[[str], bool]
 
@@ -157,6 +159,7 @@ class Restoration:
         A `named` file may be overwritten. One that an edit tool wrote was backed up, and may be deleted too.
         """
         context = self.context
+        appeared = {inner.path for inner in context.now.inner} - {inner.path for inner in then.inner}
         for path, file in list(files.items()):
             unseen_then = not then.sees_untracked(path) and not context.view_of(then.staged_tree).file(path)
             unseen_now = (
@@ -164,7 +167,8 @@ class Restoration:
             )
             at_risk = (unseen_then or unseen_now) if file is None else (unseen_now and path not in named)
             if at_risk and os.path.lexists(f"{context.repo.root}/{path}"):
-                self.not_covered[path] = _UNTRACKED
+                root = root_of(path, appeared)
+                self.not_covered[f"{root}/" if root else path] = _APPEARED if root else _UNTRACKED
                 del files[path]
 
     def converted(self) -> dict[str, set[str]]:

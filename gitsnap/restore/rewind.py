@@ -1,11 +1,13 @@
 """Planning a rewind: files as a snapshot, a backup or the start of an operation has them."""
 
+import contextlib
 import shlex
 import time
 from collections.abc import Sequence
 
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
+from gitsnap.capture.uncovered import inner_paths
 from gitsnap.errors import SnapError
 from gitsnap.git.rules import ignored
 from gitsnap.git.trees import differences
@@ -20,15 +22,23 @@ from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_fi
 from gitsnap.restore.restoration import PathFilter, Restoration, index_entries, path_filter
 from gitsnap.restore.steps import put_sides
 from gitsnap.sessions.opening import latest_or_new
-from gitsnap.sessions.states import SkippedPaths, State, differing_paths, stored_state, unrecorded_paths
+from gitsnap.sessions.states import (
+    SkippedPaths,
+    State,
+    differing_paths,
+    stored_state,
+    unrecorded_paths,
+    with_changed_skips,
+)
+from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.lookup import current_session, find_record, named_session
 from gitsnap.store.names import short_id
-from gitsnap.store.records import BackupPart, OperationPart
-from gitsnap.store.selectors import Selected, resolve, session_called
+from gitsnap.store.records import BackupPart, OperationPart, Side
+from gitsnap.store.selectors import Selected, numbered_turns, resolve, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import sides_after, step_log
-from gitsnap.system.reading import TOO_LARGE
+from gitsnap.system.reading import TOO_LARGE, NotReadable
 
 
 def prepare_rewind(
@@ -82,6 +92,8 @@ def prepare_rewind(
         known = _fill(restoration, session, records, typed, scope, index=index)
         if (records[0].kind == "turn" or step > 1) and session.here:
             known |= _to_step(restoration, session, records[0], step, typed, scope)
+        if records[0].kind in ("turn", *SNAPSHOT_KINDS) and session.here:
+            _list_private_changes(restoration, session, records[0], step, typed, scope)
         for path in typed:
             if path and not any(other == path or other.startswith(f"{path}/") for other in known):
                 raise _holds_nothing(context, path)
@@ -136,6 +148,36 @@ def _to_step(
         when = time.strftime("%Y-%m-%d %H:%M:%S %z", time.localtime(steps[step - 2].time // 1000))
         restoration.target = f"{session.name}/@{{{when}}}"
     return paths
+
+
+def _list_private_changes(
+    restoration: Restoration,
+    session: StoredSession,
+    start: StoredRecord,
+    first_step: int,
+    typed: list[str],
+    scope: PathFilter,
+) -> None:
+    """List the ignored or skipped files that turns have changed since, with the way to get each back."""
+    context = restoration.context
+    earliest: dict[str, tuple[str, Side | None]] = {}
+    for number, turn in numbered_turns(session).items():
+        steps = step_log(session, turn.id).steps if turn.stamp.seq >= start.stamp.seq else ()
+        skipped = first_step - 1 if turn.id == start.id else 0
+        for position, step in enumerate(steps[skipped:], skipped + 1):
+            for file in step.files:
+                spec = f"@{number}.{position}" if skipped else f"@{number}"
+                earliest.setdefault(file.path, (spec, file.before))
+    paths = {path for path in earliest.keys() - restoration.changes.keys() - {*typed} if scope(path)}
+    then = stored_state(session, start.snapshot_id())
+    for path in unrecorded_paths(context.objects, {p for p in paths if p[-1] != "/"}, then, context.now):
+        spec, side = earliest[path]
+        with contextlib.suppress(NotReadable):
+            present = context.read(path)
+            if side and side.oid and not (present and present[0].oid == side.oid):
+                command = shlex.join(["git", "snap", "rewind", f"{session.name}/{spec}", "--", path])
+                reason = restoration.not_covered.get(path, "ignored")
+                restoration.not_covered[path] = f"{reason}; it changed, and comes back with: {command}"
 
 
 def _fill(
@@ -216,6 +258,12 @@ def _to_snapshot(
     for skip in (*context.now.detail.skipped, *target.detail.skipped):
         if scope(skip.path) and skip.reason != SUBMODULE:
             restoration.not_covered[skip.path] = skip.reason
+    # The first release, and a push, leave out the files of submodules.
+    if lacking := {f"{path}/" for path in inner_paths(target.detail.skipped)}:
+        later_skips = context.now.without_inner().detail.skipped
+        changed = with_changed_skips(session, context.objects, target.baseline, later_skips)
+        for folder in filter(scope, lacking & changed):
+            restoration.not_covered.setdefault(folder, SUBMODULE)
 
     covered = []
     for path in filter(scope, paths):

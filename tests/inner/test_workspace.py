@@ -106,3 +106,17 @@ def test_tests_that_ran_in_a_repository_are_the_sessions_evidence(tmp_path):
     assert agent.session.report().test_evidence.current
     agent.write("api/a", "broken\n")
     assert agent.session.report().test_evidence.changed_since == ("api/a",)
+
+
+@pytest.mark.slow
+def test_undo_says_that_a_repository_which_appeared_stays(tmp_path):
+    above = with_projects(tmp_path / "projects")
+    agent = Agent(above)
+    agent.send("start")
+    agent.prompt()
+    agent.shell("git clone -q api fresh; echo new >fresh/new; echo edit >api/a")
+    agent.stop()
+    (item,) = agent.session.plan_undo().not_covered
+    assert item.path == "fresh/" and "has appeared since; it stays" in item.reason
+    above.snap("undo", "--yes")
+    assert (above.read("api/a"), above.read("fresh/new")) == ("a\n", "new\n")

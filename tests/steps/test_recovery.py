@@ -174,3 +174,29 @@ def test_work_that_a_forced_switch_overwrote_comes_back_as_the_notice_says(repo,
     selector = agent.stop().warning.partition("git snap rewind ")[2].split()[0]
     repo.snap("rewind", "--yes", selector, "--", "b")
     assert repo.read("b") == "mine"
+
+
+@pytest.mark.parametrize("target", ["pre", "@1", "@2", "@2.2"])
+def test_a_rewind_lists_the_protected_files_that_changed_since_with_the_way_back(repo, target):
+    repo.sh("echo '*.local' >.git/info/exclude; echo old >.env; echo old >x.local; echo old >same.local")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.stop()
+    agent.prompt()
+    agent.shell("echo 1 >new")
+    agent.shell("echo wrong >.env; rm x.local")
+    agent.stop()
+    listed = agent.session.plan_rewind(target).not_covered
+    assert [item.path for item in listed] == [".env", "x.local"]
+    for item in listed:
+        repo.sh(item.reason.partition("with: ")[2].replace(" -- ", " --yes -- "))
+        assert repo.read(item.path) == "old\n"
+    assert not any("changed" in item.reason for item in agent.session.plan_rewind(target).not_covered)
+
+
+def test_a_turn_is_purged_by_its_number(repo, agent):
+    agent.write("new", "1")
+    agent.stop()
+    turn = agent.session.show("@1").id
+    refusal("bad-usage", agent.session.plan_purge, records=["@1.1"])
+    assert repo.snaps.apply(agent.session.plan_purge(records=["@1"])).records[0].endswith(turn)
