@@ -75,6 +75,15 @@ class CommandSnapshots(Snapshots):
 
             return abandoned_visit(repo) is not None
 
+    def untold_watcher_stop(self) -> str:
+        """Return, once, why the watcher that the user left running is gone."""
+        with self._work_tree.request() as (repo, _):
+            if not repo.state(state_files.WATCHER_WANTED).exists():
+                return ""
+            from gitsnap.repo.watcher_process import untold_stop
+
+            return untold_stop(repo)
+
     def require_quiet_work_tree(self, session: str | None, selectors: Sequence[str]) -> None:
         """Raise now what would stop a visit to these past states, so that nobody is asked in vain."""
         from gitsnap.history.past_runs import require_quiet_work_tree
@@ -98,6 +107,16 @@ class CommandSnapshots(Snapshots):
         with self._work_tree.request() as (repo, _):
             found = [session for name in names if names[1:] and (session := session_called(repo, name))]
             return len({session.header.parent or session.uid for session in found}) == 2
+
+    def sessions_beside(self, name: str) -> list[str]:
+        """Return the sessions that are open in this work tree, but for this one and its iterations."""
+        from gitsnap.restore.choice import running_here
+        from gitsnap.store.catalog import read_catalog
+
+        with self._work_tree.request() as (repo, _):
+            catalog = read_catalog(repo.shared)
+            parents = {other: catalog.headers[other].parent for other in running_here(repo, catalog)}
+            return [other for other, uid in parents.items() if name not in (other, catalog.name_of(uid))]
 
     def prepare_to_watch(self) -> str:
         """End any watcher, and return the name of the open session, which may be new."""

@@ -14,10 +14,12 @@ from gitsnap.recorder.watcher_life import take_over
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.resident import ProgramsChanged as ProgramsChanged
+from gitsnap.repo.watcher_process import KILLED as KILLED
 from gitsnap.repo.watcher_process import LIMITED as LIMITED
 from gitsnap.repo.watcher_process import STARTED as STARTED
 from gitsnap.repo.watcher_process import STOPPED as STOPPED
 from gitsnap.repo.watcher_process import claim_watcher as claim_watcher
+from gitsnap.repo.watcher_process import note_for_the_user as note_for_the_user
 from gitsnap.repo.watcher_process import watcher_folder as watcher_folder
 from gitsnap.repo.watcher_process import write_log as write_log
 

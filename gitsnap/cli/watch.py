@@ -24,7 +24,7 @@ def watch(detach: bool, stop: bool, as_json: bool) -> None:
     It opens a session if none is open, and takes the place of a watcher that is running.
     """
     at_most_one(detach=detach, stop=stop)
-    snaps = open_snapshots()
+    snaps = open_snapshots(tell_unwatched=False)
     if detach or stop:
         state = snaps.stop_watching() if stop else snaps.watch()
         return say_json(state) if as_json else say(f"Watcher {watcher_text(state)}")

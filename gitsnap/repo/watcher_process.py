@@ -15,6 +15,7 @@ from gitsnap.system.sockets import connect, wake
 
 STARTED, STOPPED, LIMITED = "started", "stopped", "limited"
 LOG_NAME = "log"
+KILLED = "it was killed, or the machine went down"
 _MOST_LOG_BYTES = 16 << 10
 _MOST_LINE = 500
 _PATIENCE_SECONDS = 30
@@ -90,6 +91,24 @@ def stop_watcher(repo: Repo) -> None:
                 "cannot-watch", "the watcher has not stopped", "see its pid with: git snap status"
             )
         time.sleep(0.01)
+    repo.state(state_files.WATCHER_WANTED).remove()
+
+
+def untold_stop(repo: Repo) -> str:
+    """Return, once, why the watcher that the user left running is gone, if none has taken its place."""
+    wanted = repo.state(state_files.WATCHER_WANTED)
+    with contextlib.suppress(OSError):  # a reader who cannot note that it was told is not its owner
+        if (reason := wanted.text()) and _has_gone(repo):
+            wanted.remove()
+            return reason
+    return ""
+
+
+def note_for_the_user(reason: str | None) -> None:
+    """Keep, in the current folder, what to say once this watcher is gone; with None, nothing."""
+    with contextlib.suppress(OSError):
+        wanted = StateFile(os.curdir, os.path.basename(state_files.WATCHER_WANTED.pattern))
+        wanted.remove() if reason is None else wanted.write(reason)
 
 
 def write_log(kind: str, text: str) -> None:
@@ -126,4 +145,4 @@ def why_it_stopped(repo: Repo, *, running: bool) -> str | None:
         entries.pop()
     if not entries:
         return None
-    return entries[-1][1] if entries[-1][0] == STOPPED else "it was killed, or the machine went down"
+    return entries[-1][1] if entries[-1][0] == STOPPED else KILLED

@@ -33,6 +33,7 @@ _GATHER_SECONDS = 0.1
 _RETRY_SECONDS = 2.0  # after a step has failed; doubled each time
 _GONE = "its work tree was moved or deleted"
 ASKED = "it was asked to"
+UPGRADED = "gitsnap was upgraded or removed"
 _ENDING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -133,7 +134,7 @@ class Server:
         with contextlib.suppress(OSError):
             if protocol.version() == self._version:
                 return
-        raise _Stop("gitsnap was upgraded or removed")
+        raise _Stop(UPGRADED)
 
     def _accept(self) -> None:
         try:

@@ -7,9 +7,11 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+import gitsnap
 from tests.agents.players import PASSING, Claude
 from tests.support import Repo
 from tests.watcher.watching import end_watchers, is_alive, until, until_idle
@@ -290,3 +292,33 @@ def test_killed_or_stopped_at_any_point_each_record_is_made_once(repo, claude, t
         assert len(session.show("@1").steps) == made
     end_watchers(tmp_path)
     assert repo.run("git", "fsck", "--strict", "--no-dangling").code == 0
+
+
+@pytest.mark.parametrize("place", ["../installed", "installed"])
+@pytest.mark.slow
+def test_the_users_own_outlasts_an_upgrade_unless_its_code_is_in_the_work_tree(repo, session, place):
+    installed = (repo.path / place).resolve()
+    shutil.copytree(Path(gitsnap.__file__).parent, installed / "gitsnap")
+    repo.write(".git/info/exclude", "installed\n")
+    repo.snap("watch", "--detach", env={"PYTHONPATH": str(installed)})
+    pid, log = until_idle(repo), repo.git_path("gitsnap/watcher/log")
+    os.utime(installed / "gitsnap/watcher/protocol.py")
+    repo.write("a", "precious\n")
+    if place == "installed":
+        until(lambda: not is_alive(pid))
+        assert "your watcher has stopped: gitsnap was upgraded" in repo.snap("list").err
+    else:
+        until(lambda: log.read_text().count("started") == 2)
+        until_idle(repo)
+        assert repo.snap("show", "--at", "now", ":a").out == "precious\n"
+    assert repo.snap("list").err == ""
+
+
+@pytest.mark.parametrize(("number", "told"), [(signal.SIGKILL, True), (signal.SIGTERM, False)])
+@pytest.mark.slow
+def test_the_user_is_told_once_of_an_end_that_nobody_asked_for(repo, pid, number, told):
+    assert repo.snap("list").err == ""
+    os.kill(pid, number)
+    until(lambda: not is_alive(pid))
+    assert ("git snap watch --detach" in repo.snap("list").err) == told
+    assert repo.snap("list").err == ""
