@@ -78,6 +78,7 @@ class Adapter:
     json_extras: ClassVar[tuple[str, ...]] = ()
     context_bytes = 8000
     installable = True
+    borrows = ""  # the agent whose hooks it runs too
     after_installing_hooks = ""
     daemon_argument = ""
     without_daemon = ""

@@ -26,9 +26,10 @@ def with_installed_hooks(status: Status) -> Status:
             if place.part == "hooks" and (state := _state(adapter, place))
         ]
         agents += [replace(hooks, hint=_hint(adapter, hooks)) for hooks in installed]
-        if known.last_fired_at and not installed:  # it runs another agent's hooks, or they were removed
+        if known.last_fired_at and not installed:
             agents.append(known)
-    return replace(status, agents=tuple(agents))
+    hooked = {hooks.agent for hooks in agents if hooks.state}
+    return replace(status, agents=tuple(h for h in agents if h.state or ADAPTERS[h.agent].borrows in hooked))
 
 
 def _state(adapter: Adapter, place: Placement) -> str | None:

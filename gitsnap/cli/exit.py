@@ -21,6 +21,17 @@ def _fail(message: str, hint: str | None, code: int) -> int:
     return code
 
 
+def _hint(error: SnapError) -> str | None:
+    """Return an error's next step. Only here is it known whether hooks would open a missing session."""
+    if error.code == "no-session" and error.hint:
+        from gitsnap.api.snapshots import Snapshots  # loads the API
+        from gitsnap.render.status import first_step  # loads the result classes
+
+        with contextlib.suppress(SnapError, OSError):
+            return error.hint.replace(first_step(()), first_step(Snapshots(os.curdir).status().agents))
+    return error.hint
+
+
 def exit_code_of(command: Callable[[], int | None]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -28,7 +39,7 @@ def exit_code_of(command: Callable[[], int | None]) -> int:
     try:
         return command() or 0
     except SnapError as error:
-        return _fail(error.message, error.hint, _EXIT_CODES.get(error.code, 1))
+        return _fail(error.message, _hint(error), _EXIT_CODES.get(error.code, 1))
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

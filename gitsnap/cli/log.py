@@ -7,6 +7,7 @@ from gitsnap.cli.dates import date_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import page, say, say_json
 from gitsnap.render.log import log_text
+from gitsnap.render.status import session_heading
 
 
 @command("git snap log", "git snap log night --steps", "git snap log -p -S retry -- src/", takes_paths=True)
@@ -30,9 +31,14 @@ def log(
 
     Each row starts with its selector, such as @3, which diff, show, undo, rewind, test --at and keep take.
     """
-    chosen = open_snapshots().session(one_session(name, session))
+    snaps = open_snapshots()
+    chosen = snaps.session(snaps.session(one_session(name, session)).name)
     rows = chosen.log(steps=steps, patches=patch, search=search, paths=paths)
-    say_json(rows) if as_json else page(log_text(rows))
-    if not rows and not as_json:
+    if as_json:
+        say_json(rows)
+        return
+    heading = session_heading(chosen.name, snaps.sessions_beside(chosen.name))
+    page(f"{heading}\n{log_text(rows)}" if rows else heading)
+    if not rows:
         empty = "No turn, iteration or labelled checkpoint yet. Label one with: git snap checkpoint -m TEXT"
         say("No row matches." if search or paths else empty, err=True)

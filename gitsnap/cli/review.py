@@ -181,10 +181,11 @@ def list_command(
     snaps, name = open_snapshots(), one_session(name, session)
     if name is None and kind is None and path is None:
         from gitsnap.render.overview import sessions_text
+        from gitsnap.render.status import first_step
 
         infos = snaps.overview(full=full)
         say_json(infos) if as_json else page(sessions_text(infos, full=full))
-        empty = None if infos else "No sessions yet. Open one with: git snap pre"
+        empty = None if infos else f"No sessions yet; {first_step(snaps.status().agents)}"
     else:
         from gitsnap.render.records import timeline_text
 

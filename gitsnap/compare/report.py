@@ -13,6 +13,7 @@ from gitsnap.model.base import duration_text, moment
 from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
 from gitsnap.policy import is_safe_path
+from gitsnap.sessions.crashes import died_before
 from gitsnap.sessions.states import Baseline, SkippedPaths, inner_moves, untouched_skips, with_changed_skips
 from gitsnap.store.catalog import Catalog, last_moment, read_catalog
 from gitsnap.store.inner_work import InnerWork, sent_work
@@ -145,6 +146,7 @@ def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
         and last_moment(other) > span.old.time
         and other.uid not in lineage(own.uid)
         and own.uid not in lineage(other.uid)
+        and not died_before(span.session.repo, name, other, span.old.time)
     )
 
 

@@ -13,6 +13,7 @@ from gitsnap.model.status import SessionInfo
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.work_trees import work_trees
 from gitsnap.sessions.activity import Activity
+from gitsnap.sessions.crashes import is_surely_dead
 from gitsnap.store.catalog import Catalog, is_running, read_catalog
 from gitsnap.store.lookup import named_session
 from gitsnap.store.names import now_ms
@@ -20,7 +21,7 @@ from gitsnap.store.records import Header
 from gitsnap.store.session import StoredSession
 
 _MEASURED = 10
-# An agent that was killed leaves its turn open. After this long without a sign of life, it is idle.
+# An agent that was interrupted leaves its turn open. After this long without a sign of life, it is idle.
 _QUIET_MS = 30 * 60_000
 
 
@@ -56,7 +57,7 @@ def overview(repo: Repo, *, full: bool) -> list[SessionInfo]:
                 author=header.author or None,
                 work_tree=home.root if home else None,
                 work_tree_gone=is_own and header.worktree not in places,
-                working=bool(home and _is_working(family, activities[header.worktree])),
+                working=bool(home and _is_working(home, family, activities[header.worktree])),
                 iteration_count=len(family) - 1,
             )
             return _measure(home or repo, catalog, info) if info.name in measured else info
@@ -64,11 +65,12 @@ def overview(repo: Repo, *, full: bool) -> list[SessionInfo]:
         return [described(info) if info.name in headers else info for info in infos]
 
 
-def _is_working(family: list[Header], activity: Activity) -> bool:
+def _is_working(repo: Repo, family: list[Header], activity: Activity) -> bool:
     """Return whether a session or one of its iterations is in a turn, or its `run` goes on."""
     if not is_running(family[0]):
         return False
-    turns = [activity.turns[header.uid] for header in family if header.uid in activity.turns]
+    uids = [header.uid for header in family if header.uid in activity.turns]
+    turns = [activity.turns[uid] for uid in uids if not is_surely_dead(repo, uid)]
     signs = [header.updated for header in family] + [turn.started for turn in turns]
     signs += [
         call.started

@@ -13,7 +13,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.watcher_process import LIMITED, last_entry, running_pid, why_it_stopped
-from gitsnap.store.lookup import current_session
+from gitsnap.sessions.nesting import session_to_report
 from gitsnap.store.names import REF_PREFIX
 from gitsnap.store.unfinished import unfinished_operation
 
@@ -53,7 +53,7 @@ def status(repo: Repo, caller: Caller) -> Status:
     infos = session_infos(repo)
     current = None
     with contextlib.suppress(SnapError):  # none, or one that is listed as unreadable
-        current = current_session(repo, caller).name
+        current = session_to_report(repo, caller).name
     unfinished = unfinished_operation(repo)
     return Status(
         work_tree=repo.root,

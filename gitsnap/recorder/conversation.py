@@ -38,6 +38,7 @@ class Conversation:
         self.compacted = repo.state(state_files.CONVERSATION_COMPACTED, self._key)
         self.started = repo.state(state_files.CONVERSATION_STARTED, self._key)
         self._request = repo.state(state_files.CONVERSATION_REQUEST, self._key)
+        self.aside = repo.state(state_files.CONVERSATION_ASIDE, self._key)
         self.unbriefed = repo.state(state_files.CONVERSATION_UNBRIEFED, self._key)
 
     def _follow(self, pointer: StateFile) -> StoredSession | None:

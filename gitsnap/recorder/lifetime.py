@@ -6,9 +6,13 @@ from gitsnap.conversations.keeping import keep_unkept_turn
 from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import ODD_EVENT, Event, Reply
 from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
 from gitsnap.repo.state_files import HOOK_ERROR, UNKEPT_TURN
+from gitsnap.sessions.activity import Activity
 from gitsnap.sessions.closing import post, take_post, tidy_up
-from gitsnap.sessions.crashes import forget_agent_process, has_crashed, note_agent_process
+from gitsnap.sessions.crashes import forget_agent_process, has_crashed, is_surely_dead, note_agent_process
+from gitsnap.sessions.nesting import hand_back
+from gitsnap.sessions.steps import watching
 from gitsnap.sessions.turns import Stop, end_turn
 from gitsnap.store.conversations import sessions_with_unkept_turns
 from gitsnap.store.lookup import pointer_to
@@ -22,6 +26,7 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         keep_unkept_turn(other)
         if has_crashed(other):  # nothing more will come
             scanner.repo.state(UNKEPT_TURN, other.uid).remove()
+    _end_calls_of_the_dead(scanner.repo)
     conversation = Conversation(scanner, caller, event.conversation)
     session, left = conversation.start(event.cause)
     if session is None:
@@ -40,6 +45,14 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     reply = briefing(scanner, session, event.cause)
     note_agent_process(session)
     return reply
+
+
+def _end_calls_of_the_dead(repo: Repo) -> None:
+    """Stop suspecting a killed agent's last command of what the next agent changes."""
+    if dead := [turn for uid, turn in Activity(repo).turns.items() if is_surely_dead(repo, uid)]:
+        with watching(repo) as activity:
+            for turn in dead:
+                activity.lapse_calls(turn.conversation)
 
 
 def briefing(scanner: Scanner, session: StoredSession, cause: str) -> Reply:
@@ -65,6 +78,7 @@ def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         with scanner.repo.tree_lock:  # the event may come twice
             if session := conversation.session_to_post():
                 session = take_post(session, scanner)
+                hand_back(session)
         if session:
             tidy_up(session)
     return Reply()

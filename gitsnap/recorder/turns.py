@@ -6,6 +6,7 @@ from gitsnap.recorder.events import FAILURE, Event, PutBack, Reply
 from gitsnap.repo.caller import Caller
 from gitsnap.sessions.claims import note_claim
 from gitsnap.sessions.losses import losses_of
+from gitsnap.sessions.nesting import follow_prompt
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.turns import Stop, begin_turn, continue_turn, end_turn
 from gitsnap.store.lookup import conversation_key, pointer_to
@@ -15,6 +16,9 @@ from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.turns import open_turn
 from gitsnap.store.views import operation_view, record_view
 
+# Some agents pass these on as prompts, above all without a terminal.
+_COMPACTING = ("/compact", "/compress")
+
 
 def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     """Begin a turn, and tell the model what was put back since the last one."""
@@ -23,12 +27,17 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if session is None:
         return Reply()
     conversation.mark_active()
+    if event.prompt.strip().partition(" ")[0] in _COMPACTING:
+        conversation.aside.write(pointer_to(session))
+        return Reply()
+    conversation.aside.remove()
     reply = _owed(scanner, conversation, session, event)  # before this turn becomes the last one here
     key, restores = conversation_key(event.conversation), []
     if conversation.repeats_request(event.request, is_guess=event.request_is_guess) or event.continues:
         continue_turn(session, scanner, key, begin=True)
     else:
         restores = begin_turn(session, scanner, event.prompt, key)
+        follow_prompt(session)
     latest = session.reloaded() if restores else session
     return reply._replace(put_back=tuple(_put_back(latest, restore) for restore in restores))
 
@@ -61,7 +70,8 @@ def on_turn_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         session = end_turn(session, scanner, stop)
         for loss in losses_of(session, turn) if turn else ():
             scanner.repo.warn(loss.message)
-        _check_claim(session, event.message)
+        if turn or not conversation.aside.read():
+            _check_claim(session, event.message)
     # The turn began in its own session, and the agent opened another on the way.
     if own and (session is None or own.uid != session.uid) and open_turn(own):
         end_turn(own, scanner, stop)

@@ -1,5 +1,7 @@
 """The list of sessions, the status and the findings of fsck as text."""
 
+from collections.abc import Sequence
+
 from gitsnap.model.status import AgentHooks, FsckResult, SessionInfo, Status, Watcher
 from gitsnap.render.text import clip, count, paint, safe, short_id, size, some, table
 from gitsnap.render.times import when
@@ -29,9 +31,22 @@ def watcher_text(watcher: Watcher) -> str:
     return running + (f"; {paint(safe(watcher.warning), 'red')}" if watcher.warning else "")
 
 
+def session_heading(name: str, also_open: Sequence[str]) -> str:
+    return f"Session {paint(safe(name), 'bold')}" + (f"; also open: {some(also_open)}" if also_open else "")
+
+
+def first_step(agents: Sequence[AgentHooks]) -> str:
+    """Say how a first session comes about."""
+    if names := list(
+        dict.fromkeys(hooks.agent for hooks in agents if hooks.state in ("current", "outdated"))
+    ):
+        return f"start {' or '.join(names)} here, and its hooks record one"
+    return "open one with: git snap pre"
+
+
 def status_text(status: Status) -> str:
     info = status.session
-    rows = [("Session", "none yet; open one with: git snap pre")]
+    rows = [("Session", f"none yet; {first_step(status.agents)}")]
     if info and info.started_at and info.updated_at:
         times = f"began {when(info.started_at)}, last record {when(info.updated_at)}"
         rows = [("Session", f"{paint(safe(info.name), 'bold')} ({_state(info)}), {times}")]

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from gitsnap.errors import SnapError
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.crashes import is_abandoned
 from gitsnap.store.catalog import Catalog, is_running, load_readable, read_catalog
 from gitsnap.store.kinds import OPERATION_KINDS
-from gitsnap.store.lookup import agent_session, named_session
+from gitsnap.store.lookup import agent_session, default_session, named_session
 from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.shelf import StoredRecord
@@ -17,6 +18,7 @@ from gitsnap.store.turns import operation_order
 def running_here(repo: Repo, catalog: Catalog) -> list[str]:
     """Return the sessions that are open in this work tree, but no `run` beside its own iteration."""
     running = {name: h for name, h in catalog.headers.items() if is_running(h) and is_here(repo, h)}
+    running = {name: h for name, h in running.items() if not is_abandoned(repo, h)}
     parents = {header.parent for header in running.values()}
     return [name for name, header in running.items() if header.uid not in parents]
 
@@ -55,6 +57,24 @@ def undoable(repo: Repo, caller: Caller) -> Iterator[tuple[StoredSession, Stored
     if only is not None:
         yield from ((only, record) for record in _standing(only))
         return
+    current = default_session(repo, caller)
+    if current is None or not current.header.agent or current.header.ended is not None:
+        yield from _newest_first(repo)
+        return
+    # `log` shows the open conversation, so its turns come before those of one that ran beside it.
+    beside: list[tuple[StoredSession, StoredRecord]] = []
+    for session, record in _newest_first(repo):
+        if record.stamp.time < current.header.created:
+            yield from beside
+            beside = []
+        elif record.kind == "turn" and session.uid != current.uid:
+            beside.append((session, record))
+            continue
+        yield session, record
+    yield from beside
+
+
+def _newest_first(repo: Repo) -> Iterator[tuple[StoredSession, StoredRecord]]:
     headers = [item for item in read_catalog(repo.shared).headers.items() if item[1].operation]
     order = operation_order(repo)
 

@@ -10,6 +10,7 @@ from gitsnap.repo.caller import PARENT_VARIABLE, SESSION_VARIABLE, Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.runner.leftovers import post_open_iterations
 from gitsnap.sessions.closing import post
+from gitsnap.sessions.nesting import hand_back
 from gitsnap.sessions.opening import make_latest, open_session
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.store.lookup import named_session, pointer_to
@@ -92,4 +93,5 @@ class Loop:
     def _close(self, repo: Repo) -> None:
         session = post(named_session(repo, self._name or ""), self._scanner)
         make_latest(session, self._caller)
+        hand_back(session)
         self._report = session_report(session)

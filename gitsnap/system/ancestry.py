@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _MOST_GENERATIONS = 4  # an agent, its shell, and perhaps a wrapper or two
+_HOST_NAMESPACE = "pid:[4026531836]"  # a constant of Linux
 _GO_BETWEENS = ("sh", "bash", "dash", "zsh", "fish", "ksh", "env", "git", "timeout", "uv", "uvx")
 
 
@@ -61,3 +62,23 @@ def calling_program() -> str:
 def is_running(identity: str) -> bool:
     pid = identity.partition(" ")[0]
     return pid.isdecimal() and (process := _process(int(pid))) is not None and process.identity == identity
+
+
+def process_namespace() -> str:
+    """Return what two processes share if an id means the same process to both."""
+    try:
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return ""
+
+
+def is_alive(identity: str, namespace: str) -> bool | None:
+    """Return whether a process of that namespace still runs, or None if that cannot be seen from here."""
+    own = process_namespace()
+    if namespace in (own, ""):
+        return is_running(identity)
+    if own != _HOST_NAMESPACE:
+        return None
+    # The host sees a container's process under another id, but with the same start.
+    began = identity.partition(" ")[2]
+    return any(is_running(f"{pid} {began}") for pid in os.listdir("/proc"))

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from gitsnap.agents.adapters import INSTALLABLE
-from tests.agents.players import Codex
+from tests.agents.players import Claude, Codex
 from tests.support import Repo
 
 
@@ -59,3 +59,22 @@ def test_hooks_that_need_attention(repo, tmp_path):
     assert "git snap install claude --hooks" in repo.snap("status").out
     repo.snap("install", "claude", "copilot", "kilo", "pi", "--hooks")
     assert [name for name, state in states(repo) if state != "current"] == ["qwen"]
+
+
+def test_with_hooks_the_first_step_is_to_start_the_agent(repo):
+    def hints():
+        results = (repo.snap(command, code=None) for command in ("status", "list", "report", "log"))
+        return [result.out + result.err for result in results]
+
+    assert all("git snap pre" in hint for hint in hints())
+    repo.snap("install", "codex", "--hooks")
+    assert all("start codex here" in hint and "git snap pre" not in hint for hint in hints())
+
+
+def test_hooks_that_were_removed_are_not_listed(repo):
+    Codex(repo).start()
+    start = Claude(repo).payload("sessionStart", cursor_version="1")
+    repo.snap("hook", "claude", stdin=start)
+    assert states(repo) == [("claude", "current"), ("codex", "current"), ("cursor", None)]
+    repo.snap("uninstall", "codex", "claude")
+    assert states(repo) == []

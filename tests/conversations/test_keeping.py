@@ -171,3 +171,12 @@ def test_fsck_finds_a_lost_part_and_the_next_turn_brings_it_back(repo, snaps):
     assert snaps.fsck(repair=True).ok and snaps.fsck().ok
     talker.turns("two")
     assert said(snaps.session(), "@1") == ["ask one", "answer one"]
+
+
+def test_what_claude_code_notes_of_a_compaction_is_not_the_users_word(repo, snaps):
+    talker = Talker(repo).turns("one")
+    talker.note("user", "<command-name>/compact</command-name>")
+    talker.note("user", "<local-command-stdout>Compacted</local-command-stdout>")
+    talker.turns("two")
+    words = [word for turn in ("@1", "@2") for word in said(snaps.session(), turn)]
+    assert words == ["ask one", "answer one", "ask two", "answer two"]

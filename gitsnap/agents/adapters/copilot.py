@@ -35,6 +35,7 @@ def _as_shell_call(payload: Payload, command: str, result: str) -> Payload:
 
 class Copilot(Adapter):
     name = "copilot"
+    borrows = "claude"
     edit_tools = removing_tools = ("Edit", "Write")
     shell_tools = ("Bash",)
     reading_tools = (

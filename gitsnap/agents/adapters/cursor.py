@@ -14,6 +14,7 @@ from gitsnap.recorder.events import ToolCall
 
 class Cursor(Adapter):
     name = "cursor"
+    borrows = "claude"
     edit_tools = ("Write", "Delete")
     shell_tools = ("Shell",)
     removing_tools = ("Delete",)

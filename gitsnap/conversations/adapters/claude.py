@@ -19,6 +19,7 @@ from gitsnap.conversations.transcript import (
 from gitsnap.system.environment import Environment
 
 _LONGEST_SLUG = 200  # it shortens a longer one with a hash of its own
+_OWN_COMMANDS = ("<command-name>/compact<", "<local-command-stdout>")  # stored as if the user had said them
 
 
 class ClaudeTranscript(TranscriptAdapter):
@@ -29,6 +30,8 @@ class ClaudeTranscript(TranscriptAdapter):
         if is_aside or entry.get("type") not in ("user", "assistant"):
             return
         content = field(entry, "message", "content")
+        if entry["type"] == "user" and text_of(content).startswith(_OWN_COMMANDS):
+            return
         yield Said(USER if entry["type"] == "user" else AGENT, text_of(content))
         for block in items(content):
             if block.get("type") == "tool_use":
