@@ -237,7 +237,8 @@ def _folded(path: str) -> str:
 
 def is_safe_path(path: str) -> bool:
     """Return whether it stays inside the work tree and out of `.git`, on any file system."""
-    if "\0" in path or any(part in ("", ".", "..") for part in path.split("/")):
+    enclosed = f"/{path}/"
+    if "\0" in path or "//" in enclosed or "/./" in enclosed or "/../" in enclosed:
         return False
     folded = _folded(path)
     return "git" not in folded or not re.search(r"(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])", folded)

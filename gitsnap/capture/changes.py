@@ -10,6 +10,7 @@ from gitsnap.git.folders import is_linked_work_tree
 from gitsnap.git.objects import FILE, GITLINK, SYMLINK, Entry, Objects, git_mode
 from gitsnap.git.rules import END_OF_LINE, conversions, convert_to_git, fsck_accepts
 from gitsnap.git.status import nested_head
+from gitsnap.git.writer import NewObject
 from gitsnap.policy import Settings, fsck_inspects, is_safe_path
 from gitsnap.store.records import ExactFile
 from gitsnap.system.reading import (
@@ -117,9 +118,7 @@ class ChangedFiles:
         has_crlf = b"\r\n" in data
         if git_mode(mode) != SYMLINK and (converts_all or (has_crlf and converts_crlf)):
             return self._convert_later(path, content, staged, filtered="filter" in attributes)
-        oid = self._objects.blob_id(data) if staged else ""
-        if not staged or staged.oid != oid or self._objects.writer.is_damaged(oid):
-            oid = self._objects.add_blob(data)
+        oid = self._objects.writer.add(NewObject(b"blob", data), unless=staged.oid if staged else None)
         if is_settled(content.info, self._started_ns):
             self.learned[path] = (signature(content.info), oid, has_crlf)
         return self._record(path, mode, oid, staged)

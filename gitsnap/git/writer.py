@@ -95,8 +95,11 @@ class Writer:
             return False
         return True
 
-    def add(self, item: NewObject) -> str:
+    def add(self, item: NewObject, *, unless: str | None = None) -> str:
+        """Queue an object, and return its id. `unless` is an id that git is known to have."""
         oid = item.oid(self._format)
+        if oid == unless and not self.is_damaged(oid):
+            return oid
         queued = oid in self._held or oid in self._packed
         if queued or (self.freshen(oid) and not self.remove_if_damaged(oid)):
             return oid

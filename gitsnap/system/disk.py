@@ -64,10 +64,12 @@ def folders_of(paths: Iterable[str]) -> set[str]:
 def private_folders(root: str, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
     """Yield those of the paths' folders that other users cannot list, with their permissions."""
     for folder in sorted(folders_of(paths)):
-        with contextlib.suppress(OSError):
-            mode = os.lstat(os.path.join(root, folder)).st_mode
-            if stat.S_ISDIR(mode) and not mode & stat.S_IROTH:
-                yield folder, mode & 0o777
+        try:
+            mode = os.lstat(folder if folder[0] == "/" else f"{root}/{folder}").st_mode
+        except OSError:
+            continue
+        if stat.S_ISDIR(mode) and not mode & stat.S_IROTH:
+            yield folder, mode & 0o777
 
 
 def first_non_folder(root: str, path: str) -> str | None:
