@@ -76,7 +76,7 @@ def filters_of(git: Git, paths: Iterable[str]) -> dict[str, str]:
 def filters_in_tree(git: Git, objects: Objects, tree: TreeView, paths: Collection[str]) -> dict[str, str]:
     """Return the filter that `tree`'s `.gitattributes` files give each path. Paths must be safe."""
     with temporary_folder() as folder:
-        for path, entry in _rule_files(tree, paths, ".gitattributes").items():
+        for path, entry in rule_files(tree, paths, ".gitattributes").items():
             write_below(folder, path, objects.blob(entry.oid))
         return filters_of(_in_work_tree(git.without_index(), folder), paths)
 
@@ -122,7 +122,7 @@ def convert_to_git(git: Git, staged: Mapping[str, Entry | None]) -> dict[str, st
         return {path: meta.split(" ")[1] for meta, _, path in rows if path in accepted}
 
 
-def _rule_files(view: TreeView, paths: Iterable[str], name: str) -> dict[str, Entry]:
+def rule_files(view: TreeView, paths: Iterable[str], name: str) -> dict[str, Entry]:
     folders: set[str] = set()
     for path in paths:
         folders.update(takewhile(lambda folder: folder not in folders, ancestors(path)))
@@ -139,7 +139,7 @@ def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str,
     """Yield a temporary folder with `files` as a checkout of `tree` would write them."""
     with temporary_folder() as top:
         for own, prefix, inside in by_repository(git, files):
-            attributes = _rule_files(tree.below(prefix), inside, ".gitattributes")
+            attributes = rule_files(tree.below(prefix), inside, ".gitattributes")
             entries = {path: files[prefix + path] for path in inside}
             target = f"{top}/{prefix}"
             os.makedirs(target, exist_ok=True)
@@ -151,7 +151,7 @@ def checked_out(git: Git, tree: TreeView, present: TreeView, files: Mapping[str,
                     small = small.with_config(
                         *(f"filter.{name}.required=false" for name in names if "=" not in name)
                     )
-                if attributes == _rule_files(present.below(prefix), inside, ".gitattributes"):
+                if attributes == rule_files(present.below(prefix), inside, ".gitattributes"):
                     # From the real work tree, where filters with relative commands work.
                     small.run("checkout-index", "--all", f"--prefix={target}")
                 else:
@@ -176,7 +176,7 @@ def ignored_in_tree(
             found.update(prefix + path for path in inside)
             continue
         with temporary_folder() as folder:
-            for path, entry in _rule_files(tree.below(prefix), inside, ".gitignore").items():
+            for path, entry in rule_files(tree.below(prefix), inside, ".gitignore").items():
                 write_below(folder, path, objects.blob(entry.oid))
             git = own.with_config(f"core.excludesFile={outer_rules}") if outer_rules and not prefix else own
             matched = _ignored(_in_work_tree(git, folder), inside, even_if_tracked=True)

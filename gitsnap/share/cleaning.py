@@ -138,6 +138,9 @@ class _Cleaner:
         for leaf, edit in offered.items():
             for record in self._unsent(leaf):
                 following.setdefault(max(0, bisect(order, record.stamp.seq) - 1), []).append((edit, record))
+        waiting = (record for records in following.values() for _, record in records)
+        # So that git is asked about them all at once.
+        self._rules.filters.due([r.part(BackupPart).path for r in waiting if r.kind == "backup"])
         needed = {
             n: r for n, r in enumerate(snapshots) if r.id in new or n in following or n - 1 in following
         }
@@ -263,6 +266,8 @@ class _Cleaner:
 
     def _is_private(self, path: str, around: list[CleanSnapshot]) -> bool:
         if not is_safe_path(path) or self._rules.is_secret(path) or self._rules.is_excluded(path):
+            return True
+        if any(snapshot.has_filter(path) for snapshot in around):
             return True
         # A file that was captured and then grew too large, say, may leave as it was.
         return any(snapshot.reason_to_withhold(path) for snapshot in around) and not around[0].held_blob(path)

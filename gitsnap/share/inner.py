@@ -8,14 +8,13 @@ from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.trees import TreeView, differences, file_stats
 from gitsnap.sessions.states import SkippedPaths, comparable, stored_state
+from gitsnap.share.filters import UNFILTERED, Filters
 from gitsnap.store.codec import encode
 from gitsnap.store.inner_work import INNER, INNER_BLOBS, InnerBase, InnerChange, InnerWork, sent_work
 from gitsnap.store.records import IndexEntry, Skip
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import Shelf
 from gitsnap.store.write import ShelfEdit
-
-_UNFILTERED = "its filter was not run"
 
 
 def inner_work(session: StoredSession) -> InnerWork:
@@ -27,14 +26,17 @@ def inner_work(session: StoredSession) -> InnerWork:
     if not state.inner:
         return sent_work(session.snapshot(state.id))
     roots, view = {inner.path for inner in state.inner}, TreeView(objects, state.tree)
-    # A filter may encrypt, so what has not been through it stays here.
-    unfiltered = (f"{inner.path}/{path}" for inner in state.inner for path in inner.unfiltered)
-    skipped = (*state.detail.skipped, *(Skip(path, _UNFILTERED) for path in unfiltered))
+    skipped, differing = [*state.detail.skipped], {}
+    for inner in state.inner:
+        head, files = TreeView(objects, inner.head_tree), view.below(inner.path)
+        differing[inner.path] = found = differences(objects.git, head.tree, files.tree)
+        missed = Filters(objects).missed([change.path for change in found], head, files)
+        skipped += [Skip(f"{inner.path}/{path}", UNFILTERED) for path in sorted({*inner.unfiltered, *missed})]
     skips, excluded = SkippedPaths(skipped), session.repo.settings.excluded
     changes = {
         path: change.new
         for inner in state.inner
-        for change in differences(objects.git, inner.head_tree, view.below(inner.path).tree)
+        for change in differing[inner.path]
         if root_of(path := f"{inner.path}/{change.path}", roots) == inner.path
         and not any(entry and entry.mode == GITLINK for entry in (change.old, change.new))
         and not (skips.covering(path) or excluded(path))
@@ -91,9 +93,11 @@ def inner_omissions(session: StoredSession, *, recursing: bool) -> list[str]:
     heads.update((inner.path, inner.head) for inner in last.inner if root_of(f"{inner.path}/.git", unknown))
     moved = [f"{inner.path}/" for inner in last.inner if inner.head not in (None, heads.get(inner.path))]
     told = [f"commits inside {', '.join(moved)} are not sent; push them from there"] if moved else []
-    if recursing and (raw := [f"{inner.path}/" for inner in last.inner if inner.unfiltered]):
+    work, roots = inner_work(session), {inner.path for inner in last.inner}
+    unfiltered = {root_of(skip.path, roots) for skip in work.skipped if skip.reason == UNFILTERED}
+    if recursing and (raw := [f"{inner.path}/" for inner in last.inner if inner.path in unfiltered]):
         told.append(f"without the files inside {', '.join(raw)} whose filter was not run")
-    if not recursing and (bases := inner_work(session).bases):
-        folders = ", ".join(f"{base.path}/" for base in bases)
+    if not recursing and work.bases:
+        folders = ", ".join(f"{base.path}/" for base in work.bases)
         told.append(f"without the work inside {folders}; to send it, add --recurse-submodules")
     return told

@@ -20,6 +20,7 @@ from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.policy import is_secret_name, path_matcher
 from gitsnap.sessions.states import SkippedPaths
+from gitsnap.share.filters import UNFILTERED, Filters
 from gitsnap.store.records import Detail, Digest, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
@@ -45,6 +46,7 @@ class Rules:
         self.is_secret = cache(is_secret_name)
         self.is_excluded = cache(repo.settings.excluded if session.own else path_matcher(()))
         self.git_folders = [git_folders(repo)] if session.own else []
+        self.filters = Filters(repo.shared.objects, repo.git if session.own else None)
 
     def is_in_home(self, record: StoredRecord, detail: Detail, files: TreeView) -> bool:
         """Return whether the snapshot was taken in a home folder, or above one."""
@@ -94,6 +96,7 @@ class CleanSnapshot:
             *(entry.path for entry in detail.exact),
             *(stage.path for stage in detail.conflicts),
         }
+        self._unfiltered = rules.filters.missed(paths, self._head, self._files, self._staged)
         self.withheld = {path: skip for path in sorted(paths) if (skip := self.reason_to_withhold(path))}
         self.detail = self._clean_detail(detail)
         is_clean = self.detail == detail and not self.withheld and not any(e.filtered for e in detail.exact)
@@ -108,7 +111,10 @@ class CleanSnapshot:
         # One that the user committed is for the gate to ask about.
         if self._rules.is_secret(path) and (path in self._hidden_edits or not self._head.file(path)):
             return Skip(path, SECRET)
-        return None
+        return Skip(path, UNFILTERED) if path in self._unfiltered else None
+
+    def has_filter(self, path: str) -> bool:
+        return bool(self._rules.filters.due([path], [self._head, self._files]))
 
     def _private_folder(self, path: str) -> Skip | None:
         """Return the entry for a place in which even the names of files are private."""

@@ -1,0 +1,61 @@
+"""A filter may encrypt, so no push sends what it has not seen."""
+
+import pytest
+
+from tests.share.sharing import everything_in, push
+
+pytestmark = pytest.mark.slow
+
+CRYPT = "git config filter.crypt.clean 'tr A-Z N-ZA-M'; git config filter.crypt.smudge 'tr A-Z N-ZA-M'"
+RULE = "echo 'vault filter=crypt' > .gitattributes"
+COMMITTED = f"{CRYPT}; {RULE}; echo PLAIN > vault; git add .; git commit -qm vault"
+
+
+@pytest.mark.parametrize(
+    ("before", "during", "after"),
+    [
+        (COMMITTED, "rm .gitattributes", "true"),
+        (COMMITTED, "echo '* text=auto' > .gitattributes", RULE),
+        (COMMITTED, ": > .gitattributes; echo PLAIN 2 > vault; git add -u", RULE),
+        (CRYPT, "true", RULE),
+    ],
+    ids=["deleted", "overwritten", "staged", "too late"],
+)
+def test_what_was_recorded_without_its_rule_stays(repo, origin, before, during, after):
+    repo.sh(before)
+    session = repo.snaps.pre("S")
+    repo.sh(f"{during}; echo PLAIN 3 > vault; echo sent > b")
+    session.backup("vault")
+    session.checkpoint()
+    repo.sh(after)
+    assert "vault" in repo.snap("push", "--yes").out
+    sent = everything_in(origin)
+    assert "sent\n" in sent and "PLAIN" not in sent
+
+
+def test_what_went_through_its_filter_is_sent(repo, origin):
+    repo.sh(COMMITTED)
+    repo.snaps.pre("S")
+    repo.write("vault", "PLAIN 2\n")
+    push(repo)
+    assert "CYNVA 2" in everything_in(origin)
+
+
+def test_a_backup_stays_though_the_filter_was_given_up_since(repo, origin):
+    repo.sh(COMMITTED)
+    session = repo.snaps.pre("S")
+    repo.write(".gitattributes", "")
+    session.backup("vault")
+    repo.write("vault", "public\n")
+    repo.commit("no secret any more")
+    push(repo)
+    assert "PLAIN" not in everything_in(origin)
+
+
+def test_so_it_is_in_a_nested_repository(repo, origin):
+    repo.sh(f"git init -q nest; cd nest; {COMMITTED}; git -C .. config snap.trust $PWD")
+    repo.snaps.pre("S")
+    repo.sh("cd nest; rm .gitattributes; echo PLAIN 2 > vault; echo sent > b")
+    assert "filter was not run" in repo.snap("push", "--recurse-submodules", "--yes").out
+    sent = everything_in(origin)
+    assert "sent\n" in sent and "PLAIN" not in sent
