@@ -61,9 +61,10 @@ def _look_around(session: StoredSession, scanner: Scanner, activity: Activity, o
     if all(call.paths for call in own) and os.path.exists(repo.state(state_files.LAST_LOOK).path):
         bounds = Bounds(git_folders(repo))
         named = {path for call in own for path in call.paths if is_safe_path(path)}
-        look(session, activity, tuple(path for path in sorted(named) if not bounds.folder_around(path)))
+        paths = tuple(path for path in sorted(named) if not bounds.folder_around(path))
+        look(session, activity, paths, at_work=True)
     else:
-        look(session, activity, scanner.sight())
+        look(session, activity, scanner.sight(), at_work=True)
 
 
 def before_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
@@ -85,6 +86,8 @@ def before_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
                 _look_around(session, scanner, activity, [call, *activity.own_running(call.conversation)])
                 activity.lapse_calls(call.conversation)
                 activity.calls[key] = call
+                if event.call.command:  # the first release's hooks told only of its end
+                    activity.note_paired(call.conversation)
     finally:
         _back_up(session, _written_paths(event.call))
     return Reply()
@@ -115,9 +118,9 @@ def finish_call(scanner: Scanner, caller: Caller, event: Event) -> OpenCall | No
         if not (started or event.call.tool):  # only an id, of a call that is already over
             return None
         call = started or unseen
-        if started and call.conversation not in activity.paired:
-            activity.paired.append(call.conversation)
-        if call.state == LAPSED:  # it was running all along
+        if started:
+            activity.note_paired(call.conversation)
+        if call.state == LAPSED or call.changed:  # it was running all along
             append_steps(scanner.repo, session.uid, turn.id, StepLog(ended_late=(key,)))
         activity.calls[key] = call if call.state in BEHIND else call._replace(state=RUNNING)
         _look_around(session, scanner, activity, [call])
@@ -133,10 +136,3 @@ def as_started(call: ToolCall, started: OpenCall) -> ToolCall:
     if call.command or started.state != BACKGROUND or len(started.label) == _MOST_LABEL:
         return call
     return call._replace(command=started.label)
-
-
-def forget_calls(repo: Repo, event: Event) -> None:
-    """Stop reckoning with the calls of a conversation that has ended."""
-    if repo.state(state_files.ACTIVITY).read():
-        with watching(repo) as activity:
-            activity.drop_calls(conversation_key(event.conversation), even_background=True)

@@ -34,10 +34,7 @@ class Recorder:
             elif event.kind == kinds.START:
                 from gitsnap.recorder.lifetime import on_start as handler
             else:
-                from gitsnap.recorder.calls import forget_calls
                 from gitsnap.recorder.lifetime import on_end as handler
-
-                forget_calls(self._repo, event)
             reply = handler(scanner, caller, event)
             if event.transcript and event.kind in (kinds.TURN_END, kinds.END):
                 from gitsnap.recorder.transcripts import keep_transcript

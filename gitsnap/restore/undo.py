@@ -36,7 +36,7 @@ from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import Selected, numbered_iterations, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
-from gitsnap.store.steps import AGENT, step_log
+from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
 from gitsnap.store.turns import is_open_turn
 from gitsnap.store.unfinished import unfinished_operation
 
@@ -62,7 +62,7 @@ def plan_undo(
     if unfinished := unfinished_operation(repo):
         return _plan(scanner, caller, Selected(*unfinished), request)
     require_one_session(repo, caller)
-    passed: list[str] = []
+    passed: dict[str, bool] = {}  # whether its changes may be the agent's after all
     for session, record in undoable(repo, caller):
         is_open = record.kind == "turn" and record.part(OperationPart).after is None
         if is_open or _changed_something(session, record, all_owners=all_owners):
@@ -73,7 +73,8 @@ def plan_undo(
                 notes = [*_passed_over(passed), *(earlier if current and current.uid != session.uid else ())]
                 return replace(plan, warnings=(*notes, *plan.warnings))
         if record.kind == "turn":
-            passed.append(_turn_name(session, record))
+            steps = step_log(session, record.id).steps
+            passed[_turn_name(session, record)] = any(step.owner == UNCERTAIN for step in steps)
     hints = [*_passed_over(passed), "see what is recorded with: git snap list"]
     raise SnapError("nothing-to-undo", "there is no turn or rewind to undo", "\n".join(hints))
 
@@ -102,8 +103,14 @@ def _turn_name(session: StoredSession, turn: StoredRecord) -> str:
     return f"{session.name}/{f'@{number}' if number else turn.id}"
 
 
-def _passed_over(turns: list[str]) -> list[str]:
-    return [f"passing over {first_and_count(turns)}, in which the agent changed no file"] if turns else []
+def _passed_over(turns: dict[str, bool]) -> list[str]:
+    notes = []
+    if idle := [turn for turn, is_unsure in turns.items() if not is_unsure]:
+        notes.append(f"passing over {first_and_count(idle)}, in which the agent changed no file")
+    if unsure := [turn for turn, is_unsure in turns.items() if is_unsure]:
+        way = f"reverse them with: git snap undo --all {shlex.quote(unsure[0])}"
+        notes.append(f"passing over {first_and_count(unsure)}, whose changes may not be the agent's; {way}")
+    return notes
 
 
 def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoRequest) -> RestorePlan:

@@ -45,7 +45,7 @@ class OpenTurn(NamedTuple):
 class Activity:
     """The work tree's `calls` by id, and `turns` by session uid. Use it under the work tree's lock.
 
-    `paired` are the conversations in which a call was seen both to start and to end.
+    `paired` are the conversations whose hooks tell of a command's start, or of both ends of a call.
     """
 
     def __init__(self, repo: Repo) -> None:
@@ -68,6 +68,10 @@ class Activity:
         known = self.turns.get(session_uid)
         if known is None or (known.record_id, known.conversation) != (record_id, conversation):
             self.turns[session_uid] = OpenTurn(record_id, conversation, now_ms())
+
+    def note_paired(self, conversation: str) -> None:
+        if conversation not in self.paired:
+            self.paired.append(conversation)
 
     def own_running(self, conversation: str) -> list[OpenCall]:
         return [c for c in self.calls.values() if c.conversation == conversation and c.state == RUNNING]
@@ -105,11 +109,11 @@ class Activity:
             or now - call.started < _BELIEVED_MS[call.state]
         ]
 
-    def lapsed(self, conversation: str, path: str) -> tuple[str, ...]:
-        """Return the ids of its lapsed calls that could have written the path, if they still run."""
+    def could_write(self, conversation: str, path: str, state: str) -> tuple[str, ...]:
+        """Return the ids of its calls in that state that could have written the path, if they still run."""
         own = ((key, call) for key, call in self.calls.items() if call.conversation == conversation)
         return tuple(
-            key for key, call in own if call.state == LAPSED and (not call.paths or path in call.paths)
+            key for key, call in own if call.state == state and (not call.paths or path in call.paths)
         )
 
 

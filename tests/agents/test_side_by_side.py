@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -103,6 +104,38 @@ def test_a_killed_agent_is_not_at_work_and_in_nobodys_way(repo):
     assert heir.steps() == [("agent", "b")]
     assert heir.session.report().overlapping_sessions == ()
     assert meant(repo) == {heir.session.name}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then", ["undo", "prompt", "exit", "heir"])
+def test_what_the_user_saves_after_a_command_was_cut_off_is_not_the_agents(repo, then):
+    with mortal(repo) as agent:
+        agent.prompt()
+        agent.begin(tool="Bash", command="make")
+        repo.sh("echo agent >half; rm d/c")
+        time.sleep(2.1)
+        repo.sh("echo user >mine; rm b")
+        if then == "prompt":
+            agent.prompt()
+        elif then == "exit":
+            agent.send(events.END)
+    if then == "heir":
+        Agent(repo, "heir").send(events.START)
+    assert [kept.path for kept in agent.undo("@1").kept] == ["b", "mine"]
+    assert repo.git("status", "--porcelain", "-uall").split() == ["D", "b", "??", "mine"]
+
+
+@pytest.mark.slow
+def test_a_long_commands_changes_are_the_agents_once_it_ends(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    call = agent.begin(tool="Bash", command="make")
+    time.sleep(2.1)
+    repo.write("late", "1")
+    assert f"git snap undo --all {agent.session.name}/@1" in repo.snap("undo", "-n", code=1).err
+    agent.finish(call)
+    agent.stop()
+    assert agent.steps() == [("agent", "late")]
 
 
 def test_what_a_killed_agent_did_meanwhile_is_an_overlap(repo):
