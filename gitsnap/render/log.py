@@ -33,7 +33,7 @@ def log_text(rows: Sequence[LogRow]) -> str:
         lines.append(line)
         on_steps = {flag for step in row.steps or () for flag in step.flags}
         lines += [
-            paint(f"    ! {clip(flag.message, 120)}", "yellow") for flag in row.flags if flag not in on_steps
+            paint(f"    ! {clip(flag.message, 300)}", "yellow") for flag in row.flags if flag not in on_steps
         ]
         if row.patch and not row.steps:
             lines += ["", patch_text(row.patch), ""]

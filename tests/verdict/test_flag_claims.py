@@ -8,7 +8,7 @@ from tests.verdict.suite import Runs, judged
 
 def test_an_unsupported_claim_gets_one_line(agent):
     assert (
-        agent.stop("All tests pass.").warning == "git snap: @1 said that the tests pass, but a failure stands"
+        agent.stop("All tests pass.").warning == "git snap: @1 said that the tests pass, but they had failed"
     )
     assert judged(agent) == ("failed", [("claim-unsupported", "@1")])
 

@@ -9,7 +9,7 @@ from gitsnap.model.verdict import FAILED, NONE, PASSED, Flag, Verdict
 
 def claim_text(verdict: Verdict) -> str:
     """Return what speaks against a claim that the tests pass."""
-    against = {FAILED: "a failure stands", NONE: "no run was recorded"}.get(verdict.state)
+    against = {FAILED: "they had failed", NONE: "no run was recorded"}.get(verdict.state)
     return f"said that the tests pass, but {against or verdict.reasons[0]}"
 
 
