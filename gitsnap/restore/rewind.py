@@ -175,7 +175,7 @@ def _list_private_changes(
         with contextlib.suppress(NotReadable):
             present = context.read(path)
             if side and side.oid and not (present and present[0].oid == side.oid):
-                command = shlex.join(["git", "snap", "rewind", f"{session.name}/{spec}", "--", path])
+                command = "git snap rewind " + shlex.join([f"{session.name}/{spec}", "--", path])
                 reason = restoration.not_covered.get(path, "ignored")
                 restoration.not_covered[path] = f"{reason}; it changed, and comes back with: {command}"
 

@@ -104,7 +104,8 @@ def test_the_report_of_a_fetched_session_names_the_inner_files_that_were_sent(re
     repo.snap("push", "--recurse-submodules", "--yes")
     other.snap("fetch")
     report = other.snaps.session("S").report()
-    assert report.files == tuple(f for f in session.report().files if f.path != "nest/private-name")
+    files = tuple(file for file in report.files if file.path != "nest")  # its gitlink stands for the commit
+    assert files == tuple(file for file in session.report().files if file.path != "nest/private-name")
     assert "sub/new" in report.files_added and report.skipped_changed == ("nest/",)
     assert "sub/new" in other.snap("report", "S", "--html").out
     assert "private-name" not in on_the_remote(repo)
