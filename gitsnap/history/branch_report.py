@@ -1,6 +1,6 @@
 """The report of a range of commits, from all the sessions behind them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gitsnap.briefs.document import parse
@@ -9,17 +9,17 @@ from gitsnap.compare.judging import judge_session
 from gitsnap.compare.timeline import read_timeline
 from gitsnap.errors import SnapError
 from gitsnap.git.branches import merge_base
-from gitsnap.git.history import LoggedCommit, log, resolve_commit
+from gitsnap.git.history import log, resolve_commit
 from gitsnap.git.trees import Difference, TreeView, differences, file_stats
 from gitsnap.history.replaying import Replay
-from gitsnap.history.why import why
+from gitsnap.history.why import sessions_behind
 from gitsnap.model.changes import FileChange
 from gitsnap.model.history import BranchReport, BranchSession
 from gitsnap.model.verdict import Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.losses import without_advice
-from gitsnap.store.catalog import Catalog, load_readable, read_catalog
+from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.notes import Notes
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import numbered_iterations
@@ -45,7 +45,7 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
     fork, last = objects.commit(merge_base(repo.git, start, end) or start), objects.commit(end)
     assert fork and last
     notes = Notes(objects)
-    makers = {commit: _makers(repo, caller, catalog, notes, commit) for commit in commits}
+    makers = {commit: sessions_behind(repo, caller, catalog, notes, commit) for commit in commits}
     names = list(dict.fromkeys(name for found in makers.values() for name in found))
     outermost = dict.fromkeys(catalog.name_of(catalog.headers[name].parent) or name for name in names)
     sessions = filter(None, (load_readable(repo, name) for name in outermost))
@@ -61,42 +61,40 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
         files=files,
         insertions=sum(file.insertions or 0 for file in files),
         deletions=sum(file.deletions or 0 for file in files),
-        sessions=tuple(_described(session, names, last.tree) for session in sessions),
+        sessions=tuple(_described(session, names, fork.tree, last.tree) for session in sessions),
     )
 
 
-def _makers(repo: Repo, caller: Caller, catalog: Catalog, notes: Notes, commit: LoggedCommit) -> list[str]:
-    noted = notes.on(commit.oid)
-    names = [name for name, header in reversed(catalog.headers.items()) if header.uid in noted]
-    found = None if names else why(repo, caller, commit.oid).session
-    return [found] if found else names
-
-
-def _described(session: StoredSession, makers: list[str], tip_tree: str) -> BranchSession:
-    """Describe a session. Of a loop, only the iterations that are among the `makers` have a say."""
+def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tree: str) -> BranchSession:
+    """Describe a session. Of a loop, only the iterations that are among the `makers` give their briefs."""
     iterations = numbered_iterations(session)
-    kept = [name for name in iterations.values() if name in makers]
-    absent = {f"@{number}" for number, name in iterations.items() if kept and name not in kept}
-    writers = filter(None, (*(load_readable(session.repo, name) for name in kept), session))
+    kept = {number: name for number, name in iterations.items() if name in makers}
+    outside = {f"@{number}" for number in iterations if kept and not min(kept) <= number <= max(kept)}
+    writers = filter(None, (*(load_readable(session.repo, name) for name in kept.values()), session))
     briefs = [FoundBrief(s, record) for s in writers for record in s.records("briefs", "brief")[-1:]]
     documents = [parse(brief.markdown) for brief in briefs]
     judgement = judge_session(session)
-    flags = [flag for flag in judgement.flags if flag.at.partition(".")[0] not in absent]
+    flags = judgement.flags
     return BranchSession(
         name=session.name,
         goal=documents[-1].goal if documents else session.header.message,
         verdict=judgement.verdict,
         on_tip=session.snapshot(session.header.final).part(SnapshotPart).tree == tip_tree,
-        flags=tuple(_on_branch(session, flags, tip_tree)) if flags else (),
+        flags=tuple(_on_branch(session, flags, outside, fork_tree, tip_tree)) if flags else (),
         decided=tuple(dict.fromkeys(choice for document in documents for choice in document.decided)),
         rejected=tuple(dict.fromkeys(choice for document in documents for choice in document.rejected)),
     )
 
 
-def _on_branch(session: StoredSession, flags: list[Flag], tip_tree: str) -> Iterator[Flag]:
-    """Yield the flags, but for those about a change that the branch lacks, as after a drop or an undo."""
+def _on_branch(
+    session: StoredSession, flags: Iterable[Flag], outside: set[str], fork_tree: str, tip_tree: str
+) -> Iterator[Flag]:
+    """Yield the flags, but for those about a change that the branch lacks, as after a drop or an undo.
+
+    The iterations `outside` came before or after those known to be in it, so their change must show there.
+    """
     with read_timeline(session) as (source, chapters), source.scratch() as objects:
-        tip = Replay(objects, tip_tree)
+        fork, tip = Replay(objects, fork_tree), Replay(objects, tip_tree)
         trees = {chapter.ref: chapter.outer_trees or chapter.trees for chapter in chapters}
         marks = [c.outer_trees or c.trees for c in chapters if c.kind == "checkpoint"]
         end = TreeView(objects, session.snapshot(session.header.final).part(SnapshotPart).tree)
@@ -104,11 +102,18 @@ def _on_branch(session: StoredSession, flags: list[Flag], tip_tree: str) -> Iter
         def is_lacking(change: Difference) -> bool:
             return tip.lacks(change) or bool(end.file(change.path) and not tip.file(change.path))
 
+        def is_brought(change: Difference) -> bool:
+            reverse = Difference(change.path, change.new, change.old)
+            return tip.lacks(reverse) and not fork.lacks(reverse)
+
         for flag in flags:
-            own = trees.get(flag.at.partition(".")[0])
+            ref = flag.at.partition(".")[0]
+            own = trees.get(ref)
             changes = [c for pair in ([own] if own else marks) for c in differences(objects.git, *pair)]
             concerned = [change for change in changes if change.path in flag.paths] or (
                 changes if own else []
             )
+            if ref in outside and not any(map(is_brought, concerned)):
+                continue
             if not concerned or not all(map(is_lacking, concerned)):
                 yield replace(flag, message=without_advice(flag.message))

@@ -139,15 +139,33 @@ def _for_commits(
     worth_asking = [commit for commit in commits if commit is commits[0] or notes.on(commit.oid)]
     answers = []
     for commit in worth_asking[:_MOST_SESSIONS]:
-        on_commit = notes.on(commit.oid)
-        noted = [name for name, header in catalog.headers.items() if header.uid in on_commit]
-        answers.append(_for_commit(repo, caller, catalog, commit, noted, path, line))
+        authors, makers = _of_commit(
+            repo, caller, catalog, commit, _noted(catalog, notes, commit), path, line
+        )
+        answers.append(_choose(catalog, authors, makers, commit))
         if answers[-1].session or answers[-1].candidates:
             return answers[-1]
     return answers[0]
 
 
-def _for_commit(
+def _noted(catalog: Catalog, notes: Notes, commit: LoggedCommit) -> list[str]:
+    on_commit = notes.on(commit.oid)
+    return [name for name, header in catalog.headers.items() if header.uid in on_commit]
+
+
+def sessions_behind(
+    repo: Repo, caller: Caller, catalog: Catalog, notes: Notes, commit: LoggedCommit
+) -> list[str]:
+    """Return the sessions that made a commit, or whose work it took along or squashed, oldest first."""
+    noted = _noted(catalog, notes, commit)
+    sure = [
+        author for author in _of_commit(repo, caller, catalog, commit, noted, ".", None)[0] if author.sure
+    ]
+    names = {*noted, *(author.session.name for author in (_with_own_lines(sure) if sure[1:] else sure))}
+    return [name for name in reversed(catalog.headers) if name in names]
+
+
+def _of_commit(
     repo: Repo,
     caller: Caller,
     catalog: Catalog,
@@ -155,8 +173,8 @@ def _for_commit(
     noted: list[str],
     path: str,
     line: int | None,
-) -> Why:
-    """Explain a commit by its content. Whoever made it may only have committed, or squashed, others' work."""
+) -> tuple[list[Author], list[str]]:
+    """Return a commit's authors by content, and its makers, who may only have committed others' work."""
     objects = repo.shared.objects
     linked = list(filter(None, (load_readable(repo, name) for name in noted)))
     makers = [session for session in linked if _has_made(session, commit)]
@@ -178,18 +196,17 @@ def _for_commit(
     if not authors and line is None:  # an iteration comes before the `run` around it
         fallback = sorted(makers, key=lambda maker: -maker.header.created)[:1] if makers else linked
         authors = [with_chapter(Author(session), question, commit.oid) for session in fallback]
-    return _choose(catalog, authors, names if line is None else [], commit)
+    return authors, names if line is None else []
+
+
+def _with_own_lines(authors: list[Author]) -> list[Author]:
+    return [one for one in authors if one.lines.difference(*(o.lines for o in authors if o is not one))]
 
 
 def _choose(catalog: Catalog, authors: list[Author], makers: list[str], commit: LoggedCommit | None) -> Why:
     """Name a session only if it alone is sure, or made the commit and wrote lines that no other did."""
     sure = [author for author in authors if author.sure]
-    own = [
-        author
-        for author in sure
-        if author.session.name in makers
-        and author.lines.difference(*(other.lines for other in sure if other is not author))
-    ]
+    own = [author for author in _with_own_lines(sure) if author.session.name in makers]
     chosen = sure[0] if len(sure) == 1 else own[0] if len(own) == 1 else None
     others = [author for author in (sure if chosen else authors) if author is not chosen]
     return _answer(catalog, chosen, commit, others)

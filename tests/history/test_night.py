@@ -52,3 +52,44 @@ def test_from_a_night_to_a_pull_request(repo):
     text = said[said.index("# Split the shop") :]
     assert "13 commits from 1 recorded session" in text and "Add part 16" in text and "part 11" not in text
     repo.assert_healthy()
+
+
+SUITE = "".join(f"def test_{name}():\n    assert {name}() == {n}\n\n\n" for n, name in enumerate("abcdefgh"))
+REMOVAL = "sed -i '/^def test_{0}/,+3d' test_all.py"
+
+
+@pytest.fixture
+def suite(repo):
+    repo.write("test_all.py", SUITE)
+    repo.commit("A suite")
+    repo.git("switch", "-qc", "work")
+
+
+def night(repo, *scripts):
+    loop = "".join(f"git snap pre n{n}; {script}; git snap post; " for n, script in enumerate(scripts, 1))
+    repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
+
+
+def flagged(repo, base):
+    report = repo.snaps.branch_report(base, "HEAD")
+    assert not report.unrecorded_commits
+    return {session.name: [flag.at for flag in session.flags] for session in report.sessions}
+
+
+@pytest.mark.slow
+def test_a_branchs_report_has_the_flags_of_iterations_that_made_no_commit(repo, suite):
+    first, second = (f"echo 'the line for {name}' >>{name}; git commit -qam {name}" for name in "ab")
+    night(repo, REMOVAL.format("a"), first, REMOVAL.format("d"), second, REMOVAL.format("g"))
+    assert flagged(repo, "main") == {"night": ["@1", "@3"]}
+    assert flagged(repo, "HEAD~") == {"night": ["@3"]}
+    repo.sh("git reset -q --soft main; git commit -qam Squashed")
+    assert flagged(repo, "main") == {"night": ["@1", "@3", "@5"]}
+
+
+@pytest.mark.slow
+def test_a_branchs_report_has_a_session_whose_work_another_committed(repo, suite):
+    for name, script in (("one", REMOVAL.format("a")), ("two", "echo more >>a; git commit -qam Both")):
+        session = repo.snaps.pre(name)
+        repo.turn(name, script)
+        session.post()
+    assert flagged(repo, "main") == {"one": ["@1"], "two": []}
