@@ -100,14 +100,17 @@ def _by_agent(chapter: Chapter, question: Question, lines: Lines) -> Lines | Non
     if not logs or not all(log.by_owner for log in logs.values()):
         return None
     steps = [step for log in logs.values() for step in log.steps]
-    agents = {file.path for step in steps if _writes(step) for file in step.files}
-    others = {file.path for step in steps if not _writes(step) for file in step.files}
+    asked = {name: edit.path for edit in question.edits for name in edit.names}
+    agents = {asked.get(file.path) for step in steps if _writes(step) for file in step.files}
+    others = {asked.get(file.path) for step in steps if not _writes(step) for file in step.files}
     mixed = {path for path, _ in lines} & agents & others
     found = {line for line in lines if line[0] in agents - mixed}
     with question.objects.scratch() if mixed else contextlib.nullcontext() as layer:
         for turn, log in logs.items() if layer else ():
             assert layer
-            touching = [step for step in log.steps if any(file.path in mixed for file in step.files)]
+            touching = [
+                step for step in log.steps if any(asked.get(file.path) in mixed for file in step.files)
+            ]
             pairs = step_trees(layer, Selected(session, turn), touching)
             layer.flush()
             for step, pair in zip(touching, pairs, strict=True):
@@ -134,11 +137,11 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
         question = question._replace(objects=objects)
         seen = {
             turn: _by_agent(turn, question, lines)
-            for turn in turns
+            for turn in reversed(turns)
             if not turn.undone and turn.time <= question.time
             if (lines := question.written(*turn.trees)[0] & author.lines)
         }
-    wrote = [turn for turn, lines in seen.items() if lines is None or lines]
+    wrote = [turn for turn, lines in reversed(seen.items()) if lines is None or lines]
     if author.lines and not wrote and len(turns) == session.header.turns:
         # If no call wrote this, or no turn of an agent's own session, it was someone else meanwhile.
         unwatched = not seen and any(not step_log(session, turn.id).by_owner for turn in turns)

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from gitsnap.git.objects import GITLINK, TREE, Entry, Objects
-from gitsnap.git.trees import Difference, TreeView
+from gitsnap.git.trees import Difference, TreeView, file_stats
 
 # Stands for a change that adds no line: a deletion, a new mode, a binary file.
 WHOLE_FILE = -1
@@ -48,12 +48,27 @@ class AskedChange:
 
     def __init__(self, objects: Objects, change: Difference, line: int | None = None) -> None:
         old, new = self._ends = change.old, change.new
-        self.path = change.path
+        self.path, self._by_line = change.path, line is not None
+        self.names = [change.path]  # then those it had before, as far as they have come to light
         self._lines = read_lines(objects, new)
         self._fresh = _added(read_lines(objects, old), self._lines)
         asked = {line - 1} if line and line <= len(self._lines) else set()
         self._fresh |= asked  # git may have aligned equal lines differently
         self._asked = frozenset(asked or self._fresh or {WHOLE_FILE})
+
+    def versions(self, objects: Objects, old: str, new: str) -> tuple[str, Entry | None, Entry | None]:
+        """Return the file's name in `new`, and its versions in both trees. To move a line is not to write it.
+
+        Ask about newer trees first, which show the names to look for in older ones.
+        """
+        before, after = TreeView(objects, old), TreeView(objects, new)
+        name = next(filter(after.file, self.names), self.path)
+        start, end = before.file(name), after.file(name)
+        for stat in file_stats(objects.git, old, new) if self._by_line and end and not start else ():
+            if stat.path == name and stat.old_path:
+                start = before.file(stat.old_path)
+                self.names.append(stat.old_path)
+        return name, start, end
 
     def match(
         self, objects: Objects, start: Entry | None, end: Entry | None, *others: Entry | None
@@ -103,12 +118,11 @@ class Question(NamedTuple):
 
         `brought_in` gives versions of a file whose lines do not count.
         """
-        before, after = TreeView(self.objects, old), TreeView(self.objects, new)
         lines: set[tuple[str, int]] = set()
         telling = False
         for edit in self.edits:
-            start, end = before.file(edit.path), after.file(edit.path)
-            others = brought_in(edit.path) if brought_in and start != end else []
+            name, start, end = edit.versions(self.objects, old, new)
+            others = brought_in(name) if brought_in and start != end else []
             if match := edit.match(self.objects, start, end, *others):
                 lines.update((edit.path, line) for line in match.lines)
                 telling |= match.telling

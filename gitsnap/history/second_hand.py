@@ -58,10 +58,12 @@ def taken_from_commits(
     """Yield those of `lines` whose first commit is someone else's. The session made `own`."""
     repo, objects, header = session.repo, question.objects, session.header
     moves = head_reflog(repo.git, _MOST_COMMITS) if repo.in_repository else []
-    if session.here:  # amended and abandoned commits are in no record
-        own = own | {move.commit.oid for move in moves if move.action.startswith(("commit", "rebase"))}
+    # Amended and abandoned commits are in no record.
+    made_here = {m.commit.oid for m in moves if session.here and m.action.startswith(("commit", "rebase"))}
+    rewritten = {m.commit.oid for m in moves if m.action.startswith(("commit (amend)", "rebase"))} & made_here
     start = session.snapshot(header.pre).part(SnapshotPart).head
     end = question.time if session.name in question.ends else session.snapshot(header.final).stamp.time
+    is_over = session.name not in question.ends
     notes, folder = Notes(objects), os.path.commonpath([path for path, _ in lines])
     tips = {*(move.commit.oid for move in moves), *filter(None, [commit, start and f"^{start}"])}
     revisions = ("--no-merges", "--ignore-missing", "--branches", "--remotes", *tips)
@@ -70,10 +72,19 @@ def taken_from_commits(
     def is_foreign(other: LoggedCommit) -> bool:
         if other.author_time < header.created // 1000 or other.subject.startswith(_SQUASH_SUBJECT):
             return True
-        is_own = other.oid in own or other.oid == commit or header.uid in notes.on(other.oid)
+        is_own = (
+            other.oid in own
+            or other.oid in made_here
+            or other.oid == commit
+            or header.uid in notes.on(other.oid)
+        )
         return not is_own and (other.time + 1) * 1000 <= end
 
-    earlier = [other for other in commits if other.author_time * 1000 <= end]
+    def is_later_rewrite(other: LoggedCommit) -> bool:
+        """An amend or a fixup keeps the old author date. What was there before it is in the reflog."""
+        return other.oid in rewritten - own and (other.time + 1) * 1000 > end and is_over
+
+    earlier = [other for other in commits if other.author_time * 1000 <= end and not is_later_rewrite(other)]
     foreign = set(filter(is_foreign, earlier))
     for other in sorted(earlier, key=lambda c: (c.author_time, c.time, c in foreign)) if foreign else ():
         links = objects.commit(other.oid)

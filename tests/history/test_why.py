@@ -286,3 +286,25 @@ def test_a_session_that_had_the_line_and_put_it_away_is_a_candidate(repo):
     why = repo.snaps.why("a:2")
     assert (why.session, {other.session for other in why.candidates}) == (None, {"writer", "taker"})
     assert repo.snaps.why("b:2").session == "taker"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("renamer", ["S", "T"])
+def test_to_rename_a_file_is_not_to_write_its_lines(repo, session, renamer):
+    repo.turn("S", "seq -f 'the line number %g' 9 >old")
+    if renamer == "T":
+        session.post()
+        session = repo.snaps.pre("T")
+    repo.turn(renamer, "mv old new; echo 'added with the move' >>new")
+    session.post()
+    for _ in ("uncommitted", "committed"):
+        turns = [repo.snaps.why(f"new:{line}").turn for line in (2, 10)]
+        assert turns == ["S/@1", "S/@2" if renamer == "S" else "T/@1"]
+        repo.sh("git add new; git commit -q --allow-empty -m Squashed")
+
+
+def test_work_amended_into_an_older_commit_leads_to_its_session(repo):
+    repo.sh("echo 'written by hand' >>a; git commit -qam mine --date='1 hour ago'")
+    work(repo, "S", "echo 'written in the session' >>a")
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    assert [repo.snaps.why(f"a:{line}").session for line in (2, 3)] == [None, "S"]
