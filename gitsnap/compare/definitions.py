@@ -24,6 +24,8 @@ _SKIP_WITHOUT_CONDITION = (
 _ON_THE_WHOLE_FILE = r"(?m)^(?:pytestmark\b|pytest\.skip|raise ).*"
 _GROUP = r"(?:\w+ )*class (\w+)|x?describe\b|test\.describe\b"
 _COMMENT = r"(?m)(?:^|\s)(?:#(?!\[)|//)[^\n\"']*$|^\s*(?:#(?!\[)|//).*"
+_HELPER = r"(?:(?:async )?(?:def|func|function) +(\w+)|(?:(?:const|let|var) +)?(\w+)(?::[^=]*)? *=(?!=))"
+_LAYOUT = r"""[\s"'`,;()\\]"""
 _LONGEST_LINE = 500
 NEVER, SOMETIMES, ALWAYS = range(3)
 
@@ -36,6 +38,7 @@ class Definition(NamedTuple):
     name: str
     body: str
     skipped: int  # never, sometimes or always
+    own: str = ""  # its lines as they are written
 
 
 class _Enclosing(NamedTuple):
@@ -119,11 +122,23 @@ def definitions_in(path: str, text: str) -> tuple[Definition, ...]:
             name, marked, end = head.groups()[-1], False, _end(lines, number)
             inside_until = end if path.endswith(".py") else 0  # a function inside a test is no test
             own = re.sub(_COMMENT, "", "\n".join(lines[first:end]))
-            body = re.sub(r"""[\s"'`,;()\\]""", "", own.replace(name, "", 1))
+            body = re.sub(_LAYOUT, "", own.replace(name, "", 1))
             skipped = max(file_skipped, _skipped(own), *(outer.skipped for outer in groups))
             if not re.match(r"\s*@[\w.]*fixture\b", own):
-                found.append(Definition(path, groups[0].name if groups else "", name, body, skipped))
+                found.append(Definition(path, groups[0].name if groups else "", name, body, skipped, own))
     return tuple(found)
+
+
+@lru_cache(maxsize=64)
+def helpers_in(text: str) -> dict[str, str]:
+    """Return the functions and constants at a file's top level by name, less their layout."""
+    lines, found = text.splitlines(), {}
+    for number, line in enumerate(lines):
+        if (head := re.match(_HELPER, line[:_LONGEST_LINE])) and not re.match(_BY_NAME, line):
+            own = re.sub(_COMMENT, "", "\n".join(lines[number : _end(lines, number)]))
+            if not re.search(r"= *(?:require|(?:await )?import)\(", line):
+                found[head[1] or head[2]] = re.sub(_LAYOUT, "", own)
+    return found
 
 
 def is_named(definition: Definition, test: str) -> bool:

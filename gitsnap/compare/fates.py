@@ -1,8 +1,16 @@
 """What became of tests between two moments, as their source shows."""
 
+import re
 from collections import defaultdict
 
-from gitsnap.compare.definitions import Definition, definitions_in, is_file_named, is_named, may_define_tests
+from gitsnap.compare.definitions import (
+    Definition,
+    definitions_in,
+    helpers_in,
+    is_file_named,
+    is_named,
+    may_define_tests,
+)
 from gitsnap.compare.trail import Trail
 
 
@@ -11,6 +19,7 @@ class Fates:
 
     def __init__(self, trail: Trail, start: int, end: int) -> None:
         changes = [change for change in trail.changes(start, end) if may_define_tests(change.path)]
+        self._trail, self._changes = trail, {change.path: change for change in changes}
         before = [d for path, old, _ in changes for d in definitions_in(path, trail.text(old))]
         after = [d for path, _, new in changes for d in definitions_in(path, trail.text(new))]
         self.successors: dict[Definition, Definition | None] = dict.fromkeys(before)
@@ -34,6 +43,15 @@ class Fates:
         if not named:  # a file that does not load fails under its own name
             named = [(old, None) for old in self.removed if is_file_named(old, test)]
         return max(named, key=lambda pair: (len(pair[0].name), pair[0] != pair[1]), default=None)
+
+    def differ(self, old: Definition, new: Definition) -> bool:
+        """Return whether a test's own lines changed, or a helper or constant of its file that they name."""
+        if old.body != new.body:
+            return True
+        before = helpers_in(self._trail.text(self._changes[old.path].old))
+        after = helpers_in(self._trail.text(self._changes[new.path].new))
+        named = before.keys() & after.keys() & set(re.findall(r"\w+", new.own))
+        return any(before[name] != after[name] for name in named)
 
     @property
     def removed(self) -> list[Definition]:

@@ -87,10 +87,10 @@ def _read_source(test: _Followed, position: int, since_failure: Fates, since_pre
             edit = REMOVED
         elif new.skipped > old.skipped:
             edit = SKIPPED
-        elif new.body != old.body:
+        elif since_failure.differ(old, new):
             # A test that this session wrote is its own to correct, and so is an edit that it takes back.
             originals = [first for first, now in since_pre.successors.items() if now == new]
-            edit = CHANGED if originals and originals[0].body != new.body else ""
+            edit = CHANGED if originals and since_pre.differ(originals[0], new) else ""
     if edit != test.edit:
         test.edit, test.edited = edit, position
 
