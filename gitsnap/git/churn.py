@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 
+from gitsnap.errors import SnapError
 from gitsnap.git.process import Git, failure, finish, lines_of, nul_split
 from gitsnap.system.temporary import input_file
 
@@ -50,6 +51,9 @@ def changed_lines(git: Git, pairs: Iterable[Pair], filters: Sequence[str] = ()) 
 
 def _counts(process: subprocess.Popen[bytes]) -> Iterator[Counted]:
     result = finish(process)
+    if result.code and re.search("pathspec|is outside repository", result.err):
+        cause = result.err.strip().removeprefix("fatal: ")
+        raise SnapError("bad-path", cause, "name a path inside the work tree, as for git log")
     if result.code:
         raise failure(_COMMAND[0], result.err)
     fields, pair = iter(nul_split(result.out)), ("", "")

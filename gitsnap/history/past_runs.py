@@ -82,6 +82,7 @@ class PastRunner:
         finally:
             self._come_back()
         if result is None or self.child.signalled:
+            self._tell("interrupted; the present is back")
             raise KeyboardInterrupt
         return result
 

@@ -12,7 +12,7 @@ from gitsnap.git.trees import TreeView
 from gitsnap.history.listing import existing_session
 from gitsnap.model.base import moment
 from gitsnap.model.changes import TestsFound
-from gitsnap.model.records import Operation
+from gitsnap.model.records import Operation, Step
 from gitsnap.model.snapshot import Record
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -21,6 +21,8 @@ from gitsnap.store.kinds import LISTED_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
 from gitsnap.store.records import BackupPart
 from gitsnap.store.selectors import Selected, resolve, resolve_end
+from gitsnap.store.session import StoredSession
+from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import sides_after, step_content, step_log
 from gitsnap.store.verify import backup_bytes
 from gitsnap.store.views import operation_view, record_view, snapshot_view, step_views
@@ -51,7 +53,7 @@ def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
         return _iteration_view(selected)
     record = record or session.snapshot(session.header.snapshot)
     if step:
-        return step_views(session, record)[step - 1]
+        return _step_view(session, record, step)
     if record.kind == "turn":
         return replace(operation_view(session, record), steps=step_views(session, record))
     if record.kind not in SNAPSHOT_KINDS:
@@ -63,6 +65,15 @@ def show_record(repo: Repo, caller: Caller, spec: str) -> Record:
     files = report.test_evidence.run.files if report.test_evidence else ()
     tests = TestsFound(found=report.has_tests, file=files[0] if files else None, summary=report.test_summary)
     return replace(snapshot, file_diffs=report.files, commits=report.commits, tests=tests)
+
+
+def _step_view(session: StoredSession, turn: StoredRecord, number: int) -> Step:
+    """Return a step. That of an iteration is numbered as its run's log has it."""
+    step = step_views(session, turn)[number - 1]
+    if session.header.iteration and turn.kind == "turn":
+        ids = [one.id for each in session.records("log", "turn") for one in step_views(session, each)]
+        return replace(step, id=f"@{session.header.iteration}.{ids.index(step.id) + 1}")
+    return step
 
 
 def _iteration_view(selected: Selected) -> Operation:

@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 from tests.steps.agent import Agent
+from tests.support import refusal
 
 
 @pytest.fixture
@@ -38,6 +39,7 @@ def test_search_paths_and_patches(repo, day):
     assert day.log(patches=True)[0].patch == day.diff("@3").decode()
     assert "+retry" in repo.snap("log", "-p", "-Sretry").out
     assert "No row matches" in repo.snap("log", "-S", "nowhere").err
+    refusal("bad-path", day.log, paths=["../elsewhere"])
 
 
 def test_undone_follows_undos_redos_and_rewinds(repo, snaps, day):
