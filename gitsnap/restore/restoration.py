@@ -11,11 +11,12 @@ from gitsnap.git.folders import GIT_FOLDER, GitFolders
 from gitsnap.git.index import INTENT_TO_ADD
 from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import FILE
-from gitsnap.git.rules import ancestors, conversions, merge_text
+from gitsnap.git.rules import ancestors, conversions
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.contents import FileContent, RestoreContext
 from gitsnap.restore.git_folders import git_folders
+from gitsnap.restore.merging import merged_text, with_lf
 from gitsnap.sessions.states import State
 from gitsnap.store.records import IndexEntry, Replacement, Version
 from gitsnap.system.disk import first_non_folder
@@ -218,11 +219,11 @@ class Restoration:
             return self._change(path, present, wanted)
         regular = present and base and stat.S_ISREG(present.mode) and stat.S_ISREG(base.mode)
         # A clean file's own line endings were never recorded.
-        if regular and base and not base.exact and _with_lf(data) == _with_lf(base.load()):
+        if regular and base and not base.exact and with_lf(data) == with_lf(base.load()):
             return self._change(path, present, wanted)
         if regular and base and wanted and stat.S_ISREG(wanted.mode):
-            git = self.context.objects.git
-            text = data if base.oid == wanted.oid else merge_text(git, data, base.load(), wanted.load())
+            now = self.context.from_bytes(wanted.mode, data)
+            text = data if base.oid == wanted.oid else merged_text(self.context, path, now, base, wanted)
             if text is not None:
                 self.merged.add(path)
                 merged = self.context.from_bytes(wanted.mode, text)
@@ -311,7 +312,3 @@ class Restoration:
             if CONFLICT in self.refusals.values():
                 raise SnapError("conflict", message, hint)
             raise SnapError("not-captured", message, hint)
-
-
-def _with_lf(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n")

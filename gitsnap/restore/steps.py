@@ -6,8 +6,9 @@ from functools import partial
 
 from gitsnap.capture.looks import same_side
 from gitsnap.git.objects import Entry
-from gitsnap.git.rules import conversions, merge_text
+from gitsnap.git.rules import conversions
 from gitsnap.restore.contents import FileContent, RestoreContext, plain_mode
+from gitsnap.restore.merging import merged_text
 from gitsnap.restore.restoration import CONFLICT, Restoration, same_content
 from gitsnap.store.records import FileStep, Side, StepPart
 from gitsnap.store.steps import INCOMING, OUTSIDE, UNCERTAIN, step_content
@@ -96,8 +97,8 @@ def _reverse_several(
             keeps_mode = file and after and before and after.exact and file.mode != after.mode
             file = before._replace(mode=file.mode, exact=True) if keeps_mode and file and before else before
         elif not same_content(file, before):
-            texts = [side.load() for side in (file, after, before) if side and stat.S_ISREG(side.mode)]
-            merged = merge_text(context.objects.git, *texts) if len(texts) == 3 else None
+            texts = [side for side in (file, after, before) if side and stat.S_ISREG(side.mode)]
+            merged = merged_text(context, path, *texts) if len(texts) == 3 else None
             if merged is None or file is None:
                 restoration.refusals[path] = CONFLICT
                 return
