@@ -15,11 +15,17 @@ _HIDES_NOTHING = "lfs"
 
 
 class Filters:
-    """Which paths have a filter, in trees and, given `work_tree`, there now. Git is asked once for each."""
+    """Which paths have a filter, in trees and, given `work_tree`, there now. Git is asked once for each.
 
-    def __init__(self, objects: Objects, work_tree: Git | None = None) -> None:
+    The rules of the trees at a session's `start` hold all through it, even if their loss is committed.
+    """
+
+    def __init__(
+        self, objects: Objects, work_tree: Git | None = None, start: Collection[TreeView] = ()
+    ) -> None:
         self._objects = objects
         self._work_tree = work_tree
+        self._start = start
         self._known: dict[object, dict[str, bool]] = {}
         self._names_one = cache(lambda oid: b"filter" in objects.blob(oid))
 
@@ -39,7 +45,7 @@ class Filters:
         safe, found = set(filter(is_safe_path, paths)), set()
         if self._work_tree:
             found = self._asking(None, safe, partial(filters_of, self._work_tree.without_index()))
-        for tree in trees:
+        for tree in (*self._start, *trees):
             if any(self._names_one(entry.oid) for entry in rule_files(tree, safe, ".gitattributes").values()):
                 found |= self._in_tree(tree, safe)
         return found

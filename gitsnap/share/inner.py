@@ -26,11 +26,14 @@ def inner_work(session: StoredSession) -> InnerWork:
     if not state.inner:
         return sent_work(session.snapshot(state.id))
     roots, view = {inner.path for inner in state.inner}, TreeView(objects, state.tree)
+    start = TreeView(objects, stored_state(session, log.header.pre).tree)
     skipped, differing = [*state.detail.skipped], {}
     for inner in state.inner:
         head, files = TreeView(objects, inner.head_tree), view.below(inner.path)
         differing[inner.path] = found = differences(objects.git, head.tree, files.tree)
-        missed = Filters(objects).missed([change.path for change in found], head, files)
+        missed = Filters(objects, start=[start.below(inner.path)]).missed(
+            [change.path for change in found], head, files
+        )
         skipped += [Skip(f"{inner.path}/{path}", UNFILTERED) for path in sorted({*inner.unfiltered, *missed})]
     skips, excluded = SkippedPaths(skipped), session.repo.settings.excluded
     changes = {

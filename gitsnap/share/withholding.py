@@ -46,7 +46,9 @@ class Rules:
         self.is_secret = cache(is_secret_name)
         self.is_excluded = cache(repo.settings.excluded if session.own else path_matcher(()))
         self.git_folders = [git_folders(repo)] if session.own else []
-        self.filters = Filters(repo.shared.objects, repo.git if session.own else None)
+        objects, pre = repo.shared.objects, session.get("log", session.header.pre)
+        start = [TreeView(objects, pre.part(SnapshotPart).tree)] if pre else []
+        self.filters = Filters(objects, repo.git if session.own else None, start)
 
     def is_in_home(self, record: StoredRecord, detail: Detail, files: TreeView) -> bool:
         """Return whether the snapshot was taken in a home folder, or above one."""

@@ -18,8 +18,10 @@ COMMITTED = f"{CRYPT}; {RULE}; echo PLAIN > vault; git add .; git commit -qm vau
         (COMMITTED, "echo '* text=auto' > .gitattributes", RULE),
         (COMMITTED, ": > .gitattributes; echo PLAIN 2 > vault; git add -u", RULE),
         (CRYPT, "true", RULE),
+        (COMMITTED, "git rm -q .gitattributes; git commit -qm gone", "true"),
+        (f"{CRYPT}; {RULE}", "rm .gitattributes", "true"),
     ],
-    ids=["deleted", "overwritten", "staged", "too late"],
+    ids=["deleted", "overwritten", "staged", "too late", "loss committed", "never committed"],
 )
 def test_what_was_recorded_without_its_rule_stays(repo, origin, before, during, after):
     repo.sh(before)
