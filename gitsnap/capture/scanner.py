@@ -40,7 +40,8 @@ class Scanner:
 
     def start(self) -> None:
         """Start the scan that the next capture will use, so that it runs beside other work."""
-        if self._started is None and self.repo.shared.exists:
+        # Without the folder it would take no lock, and a first `pre` would not keep the outer ignore rules.
+        if self._started is None and self.repo.shared.exists and os.path.isdir(self._state_folder):
             self._started = self._scan()
 
     def by_events(self) -> contextlib.AbstractContextManager[None]:

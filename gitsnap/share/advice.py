@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.model.sharing import Finding, PushPlan
-from gitsnap.share.gate import IGNORED, Contents
+from gitsnap.share.gate import IGNORED, ONCE_IGNORED, Contents
 from gitsnap.store.conversations import CONVERSATIONS
 from gitsnap.store.session import StoredSession
 
@@ -21,9 +21,12 @@ def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
     records.update(dict.fromkeys(contents.built_on(set(commits))))
     snapshots = {record for names in contents.ours.values() for record in names}
     steps = []
-    if any(finding.rule != IGNORED and not snapshots.isdisjoint(finding.records) for finding in found):
+    by_rules = (IGNORED, ONCE_IGNORED)
+    if any(finding.rule == ONCE_IGNORED for finding in found):
+        steps.append("put back the rule that ignored it, in .gitignore or .git/info/exclude")
+    if any(finding.rule not in by_rules and not snapshots.isdisjoint(finding.records) for finding in found):
         steps.append("take it out of the files, and out of the index if it is staged")
-    if staged := sorted({f.path for f in found if f.rule == IGNORED} & contents.staged_new):
+    if staged := sorted({f.path for f in found if f.rule in by_rules} & contents.staged_new):
         steps.append(f"take it out of the index: git rm --cached --ignore-unmatch -- {shlex.join(staged)}")
     if commits:
         more = f" and {len(commits) - 3} more" if len(commits) > 3 else ""

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from gitsnap.git.objects import Objects
@@ -20,6 +21,7 @@ from gitsnap.policy import (
     is_sensitive_settings,
     path_matcher,
 )
+from gitsnap.share.once_ignored import once_ignored
 from gitsnap.share.passwords import credentials_in
 from gitsnap.share.published import Published
 from gitsnap.share.secrets import MAX_MATCHES, Match, scan
@@ -33,6 +35,7 @@ from gitsnap.store.shelf import StoredRecord
 _READ_WHOLE_BYTES = 64 << 10
 _LARGEST_PEM_BYTES = 4 << 20
 IGNORED = "ignored by git"
+ONCE_IGNORED = "ignored by git until a rule went"
 _WITHHELD = "(withheld)"
 
 
@@ -220,7 +223,9 @@ def findings(
                 line = match.line if origin.is_file or origin.path.endswith(".md") else None
                 hits.setdefault((match.rule, origin.path, line, oid), {})[origin.record] = None
     files = [(oid, o) for oid, origins in contents.origins.items() for o in origins if o.is_file]
-    now_ignored = _ignored(objects, {origin.path for _, origin in files})
+    paths = {origin.path for _, origin in files}
+    now_ignored = _ignored(objects, paths)
+    exposed = set(filterfalse(published.versions, once_ignored(contents.sessions.values(), paths)))
 
     @cache
     def is_credential_file(path: str, oid: str) -> bool:
@@ -234,6 +239,8 @@ def findings(
             hits.setdefault(("secret-like name", origin.path, None, ""), {})[origin.record] = None
         elif origin.path in now_ignored:
             hits.setdefault((IGNORED, origin.path, None, ""), {})[origin.record] = None
+        elif origin.path in exposed:
+            hits.setdefault((ONCE_IGNORED, origin.path, None, ""), {})[origin.record] = None
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records

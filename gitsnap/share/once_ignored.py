@@ -1,0 +1,57 @@
+"""Find outgoing files that git ignored until a rule went. An agent may have overwritten `.gitignore`."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+
+from gitsnap.capture.ignoring import outer_rules_file
+from gitsnap.errors import SnapError
+from gitsnap.git.rules import ignored, ignored_in_tree, rule_files
+from gitsnap.git.trees import TreeView
+from gitsnap.policy import is_safe_path
+from gitsnap.repo.repo import Repo
+from gitsnap.sessions.states import stored_state
+from gitsnap.store.catalog import load_readable, read_catalog
+from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.session import StoredSession, is_own
+
+
+def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[str]:
+    """Return the paths that no rule matches now and one did, unless committed before the sessions began."""
+    # The copies that are sent have trees that the repository lacks.
+    own = [session.reloaded() for session in sessions if session.own and session.header.pre]
+    if not own or not paths:
+        return set()
+    repo, found = own[0].repo, set[str]()
+    objects = repo.shared.objects
+    heads = [_tree_of(repo, stored_state(session, session.header.pre).head) for session in own]
+    paths = {path for path in paths if is_safe_path(path) and not all(head.file(path) for head in heads)}
+    paths -= ignored(objects.git, paths, even_if_tracked=True)
+    matched: dict[object, set[str]] = {}
+    for view, outer in _earlier_rules(repo, own, heads) if paths else ():
+        with contextlib.suppress(SnapError):
+            key = (outer, *sorted(rule_files(view, paths, ".gitignore").items()))
+            if key not in matched:
+                matched[key] = ignored_in_tree(objects, view, paths, outer_rules_file(repo, outer))
+            found.update(path for path in matched[key] - found if not view.file(path))
+    return found
+
+
+def _tree_of(repo: Repo, commit: str | None) -> TreeView:
+    objects = repo.shared.objects
+    links = objects.commit(commit) if commit else None
+    return TreeView(objects, links.tree if links else objects.empty_tree)
+
+
+def _earlier_rules(
+    repo: Repo, sessions: Collection[StoredSession], heads: list[TreeView]
+) -> Iterator[tuple[TreeView, str | None]]:
+    """Yield trees, each with the name of its outer rules. The rule may have gone in an earlier session."""
+    yield from ((head, None) for head in heads)
+    moments = [(s, record.id) for s in sessions for record in s.records("log", *SNAPSHOT_KINDS)]
+    for name, header in read_catalog(repo.shared).headers.items():
+        if header.pre and is_own(repo, header) and (other := load_readable(repo, name)):
+            moments.append((other, header.pre))
+    for session, record_id in moments:
+        with contextlib.suppress(SnapError):  # damage elsewhere must not stop a push
+            state = stored_state(session, record_id)
+            yield TreeView(repo.shared.objects, state.tree), state.detail.rules

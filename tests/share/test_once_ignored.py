@@ -1,0 +1,66 @@
+"""A file that git ignored does not leave because its rule was lost."""
+
+import pytest
+
+from tests.share.sharing import everything_in, push
+
+pytestmark = pytest.mark.slow
+
+DATA = "mkdir data; echo CUSTOMERS > data/list.csv"
+COMMITTED = "echo data/ > .gitignore; git add .gitignore; git commit -qm rules; git push -q"
+
+
+def found(repo, **options):
+    return [(finding.rule, finding.path) for finding in repo.snaps.plan_push(**options).findings]
+
+
+@pytest.mark.parametrize("in_next_session", [False, True])
+@pytest.mark.parametrize(
+    ("rule", "loss"),
+    [
+        (COMMITTED, "echo '*.pyc' > .gitignore"),
+        (COMMITTED, "git rm -q .gitignore; git commit -qm gone"),
+        ("echo '*.csv' > data/.gitignore", "rm data/.gitignore; git add -A"),
+        ("mkdir -p .git/info; echo data > .git/info/exclude", ": > .git/info/exclude"),
+    ],
+    ids=["overwritten", "loss committed", "staged", "exclude"],
+)
+def test_the_gate_stops_it(repo, rule, loss, in_next_session):
+    repo.sh(f"{DATA}; {rule}")
+    session = repo.snaps.pre("S")
+    repo.sh(f"{loss}; echo new > new")
+    if in_next_session:
+        session.post()
+        repo.snaps.pre("T")
+    assert found(repo) == [("ignored by git until a rule went", "data/list.csv")]
+
+
+def test_a_commit_of_the_session_does_not_exempt_it_but_the_user_can(repo, origin):
+    repo.sh(f"{DATA}; {COMMITTED}")
+    repo.snaps.pre("S")
+    repo.sh("rm .gitignore; git add -A; git commit -qm all")
+    assert "data/list.csv" in repo.run("git", "snap", "push", "--yes").err
+    assert "CUSTOMERS" not in everything_in(origin)
+    assert not found(repo, allow=["data"])
+    repo.sh("git push -q; echo more >> data/list.csv")
+    assert not found(repo)
+
+
+def test_the_hints_get_the_rest_through(repo, origin):
+    repo.sh(f"{DATA}; {COMMITTED}")
+    repo.snaps.pre("S")
+    repo.sh("rm .gitignore; echo sent > new")
+    first, second, *_ = repo.snaps.plan_push().advice
+    assert first.startswith("put back the rule")
+    repo.sh(f"git checkout -q .gitignore; {second.partition(': ')[2]} --yes")
+    push(repo)
+    sent = everything_in(origin)
+    assert "sent\n" in sent and "CUSTOMERS" not in sent
+
+
+def test_so_it_is_in_a_nested_repository(repo):
+    repo.sh(f"git init -q nest; cd nest; {DATA}; echo data > .gitignore; git add .; git commit -qm rules")
+    repo.sh("git config snap.trust $PWD/nest")
+    repo.snaps.pre("S")
+    repo.sh("rm nest/.gitignore")
+    assert [path for _, path in found(repo, recurse_submodules=True)] == ["nest/data/list.csv"]
