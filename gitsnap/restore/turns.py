@@ -214,6 +214,8 @@ def _reverse_by_snapshots(
     restoration.spare_untracked(before, wanted, named=typed, edited=edited)
     # A file that the turn only stopped ignoring was not made by it.
     hidden = unknown_then(context, before, wanted, since=record.stamp.time)
+    wanted.update({path: copy for path in hidden & copies.keys() if (copy := copies[path].load())})
+    hidden = {path for path in hidden if wanted[path] is None}
     restoration.not_covered.update(dict.fromkeys(hidden, UNKNOWN_THEN))
     covered = [path for path in wanted if path not in hidden]
     bases = context.from_state(after, covered) if operation.after else {}

@@ -200,3 +200,16 @@ def test_a_turn_is_purged_by_its_number(repo, agent):
     turn = agent.session.show("@1").id
     refusal("bad-usage", agent.session.plan_purge, records=["@1.1"])
     assert repo.snaps.apply(agent.session.plan_purge(records=["@1"])).records[0].endswith(turn)
+
+
+@pytest.mark.slow
+def test_an_edit_of_an_ignored_file_is_undone_though_its_rule_went(repo):
+    repo.sh("echo own > .gitignore; git add .gitignore; git commit -qm rules; echo mine > own")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.write("own", "first\n")
+    agent.write(".gitignore", "other\n")
+    agent.write("own", "second\n")
+    agent.stop()
+    agent.undo()
+    assert repo.read("own") == "mine\n"
