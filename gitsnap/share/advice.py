@@ -23,7 +23,7 @@ def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
     steps = []
     by_rules = (IGNORED, ONCE_IGNORED)
     if any(finding.rule == ONCE_IGNORED for finding in found):
-        steps.append("put back the rule that ignored it, in .gitignore or .git/info/exclude")
+        steps.append("ignore it again, in .gitignore or .git/info/exclude")
     if any(finding.rule not in by_rules and not snapshots.isdisjoint(finding.records) for finding in found):
         steps.append("take it out of the files, and out of the index if it is staged")
     if staged := sorted({f.path for f in found if f.rule in by_rules} & contents.staged_new):

@@ -35,7 +35,7 @@ from gitsnap.store.shelf import StoredRecord
 _READ_WHOLE_BYTES = 64 << 10
 _LARGEST_PEM_BYTES = 4 << 20
 IGNORED = "ignored by git"
-ONCE_IGNORED = "ignored by git until a rule went"
+ONCE_IGNORED = "ignored or unseen earlier"
 _WITHHELD = "(withheld)"
 
 

@@ -1,18 +1,20 @@
 """Find outgoing files that git ignored until a rule went. An agent may have overwritten `.gitignore`."""
 
 import contextlib
+import os
 from collections.abc import Collection, Iterator
 
 from gitsnap.capture.ignoring import outer_rules_file
 from gitsnap.errors import SnapError
 from gitsnap.git.rules import ignored, ignored_in_tree, rule_files
-from gitsnap.git.trees import TreeView
+from gitsnap.git.trees import TreeView, differences
 from gitsnap.policy import is_safe_path
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.states import stored_state
+from gitsnap.sessions.states import SkippedPaths, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.session import StoredSession, is_own
+from gitsnap.system.reading import is_settled
 
 
 def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[str]:
@@ -33,7 +35,24 @@ def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[st
             if key not in matched:
                 matched[key] = ignored_in_tree(objects, view, paths, outer_rules_file(repo, outer))
             found.update(path for path in matched[key] - found if not view.file(path))
-    return found
+    return found.union(*(_there_but_unseen(session, paths - found) for session in own if session.here))
+
+
+def _there_but_unseen(session: StoredSession, paths: set[str]) -> set[str]:
+    """Return files that `pre` lacks though they are older. No tree has a `.gitignore` that ignores itself."""
+    objects, pre = session.repo.shared.objects, stored_state(session, session.header.pre)
+    view, skips, older = TreeView(objects, pre.tree), SkippedPaths(pre.detail.skipped), set()
+    for path in paths:
+        if pre.sees_untracked(path) and not view.file(path) and not skips.covering(path):
+            with contextlib.suppress(OSError):
+                if is_settled(os.lstat(f"{session.repo.root}/{path}"), pre.time * 10**6):
+                    older.add(path)
+    if not older:
+        return older
+    # The files of a folder that was moved keep their times.
+    changes = differences(objects.git, pre.tree, stored_state(session, session.header.snapshot).tree)
+    known = {change.old.oid for change in changes if change.old}
+    return older - {change.path for change in changes if change.new and change.new.oid in known}
 
 
 def _tree_of(repo: Repo, commit: str | None) -> TreeView:

@@ -32,7 +32,7 @@ def test_the_gate_stops_it(repo, rule, loss, in_next_session):
     if in_next_session:
         session.post()
         repo.snaps.pre("T")
-    assert found(repo) == [("ignored by git until a rule went", "data/list.csv")]
+    assert found(repo) == [("ignored or unseen earlier", "data/list.csv")]
 
 
 def test_a_commit_of_the_session_does_not_exempt_it_but_the_user_can(repo, origin):
@@ -51,11 +51,26 @@ def test_the_hints_get_the_rest_through(repo, origin):
     repo.snaps.pre("S")
     repo.sh("rm .gitignore; echo sent > new")
     first, second, *_ = repo.snaps.plan_push().advice
-    assert first.startswith("put back the rule")
+    assert first.startswith("ignore it again")
     repo.sh(f"git checkout -q .gitignore; {second.partition(': ')[2]} --yes")
     push(repo)
     sent = everything_in(origin)
     assert "sent\n" in sent and "CUSTOMERS" not in sent
+
+
+@pytest.mark.parametrize(
+    ("rule", "loss", "path"),
+    [
+        ("echo '*' > data/.gitignore", "rm data/.gitignore", "data/list.csv"),
+        (COMMITTED, "mv data moved", "moved/list.csv"),
+    ],
+    ids=["self-ignoring folder", "moved folder"],
+)
+def test_a_file_that_was_there_unseen_is_stopped(repo, rule, loss, path):
+    repo.sh(f"{DATA}; {rule}; mkdir seen; echo seen > seen/x; sleep 0.1")
+    repo.snaps.pre("S")
+    repo.sh(f"{loss}; mv seen renamed; echo new > new")
+    assert [finding.path for finding in repo.snaps.plan_push().findings] == [path]
 
 
 def test_so_it_is_in_a_nested_repository(repo):
