@@ -13,7 +13,9 @@ from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.watcher_process import LIMITED, last_entry, running_pid, why_it_stopped
+from gitsnap.sessions.crashes import is_abandoned
 from gitsnap.sessions.nesting import session_to_report
+from gitsnap.store.catalog import read_catalog
 from gitsnap.store.names import REF_PREFIX
 from gitsnap.store.unfinished import unfinished_operation
 
@@ -50,7 +52,9 @@ def watcher_state(repo: Repo) -> Watcher:
 
 
 def status(repo: Repo, caller: Caller) -> Status:
-    infos = session_infos(repo)
+    catalog = read_catalog(repo.shared)
+    infos = session_infos(repo, catalog)
+    open_here = (info.name for info in infos if info.state == "open" and info.origin == "here")
     current = None
     with contextlib.suppress(SnapError):  # none, or one that is listed as unreadable
         current = session_to_report(repo, caller).name
@@ -60,7 +64,7 @@ def status(repo: Repo, caller: Caller) -> Status:
         in_repository=repo.in_repository,
         session=next((info for info in infos if info.name == current), None),
         session_count=len(infos),
-        open_sessions=tuple(info.name for info in infos if info.state == "open" and info.origin == "here"),
+        open_sessions=tuple(name for name in open_here if not is_abandoned(repo, catalog.headers[name])),
         unreadable_sessions=tuple(info.name for info in infos if info.state == "unreadable"),
         interrupted=f"{unfinished[0].name}/{unfinished[1].id}" if unfinished else None,
         last_hook_error=repo.state(state_files.HOOK_ERROR).text() or None,

@@ -69,8 +69,10 @@ def plan_undo(
             plan = _plan(scanner, caller, Selected(session, record), request)
             if plan.written or plan.deleted or not is_open:
                 current = default_session(repo, caller) if caller.session is None else session
-                earlier = [f"this goes back into an earlier session, {session.name}"]
-                notes = [*_passed_over(passed), *(earlier if current and current.uid != session.uid else ())]
+                notes = _passed_over(passed)
+                if current and current.uid != session.uid:
+                    which = "an earlier" if session.header.created < current.header.created else "another"
+                    notes.append(f"this goes back into {which} session, {session.name}")
                 return replace(plan, warnings=(*notes, *plan.warnings))
         if record.kind == "turn":
             steps = step_log(session, record.id).steps

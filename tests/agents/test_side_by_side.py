@@ -72,7 +72,9 @@ def test_a_helper_hands_back_to_the_conversation_that_it_ran_in(repo):
     first.stop()
     assert meant(repo) == {first.session.name}
     repo.snap("undo", "--yes")
-    assert repo.snap("undo", "-n").out.startswith(f"Undo {helper.session.name}/@1")
+    plan = repo.snap("undo", "-n")
+    assert plan.out.startswith(f"Undo {helper.session.name}/@1")
+    assert "back into another session" in plan.out
 
 
 def test_a_prompt_does_not_take_the_post_from_a_session_opened_by_hand(repo):
@@ -104,10 +106,11 @@ def test_a_killed_agent_is_not_at_work_and_in_nobodys_way(repo):
     assert heir.steps() == [("agent", "b")]
     assert heir.session.report().overlapping_sessions == ()
     assert meant(repo) == {heir.session.name}
+    assert "Also open" not in repo.snap("status").out
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("then", ["undo", "prompt", "exit", "heir"])
+@pytest.mark.parametrize("then", ["undo", "prompt", "exit", "heir", "call", "stop"])
 def test_what_the_user_saves_after_a_command_was_cut_off_is_not_the_agents(repo, then):
     with mortal(repo) as agent:
         agent.prompt()
