@@ -139,7 +139,8 @@ class Adapter:
     def tool_call(self, payload: Payload, kind: str, folder: str) -> ToolCall:
         tool = payload.text("tool_name")
         call_id = payload.text("tool_use_id") or input_id(payload.get("tool_input"))
-        call = ToolCall(id=call_id, tool=tool, folder=folder)
+        took = payload.get("duration_ms")
+        call = ToolCall(id=call_id, tool=tool, folder=folder, duration_ms=took if type(took) is int else None)
         if tool in self.edit_tools:
             named = (path for path in self.edited_paths(payload) if path and "\0" not in path)
             paths = tuple(dict.fromkeys(os.path.join(folder, path) for path in named))

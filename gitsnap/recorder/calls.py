@@ -13,9 +13,9 @@ from gitsnap.recorder.workspaces import reached_repositories
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.activity import BACKGROUND, BEHIND, LAPSED, RUNNING, Activity, OpenCall
+from gitsnap.sessions.activity import BACKGROUND, BEHIND, RUNNING, Activity, OpenCall
 from gitsnap.sessions.backups import back_up
-from gitsnap.sessions.steps import look, watching
+from gitsnap.sessions.steps import changed_while_it_ran, look, watching
 from gitsnap.store.lookup import conversation_key
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import StepLog
@@ -62,9 +62,9 @@ def _look_around(session: StoredSession, scanner: Scanner, activity: Activity, o
         bounds = Bounds(git_folders(repo))
         named = {path for call in own for path in call.paths if is_safe_path(path)}
         paths = tuple(path for path in sorted(named) if not bounds.folder_around(path))
-        look(session, activity, paths, at_work=True)
+        look(session, activity, paths)
     else:
-        look(session, activity, scanner.sight(), at_work=True)
+        look(session, activity, scanner.sight())
 
 
 def before_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
@@ -107,6 +107,7 @@ def _back_up(session: StoredSession, paths: list[str]) -> None:
 
 def finish_call(scanner: Scanner, caller: Caller, event: Event) -> OpenCall | None:
     """Look at what a call has done. Return it, with what changed meanwhile, if its start was seen."""
+    now = now_ms()  # before any wait for a lock
     session = _session_in_turn(scanner, caller, event, begin=False)
     turn = open_turn(session) if session else None
     if session is None or turn is None:
@@ -117,10 +118,12 @@ def finish_call(scanner: Scanner, caller: Caller, event: Event) -> OpenCall | No
         started = activity.calls.get(key)
         if not (started or event.call.tool):  # only an id, of a call that is already over
             return None
-        call = started or unseen
+        call = (started or unseen).ended(now, event.call.duration_ms)
         if started:
             activity.note_paired(call.conversation)
-        if call.state == LAPSED or call.changed:  # it was running all along
+        if any(
+            changed_while_it_ran(scanner.repo, path, call) for path in call.changed
+        ):  # seen before its end
             append_steps(scanner.repo, session.uid, turn.id, StepLog(ended_late=(key,)))
         activity.calls[key] = call if call.state in BEHIND else call._replace(state=RUNNING)
         _look_around(session, scanner, activity, [call])

@@ -33,7 +33,7 @@ class ToolCall(NamedTuple):
     starts its `command` in `folder`; `output` is empty before the call, and if it was cut short. A command
     that is `still_running` after its call goes on in the background, until another such event with its `id`,
     which need not repeat the command. `shortened` output may lack its end. One that `may_linger` can go on
-    in the background with no event to say so.
+    in the background with no event to say so. `duration_ms` is how long it ran, without a wait for approval.
     """
 
     paths: tuple[str, ...] = ()
@@ -47,6 +47,7 @@ class ToolCall(NamedTuple):
     still_running: bool = False
     shortened: bool = False
     may_linger: bool = False
+    duration_ms: int | None = None
 
 
 class Event(NamedTuple):

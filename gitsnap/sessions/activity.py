@@ -16,6 +16,8 @@ _BELIEVED_MS = {RUNNING: 15 * 60_000, BACKGROUND: 12 * 3_600_000, LAPSED: 0, LIN
 _FORGOTTEN_MS = 7 * 86_400_000
 _MOST_CONVERSATIONS = 100
 _MOST_CHANGED = 1000
+_SURELY_RUNNING_MS = 2000  # nobody interrupts a call and then saves a file sooner
+_LEAST_WAIT_MS, _HOOK_DELAY_MS = 5000, 2000  # slow hooks must not pass for a wait
 
 
 class OpenCall(NamedTuple):
@@ -24,6 +26,7 @@ class OpenCall(NamedTuple):
     It has `lapsed` if its conversation went on without its end: it was refused, or it runs beside others.
     If it `may_linger`, it may also have gone to the background, and is `lingering` from the next prompt on.
     `changed` are the paths that looks have found changed since it started, which it did in `folder`.
+    `ran_from` is known once it has ended, and is later than `started` if it waited for the user's approval.
     """
 
     conversation: str
@@ -34,6 +37,18 @@ class OpenCall(NamedTuple):
     changed: tuple[str, ...] = ()
     folder: str = ""
     may_linger: bool = False
+    ran_from: int = 0
+
+    def ended(self, now: int, duration_ms: int | None) -> "OpenCall":
+        began = self.started if duration_ms is None else now - duration_ms
+        has_waited = began - self.started > _LEAST_WAIT_MS
+        return self._replace(ran_from=began - _HOOK_DELAY_MS if has_waited else self.started)
+
+    def surely_ran_at(self, time: int) -> bool:
+        # No event tells of Esc, a refusal or a kill, after which the user may have worked for hours.
+        if not self.ran_from:
+            return time <= self.started + _SURELY_RUNNING_MS
+        return not self.started < time < self.ran_from
 
 
 class OpenTurn(NamedTuple):

@@ -11,7 +11,7 @@ from gitsnap.capture.looks import Look, committed_side, same_side
 from gitsnap.git.history import head_reflog, off_every_branch
 from gitsnap.git.trees import TreeView
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.activity import LAPSED, RUNNING, Activity, OpenTurn, owner_of
+from gitsnap.sessions.activity import LAPSED, RUNNING, Activity, OpenCall, OpenTurn, owner_of
 from gitsnap.sessions.incoming import split_changes
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import FileStep, StepLog, StepPart
@@ -23,7 +23,6 @@ _STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?! +(list|show|pop|apply)\b)(?!.*\b(drop
 _SQUASHING = r"\bgit\b[^|;&\n]*\b(merge|pull)\b[^|;&\n]*--squash\b"
 MOST_LABEL = 200  # of a step or a turn
 _MOST_COMMITS = 20
-_SURELY_RUNNING_MS = 2000  # nobody interrupts a call and then saves a file sooner
 # They are rebuilt from the project, so nobody misses them.
 _REBUILT = frozenset(
     f"{name}/"
@@ -55,17 +54,9 @@ def watching(repo: Repo) -> Iterator[Activity]:
 
 
 def look(
-    session: StoredSession,
-    activity: Activity,
-    at: Sighting | tuple[str, ...],
-    *,
-    new_turn: bool = False,
-    at_work: bool = False,
+    session: StoredSession, activity: Activity, at: Sighting | tuple[str, ...], *, new_turn: bool = False
 ) -> set[str]:
-    """Look at what a scan found or at some paths, give every open turn its steps, and return what changed.
-
-    The session's agent is `at_work` if its own event shows that nothing has cut it off.
-    """
+    """Look at what a scan found or at some paths, give every open turn its steps, and return what changed."""
     repo, seen = session.repo, Look(session.repo)
     if isinstance(at, Sighting):
         seen.at_everything(at, forget_clean=new_turn)
@@ -75,8 +66,7 @@ def look(
     if activity.turns and (seen.changes or seen.vanished):
         changes = list(split_changes(repo, seen))
         for uid, turn in activity.turns.items():
-            is_heard = at_work and uid == session.uid
-            if steps := _steps(repo, seen, changes, activity, turn.conversation, is_heard=is_heard):
+            if steps := _steps(repo, seen, changes, activity, turn.conversation):
                 append_steps(repo, uid, turn.record_id, StepLog(steps))
     activity.note_changed(change.path for change in seen.changes)
     seen.save(session.uid)  # last, so that a crash repeats a step and never loses one
@@ -84,10 +74,10 @@ def look(
 
 
 def settle_turn(
-    session: StoredSession, turn_id: str, activity: Activity, sighting: Sighting, *, at_work: bool = False
+    session: StoredSession, turn_id: str, activity: Activity, sighting: Sighting
 ) -> OpenTurn | None:
     """Bring a turn's steps up to this moment, and note whether their owners can be believed."""
-    look(session, activity, sighting, at_work=at_work)
+    look(session, activity, sighting)
     turn = activity.turns.get(session.uid)
     if turn and turn.record_id == turn_id and turn.conversation in activity.paired:
         append_steps(session.repo, session.uid, turn_id, StepLog(by_owner=True))
@@ -100,8 +90,6 @@ def _steps(
     changes: list[tuple[int, str | None, FileStep]],
     activity: Activity,
     conversation: str,
-    *,
-    is_heard: bool,
 ) -> tuple[StepPart, ...]:
     running = activity.running(conversation)
     groups: dict[_Group, list[FileStep]] = {}
@@ -118,12 +106,11 @@ def _steps(
         owner = overruling if overruling and owner != OUTSIDE else owner
         if owner == OUTSIDE and any(activity.calls[key].may_linger for key in lapsed):
             owner = UNCERTAIN
-        # No event tells of Esc, a refusal or a kill, after which the user may have worked for hours.
-        if owner == AGENT and not is_heard:
+        if owner == AGENT:
             own = activity.could_write(conversation, change.path, RUNNING)
-            started = max(activity.calls[key].started for key in own)
-            if _changed_at(f"{repo.root}/{change.path}") > started + _SURELY_RUNNING_MS:
-                owner, lapsed = UNCERTAIN, own
+            if not any(changed_while_it_ran(repo, change.path, activity.calls[key]) for key in own):
+                own += activity.could_write(conversation, change.path, LAPSED)
+                owner, lapsed = UNCERTAIN, tuple(key for key in own if not activity.calls[key].ran_from)
         groups.setdefault(_Group(phase, owner, label, lapsed), []).append(change)
     vanished = tuple(folder for folder in seen.vanished if folder not in _REBUILT)
     last = _Group(2, *owner_of("", conversation, running), ())
@@ -143,12 +130,12 @@ def _steps(
     )
 
 
-def _changed_at(path: str) -> int:
-    """Return when a file last changed; if it is gone, its folder."""
-    try:
-        return os.lstat(path).st_ctime_ns // 10**6
-    except OSError:
-        return _changed_at(os.path.dirname(path))
+def changed_while_it_ran(repo: Repo, path: str, call: OpenCall) -> bool:
+    """Judge by the time of a changed file; if it is gone or only moved with a folder, by that folder's."""
+    with contextlib.suppress(OSError):
+        if (time := os.lstat(f"{repo.root}/{path}").st_ctime_ns // 10**6) >= call.started:
+            return call.surely_ran_at(time)
+    return not path or changed_while_it_ran(repo, os.path.dirname(path), call)
 
 
 def _commits_since(repo: Repo, since_ns: int) -> list[TreeView]:

@@ -194,8 +194,7 @@ def close_turn(write: Write, state: Capture, after: str, stop: Stop | None = Non
     # Names of ignored files stay private, like their content.
     edited = tuple(sorted(paths.intersection(edits)))
     with watching(write.repo) as activity:
-        at_work = bool(stop and not stop.failed)
-        if listener := settle_turn(session, turn.id, activity, state.sighting, at_work=at_work):
+        if listener := settle_turn(session, turn.id, activity, state.sighting):
             activity.lapse_calls(listener.conversation)  # a subagent's call may outlast the stop
             del activity.turns[session.uid]
     stamp = turn.stamp._replace(weight=store_steps(write, turn.stamp))

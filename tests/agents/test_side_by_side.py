@@ -122,6 +122,10 @@ def test_what_the_user_saves_after_a_command_was_cut_off_is_not_the_agents(repo,
             agent.prompt()
         elif then == "exit":
             agent.send(events.END)
+        elif then == "call":  # it was refused, and the agent went on
+            agent.shell("true")
+        elif then == "stop":
+            agent.stop()
     if then == "heir":
         Agent(repo, "heir").send(events.START)
     assert [kept.path for kept in agent.undo("@1").kept] == ["b", "mine"]
@@ -137,6 +141,37 @@ def test_a_long_commands_changes_are_the_agents_once_it_ends(repo):
     repo.write("late", "1")
     assert f"git snap undo --all {agent.session.name}/@1" in repo.snap("undo", "-n", code=1).err
     agent.finish(call)
+    agent.stop()
+    assert agent.steps() == [("agent", "late")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("looked", [False, True])
+def test_what_the_user_saves_while_a_call_waits_for_approval_is_not_the_agents(repo, looked):
+    agent = Agent(repo)
+    agent.prompt()
+    call = agent.begin(tool="Bash", command="make")
+    time.sleep(2.1)
+    repo.write("mine", "1")
+    if looked:
+        repo.snap("undo", "-n", code=1)
+    time.sleep(3.1)
+    repo.sh("echo 1 >built; mv d e")
+    agent.finish(call, duration_ms=50)
+    agent.stop()
+    assert sorted(agent.steps()) == [("agent", "built", "d/c", "e/c"), ("uncertain", "mine")]
+
+
+@pytest.mark.slow
+def test_a_long_command_keeps_its_work_though_another_call_or_a_stop_comes_first(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    call, began = agent.begin(tool="Bash", command="make"), time.monotonic()
+    time.sleep(2.1)
+    repo.write("late", "1")
+    agent.shell("true")
+    agent.stop()
+    agent.finish(call, duration_ms=int((time.monotonic() - began) * 1000))
     agent.stop()
     assert agent.steps() == [("agent", "late")]
 

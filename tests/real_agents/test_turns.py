@@ -1,5 +1,8 @@
 """All that an agent does for one prompt is one turn, and none of it is lost."""
 
+import json
+import time
+
 import pytest
 
 from tests.real_agents.model import Call
@@ -84,3 +87,21 @@ def test_typing_in_mid_turn_does_not_split_it(name, repo, hooked):
     assert repo.exists("two")
     repo.snap("undo", "--yes")
     assert repo.files() == before
+
+
+@pytest.mark.parametrize(("name", "question"), [("claude", "Do you want"), ("opencode", "Allow once")])
+def test_what_the_user_saves_before_approving_a_command_stays(name, question, repo, hooked):
+    rig = hooked(name)
+    rig.model.script("Build it", rig.tools.shell("touch built"))
+    if name == "claude":
+        rig.open_terminal("claude", "--permission-mode", "default", "Build it", ready=question)
+    else:
+        asking = {**rig.tools.configuration(), "permission": {"bash": "ask"}}
+        (rig.home / ".config/opencode/opencode.json").write_text(json.dumps(asking))
+        rig.open_terminal("opencode", "--prompt", "Build it", ready=question)
+    repo.write("mine", "1\n")
+    time.sleep(6)
+    rig.press("Enter")
+    wait_until(lambda: turn_ended(rig), rig.screen)
+    repo.snap("undo", "--yes")
+    assert (repo.exists("mine"), repo.exists("built")) == (True, False)

@@ -40,11 +40,11 @@ function conversations(cwd, parentOf, warn, hasWork = () => false) {
       started.set(id, { busy: true })
       return { brief: await brief, notice: await tell("UserPromptSubmit", id, { prompt, continues: busy || synthetic }) }
     },
-    async tool(name, id, tool_name, tool_use_id, tool_input, tool_response) {
+    async tool(name, id, tool_name, tool_use_id, tool_input, tool_response, duration_ms) {
       if (READING_TOOLS.includes(tool_name)) return
       const root = await rootOf(id)
       if (started.has(root)) keepOpen(root)
-      await tell(name, root, { tool_name, tool_use_id, tool_input, tool_response })
+      await tell(name, root, { tool_name, tool_use_id, tool_input, tool_response, duration_ms })
     },
     said(id, message) {
       if (started.has(id)) started.get(id).message = message
@@ -79,6 +79,14 @@ async function server({ directory, client }) {
     async (id) => (await client.session.get({ path: { id } })).data.parentID,
     (message) => client.tui.showToast({ body: { message, variant: "warning" } }),
   )
+  // A call begins before it is approved. What changes while it waits is not its work.
+  const asking = new Map()
+  const answeredAt = new Map()
+  const after = ({ sessionID, tool, callID }, input, response) => {
+    const took = answeredAt.has(callID) ? Date.now() - answeredAt.get(callID) : undefined
+    answeredAt.delete(callID)
+    return all.tool("PostToolUse", sessionID, tool, callID, input, response, took)
+  }
   return {
     "chat.message": quiet(async (_, { message, parts }) => {
       const typed = parts.filter((part) => !part.synthetic)
@@ -94,7 +102,7 @@ async function server({ directory, client }) {
     "tool.execute.before": quiet((call, { args }) => all.tool("PreToolUse", call.sessionID, call.tool, call.callID, args)),
     "tool.execute.after": quiet((call, result) => {
       const response = { output: result?.output, exitCode: result?.metadata?.exit }
-      return all.tool("PostToolUse", call.sessionID, call.tool, call.callID, call.args, response)
+      return after(call, call.args, response)
     }),
     "experimental.text.complete": quiet(({ sessionID }, { text }) => all.said(sessionID, text)),
     "experimental.session.compacting": quiet(({ sessionID }) => all.compacting(sessionID)),
@@ -102,9 +110,14 @@ async function server({ directory, client }) {
       const { sessionID, part } = properties
       if (type === "session.idle") await all.idle(sessionID)
       if (type === "session.compacted") all.compacted(sessionID)
+      if (type === "permission.asked") asking.set(properties.id, properties.tool?.callID)
+      if (type === "permission.replied") {
+        answeredAt.set(asking.get(properties.requestID), Date.now())
+        asking.delete(properties.requestID)
+      }
       // A tool that fails gets no hook after it.
       if (type === "message.part.updated" && part.type === "tool" && part.state.status === "error") {
-        await all.tool("PostToolUse", part.sessionID, part.tool, part.callID, part.state.input)
+        await after(part, part.state.input)
       }
     }),
     dispose: quiet(all.end),
