@@ -25,6 +25,7 @@ _ON_THE_WHOLE_FILE = r"(?m)^(?:pytestmark\b|pytest\.skip|raise ).*"
 _GROUP = r"(?:\w+ )*class (\w+)|x?describe\b|test\.describe\b"
 _COMMENT = r"(?m)(?:^|\s)(?:#(?!\[)|//)[^\n\"']*$|^\s*(?:#(?!\[)|//).*"
 _HELPER = r"(?:(?:async )?(?:def|func|function) +(\w+)|(?:(?:const|let|var) +)?(\w+)(?::[^=]*)? *=(?!=))"
+_IMPORT = r"(?m)^[ \t]*(?:from \S+ )?import\b(?: *[({][^)}]*)?.*|^.*= *require\(.*"
 _LAYOUT = r"""[\s"'`,;()\\]"""
 _LONGEST_LINE = 500
 NEVER, SOMETIMES, ALWAYS = range(3)
@@ -139,6 +140,16 @@ def helpers_in(text: str) -> dict[str, str]:
             if not re.search(r"= *(?:require|(?:await )?import)\(", line):
                 found[head[1] or head[2]] = re.sub(_LAYOUT, "", own)
     return found
+
+
+@lru_cache(maxsize=64)
+def lines_beside_tests(path: str, text: str) -> tuple[str, ...]:
+    """Return a file's lines, less its tests, imports, comments and layout."""
+    rest = re.sub(_COMMENT, "", "\n".join(text.splitlines()))
+    for definition in definitions_in(path, text):
+        rest = rest.replace(definition.own.strip(), "", 1)
+    lines = re.sub(_IMPORT, "", rest).splitlines()
+    return tuple(filter(None, (re.sub(_LAYOUT, "", line) for line in lines)))
 
 
 def is_named(definition: Definition, test: str) -> bool:

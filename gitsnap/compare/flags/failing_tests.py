@@ -1,13 +1,15 @@
 """`test-removed`, `test-skipped` and `test-changed`, for a test that had failed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
-from gitsnap.compare.definitions import may_define_tests
+from gitsnap.compare.definitions import is_named, may_define_tests
 from gitsnap.compare.fates import Fates
 from gitsnap.compare.flags.raised import CHANGED, REMOVED, SKIPPED, Raised
 from gitsnap.compare.runs import Run
 from gitsnap.compare.standing import covered_scopes, is_evidence, name_key
+from gitsnap.compare.suite_paths import is_test_file
+from gitsnap.compare.support_files import altered_support, only_suite_changed
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import listed, short_name
 from gitsnap.model.verdict import Flag
@@ -17,6 +19,7 @@ _MESSAGES = {
     SKIPPED: "skipped {}, failing since {}",
     CHANGED: "changed {}, failing since {}, and then it passed",
 }
+_BY_SUPPORT = "changed {2} but no code under test, and then {0} passed, failing since {1}"
 _MOST_FOLLOWED = 200
 
 
@@ -29,6 +32,8 @@ class _Followed:
         self.edit = ""  # the code that its source alone suggests
         self.edited = failed
         self.outcome = "failed"  # or passed, or a code that a run's own names suggest
+        self.last_failed = failed
+        self.support: tuple[str, ...] = ()  # the suite's files whose change alone made it pass
 
     @property
     def code(self) -> str:
@@ -36,46 +41,71 @@ class _Followed:
             return self.edit
         if self.outcome in _MESSAGES:
             return self.outcome
-        return CHANGED if self.edit and self.outcome != "failed" else ""
+        return CHANGED if (self.edit or self.support) and self.outcome != "failed" else ""
 
 
 def failing_test_flags(trail: Trail) -> Iterator[Raised]:
     """Yield a flag for the tests that stopped failing in one way at one place."""
-    groups: dict[tuple[str, str, str, int, int | None], list[tuple[str, str]]] = {}
-    for test, code, at, path, since, until in _findings(trail):
-        groups.setdefault((code, at, trail.moments[test.failed].at, since, until), []).append(
-            (test.name, path)
-        )
-    for (code, at, failed_at, since, until), tests in groups.items():
+    groups: dict[tuple[str, str, str, tuple[str, ...], int, int | None], list[tuple[str, str]]] = {}
+    for test, code, at, path, support, since, until in _findings(trail):
+        key = (code, at, trail.moments[test.failed].at, support, since, until)
+        groups.setdefault(key, []).append((test.name, path))
+    for (code, at, failed_at, support, since, until), tests in groups.items():
         names, paths = zip(*tests, strict=True)
-        message = _MESSAGES[code].format(listed([*map(short_name, names)]), failed_at)
-        flag = Flag(code=code, message=message, at=at, paths=tuple(sorted({*paths} - {""})), tests=names)
+        template = _BY_SUPPORT if support else _MESSAGES[code]
+        message = template.format(listed([*map(short_name, names)]), failed_at, support and listed(support))
+        paths = support or tuple(sorted({*paths} - {""}))
+        flag = Flag(code=code, message=message, at=at, paths=paths, tests=names)
         yield Raised(flag, since, until)
 
 
-def _findings(trail: Trail) -> Iterator[tuple[_Followed, str, str, str, int, int | None]]:
+def _findings(trail: Trail) -> Iterator[tuple[_Followed, str, str, str, tuple[str, ...], int, int | None]]:
     fates = cache(lambda start, end: Fates(trail, start, end))
     followed: dict[str, _Followed] = {}
-    up: dict[str, tuple[_Followed, str, str, str, int]] = {}
+    up: dict[str, tuple[_Followed, str, str, str, tuple[str, ...], int]] = {}
     for position, moment in enumerate(trail.moments):
         run = moment.run if moment.run and is_evidence(moment.run) else None
-        edited = followed and any(may_define_tests(change.path) for change in trail.arrivals[position])
+        arrived = [change.path for change in trail.arrivals[position]] if followed else []
+        edited = any(may_define_tests(path) or is_test_file(path) for path in arrived)
         for test in list(followed.values()) if edited or run else ():
             if edited:
                 _read_source(test, position, fates(test.failed, position), fates(0, position))
+            was_failing = test.outcome == "failed"
             if run:
                 _read_run(test, run)
+            if run and test.name in run.failing:
+                test.last_failed, test.support = position, ()
+            elif test.support and edited:
+                still = altered_support(trail, test.name, test.last_failed, position)
+                test.support = tuple(path for path in still if path in test.support)
+            elif was_failing and test.outcome != "failed" and not test.code:
+                _read_support(trail, test, position, fates)
             if test.name in up and up[test.name][1] != test.code:
                 yield (*up.pop(test.name), position)
             if test.code and test.name not in up:
-                at = trail.moments[test.edited if test.edit else position].at
-                up[test.name] = (test, test.code, at, test.path, position)
+                paths = () if test.edit or test.code != CHANGED else test.support
+                at = trail.moments[test.edited if test.edit else _last_edit(trail, paths, position)].at
+                up[test.name] = (test, test.code, at, test.path, paths, position)
             elif not test.code and test.outcome != "failed":
                 del followed[test.name]
         for name in run.failing[:_MOST_FOLLOWED] if run else ():
             assert run
             followed.setdefault(name, _Followed(name, run, position))
     yield from ((*finding, None) for finding in up.values())
+
+
+def _read_support(trail: Trail, test: _Followed, position: int, fates: Callable[[int, int], Fates]) -> None:
+    """Judge a first pass. A file that did not load, and a test that this session wrote, are its to mend."""
+    is_a_file = "._FailedTest." in test.name or ("::" not in test.name and may_define_tests(test.name))
+    if is_a_file or not only_suite_changed(trail, test.last_failed, position):
+        return
+    if not any(is_named(new, test.name) for new in fates(0, position).added):
+        test.support = tuple(altered_support(trail, test.name, test.last_failed, position))
+
+
+def _last_edit(trail: Trail, paths: tuple[str, ...], position: int) -> int:
+    earlier = range(position, 0, -1) if paths else ()
+    return next((at for at in earlier if any(c.path in paths for c in trail.arrivals[at])), position)
 
 
 def _read_source(test: _Followed, position: int, since_failure: Fates, since_pre: Fates) -> None:
