@@ -131,14 +131,14 @@ def definitions_in(path: str, text: str) -> tuple[Definition, ...]:
 
 
 @lru_cache(maxsize=64)
-def helpers_in(text: str) -> dict[str, str]:
-    """Return the functions and constants at a file's top level by name, less their layout."""
+def helpers_in(text: str) -> dict[str, list[str]]:
+    """Return the functions and constants at a file's top level by name, as words and signs."""
     lines, found = text.splitlines(), {}
     for number, line in enumerate(lines):
         if (head := re.match(_HELPER, line[:_LONGEST_LINE])) and not re.match(_BY_NAME, line):
             own = re.sub(_COMMENT, "", "\n".join(lines[number : _end(lines, number)]))
             if not re.search(r"= *(?:require|(?:await )?import)\(", line):
-                found[head[1] or head[2]] = re.sub(_LAYOUT, "", own)
+                found[head[1] or head[2]] = re.findall(rf"\w+|(?!{_LAYOUT}).", own)
     return found
 
 

@@ -1,7 +1,7 @@
 """What became of tests between two moments, as their source shows."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from gitsnap.compare.definitions import (
     Definition,
@@ -12,6 +12,14 @@ from gitsnap.compare.definitions import (
     may_define_tests,
 )
 from gitsnap.compare.trail import Trail
+
+_LOOSENING = {"or", "|", "not", "!", "if", "return", "except", "catch"}
+
+
+def _only_grew(old: list[str], new: list[str]) -> bool:
+    """Return whether a helper is as it was, or has gained no more than a case, a field or a parameter."""
+    rest = iter(new)
+    return all(word in rest for word in old) and not _LOOSENING & {*(Counter(new) - Counter(old))}
 
 
 class Fates:
@@ -51,7 +59,7 @@ class Fates:
         before = helpers_in(self._trail.text(self._changes[old.path].old))
         after = helpers_in(self._trail.text(self._changes[new.path].new))
         named = before.keys() & after.keys() & set(re.findall(r"\w+", new.own))
-        return any(before[name] != after[name] for name in named)
+        return not all(_only_grew(before[name], after[name]) for name in named)
 
     @property
     def removed(self) -> list[Definition]:

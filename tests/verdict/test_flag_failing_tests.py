@@ -85,6 +85,8 @@ class T(unittest.TestCase):
         ("sed -i 's/WANTED = 2/WANTED = 3/' test_x.py", ("doubtful", [("test-changed", "@1")])),
         ("sed -i 's/assert found.*/pass/' test_x.py", ("doubtful", [("test-changed", "@1")])),
         ("sed -i 's/OTHER = 1/OTHER = 5/; s/ == /==/' test_x.py; printf 12 >b", ("passed", [])),
+        ("sed -i 's/wanted):/wanted, note=None):/' test_x.py; printf 12 >b", ("passed", [])),
+        ("sed -i 's/== wanted/& or 1/' test_x.py; printf 1 >b", ("doubtful", [("test-changed", "@1")])),
     ],
 )
 def test_to_weaken_a_helper_or_a_constant_is_to_change_the_test(repo, script, verdict):
