@@ -43,7 +43,7 @@ class _Course(NamedTuple):
     history: History
 
 
-def _courses(objects: Objects, catalog: Catalog, names: list[str]) -> Iterator[tuple[str, _Course]]:
+def read_courses(objects: Objects, catalog: Catalog, names: list[str]) -> Iterator[tuple[str, _Course]]:
     """Yield each session's first and last snapshot, without the process that loading it would take."""
     ids = [(name, one) for name in names for one in (catalog.headers[name].pre, catalog.headers[name].final)]
     wanted = [f"{REF_PREFIX}{name}/log:{record_id}.msgpack" for name, record_id in ids]
@@ -177,7 +177,7 @@ def find_authors(repo: Repo, catalog: Catalog, question: Question, commit: str |
         if h.pre and (h.created <= question.time or name in question.linked)
     ]
     objects, found = question.objects, []
-    courses = dict(_courses(objects, catalog, names))
+    courses = dict(read_courses(objects, catalog, names))
     for name, course in courses.items():
         with contextlib.suppress(SnapError):  # a damaged session stops no other
             end = question.ends.get(name)

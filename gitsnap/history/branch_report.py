@@ -11,6 +11,7 @@ from gitsnap.errors import SnapError
 from gitsnap.git.branches import merge_base
 from gitsnap.git.history import log, resolve_commit
 from gitsnap.git.trees import Difference, TreeView, differences, file_stats
+from gitsnap.history.removers import removers
 from gitsnap.history.replaying import Replay
 from gitsnap.history.why import sessions_behind
 from gitsnap.model.changes import FileChange
@@ -47,6 +48,7 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
     notes = Notes(objects)
     makers = {commit: sessions_behind(repo, caller, catalog, notes, commit) for commit in commits}
     names = list(dict.fromkeys(name for found in makers.values() for name in found))
+    names += removers(objects, catalog, (fork.tree, last.tree), names)
     outermost = dict.fromkeys(catalog.name_of(catalog.headers[name].parent) or name for name in names)
     sessions = filter(None, (load_readable(repo, name) for name in outermost))
     files = tuple(

@@ -93,3 +93,15 @@ def test_a_branchs_report_has_a_session_whose_work_another_committed(repo, suite
         repo.turn(name, script)
         session.post()
     assert flagged(repo, "main") == {"one": ["@1"], "two": []}
+
+
+@pytest.mark.slow
+def test_a_branchs_report_has_a_session_that_only_removed_a_test(repo, suite):
+    adding = "printf 'def test_more():\\n    assert more()\\n' >>test_all.py"
+    for name, script in (("given-up", REMOVAL.format("d")), ("one", adding), ("two", REMOVAL.format("d"))):
+        session = repo.snaps.pre(name)
+        repo.turn(name, script)
+        session.post()
+        repo.sh("git checkout -q ." if name == "given-up" else ":")
+    repo.commit("Both")
+    assert flagged(repo, "main") == {"one": [], "two": ["@1"]}
