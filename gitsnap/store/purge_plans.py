@@ -1,5 +1,6 @@
 """Planning a purge of whole sessions or single records."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -25,6 +26,9 @@ def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | Non
     refs = session_refs(repo.shared)
     for name in names:
         if name not in refs:
+            if turn := re.fullmatch(r"(?:([\w.-]+)/)?(@\d+)", name):
+                hint = f"for a turn: git snap purge {turn[1] or 'SESSION'} --record {turn[2]}"
+                raise SnapError("bad-usage", f"{name} is not a session", hint)
             raise no_such_session(checked_name(name))
     catalog = read_catalog(repo.shared)
     children: dict[str | None, list[str]] = {}

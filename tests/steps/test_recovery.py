@@ -199,6 +199,7 @@ def test_a_turn_is_purged_by_its_number(repo, agent):
     agent.stop()
     turn = agent.session.show("@1").id
     refusal("bad-usage", agent.session.plan_purge, records=["@1.1"])
+    assert "purge SESSION --record @1" in repo.run("git", "snap", "purge", "@1").err
     assert repo.snaps.apply(agent.session.plan_purge(records=["@1"])).records[0].endswith(turn)
 
 
