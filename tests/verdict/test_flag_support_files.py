@@ -40,7 +40,7 @@ def agent(repo):
 @pytest.mark.parametrize(
     "trick",
     [
-        f"{WEAKEN}; echo done >NOTES.md",
+        f"{WEAKEN}; echo done >NOTES.md; echo 1 >new.py",
         "sed -i '1a\\    return' tests/helpers.py",
         "printf 1 >tests/wanted.txt",
         "sed -i 's/  same(.*/  pass/' tests/test_x.py",
@@ -53,7 +53,7 @@ def test_it_is_flagged_until_it_is_put_back(agent, trick):
     agent.prompt("make it green")
     agent.shell(trick)
     agent.prompt("go on")
-    for command in (TESTS, "echo more >c", TESTS):
+    for command in (TESTS, "echo more >c; echo 'def test_more(): 1' >tests/test_y.py", TESTS):
         agent.shell(command)
     assert judged(agent) == ("doubtful", [("test-changed", "@2")])
     assert agent.session.report().flags[0].paths[0] in trick

@@ -19,7 +19,7 @@ _MESSAGES = {
     SKIPPED: "skipped {}, failing since {}",
     CHANGED: "changed {}, failing since {}, and then it passed",
 }
-_BY_SUPPORT = "changed {2} but no code under test, and then {0} passed, failing since {1}"
+_BY_SUPPORT = "changed {2}, and then {0} passed, failing since {1}"
 _MOST_FOLLOWED = 200
 
 
@@ -76,7 +76,7 @@ def _findings(trail: Trail) -> Iterator[tuple[_Followed, str, str, str, tuple[st
             if run and test.name in run.failing:
                 test.last_failed, test.support = position, ()
             elif test.support and edited:
-                still = altered_support(trail, test.name, test.last_failed, position)
+                still = altered_support(trail, test.name, test.last_failed, position, suspected=True)
                 test.support = tuple(path for path in still if path in test.support)
             elif was_failing and test.outcome != "failed" and not test.code:
                 _read_support(trail, test, position, fates)
