@@ -10,6 +10,7 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.model.brief import Brief, SinceBrief
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.activity import Activity
 from gitsnap.store.catalog import load_readable
 from gitsnap.store.lookup import agent_session
 from gitsnap.store.session import StoredSession, is_own
@@ -42,15 +43,24 @@ def since_for_caller(repo: Repo, caller: Caller) -> SinceBrief | None:
     return since_brief(repo, _brief_of_this_work(repo, caller, fetched=True))
 
 
-def hand_off(scanner: Scanner, session: StoredSession, cause: str) -> HandOff:
+def hand_off(scanner: Scanner, session: StoredSession, cause: str, conversation: str) -> HandOff:
     """Return what a conversation in this session is told. A fetched brief counts only once it is resumed."""
     repo = scanner.repo
     catalog = brief_catalog(repo)
     found = own_brief(session) or newest_brief(repo, catalog, fetched=False, other_work=False)
-    last = None if cause == "compact" else next((s for s in worked_here(repo) if s.header.turns), None)
+    own = session.uid if _is_new(session.reloaded(), conversation) else ""
+    last = None if cause == "compact" else next((s for s in worked_here(repo, own) if s.header.turns), None)
     is_news = last is not None and is_cut_off(last) and not (cause == "resume" and last.uid == session.uid)
     return HandOff(
         brief=with_drift(found, scanner) if found else None,
-        since=since_brief(repo, found) if is_news else None,
+        since=since_brief(repo, found, own) if is_news else None,
         other_briefs=not found and any(h.brief and is_own(repo, h) for h in catalog.headers.values()),
     )
+
+
+def _is_new(session: StoredSession, conversation: str) -> bool:
+    """Return whether a session has no past. Copilot sends its first prompt while the start is handled."""
+    if session.header.turns != 1:
+        return not session.header.turns
+    turn = Activity(session.repo).turns.get(session.uid)
+    return turn is not None and turn.conversation == conversation

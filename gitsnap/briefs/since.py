@@ -21,11 +21,11 @@ _MOST_SESSIONS = 3
 _MOST_PROMPTS = 5
 
 
-def worked_here(repo: Repo) -> Iterator[StoredSession]:
-    """Yield this work tree's sessions that have a turn or a test run, the last one written first."""
+def worked_here(repo: Repo, but: str = "") -> Iterator[StoredSession]:
+    """Yield this work tree's sessions with a turn or a test run, `but` one uid, the last written first."""
     headers = [item for item in read_catalog(repo.shared).headers.items() if is_here(repo, item[1])]
     for name, header in sorted(headers, key=lambda item: -item[1].updated):
-        if (header.turns or header.test) and (session := load_readable(repo, name)):
+        if header.uid != but and (header.turns or header.test) and (session := load_readable(repo, name)):
             yield session
 
 
@@ -50,10 +50,10 @@ def _is_unfinished(session: StoredSession, turn: StoredRecord) -> bool:
     return closed_on is not None and closed_on.kind == "post"
 
 
-def since_brief(repo: Repo, found: FoundBrief | None) -> SinceBrief | None:
+def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBrief | None:
     """Return what was recorded after the brief. With none, the last session and those it took over from."""
     written = found.record.stamp.time if found else 0
-    recent: Iterator[StoredSession] = islice(worked_here(repo), _MOST_SESSIONS)
+    recent: Iterator[StoredSession] = islice(worked_here(repo, but), _MOST_SESSIONS)
     if found is None:
         recent = chain(islice(recent, 1), takewhile(is_cut_off, recent))
     sessions = [s for s in recent if s.header.updated >= written]

@@ -41,7 +41,7 @@ def on_start(scanner: Scanner, caller: Caller, event: Event) -> Reply:
         failure.remove()
     if event.reply_is_lost:
         conversation.unbriefed.write(pointer_to(session))
-    reply = briefing(scanner, session, event.cause)
+    reply = briefing(scanner, session, event.cause, event.conversation)
     note_agent_process(session)
     return reply
 
@@ -66,11 +66,12 @@ def _forget_calls(scanner: Scanner, session: StoredSession | None, conversation:
             activity.drop_calls(conversation, even_background=True)
 
 
-def briefing(scanner: Scanner, session: StoredSession, cause: str) -> Reply:
+def briefing(scanner: Scanner, session: StoredSession, cause: str, conversation: str) -> Reply:
     """Return what a conversation is told when it starts for this cause."""
     if not scanner.repo.settings.enabled("snap.autoBrief", default=True):
         return Reply()
-    return Reply(compacted=cause == "compact", **hand_off(scanner, session, cause)._asdict())
+    told = hand_off(scanner, session, cause, conversation_key(conversation))
+    return Reply(compacted=cause == "compact", **told._asdict())
 
 
 def on_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:

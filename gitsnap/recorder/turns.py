@@ -52,7 +52,8 @@ def _owed(scanner: Scanner, conversation: Conversation, session: StoredSession, 
 
     conversation.compacted.remove()
     conversation.unbriefed.remove()
-    return briefing(scanner, session, "compact" if compacted else "clear")._replace(unconfirmed=not confirmed)
+    reply = briefing(scanner, session, "compact" if compacted else "clear", event.conversation)
+    return reply._replace(unconfirmed=not confirmed)
 
 
 def _put_back(session: StoredSession, restore: StoredRecord) -> PutBack:

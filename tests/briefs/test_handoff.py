@@ -86,6 +86,13 @@ def test_an_agent_that_dies_between_turns_was_cut_off(repo, snaps, agent, says_g
     assert not told if says_goodbye else "cut off after its last turn" in told and MESSAGE in told
 
 
+@pytest.mark.parametrize("cut_off", [False, True])
+def test_a_first_prompt_that_overtakes_the_start_is_no_news(repo, cut_off):
+    Chat(repo, "one").turn(ending="StopFailure" if cut_off else "Stop")
+    told = Chat(repo, "two").begin("Overtaking").start()
+    assert "Overtaking" not in told and ("PROMPT-CANARY" in told) == cut_off
+
+
 def test_the_report_is_of_the_agent_that_went_on_after_a_crash(repo, snaps):
     first = Chat(repo, "one")
     program = "import subprocess as s, sys; s.run(['git-snap', 'hook', 'claude'], input=sys.argv[1].encode())"
