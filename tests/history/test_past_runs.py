@@ -8,6 +8,8 @@ from gitsnap.system.child import Child
 from tests.steps.agent import Agent
 from tests.support import refusal
 
+pytestmark = pytest.mark.slow
+
 CLEAN = ["sh", "-c", "! grep -rq bug a b d"]
 
 
@@ -65,7 +67,6 @@ def test_bytecode_of_one_state_is_not_taken_for_anothers(repo, session):
     assert [*codes, repo.run(*command).code] == [1, 2, 3]
 
 
-@pytest.mark.slow
 def test_bisect_checks_both_ends_and_then_halves(repo, day):
     said, files = [], repo.files()
     found = day.bisect(CLEAN, on_progress=said.append)
@@ -82,7 +83,6 @@ def test_skipped_states_leave_candidates(day):
     assert [suspect.ref for suspect in found.candidates] == ["@3", "@4"]
 
 
-@pytest.mark.slow
 def test_bisect_finds_the_step_and_waits_for_the_turn(repo, hurried):
     agent = Agent(repo)
     agent.prompt()

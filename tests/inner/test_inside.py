@@ -10,6 +10,8 @@ from tests.restore.restoring import not_covered, rewind, undo
 from tests.steps.agent import Agent
 from tests.support import needs_permissions
 
+pytestmark = pytest.mark.slow
+
 EDIT = "for r in sub nest sub/deep; do echo more >>$r/a; rm $r/b; echo $r >$r/new; done"
 CHANGED = sorted(f"{root}/{name}" for root in INNER for name in ("a", "b", "new"))
 
