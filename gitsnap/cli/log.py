@@ -6,8 +6,7 @@ from gitsnap.cli.common import command, json_option, one_session, session_argume
 from gitsnap.cli.dates import date_option
 from gitsnap.cli.opening import open_snapshots
 from gitsnap.cli.terminal import page, say, say_json
-from gitsnap.render.log import log_text
-from gitsnap.render.status import session_heading
+from gitsnap.render.log import log_text, session_heading
 
 
 @command("git snap log", "git snap log night --steps", "git snap log -p -S retry -- src/", takes_paths=True)

@@ -31,10 +31,6 @@ def watcher_text(watcher: Watcher) -> str:
     return running + (f"; {paint(safe(watcher.warning), 'red')}" if watcher.warning else "")
 
 
-def session_heading(name: str, also_open: Sequence[str]) -> str:
-    return f"Session {paint(safe(name), 'bold')}" + (f"; also open: {some(also_open)}" if also_open else "")
-
-
 def first_step(agents: Sequence[AgentHooks]) -> str:
     """Say how a first session comes about."""
     if names := list(
