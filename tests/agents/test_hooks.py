@@ -202,6 +202,7 @@ def test_a_plain_folder_is_recorded_only_between_pre_and_post(tmp_path):
 
 
 def test_the_post_lands_although_the_hook_is_killed(repo):
+    repo.git("config", "snap.watcher", "false")  # only the hook may hold the lock that tells when to kill it
     agent = Codex(repo)
     agent.start()
     repo.write("a", "last\n")
@@ -213,7 +214,7 @@ def test_the_post_lands_although_the_hook_is_killed(repo):
             hook.stdin.close()
             wait_until(lambda: is_locked(repo.git_path("gitsnap/worktree.flock")))
             os.killpg(hook.pid, signal.SIGKILL)
-    wait_until(lambda: not is_locked(repo.git_path("gitsnap/worktree.flock")))
+    wait_until(lambda: repo.git("for-each-ref", "refs/snapshots/*/post"))
     assert repo.git("show", f"snapshots/{repo.snaps.session().name}/post:a") == "last"
 
 
