@@ -21,8 +21,9 @@ autoDetach = false
 autoDetach = false
 """
 
-# A shell starts background jobs with Ctrl-C ignored, and every command under test would inherit that.
+# Background jobs ignore Ctrl-C, and hang-ups under nohup. Every command under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m reads the marks
