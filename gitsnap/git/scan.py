@@ -51,7 +51,8 @@ def start_scan(git: Git, git_dir: str, copies: str | None, *, warm: bool, tracke
             if not os.path.exists(copy):
                 _replace_copies(copies, copy, index.read(), info.st_mtime_ns)
             git = git.with_env(GIT_INDEX_FILE=copy)
-            if warm:
+            # Where times are whole seconds, as on exFAT, a rename may leave its folder's time as it was.
+            if warm and os.stat(git.cwd).st_ctime_ns % 1_000_000_000:
                 git = git.with_config("core.untrackedCache=true")
     command = (*_STATUS, f"--untracked-files={'no' if tracked_only else 'all'}")
     status = git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*command)
