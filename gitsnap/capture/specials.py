@@ -42,12 +42,9 @@ def walk_folders(repo: Repo, bounds: Bounds, started_ns: int, *, remember: bool)
                 info = os.lstat(root + path)
                 folder = known.get(path)
                 if folder is None or folder[_CTIME] != info.st_ctime_ns:
-                    folder = _list(
-                        root,
-                        path,
-                        info.st_ctime_ns if is_settled(info, started_ns) else -1,
-                        settings.protected,
-                    )
+                    # A file system of whole seconds, such as exFAT, may not move it at a rename.
+                    is_telling = info.st_ctime_ns % 1_000_000_000 and is_settled(info, started_ns)
+                    folder = _list(root, path, info.st_ctime_ns if is_telling else -1, settings.protected)
             except PermissionError:
                 found[f"{path}/"] = UNREADABLE
                 continue

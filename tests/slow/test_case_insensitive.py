@@ -3,9 +3,11 @@
 import contextlib
 import os
 import subprocess
+import time
 
 import pytest
 
+from gitsnap.capture.scanner import Scanner
 from tests.share.sharing import origin_of, save
 from tests.slow.programs import needs, set_up
 from tests.support import Repo
@@ -144,3 +146,12 @@ def test_sessions_whose_names_differ_in_case_stay_apart(repo):
     assert len(repo.snaps.sessions()) == 2
     assert origin_of(repo).git("for-each-ref", "refs/snapshots").count("/log") == 2
     repo.snap("fsck")
+
+
+def test_a_protected_file_is_seen_under_its_new_name_though_its_folder_seems_unchanged(repo):
+    repo.sh("echo '*.local' >.gitignore; echo precious >d/old.local")
+    time.sleep(3.2)  # until the folder's time counts as settled
+    repo.snap("pre")
+    repo.sh("mv d/old.local d/new.local")
+    with repo.opened() as opened:
+        assert Scanner(opened).sight().protected == {"d/new.local"}
