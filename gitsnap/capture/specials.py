@@ -9,7 +9,7 @@ from gitsnap.git.rules import ignored
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
-from gitsnap.system.reading import SPECIAL, UNREADABLE, is_settled
+from gitsnap.system.reading import SPECIAL, UNREADABLE, has_coarse_times, is_settled
 
 # ctime, subfolders, special files, protected files. A folder is listed again only when its ctime has moved.
 Folder = tuple[int, tuple[str, ...], tuple[str, ...], tuple[str, ...]]
@@ -42,8 +42,7 @@ def walk_folders(repo: Repo, bounds: Bounds, started_ns: int, *, remember: bool)
                 info = os.lstat(root + path)
                 folder = known.get(path)
                 if folder is None or folder[_CTIME] != info.st_ctime_ns:
-                    # A file system of whole seconds, such as exFAT, may not move it at a rename.
-                    is_telling = info.st_ctime_ns % 1_000_000_000 and is_settled(info, started_ns)
+                    is_telling = not has_coarse_times(info) and is_settled(info, started_ns)
                     folder = _list(root, path, info.st_ctime_ns if is_telling else -1, settings.protected)
             except PermissionError:
                 found[f"{path}/"] = UNREADABLE

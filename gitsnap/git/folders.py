@@ -30,9 +30,8 @@ def is_linked_work_tree(path: str) -> bool:
 
 def is_git_folder(folder: str) -> bool:
     """Return whether the folder at this absolute path holds a repository's own files."""
-    if not os.access(
-        f"{folder}/HEAD", os.F_OK
-    ):  # the watcher resolves each path that it opens, which is slow
+    # Asked first, since the watcher resolves each path that it opens, which is slow.
+    if not os.access(f"{folder}/HEAD", os.F_OK):
         return False
     try:
         with open(os.open(f"{folder}/HEAD", os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as head:

@@ -10,6 +10,7 @@ import time
 from typing import NamedTuple
 
 from gitsnap.git.process import Git
+from gitsnap.system.reading import has_coarse_times
 
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -51,8 +52,7 @@ def start_scan(git: Git, git_dir: str, copies: str | None, *, warm: bool, tracke
             if not os.path.exists(copy):
                 _replace_copies(copies, copy, index.read(), info.st_mtime_ns)
             git = git.with_env(GIT_INDEX_FILE=copy)
-            # Where times are whole seconds, as on exFAT, a rename may leave its folder's time as it was.
-            if warm and os.stat(git.cwd).st_ctime_ns % 1_000_000_000:
+            if warm and not has_coarse_times(os.stat(git.cwd)):
                 git = git.with_config("core.untrackedCache=true")
     command = (*_STATUS, f"--untracked-files={'no' if tracked_only else 'all'}")
     status = git.with_env(GIT_OPTIONAL_LOCKS=str(int(refresh))).start(*command)

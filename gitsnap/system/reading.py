@@ -76,7 +76,12 @@ def signature(info: os.stat_result) -> tuple[int, ...]:
     return info.st_ino, info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns
 
 
+def has_coarse_times(info: os.stat_result) -> bool:
+    """Return whether times are whole seconds. There, as on exFAT, a rename may not move its folder's."""
+    return info.st_ctime_ns % 1_000_000_000 == 0
+
+
 def is_settled(info: os.stat_result, started_ns: int) -> bool:
     """Return whether any later write must change the file's signature, given how coarse file times are."""
-    tick = 2_100_000_000 if info.st_ctime_ns % 1_000_000_000 == 0 else CLOCK_TICK_MS * 1_000_000
+    tick = 2_100_000_000 if has_coarse_times(info) else CLOCK_TICK_MS * 1_000_000
     return info.st_ctime_ns + tick < started_ns
