@@ -81,7 +81,7 @@ def taken_from_commits(
         return not is_own and (other.time + 1) * 1000 <= end
 
     def is_later_rewrite(other: LoggedCommit) -> bool:
-        """An amend or a fixup keeps the old author date. What was there before it is in the reflog."""
+        # An amend or a fixup keeps the old author date. What was there before it is in the reflog.
         return other.oid in rewritten - own and (other.time + 1) * 1000 > end and is_over
 
     earlier = [other for other in commits if other.author_time * 1000 <= end and not is_later_rewrite(other)]

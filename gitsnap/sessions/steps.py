@@ -131,7 +131,7 @@ def _steps(
 
 
 def changed_while_it_ran(repo: Repo, path: str, call: OpenCall) -> bool:
-    """Judge by the time of a changed file; if it is gone or only moved with a folder, by that folder's."""
+    """Return whether a file changed during a call. One that is gone or moved goes by its folder's time."""
     with contextlib.suppress(OSError):
         if (time := os.lstat(f"{repo.root}/{path}").st_ctime_ns // 10**6) >= call.started:
             return call.surely_ran_at(time)
