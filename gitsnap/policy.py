@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from gitsnap.errors import SnapError
 
 CONFIG_KEYS = (
-    r"^(snap\.|core\.(autocrlf|excludesfile|filemode|symlinks|ignorecase|untrackedcache)$"
+    r"^(snap\.|core\.(autocrlf|excludesfile|filemode|symlinks|ignorecase|sparsecheckout|untrackedcache)$"
     r"|user\.(email|name)$)"
 )
 

@@ -32,3 +32,16 @@ def replace_entries(
     if intended:
         command = ("add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
         git.with_env(GIT_LITERAL_PATHSPECS="1").run(*command, feed=nul_joined(intended))
+
+
+def mark_sparse(objects: Objects, paths: Collection[str]) -> None:
+    """Mark as skip-worktree those of these absent files that the sparse checkout leaves out."""
+    git = objects.git.as_user().with_env(GIT_LITERAL_PATHSPECS="1")
+    tracked = set(git.fields("ls-files", "-z")).intersection(paths)
+    if not tracked:
+        return
+    # `rm` passes over what lies outside the patterns. Before 2.41, git has no plainer way to ask.
+    ask = ("rm", "--dry-run", "--cached", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+    inside = git.attempt(*ask, feed=nul_joined(tracked)).out
+    outside = [path for path in tracked if os.fsencode(f"rm '{path}'\n") not in inside]
+    git.run("update-index", "--skip-worktree", "-z", "--stdin", feed=nul_joined(outside))

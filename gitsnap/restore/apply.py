@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
-from gitsnap.git.index import INTENT_TO_ADD, replace_entries, require_unlocked
+from gitsnap.git.index import INTENT_TO_ADD, mark_sparse, replace_entries, require_unlocked
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.reader import damaged
 from gitsnap.model.plans import NotCovered, Restored, RestorePlan
@@ -132,7 +132,7 @@ def apply_restore(
             raise _stale()
         if restoration.kind == "rewind" and not restoration.changes and not restoration.index:
             return Restored(session=None, operation=None, written=(), deleted=(), undo_command=None)
-        if restoration.index:
+        if restoration.index or restoration.left_off_disk():
             require_unlocked(repo.git_dir)
         session = restore.session(scanner)
         with writing(session) as write:
@@ -222,12 +222,15 @@ def _replace_files(
     session: StoredSession, restoration: Restoration, files: list[Replacement], caller: Caller
 ) -> None:
     remember_ignored(restoration)
+    sparse = restoration.left_off_disk()
     Replacer(session, restoration.interrupted).clear_leftovers()
     Replacer(session, files, caller.folder).replace_all(restoration.folder_modes)
     keep_submodule_folders(restoration)
     if restoration.index:
         entries = list(chain(*restoration.index.values()))
         replace_entries(restoration.context.objects, restoration.index, entries)
+    if sparse:
+        mark_sparse(restoration.context.objects, sparse)
 
 
 def _complete(

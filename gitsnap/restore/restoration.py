@@ -187,6 +187,20 @@ class Restoration:
             if everywhere or path in found or file.differs_from_blob
         }
 
+    def left_off_disk(self) -> set[str]:
+        """In a sparse checkout, return the touched paths that the target holds and the disk will not.
+
+        Git drops the skip-worktree mark of a file that was written or staged, and would call these deleted.
+        """
+        repo = self.context.repo
+        if not self.target_tree or not repo.settings.enabled("core.sparseCheckout", default=False):
+            return set()
+        absent = {
+            p for p in self.index.keys() - self.changes.keys() if not os.path.lexists(f"{repo.root}/{p}")
+        }
+        absent.update(path for path, change in self.changes.items() if change.new is None)
+        return set(filter(self.context.view_of(self.target_tree).file, absent))
+
     def summary(self) -> object:
         """Return a value that is equal for two plans that do the same thing to the same bytes."""
         return {path: (old, new and new.version) for path, (old, new) in self.changes.items()}, self.index
