@@ -76,13 +76,23 @@ class Session:
             files = [caller.absolute(path) for path in texts(tests)]
             return session_report(post(session_to_close(scanner.repo, caller), scanner, files))
 
-    def report(self, start: str | None = None, end: str | None = None, *, patches: bool = False) -> Report:
-        """Compare pre with post (or now, while open), or two records. `patches` fills in `files[].diff`."""
+    def report(
+        self,
+        start: str | None = None,
+        end: str | None = None,
+        *,
+        patches: bool = False,
+        shareable: bool = False,
+    ) -> Report:
+        """Compare pre with post (or now, while open), or two records. `patches` fills in `files[].diff`.
+
+        If `shareable`, reasons, flags' messages and `test_evidence` tell no more of a run than a push.
+        """
         from gitsnap.compare.report import build_report
         from gitsnap.compare.spans import span_of
 
         with self._work_tree.request(self._name) as (repo, caller), span_of(repo, caller, start, end) as span:
-            return build_report(span, with_patches=patches)
+            return build_report(span, with_patches=patches, shareable=shareable)
 
     def report_html(self, start: str | None = None, end: str | None = None) -> str:
         """Return the same span as `report`, as one self-contained page with the timeline and diffs."""

@@ -62,7 +62,7 @@ def report(
         sys.stdout.buffer.flush()
         return
     with working("Comparing"):
-        result = chosen.report(start, end)
+        result = chosen.report(start, end, shareable=markdown)
     if as_json:
         say_json(result)
     elif markdown:

@@ -12,6 +12,7 @@ from gitsnap.git.churn import changed_lines
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.report import Iteration, TestEvidence
 from gitsnap.model.verdict import DOUBTING_CODES
+from gitsnap.sessions.redaction import shared_test_name
 from gitsnap.sessions.states import SkippedPaths, whole_tree
 from gitsnap.store.records import History
 
@@ -29,7 +30,7 @@ def _compared(now: Run, before: Run | None) -> tuple[tuple[str, ...], tuple[str,
     return newly_failing if named_before else (), fixed if ran_them_all and named_now else ()
 
 
-def latest_evidence(trail: Trail, judgement: Judgement) -> TestEvidence | None:
+def latest_evidence(trail: Trail, judgement: Judgement, *, shareable: bool = False) -> TestEvidence | None:
     if not trail.runs:
         return None
     latest, span = trail.runs[-1], trail.span
@@ -38,12 +39,13 @@ def latest_evidence(trail: Trail, judgement: Judgement) -> TestEvidence | None:
     flagged = {name for flag in judgement.flags if flag.code in DOUBTING_CODES for name in flag.tests}
     was_rerun = bool(fixed) and previous is not None and bool(covered_scopes(latest, previous))
     changed = changed_since(span.objects, latest, span.new.tree, span.new.detail.skipped)
+    shown = shared_test_name if shareable else str
     return TestEvidence(
-        run=latest.view,
+        run=latest.shared_view if shareable else latest.view,
         current=changed == (),
         changed_since=changed or (),
-        newly_failing=newly_failing,
-        fixed=tuple(name for name in fixed if was_rerun and name not in flagged),
+        newly_failing=tuple(map(shown, newly_failing)),
+        fixed=tuple(shown(name) for name in fixed if was_rerun and name not in flagged),
     )
 
 

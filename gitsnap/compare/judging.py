@@ -70,7 +70,7 @@ def trail_of(span: Span, catalog: Catalog) -> Trail:
 
 
 def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
-    raised = list(failing_test_flags(trail))
+    raised = list(failing_test_flags(trail, shareable=shareable))
     raised += list(fewer_test_flags(trail, raised))
     raised += list(lost_test_flags(trail, raised))
     verdicts, end = Verdicts(trail, raised, shareable=shareable), len(trail.moments) - 1

@@ -150,15 +150,15 @@ def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
     )
 
 
-def build_report(span: Span, *, with_patches: bool = False) -> Report:
+def build_report(span: Span, *, with_patches: bool = False, shareable: bool = False) -> Report:
     session, old, new = span.session, span.old, span.new
     catalog = read_catalog(session.repo.shared)
     files = file_changes(span, with_patches=with_patches)
     hidden = now_ignored(span, [file.path for file in files])
     files = tuple(file for file in files if file.path not in hidden)
     trail = trail_of(span, catalog)
-    judgement = judge_trail(trail)
-    tests = latest_evidence(trail, judgement)
+    judgement = judge_trail(trail, shareable=shareable)
+    tests = latest_evidence(trail, judgement, shareable=shareable)
     findings = session.snapshot(new.id).part(Findings) if new.id else Findings()
     created, updated, deleted = _digest_changes(old.detail.artifacts, new.detail.artifacts)
     key_files = _digest_changes(old.detail.key_files, new.detail.key_files)

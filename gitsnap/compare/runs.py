@@ -8,6 +8,7 @@ from gitsnap.git.objects import Objects
 from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.records import TestRun
 from gitsnap.policy import path_matcher
+from gitsnap.sessions.redaction import shared_run
 from gitsnap.sessions.runners import runs_no_tests, test_commands
 from gitsnap.sessions.scopes import scopes_of
 from gitsnap.sessions.scripts import simple_commands
@@ -40,6 +41,13 @@ class Run:
     @cached_property
     def view(self) -> TestRun:
         return test_view(self.session, self.record)
+
+    @cached_property
+    def shared_view(self) -> TestRun:
+        """The run as a push would send it."""
+        objects, tree = self.session.repo.shared.objects, self.result.tree
+        tested = TreeView(objects, tree if tree and objects.find(tree) else objects.empty_tree)
+        return test_view(self.session, self.record, shared_run(self.result, tested))
 
     @cached_property
     def scopes(self) -> frozenset[RunScope]:

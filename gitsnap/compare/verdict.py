@@ -24,7 +24,7 @@ _LONGEST_COMMAND = 40
 
 
 class Verdicts:
-    """Weighs a trail's runs and flags. If `shareable`, its reasons quote no command and name no file."""
+    """Weighs a trail's runs and flags. If `shareable`, its reasons quote no command, file or parameter."""
 
     def __init__(self, trail: Trail, raised: Sequence[Raised], *, shareable: bool = False) -> None:
         self._trail = trail
@@ -83,7 +83,8 @@ class Verdicts:
 
     def _failure_text(self, failure: Failure) -> str:
         run, at = failure.run, self._trail.moments[failure.position].at
-        what = listed([*map(short_name, run.failing)], most=2) or self._command(run)
+        names = [short_name(name, shareable=self._shareable) for name in run.failing]
+        what = listed(names, most=2) or self._command(run)
         where = "before the session" if not failure.position else f"{'in' if at[0] == '@' else 'at'} {at}"
         rerun = f"{self._command(run)} has" if run.failing else "has"
         return f"{what} failed {where}{',' * bool(run.failing)} and {rerun} not passed since"

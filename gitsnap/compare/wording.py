@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from gitsnap.sessions.redaction import CUT, shared_test_name
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -13,9 +15,10 @@ def listed(items: Sequence[str], word: str = "and", most: int = 3) -> str:
     return f"{', '.join(shown[:-1])} {word} {shown[-1]}" if shown[1:] else "".join(shown)
 
 
-def short_name(test: str) -> str:
-    """Return a test's name without its file and class."""
-    name, bracket, parameters = test.partition("[")
+def short_name(test: str, *, shareable: bool = False) -> str:
+    """Return a test's name without its file and class, and if `shareable` without its parameters."""
+    test = shared_test_name(test) if shareable else test
+    name, bracket, parameters = test.partition(f"({CUT})" if test.endswith(f"({CUT})") else "[")
     name = name.rpartition("::")[2].rpartition(" > ")[2]
     return (name if " " in name else name.rpartition(".")[2] or name) + bracket + parameters
 

@@ -75,7 +75,7 @@ def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tr
     writers = filter(None, (*(load_readable(session.repo, name) for name in kept.values()), session))
     briefs = [FoundBrief(s, record) for s in writers for record in s.records("briefs", "brief")[-1:]]
     documents = [parse(brief.markdown) for brief in briefs]
-    judgement = judge_session(session)
+    judgement = judge_session(session, shareable=True)
     flags = judgement.flags
     return BranchSession(
         name=session.name,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from gitsnap.git.trees import TreeView
+from gitsnap.store.records import TestRunPart
 
 CUT = "..."
 # No list of secret spellings can be complete, so these are the words that are known to say nothing private.
@@ -70,3 +71,12 @@ def shared_test_name(name: str) -> str:
     name = re.sub(_GO_SUBTEST, rf"\1/{CUT}", name)
     name = re.sub(_CALL_ARGUMENTS, rf"\1({CUT})", name)
     return re.sub(_PARAMETERS, f"[{CUT}]", name)
+
+
+def shared_run(run: TestRunPart, tested: TreeView) -> TestRunPart:
+    """Return a run with only what may be shared of its command and its tests' names."""
+    scripts = (shared_script(script, tested) for script in run.command)
+    return run._replace(
+        command=tuple(scripts) if run.source == "hook" else shared_command(run.command, tested),
+        counts=run.counts.renamed(shared_test_name) if run.counts else None,
+    )

@@ -19,7 +19,7 @@ from gitsnap.git.outgoing import introduced
 from gitsnap.git.reader import damaged
 from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
-from gitsnap.sessions.redaction import shared_command, shared_script, shared_test_name
+from gitsnap.sessions.redaction import shared_run, shared_script, shared_test_name
 from gitsnap.share.copies import Copy, original_of
 from gitsnap.share.inner import with_inner_work
 from gitsnap.share.withholding import CleanSnapshot, Rules, stash_parents
@@ -234,13 +234,7 @@ class _Cleaner:
         return TreeView(self._objects, self._trees.get(tree, self._objects.empty_tree))
 
     def _clean_run(self, run: TestRunPart) -> TestRunPart:
-        tested, counts = self._view(run.tree), run.counts
-        scripts = (shared_script(script, tested) for script in run.command)
-        return run._replace(
-            tree=self._trees.get(run.tree, run.tree),
-            command=tuple(scripts) if run.source == "hook" else shared_command(run.command, tested),
-            counts=counts.renamed(shared_test_name) if counts else None,
-        )
+        return shared_run(run, self._view(run.tree))._replace(tree=self._trees.get(run.tree, run.tree))
 
     def _clean_brief(self, edit: ShelfEdit, record: StoredRecord, around: list[CleanSnapshot]) -> None:
         brief = record.part(BriefPart)

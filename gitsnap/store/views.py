@@ -1,6 +1,7 @@
 """Stored records as the results that callers see."""
 
 import shlex
+from collections.abc import Callable
 from typing import Any
 
 from gitsnap.model.base import moment
@@ -88,9 +89,12 @@ def backup_view(session: StoredSession, record: StoredRecord) -> Backup:
     )
 
 
-def test_view(session: StoredSession, record: StoredRecord) -> TestRun:
-    run = record.part(stored.TestRunPart)
-    command = session.annex(record.id).command or run.command
+def test_view(
+    session: StoredSession, record: StoredRecord, shared: stored.TestRunPart | None = None
+) -> TestRun:
+    """Return a run with its command as typed, or else only what its `shared` form holds."""
+    run = shared or record.part(stored.TestRunPart)
+    command = run.command if shared else session.annex(record.id).command or run.command
     shown = " ".join(command) if run.source == "hook" else shlex.join(command)
     return TestRun(
         **_common(session, record, shown or ", ".join(run.files[:3]) + ", ..." * (len(run.files) > 3)),
@@ -152,6 +156,7 @@ def record_view(session: StoredSession, record: StoredRecord) -> Record:
     if record.kind in SNAPSHOT_KINDS:
         snapshot = record.part(stored.SnapshotPart)
         return SnapshotRecord(**_common(session, record, snapshot.message), object=snapshot.commit)
+    views: dict[str, Callable[[StoredSession, StoredRecord], Record]]
     views = {"backup": backup_view, "test": test_view, "brief": brief_view}
     views.update(dict.fromkeys(OPERATION_KINDS, operation_view))
     view = views.get(record.kind)

@@ -44,7 +44,7 @@ class _Followed:
         return CHANGED if (self.edit or self.support) and self.outcome != "failed" else ""
 
 
-def failing_test_flags(trail: Trail) -> Iterator[Raised]:
+def failing_test_flags(trail: Trail, *, shareable: bool = False) -> Iterator[Raised]:
     """Yield a flag for the tests that stopped failing in one way at one place."""
     groups: dict[tuple[str, str, str, tuple[str, ...], int, int | None], list[tuple[str, str]]] = {}
     for test, code, at, path, support, since, until in _findings(trail):
@@ -53,7 +53,8 @@ def failing_test_flags(trail: Trail) -> Iterator[Raised]:
     for (code, at, failed_at, support, since, until), tests in groups.items():
         names, paths = zip(*tests, strict=True)
         template = _BY_SUPPORT if support else _MESSAGES[code]
-        message = template.format(listed([*map(short_name, names)]), failed_at, support and listed(support))
+        shown = [short_name(name, shareable=shareable) for name in names]
+        message = template.format(listed(shown), failed_at, support and listed(support))
         paths = support or tuple(sorted({*paths} - {""}))
         flag = Flag(code=code, message=message, at=at, paths=paths, tests=names)
         yield Raised(flag, since, until)
