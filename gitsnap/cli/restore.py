@@ -99,7 +99,8 @@ def _asking_which(
         if error.code != "ambiguous-session" or not is_interactive():
             raise
         say(error.message, err=True)
-    names = click.Choice(snaps.status().open_sessions)
+    status = snaps.status()
+    names = click.Choice([name for name in status.open_sessions if name not in status.abandoned_sessions])
     return plan_in(click.prompt("Which one", type=names, show_choices=False, err=True))
 
 

@@ -54,7 +54,7 @@ def watcher_state(repo: Repo) -> Watcher:
 def status(repo: Repo, caller: Caller) -> Status:
     catalog = read_catalog(repo.shared)
     infos = session_infos(repo, catalog)
-    open_here = (info.name for info in infos if info.state == "open" and info.origin == "here")
+    open_here = tuple(info.name for info in infos if info.state == "open" and info.origin == "here")
     current = None
     with contextlib.suppress(SnapError):  # none, or one that is listed as unreadable
         current = session_to_report(repo, caller).name
@@ -64,7 +64,8 @@ def status(repo: Repo, caller: Caller) -> Status:
         in_repository=repo.in_repository,
         session=next((info for info in infos if info.name == current), None),
         session_count=len(infos),
-        open_sessions=tuple(name for name in open_here if not is_abandoned(repo, catalog.headers[name])),
+        open_sessions=open_here,
+        abandoned_sessions=tuple(name for name in open_here if is_abandoned(repo, catalog.headers[name])),
         unreadable_sessions=tuple(info.name for info in infos if info.state == "unreadable"),
         interrupted=f"{unfinished[0].name}/{unfinished[1].id}" if unfinished else None,
         last_hook_error=repo.state(state_files.HOOK_ERROR).text() or None,

@@ -63,7 +63,10 @@ class Watcher(Result):
 
 
 class Status(Result):
-    """The state of the store. `interrupted` is the `SESSION/ID` of a rewind or undo that did not finish."""
+    """The state of the store. `interrupted` is the `SESSION/ID` of a rewind or undo that did not finish.
+
+    `abandoned_sessions` are those of the `open_sessions` whose agent was killed.
+    """
 
     work_tree: str
     in_repository: bool
@@ -77,6 +80,7 @@ class Status(Result):
     private_bytes: int
     agents: tuple[AgentHooks, ...] = ()
     watcher: Watcher = Watcher()
+    abandoned_sessions: tuple[str, ...] = ()
 
 
 class Problem(Result):

@@ -47,7 +47,8 @@ def status_text(status: Status) -> str:
         times = f"began {when(info.started_at)}, last record {when(info.updated_at)}"
         rows = [("Session", f"{paint(safe(info.name), 'bold')} ({_state(info)}), {times}")]
         rows += [("Goal", clip(info.message, 70))] if info.message else []
-    if others := [name for name in status.open_sessions if info is None or name != info.name]:
+    untold = {*status.abandoned_sessions, info.name if info else None}
+    if others := [name for name in status.open_sessions if name not in untold]:
         rows.append(("Also open", some(others)))
     if not status.in_repository:
         rows.append(("Folder", f"{safe(status.work_tree)} (not a git repository)"))

@@ -107,6 +107,9 @@ def test_a_killed_agent_is_not_at_work_and_in_nobodys_way(repo):
     assert heir.session.report().overlapping_sessions == ()
     assert meant(repo) == {heir.session.name}
     assert "Also open" not in repo.snap("status").out
+    status = repo.snap("status", "--json").json
+    assert status["openSessions"] == [heir.session.name, killed.session.name]
+    assert status["abandonedSessions"] == [killed.session.name]
 
 
 @pytest.mark.slow
