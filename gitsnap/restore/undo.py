@@ -105,6 +105,23 @@ def _turn_name(session: StoredSession, turn: StoredRecord) -> str:
     return f"{session.name}/{f'@{number}' if number else turn.id}"
 
 
+def _what_it_did(session: StoredSession, record: StoredRecord) -> str:
+    """Describe an operation. An undo goes by the turn or rewind that it took away or brought back."""
+    depth, is_partial = 0, False
+    while record.kind == "undo":
+        undo = record.part(OperationPart)
+        undone = session.get("log", undo.undoes) if undo.undoes else None
+        if undone is None or undone.kind not in OPERATION_KINDS or undone.stamp.seq >= record.stamp.seq:
+            break
+        record, depth, is_partial = undone, depth + 1, is_partial or undo.partial
+    operation = record.part(OperationPart)
+    text = session.annex(record.id).label or operation.message
+    if record.kind == "turn":
+        turn = f"turn @{operation.number}" if depth and operation.number else "turn"
+        text = f"{turn}: {text}" if text else turn
+    return f"{'partial ' * is_partial}{'undo' if depth % 2 else 'redo'} of {text}" if depth else text
+
+
 def _passed_over(turns: dict[str, bool]) -> list[str]:
     notes = []
     if idle := [turn for turn, is_unsure in turns.items() if not is_unsure]:
@@ -125,9 +142,7 @@ def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoReque
 
     def planner(context: RestoreContext) -> Restoration:
         session, record = find_record(context.repo, caller.naming(name), record_id)
-        label = session.annex(record_id).label or record.part(OperationPart).message
-        message = f"turn: {label}" if record.kind == "turn" and label else label or "turn"
-        restoration = Restoration(context, "undo", f"{name}/{record_id}", message)
+        restoration = Restoration(context, "undo", f"{name}/{record_id}", _what_it_did(session, record))
         restoration.undoes, what = record_id, "step" if target.step else record.kind
         if target.step:
             paths = reverse_step(restoration, session, record, target.step, scope)

@@ -166,3 +166,12 @@ def test_an_empty_list_never_means_everything(repo, session):
     assert repo.snaps.plan_push([]).sessions == ()
     assert repo.snaps.apply(session.plan_purge(records=[])).sessions == ()
     assert [info.name for info in repo.snaps.sessions()] == ["S"]
+
+
+@pytest.mark.slow
+def test_a_redo_says_which_turn_comes_back(repo, session):
+    repo.turn("S", "echo new > a", "mend the parser")
+    undone = undo(repo)
+    assert "(undo of turn @1: mend the parser)" in repo.snap("undo", "-n", undone.operation).out
+    redone = undo(repo, undone.operation)
+    assert session.plan_undo(redone.operation).message == "redo of turn @1: mend the parser"
