@@ -1,7 +1,8 @@
 """`keep`: a new branch with one commit for each turn or iteration that is kept."""
 
+import contextlib
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from gitsnap.git.branches import (
     require_new_branch,
 )
 from gitsnap.git.objects import GITLINK, Entry, Objects
-from gitsnap.git.trees import Difference, differences, patch_tree
+from gitsnap.git.trees import Difference, differences, file_stats, patch_tree
 from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE, own_changes
 from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
@@ -55,6 +56,7 @@ class _Keeper:
         self.commits: list[_Commit] = []
         self.warnings: list[str] = []
         self.restored: set[tuple[str, Entry | None]] = set()
+        self._kept: list[tuple[str, Difference]] = []
 
     def _changes(self, old: str, new: str) -> list[Difference]:
         self._objects.flush()
@@ -77,7 +79,7 @@ class _Keeper:
             self.restored.update((change.path, change.old) for change in changes if chapter.undone)
             replay.omit(changes, "undone" if chapter.undone else "dropped", chapter.ref)
             return
-        changes = [change for change in changes if not self._omit_if_copied(change)]
+        changes = self._across_renames(chapter, [c for c in changes if not self._omit_if_copied(c)])
         try:
             files = dict(item for change in changes if (item := self._replayed(chapter, change)))
             for change in (change for change in taken_back if change.path in files):
@@ -90,6 +92,7 @@ class _Keeper:
             blocked = next((change for change in changes if change.path == conflict.path), None)
             raise self._refusal(chapter, conflict.path, blocked) from None
         committed = self._changes(start, replay.tree)
+        self._kept += [(chapter.ref, change) for change in committed]
         self.warnings += [
             f"{chapter.ref} may commit content of {source[0]}, a private file, in {change.path}"
             for change in committed
@@ -101,6 +104,36 @@ class _Keeper:
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
             self.commits.append(_Commit(shown, changed, note))
+
+    def _across_renames(self, chapter: Chapter, changes: list[Difference]) -> list[Difference]:
+        """Return the changes with each renamed file as the branch has it, without what was left out of it."""
+        replay, by_path = self.replay, {change.path: change for change in changes}
+        behind = {c.path for c in changes if not c.new and replay.file(c.path) != c.old}
+        for stat in file_stats(self._objects.git, *chapter.trees) if behind else ():
+            if stat.old_path and stat.old_path in behind and (new := by_path.get(stat.path)):
+                gone, ours = by_path[stat.old_path], replay.file(stat.old_path)
+                if ours is None and any(other.ref for other in replay.omitted.get(gone.path, ())):
+                    raise self._refusal(chapter, gone.path, gone)
+                with contextlib.suppress(ReplayConflictError):
+                    entry = replay.merged(ours, new._replace(old=gone.old))
+                    by_path[gone.path], by_path[new.path] = gone._replace(old=ours), new._replace(new=entry)
+                    replay.omitted[new.path] += replay.omitted.pop(gone.path, [])
+        return list(by_path.values())
+
+    def rolled_back(self) -> Iterator[str]:
+        """Yield a warning for each chapter whose change is kept, though an edit in no turn took it back.
+
+        It is not dropped unasked, since a stash or a switch of branches looks the same as a reset.
+        """
+        end, replay = Replay(self._objects, self._seen), self.replay
+        lost: dict[str, list[str]] = {}
+        for ref, change in self._kept:
+            was_edited = any(other.reason == BETWEEN for other in replay.omitted.get(change.path, ()))
+            if was_edited and end.lacks(change) and not replay.lacks(change):
+                lost.setdefault(ref, []).append(change.path)
+        for ref, paths in lost.items():
+            what = f"its change to {first_and_count(paths)} was taken back in no turn, as by git reset"
+            yield f"{ref} is kept, though {what}; to leave it out, add: --drop {shlex.quote(ref)}"
 
     def _label(self, chapter: Chapter) -> str:
         """Return the chapter's prompt or message, unless it holds a secret: no gate guards `git push`."""
@@ -175,11 +208,38 @@ def _reversals(
     return found
 
 
-def _changes_inner_files(objects: Objects, chapter: Chapter) -> bool:
+def _inner_files(objects: Objects, chapter: Chapter) -> set[str]:
+    """Return the paths that the chapter changed inside submodules and nested repositories."""
     if chapter.outer_trees is None or chapter.outer_trees == chapter.trees:
-        return False
+        return set()
     outer = {change.path for change in differences(objects.git, *chapter.outer_trees)}
-    return any(change.path not in outer for change in differences(objects.git, *chapter.trees))
+    return {change.path for change in differences(objects.git, *chapter.trees)} - outer
+
+
+def _inner_warnings(
+    inner: dict[Chapter, set[str]], taken_back: set[Chapter], commits: list[_Commit]
+) -> Iterator[str]:
+    """Yield what a branch cannot do for inner files: commit them, or take them out of a linked commit."""
+    if changed := [chapter.ref for chapter, paths in inner.items() if paths]:
+        what = f"files of a submodule or nested repository changed in {first_and_count(changed)}"
+        yield f"{what}; commit those there"
+    order = {chapter.ref: position for position, chapter in enumerate(inner)}
+    links = {
+        path: (entry.oid, order[commit.shown.ref])
+        for commit in commits
+        for path, entry in commit.files.items()
+        if entry and entry.mode == GITLINK
+    }
+    for link, (oid, moved) in links.items():
+        if refs := [
+            chapter.ref
+            for chapter, paths in inner.items()
+            if chapter in taken_back
+            and order[(chapter.around or chapter).ref] <= moved
+            and any(path.startswith(f"{link}/") for path in paths)
+        ]:
+            what = f"may still hold what was dropped or undone of {first_and_count(refs)}"
+            yield f"the branch links {link} to {oid[:7]}, which {what}; revert that there"
 
 
 def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequence[str]) -> KeepPlan:
@@ -200,7 +260,7 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
     with read_timeline(session) as (source, chapters), source.scratch() as objects:
         for owner in (chapter.selected.session for chapter in chapters if chapter.after is None):
             settle_open_turn(Scanner(repo), owner)
-        nested = [chapter.ref for chapter in chapters if _changes_inner_files(objects, chapter)]
+        inner = {chapter: _inner_files(objects, chapter) for chapter in chapters}
         for chapter in chapters:
             chapter.trees = chapter.outer_trees or chapter.trees
         reversals = _reversals(objects, chapters, drops)
@@ -211,13 +271,13 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
             keeper.add(chapter, own, reversals[chapter])
         if session.header.post:
             keeper.catch_up(session.snapshot(session.header.post).part(SnapshotPart).tree)
+        keeper.warnings += keeper.rolled_back()
         objects.flush()
         entries = [entry for commit in keeper.commits for entry in commit.files.values() if entry]
         oids = {entry.oid for entry in entries if entry.mode != GITLINK}
         blobs = [objects.blob(oid) for oid in oids - shared.sizes(oids).keys()]
-    if nested:
-        what = f"files of a submodule or nested repository changed in {first_and_count(nested)}"
-        keeper.warnings.append(f"{what}; commit those there")
+    taken_back = {chapter for chapter, parts in reversals.items() if parts != []}
+    keeper.warnings += _inner_warnings(inner, taken_back, keeper.commits)
     if not keeper.commits:
         raise SnapError("nothing-to-keep", "no kept turn or iteration changed a file", "see: git snap log")
     omitted = sorted(keeper.replay.omitted.items())
@@ -226,7 +286,10 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         branch=branch,
         base=base,
         commits=tuple(commit.shown for commit in keeper.commits),
-        dropped=tuple(chapter.ref for chapter, parts in reversals.items() if parts is None),
+        dropped=(
+            *(chapter.ref for chapter, parts in reversals.items() if parts is None),
+            *(spec for spec, selected in drops.items() if selected.step),
+        ),
         left_out=tuple(NotCovered(path=path, reason=reason) for path, reason in left_out.items()),
         warnings=tuple(keeper.warnings),
         _location=repo.location,

@@ -48,6 +48,33 @@ def test_a_turn_that_needs_a_dropped_one_is_refused(repo, day, first):
     assert "@2 needs @1" in refusal("conflict", day.plan_keep, "kept", drop=["@1"]).message
 
 
+def test_a_dropped_edit_stays_out_of_a_file_that_is_renamed_later(repo, snaps):
+    repo.sh("seq 30 >old; git rm -q a; git add .; git commit -qm lines")
+    session = snaps.pre("S")
+    for script in ("sed -i s/^2$/two/ old", "sed s/^9$/nine/ old >a; rm old", "sed -i s/^20$/twenty/ a"):
+        repo.turn("S", script)
+    keep(repo, session, "@1")
+    assert lines(repo) == ["nine", "twenty"] and "old" not in repo.paths_in("kept")
+
+
+def test_a_dropped_file_does_not_come_back_under_another_name(repo, day):
+    repo.turn("S", "seq 50 90 >made")
+    repo.turn("S", "mv made moved")
+    assert "@2 needs @1" in refusal("conflict", day.plan_keep, "kept", drop=["@1"]).message
+
+
+def test_the_plan_names_a_turn_that_was_rolled_back_between_turns(repo, snaps):
+    repo.sh("seq 30 >a; git commit -qam lines")
+    session = snaps.pre("S")
+    repo.turn("S", "sed -i s/^2$/good/ a; git commit -qam good")
+    repo.turn("S", "sed -i s/^9$/bad/ a; git commit -qam bad")
+    repo.git("reset", "-q", "--hard", "HEAD~")
+    repo.turn("S", "sed -i s/^20$/later/ a")
+    (warning,) = session.plan_keep("kept").warnings
+    assert warning.startswith("@2 is kept, though its change to a") and warning.endswith("--drop @2")
+    assert keep(repo, session, "@2").warnings == () and lines(repo) == ["good", "later"]
+
+
 def test_a_file_does_not_replace_a_folder_that_stays(repo, day):
     repo.turn("S", "rm -r d")
     repo.turn("S", "echo file >d")
@@ -106,7 +133,7 @@ def test_a_step_can_be_dropped_from_an_open_turn(repo):
     agent.shell("echo one >one")
     repo.write("b", "mine\n")
     agent.shell("echo three >three")
-    keep(repo, agent.session, "@1.1")
+    assert keep(repo, agent.session, "@1.1").dropped == ("@1.1",)
     assert repo.git("diff", "--name-only", "main", "kept") == "three"
     repo.assert_healthy()
 
@@ -147,6 +174,17 @@ def test_a_submodules_files_are_in_the_log_and_not_in_the_branch(repo, snaps):
     assert repo.git("diff", "--name-only", "main", "kept") == "a" and plan.left_out == ()
     assert "submodule" in plan.warnings[0]
     assert session.test_at("pre", ["grep", "-qx", "a", "sub/a"]).success and repo.read("sub/a") == "inner\n"
+
+
+@pytest.mark.slow
+def test_the_plan_warns_of_dropped_work_in_a_linked_commit(repo, snaps):
+    repo.sh('git -c protocol.file.allow=always submodule add -q "$PWD/../origin.git" sub; git commit -qm sub')
+    session = snaps.pre("S")
+    repo.turn("S", "echo bad >sub/a")
+    repo.turn("S", "echo good >sub/b; git -C sub commit -qam both; git commit -qam link")
+    repo.turn("S", "echo late >sub/a")
+    assert "dropped or undone of @1;" in session.plan_keep("kept", drop=["@1"]).warnings[-1]
+    assert len(session.plan_keep("kept", drop=["@3"]).warnings) == 1
 
 
 @pytest.fixture
