@@ -1,11 +1,13 @@
 """Reversing a turn: by its snapshots where a file had one owner, and else by its steps."""
 
+import shlex
 from collections.abc import Collection
 from typing import NamedTuple
 
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.timeline import turns_within
+from gitsnap.errors import SnapError
 from gitsnap.model.history import Hunk
 from gitsnap.restore.contents import require_safe
 from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
@@ -68,7 +70,20 @@ def reverse_turn(
     log = step_log(session, turn.id)
     paths = _reverse(restoration, session, turn, log, request)
     restoration.not_by_tools -= _agents_alone([log])
+    after = turn.part(OperationPart).after
+    if after and paths and not (restoration.changes or restoration.refusals):
+        _require_branch(restoration, stored_state(session, after).branch)
     return paths
+
+
+def _require_branch(restoration: Restoration, branch: str | None) -> None:
+    """Refuse to have a turn count as undone while its work may stand on another branch."""
+    if branch and branch != restoration.context.now.branch:
+        raise SnapError(
+            "nothing-to-undo",
+            f"the turn worked on the branch {branch}, and there is nothing of it to undo here",
+            f"go there with: git switch {shlex.quote(branch)}\nor name another turn from: git snap log",
+        )
 
 
 def _agents_alone(logs: list[StepLog]) -> set[str]:

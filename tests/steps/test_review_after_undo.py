@@ -44,3 +44,13 @@ def test_a_folder_that_no_undo_brings_back_is_not_called_undone(repo):
     agent.undo("@1")
     text = repo.snap("report").out
     assert "of which there is no copy" in text and "(undone)" not in text
+
+
+def test_a_turn_is_not_called_undone_on_a_branch_that_lacks_it(repo, agent):
+    agent.shell("git switch -c feature; echo 1 > made; git add made; git commit -m made")
+    agent.stop()
+    repo.sh("git switch -q -")
+    assert "git switch feature" in repo.run("git", "snap", "undo").err
+    repo.sh("git switch -q feature")
+    agent.undo()
+    assert not repo.exists("made")
