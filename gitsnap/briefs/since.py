@@ -6,11 +6,14 @@ from itertools import chain, islice, takewhile
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.judging import judge
 from gitsnap.compare.spans import Span, session_span
+from gitsnap.compare.timeline import undone_selectors
 from gitsnap.git.trees import differences
 from gitsnap.model.base import moment
 from gitsnap.model.brief import RecordedPrompt, SinceBrief
+from gitsnap.model.verdict import NONE
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.crashes import has_crashed
+from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.records import OperationPart, SnapshotPart
 from gitsnap.store.selectors import numbered_turns
@@ -76,6 +79,12 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
     newest = last.get("log", last.header.operation)
     with session_span(last) as span:
         judgement, files = judge(span), _changed_files(span, sessions[-1], found)
+        verdict = judgement.verdict
+        tested = next((s for s in sessions[1:] if s.header.test and verdict.state == NONE), None)
+        if tested:
+            start = stored_state(tested, tested.header.pre)
+            verdict = judge(Span(span.objects, tested, start, span.new, (), whole=True)).verdict
+    undone = {f"{session.name}/{at}" for session in sessions for at in undone_selectors(session, {})}
     return SinceBrief(
         brief=found.brief.number if found else None,
         session=last.name,
@@ -85,13 +94,19 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
         between_turns=cut_off and not _ends_in_mid_turn(last),
         restored=bool(turns and newest and newest.kind != "turn"),
         prompts=tuple(
-            RecordedPrompt(ref=f"{session.name}/@{number}", agent=session.header.agent, text=text)
+            RecordedPrompt(
+                ref=(ref := f"{session.name}/@{number}"),
+                agent=session.header.agent,
+                text=text,
+                undone=ref in undone,
+            )
             for (session, number, _), annex in zip(turns, annexes, strict=True)
             if (text := annex.prompt or annex.label)
         ),
         last_message=next((annex.last_message for annex in reversed(annexes) if annex.last_message), ""),
         files=files,
-        verdict=judgement.verdict,
+        verdict=verdict,
+        tested_in=tested.name if tested else None,
         flags=judgement.flags,
     )
 

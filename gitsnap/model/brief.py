@@ -36,6 +36,7 @@ class RecordedPrompt(Result):
     ref: str
     agent: str | None
     text: str
+    undone: bool = False
 
 
 class SinceBrief(Result):
@@ -43,7 +44,8 @@ class SinceBrief(Result):
 
     Nobody confirmed it, and it is private. `prompts` are the last few, oldest first. The last turn is
     `cut_off` if it never came to its end, or if the agent died after it, `between_turns`. `restored` says
-    that a rewind or an undo came after it.
+    that a rewind or an undo came after it. If `session` ran no tests, the `verdict` is that of the earlier
+    session `tested_in`.
     """
 
     brief: int | None
@@ -58,6 +60,7 @@ class SinceBrief(Result):
     verdict: Verdict
     flags: tuple[Flag, ...]
     between_turns: bool = False
+    tested_in: str | None = None
 
 
 class Brief(BriefRecord):

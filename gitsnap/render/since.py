@@ -55,15 +55,15 @@ def _lines(since: SinceBrief, most: int) -> list[str]:
     if since.prompts:
         lines.append("- The user's last prompts, oldest first:")
         for prompt in since.prompts:
-            lines.append(
-                f"  {safe(prompt.ref.removeprefix(f'{since.session}/'))} {_quoted(prompt.text, most)}"
-            )
+            ref = safe(prompt.ref.removeprefix(f"{since.session}/")) + " (undone)" * prompt.undone
+            lines.append(f"  {ref} {_quoted(prompt.text, most)}")
     if since.last_message:
         lines.append(f"- The agent's last message: {_quoted(since.last_message, most)}")
     files = some(since.files, min(_MOST_FILES, most // 20))
     lines.append(f"- {count(len(since.files), 'file')} changed: {files}" if files else "- No file changed.")
     state = "none were recorded" if since.verdict.state == "none" else since.verdict.state
     reasons = clip("; ".join(since.verdict.reasons), most) if since.verdict.state != "none" else ""
-    lines.append(f"- Tests: {state}" + (f" ({reasons})" if reasons else ""))
+    where = f", last run in session {safe(since.tested_in)}" if since.tested_in else ""
+    lines.append(f"- Tests{where}: {state}" + (f" ({reasons})" if reasons else ""))
     lines += [f"- Look at {safe(flag.at)}: {clip(flag.message, most)}" for flag in since.flags[:_MOST_FLAGS]]
     return lines
