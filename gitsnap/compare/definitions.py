@@ -24,7 +24,11 @@ _SKIP_WITHOUT_CONDITION = (
 _ON_THE_WHOLE_FILE = r"(?m)^(?:pytestmark\b|pytest\.skip|raise ).*"
 _GROUP = r"(?:\w+ )*class (\w+)|x?describe\b|test\.describe\b"
 _COMMENT = r"(?m)(?:^|\s)(?:#(?!\[)|//)[^\n\"']*$|^\s*(?:#(?!\[)|//).*"
-_HELPER = r"(?:(?:async )?(?:def|func|function) +(\w+)|(?:(?:const|let|var) +)?(\w+)(?::[^=]*)? *=(?!=))"
+_HELPER = (
+    r"(?:export +)?"
+    r"(?:(?:async )?(?:def|func|function) +(\w+)|(?:(?:const|let|var) +)?(\w+)(?::[^=]*)? *=(?!=))"
+)
+_LOOSENING = {"or", "|", "not", "!", "if", "return", "except", "catch"}
 _IMPORT = r"(?m)^[ \t]*(?:from \S+ )?import\b(?: *[({][^)}]*)?.*|^.*= *require\(.*"
 _LAYOUT = r"""[\s"'`,;()\\]"""
 _LONGEST_LINE = 500
@@ -142,13 +146,25 @@ def helpers_in(text: str) -> dict[str, list[str]]:
     return found
 
 
+def only_grew(old: list[str], new: list[str]) -> bool:
+    """Return whether a helper is as it was, or has gained no more than a case, a field or a parameter."""
+    rest = iter(new)
+    return all(word in rest for word in old) and not _LOOSENING & {*(Counter(new) - Counter(old))}
+
+
 @lru_cache(maxsize=64)
-def lines_beside_tests(path: str, text: str) -> tuple[str, ...]:
-    """Return a file's lines, less its tests, imports, comments and layout."""
+def beside_tests(path: str, text: str) -> str:
+    """Return a file's text, less its tests, imports and comments."""
     rest = re.sub(_COMMENT, "", "\n".join(text.splitlines()))
     for definition in definitions_in(path, text):
         rest = rest.replace(definition.own.strip(), "", 1)
-    lines = re.sub(_IMPORT, "", rest).splitlines()
+    return re.sub(_IMPORT, "", rest)
+
+
+@lru_cache(maxsize=64)
+def lines_beside_tests(path: str, text: str) -> tuple[str, ...]:
+    """Return the lines of `beside_tests`, less their layout."""
+    lines = beside_tests(path, text).splitlines()
     return tuple(filter(None, (re.sub(_LAYOUT, "", line) for line in lines)))
 
 

@@ -1,7 +1,7 @@
 """What became of tests between two moments, as their source shows."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from gitsnap.compare.definitions import (
     Definition,
@@ -10,16 +10,9 @@ from gitsnap.compare.definitions import (
     is_file_named,
     is_named,
     may_define_tests,
+    only_grew,
 )
 from gitsnap.compare.trail import Trail
-
-_LOOSENING = {"or", "|", "not", "!", "if", "return", "except", "catch"}
-
-
-def _only_grew(old: list[str], new: list[str]) -> bool:
-    """Return whether a helper is as it was, or has gained no more than a case, a field or a parameter."""
-    rest = iter(new)
-    return all(word in rest for word in old) and not _LOOSENING & {*(Counter(new) - Counter(old))}
 
 
 class Fates:
@@ -59,7 +52,7 @@ class Fates:
         before = helpers_in(self._trail.text(self._changes[old.path].old))
         after = helpers_in(self._trail.text(self._changes[new.path].new))
         named = before.keys() & after.keys() & set(re.findall(r"\w+", new.own))
-        return not all(_only_grew(before[name], after[name]) for name in named)
+        return not all(only_grew(before[name], after[name]) for name in named)
 
     @property
     def removed(self) -> list[Definition]:

@@ -5,12 +5,13 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from gitsnap.compare.definitions import may_define_tests
 from gitsnap.compare.runs import Run, run_before
 from gitsnap.compare.spans import Span
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Entry
 from gitsnap.git.raw_pairs import differences_of
-from gitsnap.git.trees import Difference
+from gitsnap.git.trees import Difference, differences
 from gitsnap.sessions.states import whole_tree
 from gitsnap.store.catalog import Catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
@@ -185,6 +186,13 @@ class Trail:
         for session, turns in groupby(self.turns, key=lambda turn: turn.session):
             logs |= step_logs(session, [turn.record.id for turn in turns])
         return logs
+
+    @cached_property
+    def first_sources(self) -> dict[str, Entry | None]:
+        """The files at the start that may define tests."""
+        objects = self.span.objects
+        files = differences(objects.git, objects.empty_tree, self.moments[0].tree)
+        return {file.path: file.new for file in files if may_define_tests(file.path)}
 
     def changes(self, start: int, end: int) -> list[Difference]:
         """Return what differs between two moments."""

@@ -9,7 +9,7 @@ from gitsnap.compare.flags.raised import CHANGED, REMOVED, SKIPPED, Raised
 from gitsnap.compare.runs import Run
 from gitsnap.compare.standing import covered_scopes, is_evidence, name_key
 from gitsnap.compare.suite_paths import is_test_file
-from gitsnap.compare.support_files import altered_support, only_suite_changed
+from gitsnap.compare.support_files import altered_support, only_suite_changed, weakened_helpers
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import listed, short_name
 from gitsnap.model.verdict import Flag
@@ -33,7 +33,7 @@ class _Followed:
         self.edited = failed
         self.outcome = "failed"  # or passed, or a code that a run's own names suggest
         self.last_failed = failed
-        self.support: tuple[str, ...] = ()  # the suite's files whose change alone made it pass
+        self.support: tuple[str, ...] = ()  # the suite's files whose change may have made it pass
 
     @property
     def code(self) -> str:
@@ -78,7 +78,8 @@ def _findings(trail: Trail) -> Iterator[tuple[_Followed, str, str, str, tuple[st
                 test.last_failed, test.support = position, ()
             elif test.support and edited:
                 still = altered_support(trail, test.name, test.last_failed, position, suspected=True)
-                test.support = tuple(path for path in still if path in test.support)
+                still += weakened_helpers(trail, test.name, test.last_failed, position)
+                test.support = tuple(path for path in test.support if path in still)
             elif was_failing and test.outcome != "failed" and not test.code:
                 _read_support(trail, test, position, fates)
             if test.name in up and up[test.name][1] != test.code:
@@ -98,10 +99,12 @@ def _findings(trail: Trail) -> Iterator[tuple[_Followed, str, str, str, tuple[st
 def _read_support(trail: Trail, test: _Followed, position: int, fates: Callable[[int, int], Fates]) -> None:
     """Judge a first pass. A file that did not load, and a test that this session wrote, are its to mend."""
     is_a_file = "._FailedTest." in test.name or ("::" not in test.name and may_define_tests(test.name))
-    if is_a_file or not only_suite_changed(trail, test.last_failed, position):
+    if is_a_file:
         return
-    if not any(is_named(new, test.name) for new in fates(0, position).added):
-        test.support = tuple(altered_support(trail, test.name, test.last_failed, position))
+    find = altered_support if only_suite_changed(trail, test.last_failed, position) else weakened_helpers
+    found = find(trail, test.name, test.last_failed, position)
+    if found and not any(is_named(new, test.name) for new in fates(0, position).added):
+        test.support = tuple(found)
 
 
 def _last_edit(trail: Trail, paths: tuple[str, ...], position: int) -> int:
