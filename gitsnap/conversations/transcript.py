@@ -86,6 +86,10 @@ class TranscriptAdapter:
         """Return whether the line belongs with the prompt that follows it."""
         return False
 
+    def interrupts(self, entry: Line) -> bool:
+        """Return whether the line says that the user cut the turn short."""
+        return False
+
     def travels(self, entry: Line) -> bool:
         """Return whether a fetched line is handed on. One that sets the agent's permissions is not."""
         return True

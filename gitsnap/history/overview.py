@@ -7,21 +7,23 @@ from dataclasses import replace
 from gitsnap.compare.judging import judge_trail, trail_of
 from gitsnap.compare.report import file_changes
 from gitsnap.compare.spans import session_span
+from gitsnap.conversations.interrupts import was_interrupted
 from gitsnap.errors import SnapError
 from gitsnap.history.listing import session_infos
 from gitsnap.model.status import SessionInfo
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.work_trees import work_trees
-from gitsnap.sessions.activity import Activity
+from gitsnap.sessions.activity import Activity, OpenTurn
 from gitsnap.sessions.crashes import is_surely_dead
 from gitsnap.store.catalog import Catalog, is_running, read_catalog
+from gitsnap.store.conversations import known_transcript
 from gitsnap.store.lookup import named_session
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import Header
 from gitsnap.store.session import StoredSession
 
 _MEASURED = 10
-# An agent that was interrupted leaves its turn open. After this long without a sign of life, it is idle.
+# Not every transcript tells of an interrupt. After this long without a sign of life, it is idle.
 _QUIET_MS = 30 * 60_000
 
 
@@ -69,8 +71,7 @@ def _is_working(repo: Repo, family: list[Header], activity: Activity) -> bool:
     """Return whether a session or one of its iterations is in a turn, or its `run` goes on."""
     if not is_running(family[0]):
         return False
-    uids = [header.uid for header in family if header.uid in activity.turns]
-    turns = [activity.turns[uid] for uid in uids if not is_surely_dead(repo, uid)]
+    turns = [turn for h in family if (turn := activity.turns.get(h.uid)) and not _is_cut_off(repo, h, turn)]
     signs = [header.updated for header in family] + [turn.started for turn in turns]
     signs += [
         call.started
@@ -79,6 +80,11 @@ def _is_working(repo: Repo, family: list[Header], activity: Activity) -> bool:
         if call.conversation == turn.conversation
     ]
     return bool(turns or family[0].is_run) and max(signs) > now_ms() - _QUIET_MS
+
+
+def _is_cut_off(repo: Repo, header: Header, turn: OpenTurn) -> bool:
+    transcript = known_transcript(repo, turn.conversation)
+    return is_surely_dead(repo, header.uid) or was_interrupted(header.agent, transcript, since=turn.started)
 
 
 def _measure(home: Repo, catalog: Catalog, info: SessionInfo) -> SessionInfo:

@@ -166,12 +166,6 @@ class Conversation:
         return session if holder in ("", self._current.name) else None
 
 
-def known_transcript(repo: Repo, conversation_id: str) -> str:
-    """Return the path that a conversation's hooks last gave for its transcript, or ""."""
-    known = repo.state(state_files.CONVERSATION_TRANSCRIPT, conversation_key(conversation_id))
-    return known.text().partition(" ")[2]
-
-
 def unheard(repo: Repo, conversation_id: str, warnings: list[str]) -> list[str]:
     """Return those warnings that a conversation's user has not heard, and note that now they have."""
     key = conversation_key(conversation_id)

@@ -12,7 +12,6 @@ from gitsnap.git.config import Preferences
 from gitsnap.git.discover import Location
 from gitsnap.git.rules import ancestors, ignored
 from gitsnap.policy import is_safe_path
-from gitsnap.recorder.conversation import known_transcript
 from gitsnap.recorder.delivery import deliver
 from gitsnap.recorder.events import END, PROMPT, START, TURN_END, Event, Reply
 from gitsnap.repo import state_files
@@ -22,6 +21,8 @@ from gitsnap.repo.watcher_process import watcher_folder
 from gitsnap.sessions.edits import record_edits
 from gitsnap.sessions.opening import recording_session, session_to_record_in
 from gitsnap.store.catalog import read_catalog
+from gitsnap.store.conversations import known_transcript
+from gitsnap.store.lookup import conversation_key
 from gitsnap.store.names import now_ms
 from gitsnap.store.retention import thin_edits_now
 from gitsnap.store.session import is_here
@@ -87,7 +88,7 @@ class Resident:
             return False
         if event.kind == PROMPT and event.transcript not in (
             "",
-            known_transcript(self.repo, event.conversation),
+            known_transcript(self.repo, conversation_key(event.conversation)),
         ):
             return False  # a later command would read that file
         folders = {event.folder, event.launch_folder or event.folder}

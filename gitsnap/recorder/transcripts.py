@@ -6,13 +6,13 @@ import os
 from gitsnap.capture.scanner import Scanner
 from gitsnap.conversations.growth import size_of
 from gitsnap.conversations.keeping import NOT_KEPT, is_kept, keep_conversation
-from gitsnap.recorder.conversation import Conversation, known_transcript
+from gitsnap.recorder.conversation import Conversation
 from gitsnap.recorder.events import LEFT_WORK_TREE, PROMPT, TURN_END, Event
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
-from gitsnap.store.conversations import ConversationPart, note_unkept_transcript
+from gitsnap.store.conversations import ConversationPart, known_transcript, note_unkept_transcript
 from gitsnap.store.lookup import conversation_key
 from gitsnap.store.retention import sweep
 from gitsnap.system.detaching import start_detached
@@ -31,9 +31,9 @@ def note_transcript(scanner: Scanner, caller: Caller, event: Event) -> None:
     _pass_on_warnings(repo, event)
     if session is None:
         return
-    if known_transcript(repo, event.conversation) != event.transcript:
-        known = repo.state(state_files.CONVERSATION_TRANSCRIPT, conversation_key(event.conversation))
-        known.write(f"{session.uid} {event.transcript}")
+    key = conversation_key(event.conversation)
+    if known_transcript(repo, key) != event.transcript:
+        repo.state(state_files.CONVERSATION_TRANSCRIPT, key).write(f"{session.uid} {event.transcript}")
     if event.kind == PROMPT and is_kept(session, event.agent):
         note_unkept_transcript(session, _opening(repo, event), event.transcript)
 

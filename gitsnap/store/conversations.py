@@ -120,6 +120,11 @@ def conversation_refs(repo: Repo) -> dict[str, str]:
     return {ref.removeprefix(CONVERSATION_REFS): commit for ref, commit in refs.items()}
 
 
+def known_transcript(repo: Repo, key: str) -> str:
+    """Return the path that hooks last gave for the transcript of a `conversation_key`, or ""."""
+    return repo.state(state_files.CONVERSATION_TRANSCRIPT, key).text().partition(" ")[2]
+
+
 def note_unkept_transcript(session: StoredSession, opening: ConversationPart, path: str) -> None:
     """Note where the turn that has begun is written down, in case its end never comes."""
     note = {"session": session.name, "opening": opening[:4], "path": path}

@@ -1,7 +1,10 @@
+import json
+import os
 import shutil
 
 import pytest
 
+from gitsnap.conversations.interrupts import was_interrupted
 from tests.steps.agent import Agent
 from tests.support import Repo
 
@@ -85,3 +88,36 @@ def test_a_conversation_that_was_left_open_does_not_hide_a_later_run(repo):
     assert repo.snaps.session().report().session == agent.session.name
     repo.snap("run", "-s", "night", "--", "true")
     assert repo.snaps.session().report().session == "night"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["", " for tool use"])
+def test_a_turn_that_the_user_interrupted_is_not_working(repo, tmp_path, how):
+    transcript, agent = tmp_path / "transcript.jsonl", Agent(repo)
+
+    def working_after(role, text):
+        said = {"type": role, "message": {"content": [{"type": "text", "text": text}]}}
+        with transcript.open("a") as file:
+            file.write(f'{json.dumps(said)}\n{{"type": "file-history-snapshot"}}\n')
+        return listed(repo)[agent.session.name].working
+
+    agent.prompt(transcript=str(transcript))
+    assert listed(repo)[agent.session.name].working
+    assert working_after("assistant", "[Request interrupted by user] is what it says")
+    assert not working_after("user", f"[Request interrupted by user{how}]")
+    os.utime(transcript, (1, 1))
+    agent.prompt("go on", transcript=str(transcript))
+    assert listed(repo)[agent.session.name].working  # the hook comes before the prompt is written down
+    assert working_after("user", "go on")
+
+
+def test_codex_tells_of_an_interrupt_in_its_own_way(tmp_path):
+    transcript = tmp_path / "rollout.jsonl"
+    for kinds, expected in (
+        (["turn_aborted", "token_count"], True),
+        (["turn_aborted", "task_started"], False),
+    ):
+        transcript.write_text(
+            "".join(json.dumps({"type": "event_msg", "payload": {"type": k}}) + "\n" for k in kinds)
+        )
+        assert was_interrupted("codex", str(transcript), since=0) == expected

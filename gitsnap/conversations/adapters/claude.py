@@ -42,6 +42,10 @@ class ClaudeTranscript(TranscriptAdapter):
     def opens_turn(self, entry: Line) -> bool:
         return entry.get("type") == "queue-operation" and entry.get("operation") == "enqueue"
 
+    def interrupts(self, entry: Line) -> bool:
+        texts = (said.text for said in self.said(entry) if said.role == USER)
+        return any(text.startswith("[Request interrupted by user") for text in texts)
+
     def travels(self, entry: Line) -> bool:
         return entry.get("type") in ("user", "assistant", "attachment", "system", "progress", "summary")
 

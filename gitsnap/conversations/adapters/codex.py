@@ -39,6 +39,9 @@ class CodexTranscript(TranscriptAdapter):
     def opens_turn(self, entry: Line) -> bool:
         return field(entry, "payload", "type") == "task_started"
 
+    def interrupts(self, entry: Line) -> bool:
+        return field(entry, "payload", "type") == "turn_aborted"
+
     def travels(self, entry: Line) -> bool:
         return (
             entry.get("type") != "turn_context"
