@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from gitsnap.api.session import Session
     from gitsnap.api.snapshots import Snapshots
     from gitsnap.errors import SnapError
+    from gitsnap.model.base import Record
     from gitsnap.model.brief import (
         Brief,
         Draft,
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
         Artifacts,
         FileDigest,
         GitState,
-        Record,
         Skipped,
         Snapshot,
         SnapshotRecord,

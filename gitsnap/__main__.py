@@ -34,6 +34,13 @@ def _dispatch(args: list[str]) -> int:
         from gitsnap.cli.snapshot import take_checkpoint
 
         return exit_code_of(take_checkpoint)
+    if not wants_help and (args == ["log"] or args[:-1] == ["log", "-S"]) and args[-1] != "--":
+        from gitsnap.cli.date_choice import dates_as
+        from gitsnap.cli.exit import exit_code_of
+        from gitsnap.cli.log_output import print_log
+
+        with dates_as(None):
+            return exit_code_of(lambda: print_log(None, *args[2:]))
     from gitsnap.cli.main import run_cli
 
     return run_cli(args)

@@ -14,6 +14,7 @@ from gitsnap.repo import state_files
 from gitsnap.repo.finding import recorded_location
 
 if TYPE_CHECKING:
+    from gitsnap.model.log import LogRow
     from gitsnap.model.plans import Restored, RestorePlan
     from gitsnap.model.sharing import PushPlan
 
@@ -108,7 +109,18 @@ class CommandSnapshots(Snapshots):
             found = [session for name in names if names[1:] and (session := session_called(repo, name))]
             return len({session.header.parent or session.uid for session in found}) == 2
 
-    def sessions_beside(self, name: str) -> list[str]:
+    def log(
+        self, session: str | None, search: str | None, paths: Sequence[str], *, steps: bool, patches: bool
+    ) -> tuple[str, list[str], list[LogRow]]:
+        """Return a session's name, the others that are open beside it, and its rows."""
+        from gitsnap.history.log import current_log
+        from gitsnap.history.log_search import LogQuery
+
+        with self._work_tree.request(session) as (repo, caller):
+            log = current_log(repo, caller, LogQuery(steps, patches, search, paths, caller.folder))
+        return log.session, [] if log.alone else self._sessions_beside(log.session), log.rows
+
+    def _sessions_beside(self, name: str) -> list[str]:
         """Return the sessions that are open in this work tree, but for this one and its iterations."""
         from gitsnap.restore.choice import running_here
         from gitsnap.store.catalog import read_catalog

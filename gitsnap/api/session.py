@@ -12,6 +12,7 @@ from gitsnap.errors import SnapError
 from gitsnap.store.names import checked_name
 
 if TYPE_CHECKING:
+    from gitsnap.model.base import Record
     from gitsnap.model.brief import Draft, SaveResult
     from gitsnap.model.conversation import TurnConversation
     from gitsnap.model.history import Bisection, Hunk, KeepPlan, PastRun
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from gitsnap.model.records import Backup, TestRun
     from gitsnap.model.report import Report
     from gitsnap.model.sharing import PushPlan
-    from gitsnap.model.snapshot import Record, Snapshot
+    from gitsnap.model.snapshot import Snapshot
 
 StrPath = str | os.PathLike[str]
 
@@ -127,15 +128,13 @@ class Session:
         paths: Sequence[StrPath] = (),
     ) -> list[LogRow]:
         """List turns, iterations and labelled checkpoints, newest first. `search` is as in `git log -S`."""
-        from gitsnap.history.log_search import LogQuery, log_search
+        from gitsnap.history.log import current_log
+        from gitsnap.history.log_search import LogQuery
 
         with self._work_tree.request(self._name) as (repo, caller):
-            query = LogQuery(steps, patches, search, texts(paths), caller.folder)
-            with log_search(repo, query) as begun:
-                from gitsnap.history.log import log_rows
-                from gitsnap.store.lookup import current_session
-
-                return log_rows(current_session(repo, caller), begun)
+            return current_log(
+                repo, caller, LogQuery(steps, patches, search, texts(paths), caller.folder)
+            ).rows
 
     def records(self, *, kind: str | None = None, path: StrPath | None = None) -> list[Record]:
         """List the records, newest first, or only the backups of `path`. An unknown session has none."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gitsnap.git.objects import Objects
 from gitsnap.git.trees import TreeView
-from gitsnap.model.review import PAGE_OPENING
+from gitsnap.model.page import PAGE_OPENING
 
 _OPENING = PAGE_OPENING.encode()
 

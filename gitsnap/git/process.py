@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO, NamedTuple
 
 from gitsnap.errors import SnapError
+from gitsnap.system.temporary import input_file
 
 MINIMUM_VERSION = (2, 34)
 
@@ -179,11 +180,7 @@ class Git:
 
     def fields(self, *args: str, feed: bytes = b"") -> Iterator[str]:
         """Yield NUL-separated output of any length, in flat memory."""
-        import tempfile  # loads shutil and random
-
-        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
-            source.write(feed)
-            source.seek(0)
+        with input_file(feed) as source, input_file(b"") as errors:
             with self.start(*args, stdin=source, stderr=errors) as process:
                 assert process.stdout is not None
                 rest = b""

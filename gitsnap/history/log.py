@@ -1,93 +1,82 @@
-"""`log`: the timeline's rows, counted and filtered."""
+"""`log`: the timeline's rows, counted and filtered. What the cache can answer loads no record."""
+
+from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from gitsnap.git.churn import Pair, changed_lines, counting_lines
-from gitsnap.git.objects import Objects
-from gitsnap.git.pairs import pair_patches
 from gitsnap.history.log_cache import LogCache
-from gitsnap.history.log_search import LogQuery, LogSearch
-from gitsnap.model.log import FileChurn, LogRow
-from gitsnap.store.session import StoredSession
+from gitsnap.history.log_search import LogQuery, LogSearch, log_search
+from gitsnap.repo.caller import Caller
+from gitsnap.repo.repo import Repo
+from gitsnap.store.pointers import grounds_of_choice
 
-_Changes = dict[Pair, list[FileChurn]]
-
-
-def log_rows(session: StoredSession, search: LogSearch) -> list[LogRow]:
-    """Return a row for each chapter that the query matches, newest first."""
-    query, cache, objects = search.query, LogCache(session, search.cache), session.repo.shared.objects
-    with contextlib.ExitStack() as stack:
-        rows = None
-        if query.steps or not cache.holds():
-            objects, rows = _read_rows(session, cache, stack, steps=query.steps)
-        matches: _Changes = {}
-        pairs = cache.pairs() if rows is None else _pairs(rows)
-        for pair, *file in search.matches(objects.git, pairs) if query.filters else ():
-            matches.setdefault(pair, []).append(FileChurn._make(file))
-        if rows is None:
-            rows = cache.rows(matches if query.filters else set(pairs))
-        return (_narrowed(objects, rows, query, matches) if query.filters or query.patches else rows)[::-1]
+if TYPE_CHECKING:
+    from gitsnap.model.log import LogRow
+    from gitsnap.store.session import StoredSession
 
 
-def _read_rows(
-    session: StoredSession, cache: LogCache, stack: contextlib.ExitStack, *, steps: bool
-) -> tuple[Objects, list[LogRow]]:
-    """Return all rows, oldest first, and a database that has their trees until `stack` closes."""
-    from gitsnap.compare.timeline import read_timeline  # loads the scanner, which cached rows do without
-    from gitsnap.sessions.states import SkippedPaths  # loads the scanner
+class Log(NamedTuple):
+    """A session's rows, newest first. If it is `alone`, no other session is open in this work tree."""
 
-    objects, chapters = stack.enter_context(read_timeline(session, cache.prompts()))
-    objects = stack.enter_context(objects.scratch()) if steps else objects
-    known = cache.changes()
-    changes = {chapter.trees: known.get(chapter.trees, []) for chapter in chapters}
-    with counting_lines(objects.git, [pair for pair, files in changes.items() if not files]) as counts:
-        from gitsnap.history.log_rows import rows_of  # loads the verdict while git counts
-
-        rows = rows_of(session, chapters, objects if steps else None)
-        of_steps = [pair for pair in _pairs(rows) if pair not in changes]
-        changes |= {pair: [] for pair in of_steps}
-        for pair, *file in (*counts, *changed_lines(objects.git, of_steps)):
-            changes[pair].append(FileChurn._make(file))
-    pairs = zip(rows, chapters, strict=True)
-    rows = [_counted(row, changes, SkippedPaths(chapter.skipped).covering) for row, chapter in pairs]
-    if not steps:
-        cache.save(rows, changes)
-    return objects, rows
+    session: str
+    alone: bool
+    rows: list[LogRow]
 
 
-def _pairs(rows: Iterable[LogRow]) -> list[Pair]:
-    return [inner.trees for row in rows for inner in (row, *(row.steps or ()))]
+def current_log(repo: Repo, caller: Caller, query: LogQuery) -> Log:
+    """Return the log of the session that the caller means."""
+
+    @cache
+    def session() -> StoredSession:
+        from gitsnap.store.lookup import current_session  # loads dulwich
+
+        return current_session(repo, caller)
+
+    with log_search(repo, query) as search, LogCache(repo, search.cache) as known:
+        grounds = grounds_of_choice(repo, caller)
+        name, alone = known.choice(grounds) or (session().name, _is_alone(session()))
+        known.keep_choice(grounds, name, alone=alone)
+        return Log(name, alone, _rows(repo, name, session, search, known))
 
 
-def _with_changes(row: LogRow, changes: Sequence[FileChurn], files: tuple[str, ...] = ()) -> LogRow:
-    return replace(
-        row,
-        files=files or tuple(file.path for file in changes),
-        insertions=sum(file.insertions for file in changes),
-        deletions=sum(file.deletions for file in changes),
-        changes=tuple(changes),
+def _is_alone(session: StoredSession) -> bool:
+    from gitsnap.store.catalog import is_running, read_catalog  # loads dulwich
+
+    others = read_catalog(session.repo.shared).headers.values()
+    return (
+        not any(
+            is_running(h) and h.worktree == session.header.worktree and h.uid != session.uid for h in others
+        )
+        and session.here
     )
 
 
-def _counted(row: LogRow, changes: _Changes, is_skipped: Callable[[str], object]) -> LogRow:
-    if row.steps:
-        row = replace(row, steps=tuple(_counted(step, changes, is_skipped) for step in row.steps))
-    # A step has its files already, with the ignored ones, which no tree holds.
-    return _with_changes(row, [file for file in changes[row.trees] if not is_skipped(file.path)], row.files)
+def log_rows(session: StoredSession, query: LogQuery) -> list[LogRow]:
+    """Return a row for each chapter that the query matches, newest first."""
+    with log_search(session.repo, query) as search, LogCache(session.repo, search.cache) as known:
+        return _rows(session.repo, session.name, session.reloaded, search, known)
 
 
-def _narrowed(objects: Objects, rows: list[LogRow], query: LogQuery, matches: _Changes) -> list[LogRow]:
-    """Return the rows that the filters match, with only those files and with the patches if wanted."""
-    git, filters = query.placed(objects.git), query.filters
-    patches = pair_patches(git, matches if filters else _pairs(rows), filters) if query.patches else None
+def _rows(
+    repo: Repo, name: str, load: Callable[[], StoredSession], search: LogSearch, known: LogCache
+) -> list[LogRow]:
+    query, git = search.query, repo.shared.git
+    with contextlib.ExitStack() as stack:
+        if query.steps or not known.holds(name):
+            from gitsnap.history.log_filtering import pairs_of  # loads the result classes
+            from gitsnap.history.log_reading import read_rows  # loads dulwich
 
-    def narrow(row: LogRow) -> LogRow | None:
-        steps = row.steps and tuple(filter(None, map(narrow, row.steps)))
-        if filters and row.trees not in matches and not steps:
-            return None
-        row = replace(row, steps=steps, patch=None if patches is None else patches.get(row.trees, ""))
-        return _with_changes(row, matches.get(row.trees, [])) if filters else row
+            objects, rows = read_rows(load(), known, stack, steps=query.steps)
+            git = objects.git
+            found = search.matches(git, pairs_of(rows)) if query.filters else []
+        else:
+            found = search.matches(git, known.pairs()) if query.filters else []
+            rows = known.rows({pair for pair, *_ in found} if query.filters else None)
+        if rows and (query.filters or query.patches):
+            from gitsnap.history.log_filtering import narrowed  # loads the result classes
 
-    return list(filter(None, map(narrow, rows)))
+            rows = narrowed(git, rows, query, found)
+        return rows[::-1]

@@ -1,73 +1,81 @@
 """The rows of the last `log`, which hold for as long as no record changes."""
 
-import hashlib
-from collections.abc import Container
-from datetime import datetime
-from typing import Any
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from gitsnap.git.churn import Pair
-from gitsnap.model.base import Result, moment
-from gitsnap.model.log import FileChurn, LogRow
-from gitsnap.model.records import TestRun
-from gitsnap.model.testing import TestSummary
-from gitsnap.model.verdict import Flag, Verdict
-from gitsnap.repo.cache import Cache
-from gitsnap.store.catalog import session_refs
-from gitsnap.store.session import StoredSession
+from gitsnap.git.refs import list_refs
+from gitsnap.repo.cache import Cache, packed, unpacked
+from gitsnap.repo.repo import Repo
+from gitsnap.store.names import REF_PREFIX
 
-_RESULTS = (LogRow, TestRun, TestSummary, Flag, Verdict)
-_SHAPE = [list(kind.__annotations__) for kind in _RESULTS]
-
-
-def _plain(value: Result | datetime) -> object:
-    return vars(value) if isinstance(value, Result) else round(value.timestamp() * 1000)
-
-
-def _run(fields: dict[str, Any]) -> TestRun:
-    summary = fields["summary"] and TestSummary(**fields["summary"])
-    inner: dict[str, Any] = {"timestamp": moment(fields["timestamp"]), "summary": summary}
-    return TestRun(**fields | inner)
-
-
-def _row(fields: dict[str, Any]) -> LogRow:
-    inner: dict[str, Any] = {
-        "timestamp": moment(fields["timestamp"]),
-        "changes": tuple(map(FileChurn._make, fields["changes"])),
-        "tests": fields["tests"] and _run(fields["tests"]),
-        "verdict": fields["verdict"] and Verdict(**fields["verdict"]),
-        "flags": tuple(Flag(**flag) for flag in fields["flags"]),
-    }
-    return LogRow(**fields | inner)
+if TYPE_CHECKING:
+    from gitsnap.model.log import FileChurn, LogRow
 
 
 class LogCache:
-    """Make it before reading the records: a write in between then only leaves it stale."""
+    """Make it before reading the records: a write in between then only leaves it stale.
 
-    def __init__(self, session: StoredSession, cache: Cache) -> None:
-        repo, self._cache = session.repo, cache
-        shelves = [shelf.commit for shelf in (*session.shelves.values(), *session.private_shelves.values())]
-        basis = (_SHAPE, session.name, shelves, session_refs(repo.shared), repo.settings.fingerprint())
-        self._key = hashlib.sha256(ascii(basis).encode()).hexdigest()
+    It is saved when its block ends. Each row stays packed until it is wanted, since a search wants few.
+    """
 
-    def holds(self) -> bool:
-        return self._cache.old.get("key") == self._key
+    def __init__(self, repo: Repo, cache: Cache) -> None:
+        refs = [list_refs(store.git, REF_PREFIX) for store in (repo.shared, repo.private) if store.exists]
+        # An upgrade writes every file anew, and may judge the same records differently.
+        self._key = ascii((os.stat(__file__).st_mtime_ns, refs, repo.settings.fingerprint()))
+        self._cache, self._data = cache, dict(cache.old)
+        if self._data.get("key") != self._key:
+            self._data.update(key=self._key, choice=None, session=None)
 
-    def pairs(self) -> list[Pair]:
-        return [row["trees"] for row in self._cache.old["rows"]]
+    def __enter__(self) -> LogCache:
+        return self
 
-    def rows(self, pairs: Container[Pair]) -> list[LogRow]:
-        """Return the rows between these trees. Ask only if it `holds`."""
-        return [_row(row) for row in self._cache.old["rows"] if row["trees"] in pairs]
+    def __exit__(self, error: object, *_: object) -> None:
+        if not error:
+            self._cache.save(self._data)
 
-    def changes(self) -> dict[Pair, list[FileChurn]]:
+    def choice(self, grounds: str) -> tuple[str, bool] | None:
+        """Return the session that was chosen on these grounds, and whether it was open alone."""
+        choice = self._data["choice"]
+        return choice[1:] if choice and choice[0] == grounds else None
+
+    def keep_choice(self, grounds: str, session: str, *, alone: bool) -> None:
+        self._data["choice"] = (grounds, session, alone)
+
+    def holds(self, session: str) -> bool:
+        return bool(self._data["session"] == session)
+
+    def pairs(self) -> Sequence[Pair]:
+        return tuple(self._data["pairs"])
+
+    def rows(self, pairs: Container[Pair] | None) -> list[LogRow]:
+        """Return the rows between these trees, or all. Ask only if it `holds`."""
+        rows = zip(self._data["pairs"], self._data["packed rows"], strict=True)
+        if not (wanted := [row for pair, row in rows if pairs is None or pair in pairs]):
+            return []
+        from gitsnap.history.log_packing import row_from  # loads the result classes
+
+        return [row_from(unpacked(row)) for row in wanted]
+
+    def changes(self) -> Sequence[tuple[Pair, Any]]:
         """Return the line counts between trees, which stay true when the rows do not."""
-        return {pair: list(map(FileChurn._make, files)) for pair, files in self._cache.old.get("changes", ())}
+        return unpacked(self._data["counts"]) if "counts" in self._data else ()
 
     def prompts(self) -> dict[str, str]:
         """Return the finished turns' prompts by id, which stay true as well."""
-        rows = self._cache.old.get("rows", ())
-        return {row["id"]: row["prompt"] for row in rows if row["prompt"] and not row["open"]}
+        return unpacked(self._data["prompts"]) if "prompts" in self._data else {}
 
-    def save(self, rows: list[LogRow], changes: dict[Pair, list[FileChurn]]) -> None:
-        key = None if any(row.open for row in rows) else self._key  # an open row ends at the work tree
-        self._cache.save({"key": key, "rows": rows, "changes": tuple(changes.items())}, plain=_plain)
+    def keep(self, session: str, rows: list[LogRow], changes: Mapping[Pair, list[FileChurn]]) -> None:
+        from gitsnap.history.log_packing import plain  # loads the result classes
+
+        finished = [row for row in rows if not row.open]  # an open row ends at the work tree
+        self._data = {name: self._data[name] for name in ("key", "choice")} | {
+            "session": session if len(finished) == len(rows) else None,
+            "pairs": tuple(row.trees for row in finished),
+            "packed rows": tuple(packed(row, plain) for row in finished),
+            "counts": packed(tuple(changes.items())),
+            "prompts": packed({row.id: row.prompt for row in finished if row.prompt}),
+        }

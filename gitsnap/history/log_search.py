@@ -53,7 +53,6 @@ def log_search(repo: Repo, query: LogQuery) -> Iterator[LogSearch]:
     if query.search == "" or any("\0" in word for word in query.filters):
         raise SnapError("bad-usage", "-S and paths need some text, without NUL", "try: git snap log -S retry")
     cache = Cache(repo.state(state_files.LOG_CACHE))
-    rows = cache.old.get("rows", ()) if query.filters else ()
-    pairs = [row["trees"] for row in rows if not row["open"]]  # an open row's last tree is in no store
+    pairs = cache.old.get("pairs", ()) if query.filters else ()
     with counting_lines(query.placed(repo.shared.git), pairs, query.filters) as counts:
         yield LogSearch(query, cache, set(pairs), counts)

@@ -8,7 +8,7 @@ from gitsnap.git.churn import changed_lines
 from gitsnap.git.pairs import pair_patches
 from gitsnap.git.trees import differences, patch_tree
 from gitsnap.history.log import log_rows
-from gitsnap.history.log_search import LogQuery, log_search
+from gitsnap.history.log_search import LogQuery
 from gitsnap.model.base import moment
 from gitsnap.model.log import LogRow
 from gitsnap.model.review import Review, ReviewedBrief
@@ -55,8 +55,7 @@ def _without_own_pages(span: Span) -> Span:
 
 
 def _rows_within(span: Span) -> tuple[LogRow, ...]:
-    with log_search(span.session.repo, LogQuery(patches=True)) as search:
-        rows = reversed(log_rows(span.session, search))
+    rows = reversed(log_rows(span.session, LogQuery(patches=True)))
     start, end = moment(span.old.time), moment(span.new.time)
     return tuple(row for row in rows if span.whole or start <= row.timestamp <= end)
 

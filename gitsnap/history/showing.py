@@ -10,10 +10,9 @@ from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.trees import TreeView
 from gitsnap.history.listing import existing_session
-from gitsnap.model.base import moment
+from gitsnap.model.base import Record, moment
 from gitsnap.model.changes import TestsFound
 from gitsnap.model.records import Operation, Step
-from gitsnap.model.snapshot import Record
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.backups import locate

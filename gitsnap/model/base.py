@@ -54,6 +54,16 @@ class Result:
         return data
 
 
+class Record(Result):
+    """One row of a session's timeline. A kind from a later release arrives as this class."""
+
+    id: str
+    kind: str
+    timestamp: datetime
+    session: str
+    message: str
+
+
 def plain(value: object) -> Any:
     if isinstance(value, Result):
         return value.to_json()

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from gitsnap.model.snapshot import Record
+from gitsnap.model.base import Record
 from gitsnap.model.testing import TestSummary
 
 

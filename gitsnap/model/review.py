@@ -6,9 +6,6 @@ from gitsnap.model.log import LogRow
 from gitsnap.model.records import BriefRecord
 from gitsnap.model.report import Report
 
-# Every page begins with this, so that one in the work tree is known for what it is.
-PAGE_OPENING = "<!DOCTYPE html>\n<!-- git snap report -->\n"
-
 
 class ReviewedBrief(NamedTuple):
     """The page's brief. `files_since` changed between it and the end of the span."""

@@ -5,20 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from gitsnap.model.base import Result
+from gitsnap.model.base import Record, Result
 
 if TYPE_CHECKING:
     from gitsnap.model.changes import FileChange, TestsFound
-
-
-class Record(Result):
-    """One row of a session's timeline. A kind from a later release arrives as this class."""
-
-    id: str
-    kind: str
-    timestamp: datetime
-    session: str
-    message: str
 
 
 class SnapshotRecord(Record):

@@ -16,8 +16,8 @@ from gitsnap.repo.repo import Repo
 from gitsnap.sessions.activity import BACKGROUND, BEHIND, RUNNING, Activity, OpenCall
 from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.steps import changed_while_it_ran, look, watching
-from gitsnap.store.lookup import conversation_key
 from gitsnap.store.names import now_ms
+from gitsnap.store.pointers import conversation_key
 from gitsnap.store.records import StepLog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import append_steps

@@ -8,8 +8,9 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.sessions.opening import open_session, reopen_session
-from gitsnap.store.lookup import conversation_key, default_session, enclosing_run, follow, pointer_to
+from gitsnap.store.lookup import default_session, enclosing_run, follow, pointer_to
 from gitsnap.store.names import checked_name
+from gitsnap.store.pointers import conversation_key
 from gitsnap.store.session import StoredSession
 from gitsnap.store.write import writing
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from gitsnap.model.base import Record
     from gitsnap.model.brief import Brief, SinceBrief
     from gitsnap.model.records import Operation
-    from gitsnap.model.snapshot import Record
 
 START = "start"
 PROMPT = "prompt"

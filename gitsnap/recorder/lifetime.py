@@ -14,7 +14,8 @@ from gitsnap.sessions.nesting import hand_back
 from gitsnap.sessions.steps import look, watching
 from gitsnap.sessions.turns import Stop, end_turn
 from gitsnap.store.conversations import sessions_with_unkept_turns
-from gitsnap.store.lookup import conversation_key, pointer_to
+from gitsnap.store.lookup import pointer_to
+from gitsnap.store.pointers import conversation_key
 from gitsnap.store.session import StoredSession
 from gitsnap.store.turns import open_turn
 

@@ -22,8 +22,8 @@ from gitsnap.sessions.edits import record_edits
 from gitsnap.sessions.opening import recording_session, session_to_record_in
 from gitsnap.store.catalog import read_catalog
 from gitsnap.store.conversations import known_transcript
-from gitsnap.store.lookup import conversation_key
 from gitsnap.store.names import now_ms
+from gitsnap.store.pointers import conversation_key
 from gitsnap.store.retention import thin_edits_now
 from gitsnap.store.session import is_here
 from gitsnap.system import folder_events

@@ -13,7 +13,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.store.conversations import ConversationPart, known_transcript, note_unkept_transcript
-from gitsnap.store.lookup import conversation_key
+from gitsnap.store.pointers import conversation_key
 from gitsnap.store.retention import sweep
 from gitsnap.system.detaching import start_detached
 

@@ -9,7 +9,8 @@ from gitsnap.sessions.losses import losses_of
 from gitsnap.sessions.nesting import follow_prompt
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.sessions.turns import Stop, begin_turn, continue_turn, end_turn
-from gitsnap.store.lookup import conversation_key, pointer_to
+from gitsnap.store.lookup import pointer_to
+from gitsnap.store.pointers import conversation_key
 from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord

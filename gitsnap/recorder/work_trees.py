@@ -9,7 +9,7 @@ from gitsnap.recorder.workspaces import new_workspace
 from gitsnap.repo.finding import recorded_location
 from gitsnap.repo.state import StateFile
 from gitsnap.repo.state_files import CONVERSATION_SESSION
-from gitsnap.store.lookup import conversation_key
+from gitsnap.store.pointers import conversation_key
 from gitsnap.system.environment import Environment
 
 

@@ -9,10 +9,6 @@ from gitsnap.render.text import clip, count, paint, patch_text, safe, some, tabl
 from gitsnap.render.times import when
 
 
-def session_heading(name: str, also_open: Sequence[str]) -> str:
-    return f"Session {paint(safe(name), 'bold')}" + (f"; also open: {some(also_open)}" if also_open else "")
-
-
 def _cells(row: LogRow) -> list[str]:
     what = clip(row.label, 50) or paint(clip(some(row.files, 2), 50), "dim")
     if row.kind == "checkpoint" and row.ref == row.label and len(row.ref) <= 50:

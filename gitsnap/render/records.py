@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gitsnap.model.base import duration_text
+from gitsnap.model.base import Record, duration_text
 from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
-from gitsnap.model.snapshot import Record, Snapshot
+from gitsnap.model.snapshot import Snapshot
 from gitsnap.render.outcome import outcome, painted_outcome
 from gitsnap.render.snapshot import snapshot_facts
 from gitsnap.render.text import clip, count, paint, position, safe, short_id, size, some, table

@@ -99,3 +99,7 @@ def short_id(text: str) -> str:
 
 def position(branch: str, commit: str) -> str:
     return f"{safe(branch)} @ {commit[:7]}"
+
+
+def session_heading(name: str, also_open: Sequence[str]) -> str:
+    return f"Session {paint(safe(name), 'bold')}" + (f"; also open: {some(also_open)}" if also_open else "")

@@ -19,6 +19,15 @@ def _checksum(payload: bytes) -> bytes:
     return zlib.crc32(payload, zlib.crc32(_VERSION)).to_bytes(4, "big")
 
 
+def packed(value: object, plain: Callable[[Any], object] | None = None) -> bytes:
+    """Return a value as bytes. `plain` converts what msgpack does not know."""
+    return bytes(msgpack.packb(value, default=plain, unicode_errors="surrogatepass"))
+
+
+def unpacked(payload: bytes) -> Any:
+    return msgpack.unpackb(payload, use_list=False, unicode_errors="surrogatepass")
+
+
 class Cache:
     """One whose readers hold its writer's lock can be written `in_place`: replacing takes a millisecond."""
 
@@ -28,17 +37,12 @@ class Cache:
         with contextlib.suppress(OSError):
             stored = state.read()
             if stored[4:] and stored[:4] == _checksum(stored[4:]):
-                self.old = msgpack.unpackb(stored[4:], use_list=False, unicode_errors="surrogatepass")
+                self.old = unpacked(stored[4:])
 
-    def save(
-        self, new: dict[str, Any], *, must: bool = False, plain: Callable[[Any], object] | None = None
-    ) -> None:
-        """Write it if it has changed. Unless it `must` be written, a failure only costs time.
-
-        `plain` converts the values that msgpack does not know.
-        """
+    def save(self, new: dict[str, Any], *, must: bool = False) -> None:
+        """Write it if it has changed. Unless it `must` be written, a failure only costs time."""
         if new != self.old:
-            payload = msgpack.packb(new, default=plain, unicode_errors="surrogatepass")
+            payload = packed(new)
             content = _checksum(payload) + payload
             with contextlib.suppress(*(() if must else (OSError,))):
                 if not (self._in_place and overwrite_file(self._state.path, content)):

@@ -11,8 +11,9 @@ from gitsnap.repo.earlier_stores import note_folder, warn_of_earlier_stores
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import add_snapshot
 from gitsnap.store.catalog import session_refs
-from gitsnap.store.lookup import calling_agent_pointer, default_session, enclosing_run, pointer_to
+from gitsnap.store.lookup import default_session, enclosing_run, pointer_to
 from gitsnap.store.names import checked_name, now_ms
+from gitsnap.store.pointers import calling_agent_pointer
 from gitsnap.store.records import Header
 from gitsnap.store.retention import thin_if_due
 from gitsnap.store.selectors import numbered_iterations

@@ -1,14 +1,12 @@
 """Which session, and which record, a command means."""
 
-import hashlib
-
 from gitsnap.errors import SnapError
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
-from gitsnap.repo.state import StateFile
 from gitsnap.store.catalog import load_readable, read_catalog, session_refs
 from gitsnap.store.names import SHELVES, checked_name, name_fault
+from gitsnap.store.pointers import calling_agent_pointer
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.shelf import StoredRecord
 
@@ -24,11 +22,6 @@ def follow(repo: Repo, pointer: str) -> StoredSession | None:
     return session if session and session.uid == uid and session.own else None
 
 
-def conversation_key(conversation_id: str) -> str:
-    """Return what stands for an agent's conversation in the names of state files."""
-    return hashlib.sha256(conversation_id.encode(errors="replace")).hexdigest()[:24]
-
-
 def named_session(repo: Repo, name: str) -> StoredSession:
     session = StoredSession.load(repo, checked_name(name))
     if session is None:
@@ -42,13 +35,6 @@ def no_such_session(name: str) -> SnapError:
 
 def enclosing_run(repo: Repo, caller: Caller) -> StoredSession | None:
     return follow(repo, caller.parent)
-
-
-def calling_agent_pointer(repo: Repo, caller: Caller) -> StateFile | None:
-    """Return the pointer of the agent in whose shell the caller runs, if its hooks have written one."""
-    keys = map(conversation_key, caller.conversations)
-    pointers = (repo.state(state_files.CONVERSATION_SESSION, key) for key in keys)
-    return next(filter(StateFile.read, pointers), None)
 
 
 def agent_session(repo: Repo, caller: Caller) -> StoredSession | None:

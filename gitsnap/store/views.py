@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from gitsnap.model.base import moment
+from gitsnap.model.base import Record, moment
 from gitsnap.model.records import Backup, BriefRecord, Operation, Step, TestRun
-from gitsnap.model.snapshot import Artifacts, FileDigest, GitState, Record, Skipped, Snapshot, SnapshotRecord
+from gitsnap.model.snapshot import Artifacts, FileDigest, GitState, Skipped, Snapshot, SnapshotRecord
 from gitsnap.model.testing import TestSummary
 from gitsnap.store import records as stored
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS

@@ -111,6 +111,29 @@ def test_remembered_rows_equal_fresh_ones_and_go_with_a_purge(repo, day):
     assert not cache.exists()
 
 
+def test_a_remembered_log_follows_the_session_that_is_meant(repo, session):
+    def heading(*args, **variables):
+        first, again = (repo.snap("log", *args, env=variables).out for _ in range(2))
+        assert first == again
+        return first.partition("\n")[0]
+
+    assert heading() == "Session S"
+    repo.snap("pre", "T")
+    assert heading() == "Session T; also open: S"
+    assert heading(GIT_SNAP_SESSION="S") == heading("S") == "Session S; also open: T"
+    repo.snap("post", "-s", "S")
+    assert heading() == "Session T"
+
+
+def test_the_forms_that_go_past_click_print_the_same(repo, day):
+    repo.git("config", "log.date", "unix")
+    repo.turn("S", "echo needle >found")
+    for args in (["log"], ["log", "-S", "needle"], ["log", "-S", "no such text"]):
+        quick, parsed = repo.snap(*args), repo.snap(*args, "--")
+        assert (quick.out, quick.err) == (parsed.out, parsed.err)
+        assert ("@4" in quick.out) == ("no such text" not in args)
+
+
 def test_a_row_has_its_own_commits_however_many_came_before(repo, session):
     commit = "git commit -q --allow-empty -m"
     repo.turn("S", f"for n in $(seq 15); do {commit} $n; done")

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from gitsnap.model.log import LogRow
-from gitsnap.model.review import PAGE_OPENING, Review
+from gitsnap.model.page import PAGE_OPENING
+from gitsnap.model.review import Review
 from gitsnap.render.html.brief import brief_html
 from gitsnap.render.html.chart import chart_of
 from gitsnap.render.html.diffs import MOST_CHANGED_LINES, MOST_FILES, Diff, shown_diffs, split_patch

@@ -1,0 +1,50 @@
+"""Reading the rows of `log` from the records, and counting their lines."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from gitsnap.git.churn import Pair, changed_lines, counting_lines
+from gitsnap.git.objects import Objects
+from gitsnap.history.log_cache import LogCache
+from gitsnap.history.log_filtering import Changes, pairs_of, with_changes
+from gitsnap.model.log import FileChurn, LogRow
+from gitsnap.store.session import StoredSession
+from gitsnap.store.steps import fetching_turns
+
+
+def read_rows(
+    session: StoredSession, cache: LogCache, stack: contextlib.ExitStack, *, steps: bool
+) -> tuple[Objects, list[LogRow]]:
+    """Return all rows, oldest first, and a database that has their trees until `stack` closes."""
+    prompts = cache.prompts()
+    stack.enter_context(fetching_turns(session, without_annex=prompts))
+    from gitsnap.compare.timeline import read_timeline  # loads the scanner while git fetches
+    from gitsnap.sessions.states import SkippedPaths  # loads the scanner
+
+    objects, chapters = stack.enter_context(read_timeline(session, prompts))
+    objects = stack.enter_context(objects.scratch()) if steps else objects
+    known: dict[Pair, list[FileChurn]] = {
+        pair: list(map(FileChurn._make, files)) for pair, files in cache.changes()
+    }
+    changes = {chapter.trees: known.get(chapter.trees, []) for chapter in chapters}
+    with counting_lines(objects.git, [pair for pair, files in changes.items() if not files]) as counts:
+        from gitsnap.history.log_rows import rows_of  # loads the verdict while git counts
+
+        rows = rows_of(session, chapters, objects if steps else None)
+        of_steps = [pair for pair in pairs_of(rows) if pair not in changes]
+        changes |= {pair: [] for pair in of_steps}
+        for pair, *file in (*counts, *changed_lines(objects.git, of_steps)):
+            changes[pair].append(FileChurn._make(file))
+    pairs = zip(rows, chapters, strict=True)
+    rows = [_counted(row, changes, SkippedPaths(chapter.skipped).covering) for row, chapter in pairs]
+    if not steps:
+        cache.keep(session.name, rows, changes)
+    return objects, rows
+
+
+def _counted(row: LogRow, changes: Changes, is_skipped: Callable[[str], object]) -> LogRow:
+    if row.steps:
+        row = replace(row, steps=tuple(_counted(step, changes, is_skipped) for step in row.steps))
+    # A step has its files already, with the ignored ones, which no tree holds.
+    return with_changes(row, [file for file in changes[row.trees] if not is_skipped(file.path)], row.files)
