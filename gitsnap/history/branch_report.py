@@ -6,6 +6,8 @@ from dataclasses import replace
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.judging import judge_session
+from gitsnap.compare.runs import children_of, runs_of
+from gitsnap.compare.standing import is_evidence
 from gitsnap.compare.timeline import read_timeline
 from gitsnap.errors import SnapError
 from gitsnap.git.branches import merge_base
@@ -16,11 +18,13 @@ from gitsnap.history.replaying import Replay
 from gitsnap.history.why import sessions_behind
 from gitsnap.model.changes import FileChange
 from gitsnap.model.history import BranchReport, BranchSession
+from gitsnap.model.records import TestRun
 from gitsnap.model.verdict import Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.losses import without_advice
-from gitsnap.store.catalog import load_readable, read_catalog
+from gitsnap.sessions.states import stored_state
+from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.notes import Notes
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import numbered_iterations
@@ -28,6 +32,7 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.views import commit_text
 
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+_MOST_LATER_SESSIONS = 20
 
 
 def _commit_named(repo: Repo, name: str) -> str:
@@ -50,7 +55,7 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
     names = list(dict.fromkeys(name for found in makers.values() for name in found))
     names += removers(objects, catalog, (fork.tree, last.tree), names)
     outermost = dict.fromkeys(catalog.name_of(catalog.headers[name].parent) or name for name in names)
-    sessions = filter(None, (load_readable(repo, name) for name in outermost))
+    sessions = list(filter(None, (load_readable(repo, name) for name in outermost)))
     files = tuple(
         FileChange(**stat._replace(status=_STATUS.get(stat.status, "modified"))._asdict())
         for stat in file_stats(repo.git, fork.tree, last.tree)
@@ -64,7 +69,44 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
         insertions=sum(file.insertions or 0 for file in files),
         deletions=sum(file.deletions or 0 for file in files),
         sessions=tuple(_described(session, names, fork.tree, last.tree) for session in sessions),
+        tip_runs=_runs_on(repo, catalog, sessions, last.tree),
     )
+
+
+def _has_exactly(session: StoredSession, snapshot: str | None, tree: str) -> bool:
+    """Return whether a snapshot has a commit's files, with nothing uncommitted behind its links."""
+    if session.snapshot(snapshot).part(SnapshotPart).tree != tree:
+        return False
+    objects, state = session.repo.shared.objects, stored_state(session, snapshot)
+    heads = {inner.path: inner.head for inner in state.inner}
+    for inner in state.inner:
+        folder = TreeView(objects, state.tree).entry(inner.path)
+        deeper = tuple(f"{path}/" for path in heads if path.startswith(f"{inner.path}/"))
+        for change in differences(objects.git, inner.head_tree, folder.oid if folder else objects.empty_tree):
+            path = f"{inner.path}/{change.path}"
+            if not path.startswith(deeper) and not (change.old and heads.get(path) == change.old.oid):
+                return False
+    return True
+
+
+def _runs_on(repo: Repo, catalog: Catalog, behind: list[StoredSession], tree: str) -> tuple[TestRun, ...]:
+    """Return each command's last run on exactly these files: in the sessions `behind`, or in a recent one."""
+    recent = [name for name, header in catalog.headers.items() if header.test][:_MOST_LATER_SESSIONS]
+    found = (
+        *behind,
+        *(child for session in behind for child in children_of(session, catalog)),
+        *filter(None, (load_readable(repo, name) for name in recent)),
+    )
+    last = {
+        run.scopes: run
+        for run in runs_of(*{session.uid: session for session in found}.values())
+        if run.result.tree == tree
+        and is_evidence(run)
+        and not (run.result.untied or run.result.edited_after)
+        and run.session.get("log", run.result.snapshot)
+        and _has_exactly(run.session, run.result.snapshot, tree)
+    }
+    return tuple(run.shared_view for run in last.values())
 
 
 def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tree: str) -> BranchSession:
@@ -81,7 +123,7 @@ def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tr
         name=session.name,
         goal=documents[-1].goal if documents else session.header.message,
         verdict=judgement.verdict,
-        on_tip=session.snapshot(session.header.final).part(SnapshotPart).tree == tip_tree,
+        on_tip=_has_exactly(session, session.header.final, tip_tree),
         flags=tuple(_on_branch(session, flags, outside, fork_tree, tip_tree)) if flags else (),
         decided=tuple(dict.fromkeys(choice for document in documents for choice in document.decided)),
         rejected=tuple(dict.fromkeys(choice for document in documents for choice in document.rejected)),

@@ -4,6 +4,7 @@ from gitsnap.model.base import Result
 from gitsnap.model.changes import FileChange
 from gitsnap.model.choice import Choice
 from gitsnap.model.plans import NotCovered, Plan
+from gitsnap.model.records import TestRun
 from gitsnap.model.testing import TestSummary
 from gitsnap.model.verdict import Flag, Verdict
 
@@ -87,7 +88,10 @@ class BranchSession(Result):
 
 
 class BranchReport(Result):
-    """The commits from `base` to `tip`, oldest first, and the sessions behind them. It holds no prompt."""
+    """The commits from `base` to `tip`, oldest first, and the sessions behind them. It holds no prompt.
+
+    `tip_runs` has each command's last recorded run on exactly the tip's files.
+    """
 
     base: str
     tip: str
@@ -97,3 +101,4 @@ class BranchReport(Result):
     insertions: int
     deletions: int
     sessions: tuple[BranchSession, ...]
+    tip_runs: tuple[TestRun, ...] = ()

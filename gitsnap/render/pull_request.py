@@ -4,6 +4,7 @@ from gitsnap.model.choice import Choice
 from gitsnap.model.history import BranchReport, BranchSession
 from gitsnap.model.verdict import NONE
 from gitsnap.render.markdown import escaped, section, table
+from gitsnap.render.outcome import outcome
 from gitsnap.render.report import line_counts
 from gitsnap.render.text import count
 
@@ -31,7 +32,8 @@ def branch_markdown(report: BranchReport) -> str:
     origin = f"{count(len(report.commits), 'commit')} from {count(len(sessions), 'recorded session')}"
     lines = [f"# {escaped(title)}", "", f"{origin}, changing {size}."]
     lines += section("Goals", goals if goals[1:] else ())
-    lines += section("Tests", map(_tests, sessions))
+    runs = (f"Last run of {run.message} on exactly these files: {outcome(run)}" for run in report.tip_runs)
+    lines += section("Tests", (*map(_tests, sessions), *dict.fromkeys(runs)))
     lines += section("Look at", (f"{s.name}/{flag.at} {flag.message}" for s in sessions for flag in s.flags))
     lines += section("Decided", dict.fromkeys(_choice(c) for s in sessions for c in s.decided))
     lines += section("Rejected", dict.fromkeys(_choice(c) for s in sessions for c in s.rejected))

@@ -165,6 +165,34 @@ def test_a_branchs_report_draws_on_all_its_sessions_and_no_prompt(repo, snaps):
     refusal("no-commits", snaps.branch_report, "topic", "main")
 
 
+@pytest.mark.slow
+def test_a_branchs_report_gives_the_runs_on_its_very_files(repo, snaps):
+    session = snaps.pre("S")
+    for script in ("echo bad >a", "echo good >a"):
+        repo.turn("S", script)
+        session.test(["sh", "-c", "grep -q good a # CANARY"])
+    session.post()
+    keep(repo, session, "@2")
+    text = repo.snap("report", "main..kept").out
+    assert "on exactly these files: failed" in text and "CANARY" not in text
+    repo.git("switch", "-qf", "kept")
+    repo.snap("test", "--", "true")
+    assert [run.success for run in snaps.branch_report("main", "kept").tip_runs] == [False, True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_pass_on_a_submodules_uncommitted_files_is_not_the_branchs(repo, snaps, committed):
+    repo.sh('git -c protocol.file.allow=always submodule add -q "$PWD/../origin.git" sub; git commit -qm sub')
+    session = snaps.pre("S")
+    repo.turn("S", "echo outer >a; echo fix >sub/a" + "; git -C sub commit -qam fix" * committed)
+    session.test(["grep", "-q", "fix", "sub/a"])
+    session.post()
+    keep(repo, session)
+    report = snaps.branch_report("main", "kept")
+    assert report.sessions[0].on_tip == bool(report.tip_runs) == committed
+
+
 def test_a_submodules_files_are_in_the_log_and_not_in_the_branch(repo, snaps):
     repo.sh('git -c protocol.file.allow=always submodule add -q "$PWD/../origin.git" sub; git commit -qm sub')
     session = snaps.pre("S")
