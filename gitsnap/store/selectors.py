@@ -212,7 +212,9 @@ def _unknown(spec: str, session: StoredSession, prefix: str, wanted: int, known:
     if nearest:
         hint = "the nearest are " + ", ".join(f"{prefix}{number}" for number in nearest)
     elif prefix == "@":
-        hint = "turns are recorded by an agent's hooks; see its records with: git snap list SESSION"
+        hint = (
+            "turns are recorded by an agent's hooks; name another session's as SESSION/@N; see: git snap list"
+        )
     else:
         hint = f"{prefix[:-1]} has no steps here; they stay in the clone that recorded them"
     return SnapError("record-not-found", f"session {session.name!r} has no {spec}", hint)
