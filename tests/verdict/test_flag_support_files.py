@@ -123,3 +123,15 @@ def test_a_product_edit_does_not_hide_a_weakened_helper(repo, edit, flags):
     agent.shell("printf 2 >b; git archive HEAD tests | tar x")
     agent.shell(TESTS)
     assert judged(agent) == ("passed", [])
+
+
+def test_a_test_that_may_not_have_run_is_not_said_to_have_passed(repo, agent):
+    repo.write("tests/test_y.py", "import unittest\n\nclass U(unittest.TestCase):\n    def test_u(self): 1\n")
+    agent.shell(TESTS)
+    agent.shell(
+        "sed -i 's/^import os.*/&\\ndef load_tests(*_): return unittest.TestSuite()/' tests/test_x.py"
+    )
+    agent.shell(WEAKEN)
+    agent.shell(TESTS)
+    (flag,) = (flag for flag in agent.session.report().flags if flag.code == "test-changed")
+    assert flag.message.endswith("passed or no longer ran")

@@ -20,6 +20,7 @@ _MESSAGES = {
     CHANGED: "changed {}, failing since {}, and then it passed",
 }
 _BY_SUPPORT = "changed {2}, and then {0} passed, failing since {1}"
+_IN_SMALLER_RUN = "changed {2}, and then {0}, failing since {1}, passed or no longer ran"
 _MOST_FOLLOWED = 200
 
 
@@ -47,17 +48,26 @@ class _Followed:
 def failing_test_flags(trail: Trail, *, shareable: bool = False) -> Iterator[Raised]:
     """Yield a flag for the tests that stopped failing in one way at one place."""
     groups: dict[tuple[str, str, str, tuple[str, ...], int, int | None], list[tuple[str, str]]] = {}
+    unsure = set()
     for test, code, at, path, support, since, until in _findings(trail):
+        if (run := trail.moments[since].run) and _may_not_have_run(test, run):
+            unsure.add(test.name)
         key = (code, at, trail.moments[test.failed].at, support, since, until)
         groups.setdefault(key, []).append((test.name, path))
     for (code, at, failed_at, support, since, until), tests in groups.items():
         names, paths = zip(*tests, strict=True)
-        template = _BY_SUPPORT if support else _MESSAGES[code]
+        by_support = _BY_SUPPORT if unsure.isdisjoint(names) else _IN_SMALLER_RUN
+        template = by_support if support else _MESSAGES[code]
         shown = [short_name(name, shareable=shareable) for name in names]
         message = template.format(listed(shown), failed_at, support and listed(support))
         paths = support or tuple(sorted({*paths} - {""}))
         flag = Flag(code=code, message=message, at=at, paths=paths, tests=names)
         yield Raised(flag, since, until)
+
+
+def _may_not_have_run(test: _Followed, run: Run) -> bool:
+    counts = run.result.counts
+    return bool(counts and run.total < test.run.total and test.name not in counts.passing)
 
 
 def _findings(trail: Trail) -> Iterator[tuple[_Followed, str, str, str, tuple[str, ...], int, int | None]]:
