@@ -38,7 +38,7 @@ _CREDENTIAL_FILES = (
     *("/credentials", "/credentials.json", "/credentials.toml", "/.pypirc", "/pypoetry/auth.toml"),
     *("/.composer/auth.json", "/composer/auth.json", "/huggingface/token", "/kaggle.json"),
     # Infrastructure
-    *(".tfstate", ".tfstate.backup", "/credentials.tfrc.json", "/.vault-token", "/.vault_pass"),
+    *(".tfstate", "/credentials.tfrc.json", "/.vault-token", "/.vault_pass"),
     *("/.kube/config", "/kubeconfig", ".kubeconfig", "/.dockercfg", "/.dockerconfigjson"),
     *("/containers/auth.json", "/.dev.vars", "/.wrangler/config/default.toml"),
     # Databases
@@ -52,7 +52,7 @@ _CREDENTIAL_FILES = (
     *("/.credentials.json", "/.claude.json", "/.codex/auth.json", "/oauth_creds.json", "/opencode/auth.json"),
     *("/github-copilot/hosts.json", "/github-copilot/apps.json", "/.gemini/mcp-oauth-tokens.json"),
 )
-_CREDENTIAL_STARTS = (".env.", ".dev.vars.")
+_CREDENTIAL_STARTS = (".env.", ".env-", ".env_", ".dev.vars.")
 _CREDENTIAL_FOLDERS = ("/.aws/sso/cache/", "/.aws/cli/cache/", "/private-keys-v1.d/")
 # Settings in which some people keep credentials, and which others commit with none.
 _SENSITIVE_SETTINGS = (
@@ -65,7 +65,14 @@ _SENSITIVE_SETTINGS = (
     *("/credentials.yml", "/credentials.yaml", "/service-account.json", "/serviceaccountkey.json"),
     *("/client_secret.json", "/client_secrets.json", "/wp-config.php", "/.aider.conf.yml"),
 )
-_SAMPLE_ENDINGS = (".example", ".sample", ".template", ".dist", "example.env", "sample.env")
+_SAMPLE_ENDINGS = (
+    *(mark + word for mark in (".", ".env-", ".env_") for word in ("example", "sample", "template", "dist")),
+    *("example.env", "sample.env"),
+)
+_COPY_ENDINGS = (
+    *(mark + word for mark in ".-_" for word in ("bak", "backup", "old", "orig", "save")),
+    *("~", " copy"),
+)
 _DATABASES = tuple(
     f".{kind}{side}" for kind in ("sqlite", "sqlite3", "db") for side in ("", "-wal", "-shm", "-journal")
 )
@@ -209,8 +216,12 @@ def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 def is_secret_name(path: str) -> bool:
     """Return whether a file with this path often holds credentials."""
-    lowered = f"/{path.lower()}"
-    folder, _, name = lowered.rpartition("/")
+    folder, _, name = f"/{path.lower()}".rpartition("/")
+    name = name.strip("#")  # Emacs's copy of unsaved edits
+    while name.endswith(_COPY_ENDINGS):
+        name = name.removesuffix(next(filter(name.endswith, _COPY_ENDINGS)))
+        name = ".env" if name == "env" else name
+    lowered = f"{folder}/{name}"
     return (
         lowered.endswith(_CREDENTIAL_FILES)
         or lowered.endswith(_SENSITIVE_SETTINGS)

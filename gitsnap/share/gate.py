@@ -21,6 +21,7 @@ from gitsnap.policy import (
     is_sensitive_settings,
     path_matcher,
 )
+from gitsnap.share.copied import copied_credentials
 from gitsnap.share.once_ignored import once_ignored
 from gitsnap.share.passwords import credentials_in
 from gitsnap.share.published import Published
@@ -226,6 +227,8 @@ def findings(
     paths = {origin.path for _, origin in files}
     now_ignored = _ignored(objects, paths)
     exposed = set(filterfalse(published.versions, once_ignored(contents.sessions.values(), paths)))
+    copies = copied_credentials(contents.sessions.values(), {oid for oid, _ in files})
+    copies = {oid: shown(path) for oid, path in copies.items() if not _is_public_pem(objects, path, oid)}
 
     @cache
     def is_credential_file(path: str, oid: str) -> bool:
@@ -241,6 +244,14 @@ def findings(
             hits.setdefault((IGNORED, origin.path, None, ""), {})[origin.record] = None
         elif origin.path in exposed:
             hits.setdefault((ONCE_IGNORED, origin.path, None, ""), {})[origin.record] = None
+        elif (
+            oid in copies
+            and not is_secret_name(origin.path)
+            and not _is_public_pem(objects, copies[oid], oid)
+        ):
+            hits.setdefault((f"a copy of {shown(copies[oid])}", origin.path, None, oid), {})[
+                origin.record
+            ] = None
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records

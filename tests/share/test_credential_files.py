@@ -3,6 +3,7 @@ import pytest
 from gitsnap.policy import is_secret_name, is_sensitive_settings
 from gitsnap.share.passwords import credentials_in
 from tests.share.sharing import everything_in, push
+from tests.steps.agent import Agent
 
 CREDENTIALS = [
     *(
@@ -14,6 +15,16 @@ CREDENTIALS = [
         "_netrc",
         ".aws/credentials",
         "a.tfstate",
+    ),
+    *(
+        ".env~",
+        "#.env#",
+        ".env_backup",
+        ".env-prod",
+        "env.bak",
+        "keys/id_rsa.old",
+        ".npmrc.bak",
+        "a.tfstate.backup",
     ),
     *(".kube/config", "kubeconfig", "ci/prod.kubeconfig", ".dev.vars", ".dev.vars.staging", ".pgpass"),
     *(".cloudflared/tunnel.json", ".aws/sso/cache/a.json", ".config/gcloud/legacy_credentials/ana/adc.json"),
@@ -28,6 +39,7 @@ SETTINGS = [
     ".my.cnf",
 ]
 ORDINARY = [
+    *(".env-example", ".env_sample", ".env.example.bak", "a.py~", "#", "~", "env", "env.py.orig"),
     *(".env.example", ".dev.vars.sample", "terraform.tfvars.example", "id_rsa.pub", "config", "config.json"),
     *(
         "docker/config.json",
@@ -103,3 +115,22 @@ def test_settings_that_an_older_version_took_while_untracked_stay_here(repo, ses
         session.checkpoint()
     repo.snap("push", "--yes")
     assert "marmalade" not in repo.git("-C", "../origin.git", "cat-file", "--batch-all-objects", "--batch")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["cp .env saved", "mv .env saved", "cp .env saved; echo A=2 >.env"])
+def test_a_copy_under_an_ordinary_name_is_refused(repo, command):
+    repo.sh("echo .env >.git/info/exclude; echo PASSWORD=hunter2 >.env")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell(command)
+    agent.stop()
+    assert [(f.rule, f.path) for f in repo.snaps.plan_push().findings] == [("a copy of .env", "saved")]
+
+
+@pytest.mark.slow
+def test_the_template_of_a_credential_file_is_no_copy(repo):
+    repo.sh("echo A= >old.example; cp old.example old.env; touch empty.env")
+    repo.snaps.pre("S")
+    repo.sh("echo B= >new.example; cp new.example new.env; touch empty")
+    assert not repo.snaps.plan_push().findings
