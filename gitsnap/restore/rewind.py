@@ -37,7 +37,7 @@ from gitsnap.store.records import BackupPart, OperationPart, Side
 from gitsnap.store.selectors import Selected, numbered_turns, resolve, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
-from gitsnap.store.steps import sides_after, step_log
+from gitsnap.store.steps import sides_after, step_log, step_logs
 from gitsnap.system.reading import TOO_LARGE, NotReadable
 
 
@@ -93,6 +93,7 @@ def prepare_rewind(
         if (records[0].kind == "turn" or step > 1) and session.here:
             known |= _to_step(restoration, session, records[0], step, typed, scope)
         if records[0].kind in ("turn", *SNAPSHOT_KINDS) and session.here:
+            known |= _before_next_change(restoration, session, records[0], step, typed)
             _list_private_changes(restoration, session, records[0], step, typed, scope)
         for path in typed:
             if path and not any(other == path or other.startswith(f"{path}/") for other in known):
@@ -147,6 +148,25 @@ def _to_step(
     elif step > 1:  # a watcher's step has only its time for a name
         when = time.strftime("%Y-%m-%d %H:%M:%S %z", time.localtime(steps[step - 2].time // 1000))
         restoration.target = f"{session.name}/@{{{when}}}"
+    return paths
+
+
+def _before_next_change(
+    restoration: Restoration, session: StoredSession, start: StoredRecord, step: int, typed: list[str]
+) -> set[str]:
+    """Put the named protected files that no step up to then has, as the next step to change them saw them."""
+    context = restoration.context
+    paths = set(filter(context.repo.settings.protected, typed)) - restoration.changes.keys()
+    if not paths:
+        return paths
+    logs = step_logs(session, [record.id for record in session.records("log", "turn", *SNAPSHOT_KINDS)])
+    own = logs.pop(start.id).steps
+    moment = own[step - 2].time if step > 1 else start.stamp.time
+    later = [*own[step - 1 :], *(one for log in logs.values() for one in log.steps if one.time > moment)]
+    sides = sides_after(sorted(later, key=lambda one: one.time), 0)
+    paths = {path for path in paths if (side := sides.get(path)) and side.oid}
+    paths = unrecorded_paths(context.objects, paths, stored_state(session, start.snapshot_id()), context.now)
+    put_sides(restoration, {path: sides[path] for path in paths})
     return paths
 
 

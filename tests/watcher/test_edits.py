@@ -107,6 +107,22 @@ def test_an_old_ignored_file_is_not_taken_for_a_new_one(repo, snaps):
     assert change.before.oid == repo.git("hash-object", "--stdin", stdin="2\n")
 
 
+@pytest.mark.parametrize("rule", [".env", "other"], ids=["ignored", "skipped"])
+@pytest.mark.parametrize("between", [False, True])
+def test_a_protected_file_comes_back_from_before_its_first_change(repo, snaps, rule, between):
+    repo.sh(f"echo {rule} >.git/info/exclude; echo 1 >.env")
+    snaps.pre("S")
+    resident = resident_of(repo)
+    resident.record_edits(regardless=True)
+    if between:
+        repo.write("a", "edited")
+        snaps.session().checkpoint(message="later")
+    repo.sh("git clean -fdxq")
+    rest(resident)
+    repo.snap("rewind", "pre", "--yes", "--", ".env")
+    assert repo.read(".env") == "1\n"
+
+
 def test_a_file_that_never_rests_holds_nobody_up(resident, repo):
     rest(resident)
     repo.sh("echo 1 >a; echo 1 >busy")
