@@ -28,13 +28,14 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.restoration import first_and_count
 from gitsnap.restore.turns import settle_open_turn
-from gitsnap.restore.visits import pending_visit, require_no_visit
+from gitsnap.restore.visits import require_no_visit
 from gitsnap.sessions.states import stored_state
 from gitsnap.share.secrets import scan
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import Selected, resolve
 from gitsnap.store.session import StoredSession
+from gitsnap.store.unfinished import pending_visit
 
 
 class _Commit(NamedTuple):

@@ -19,14 +19,14 @@ from gitsnap.repo.repo import Repo
 from gitsnap.restore.apply import apply_restore
 from gitsnap.restore.restoration import Restoration, first_and_count
 from gitsnap.restore.rewind import put_state
-from gitsnap.restore.visits import departure, homecoming, pending_visit, require_no_visit, visit_lock
+from gitsnap.restore.visits import departure, homecoming, require_no_visit, visit_lock
 from gitsnap.results.logs import LogReader
 from gitsnap.sessions.evidence import counts_of
 from gitsnap.store.catalog import is_running, load_readable, read_catalog
 from gitsnap.store.selectors import Selected, resolve_end
 from gitsnap.store.session import is_here
 from gitsnap.store.turns import open_turn
-from gitsnap.store.unfinished import unfinished_operation
+from gitsnap.store.unfinished import pending_visit, unfinished_operation
 from gitsnap.system.child import Child
 
 _ATTEMPTS = 5

@@ -15,34 +15,17 @@ from gitsnap.restore.restoration import Restoration
 from gitsnap.restore.rewind import put_state
 from gitsnap.sessions.opening import latest_or_new
 from gitsnap.sessions.states import differing_paths, stored_state
-from gitsnap.store.kinds import OPERATION_KINDS
-from gitsnap.store.lookup import follow, named_session, pointer_to
+from gitsnap.store.lookup import named_session, pointer_to
 from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
+from gitsnap.store.unfinished import VISIT_TARGET, pending_visit
 from gitsnap.system.locks import Lock
-
-_TARGET = "for a test"
 
 
 def visit_lock(repo: Repo) -> Lock:
     """Return the lock that a command holds for as long as it may take the work tree to the past."""
     return Lock(repo.state(state_files.VISIT_LOCK).path)
-
-
-def pending_visit(repo: Repo, *, despite_later_work: bool = False) -> Selected | None:
-    """Return the rewind of a visit that has not come back. Once work has gone on from there, it is none."""
-    seq, _, pointer = repo.state(state_files.VISIT).text().partition(" ")
-    session = follow(repo, pointer) if seq.isdecimal() else None
-    if session is None:
-        return None
-    since = [record for record in session.records("log", *OPERATION_KINDS) if record.stamp.seq > int(seq)]
-    if not since or since[0].part(OperationPart).message != f"rewind {_TARGET}":
-        return None
-    later = [record.part(OperationPart) for record in since[1:]]
-    is_back = any(operation.undoes == since[0].id and operation.after for operation in later)
-    went_on = any(operation.undoes != since[0].id for operation in later)
-    return None if is_back or (went_on and not despite_later_work) else Selected(session, since[0])
 
 
 def abandoned_visit(repo: Repo) -> Selected | None:
@@ -67,9 +50,9 @@ def departure(caller: Caller, fill: Callable[[Restoration], None]) -> Restore:
     """Return the rewind that `fill` describes. It is noted as a visit before any file changes."""
 
     def planner(context: RestoreContext) -> Restoration:
-        restoration = Restoration(context, "rewind", _TARGET)
+        restoration = Restoration(context, "rewind", VISIT_TARGET)
         fill(restoration)
-        restoration.target = _TARGET  # the way back knows the rewind by this, and a step has renamed it
+        restoration.target = VISIT_TARGET  # the way back knows the rewind by this, and a step has renamed it
         _spare_own_output(restoration)
         restoration.clear_the_way(restoration.not_covered)
         return restoration

@@ -1,5 +1,6 @@
 """Planning a purge of whole sessions or single records."""
 
+import contextlib
 import re
 import shlex
 from collections.abc import Sequence
@@ -16,6 +17,17 @@ from gitsnap.store.retention import drop_records, require_droppable
 from gitsnap.store.selectors import select
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.unfinished import pending_visit, unfinished_operation
+
+
+def _require_present_files(repo: Repo, names: Sequence[str]) -> None:
+    """Refuse while one of these sessions has the only copy of files that belong in the work tree."""
+    holder = None
+    with contextlib.suppress(SnapError):  # a damaged session can still be purged
+        holder = pending_visit(repo) or unfinished_operation(repo)
+    if holder and holder[0].name in names:
+        message = f"a restore did not finish, and session {holder[0].name!r} holds the files that it replaced"
+        raise SnapError("interrupted", message, "go back first: git snap undo")
 
 
 def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | None) -> PurgePlan:
@@ -49,6 +61,7 @@ def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | Non
         old = {name for name in old if _last_record(repo, name) < limit}
         families = [found for name in names or catalog.headers if old.issuperset(found := family(name))]
     chosen = list(dict.fromkeys(name for members in families for name in members))
+    _require_present_files(repo, chosen)
 
     def apply(fresh: Repo) -> Purged:
         if chosen:
@@ -88,6 +101,7 @@ def plan_record_purge(repo: Repo, caller: Caller, specs: Sequence[str]) -> Purge
         )
     ids, owner = list(dict.fromkeys(record.id for _, record in found)), session.name
     require_droppable(session, ids)
+    _require_present_files(repo, [owner])
     records = tuple(f"{owner}/{record_id}" for record_id in ids)
 
     def apply(fresh: Repo) -> Purged:

@@ -1,14 +1,18 @@
-"""A marker for a restore under way, so that any later command can cheaply tell that one was cut short."""
+"""Markers for a restore or a visit under way, so that a later command can tell that it was cut short."""
 
 import contextlib
 
 from gitsnap.errors import SnapError
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
+from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import follow, pointer_to
 from gitsnap.store.records import OperationPart
+from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
+
+VISIT_TARGET = "for a test"
 
 
 def mark_unfinished(session: StoredSession, operation_id: str) -> None:
@@ -33,3 +37,18 @@ def unfinished_operation(repo: Repo) -> tuple[StoredSession, StoredRecord] | Non
             if session and (record := session.get("log", operation_id)):
                 return (session, record) if record.part(OperationPart).after is None else None
     return None
+
+
+def pending_visit(repo: Repo, *, despite_later_work: bool = False) -> Selected | None:
+    """Return the rewind of a visit that has not come back. Once work has gone on from there, it is none."""
+    seq, _, pointer = repo.state(state_files.VISIT).text().partition(" ")
+    session = follow(repo, pointer) if seq.isdecimal() else None
+    if session is None:
+        return None
+    since = [record for record in session.records("log", *OPERATION_KINDS) if record.stamp.seq > int(seq)]
+    if not since or since[0].part(OperationPart).message != f"rewind {VISIT_TARGET}":
+        return None
+    later = [record.part(OperationPart) for record in since[1:]]
+    is_back = any(operation.undoes == since[0].id and operation.after for operation in later)
+    went_on = any(operation.undoes != since[0].id for operation in later)
+    return None if is_back or (went_on and not despite_later_work) else Selected(session, since[0])

@@ -135,6 +135,8 @@ def test_after_a_kill_one_undo_brings_it_back(repo, day):
     assert repo.read("a") == "a\n" and "git snap undo" in repo.snap("log").err
     refusal("interrupted", day.test_at, "@1", ["true"])
     refusal("interrupted", day.plan_keep, "kept")
+    refusal("interrupted", day.plan_purge)
+    refusal("interrupted", day.plan_purge, records=["@1"])
     repo.write("since", "an edit\n")
     repo.snap("undo", "--yes")
     assert repo.files() == files | {"since": repo.files()["since"]}
