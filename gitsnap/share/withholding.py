@@ -18,7 +18,7 @@ from gitsnap.git.objects import GITLINK, IDENTITY, SYMLINK, Objects
 from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView, patch_tree
-from gitsnap.model.review import PAGE_OPENING
+from gitsnap.model.page import PAGE_OPENING
 from gitsnap.policy import is_secret_name, path_matcher
 from gitsnap.sessions.states import SkippedPaths
 from gitsnap.share.filters import UNFILTERED, Filters
