@@ -1,6 +1,7 @@
 """A capture: one scan, then work in proportion to what changed."""
 
 import os
+from collections.abc import Callable
 
 from gitsnap.capture.bounds import Bounds, git_folders
 from gitsnap.capture.capture import Capture, Sighting
@@ -26,22 +27,35 @@ from gitsnap.policy import is_secret_name
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
+from gitsnap.system.threads import meanwhile
 
 
 def capture_scanned(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Capture:
     """Finish a running scan, and write what it found to `objects`, but for inner repositories' content."""
-    outer = _capture_one(repo, objects, scan)
+    outer, store = _capture_in_memory(repo, objects, scan)
     if not inner_paths(outer.detail.skipped):
+        store()
         return outer
     from gitsnap.capture.whole import with_inner  # loads what only inner repositories need
 
     known = scan.inner if isinstance(scan, FinishedScan) else {}
-    return with_inner(
-        repo, objects, outer, _capture_one, known, locked=scan.locked or objects is repo.shared.objects
-    )
+    if objects is not repo.shared.objects:  # a throwaway layer takes the inner content too
+        store()
+        return with_inner(repo, objects, outer, _capture_one, known, locked=scan.locked)
+    with meanwhile(store):
+        return with_inner(repo, objects, outer, _capture_one, known, locked=True)
 
 
 def _capture_one(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Capture:
+    capture, store = _capture_in_memory(repo, objects, scan)
+    store()
+    return capture
+
+
+def _capture_in_memory(
+    repo: Repo, objects: Objects, scan: Scan | FinishedScan
+) -> tuple[Capture, Callable[[], None]]:
+    """Return one work tree's capture, and the function that puts its objects on disk."""
     added_before = objects.writer.bytes_added
     on_disk = git_folders(repo)
     known = Cache(repo.state(state_files.CONTEXT_CACHE))
@@ -81,10 +95,12 @@ def _capture_one(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Cap
     tree = trees.work_tree(index, entries)
     put_back = withheld.keys() - status.conflicts.keys() - rejected.keys()
     staged_tree = patch_tree(objects, index_tree, {path: head.file(path) for path in put_back})
-    objects.flush()
-    if scan.locked and objects is repo.shared.objects:
-        # Only what is in the tree is vouched for by it.
-        trees.save({path: row for path, row in files.learned.items() if path in entries or path in hidden})
+
+    def store() -> None:
+        objects.flush()
+        if scan.locked and objects is repo.shared.objects:
+            # Only what is in the tree is vouched for by it.
+            trees.save({p: row for p, row in files.learned.items() if p in entries or p in hidden})
 
     skipped = {path: reason for path, reason in walk.specials.items() if not bounds.skips(path)}
     submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
@@ -102,7 +118,7 @@ def _capture_one(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Cap
         rules=keep_outer_rules(repo, remember=scan.locked),
         tracked_only=repo.tracked_only,
     )
-    return Capture(
+    capture = Capture(
         time=scan.started_ns // 1_000_000,
         head=status.head,
         branch=status.branch if repo.in_repository else None,
@@ -114,6 +130,7 @@ def _capture_one(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Cap
         weight=objects.writer.bytes_added - added_before,
         sighting=sighting_of(scan, status, selection, hidden, walk, bounds)._replace(stored_tree=tree),
     )
+    return capture, store
 
 
 def sight_scanned(repo: Repo, scan: Scan | FinishedScan) -> Sighting:

@@ -6,9 +6,9 @@ empty file.
 
 import contextlib
 import os
-import threading
 import zlib
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from typing import IO, NamedTuple
 
@@ -16,6 +16,7 @@ from dulwich.object_format import ObjectFormat
 
 from gitsnap.git.loose import verified_kind
 from gitsnap.git.process import Git, failure, finish
+from gitsnap.system.threads import meanwhile
 from gitsnap.system.writing import flush, start_flush
 
 # Git ignores `tmp_obj_*` in fsck and prunes stale ones itself.
@@ -218,24 +219,12 @@ class Writer:
 
 
 def _in_lanes(write: Callable[[list[_Draft]], None], items: list[_Draft]) -> None:
-    """Share work among threads: zlib and I/O release the GIL, and an executor is slow to import."""
+    """Share work among threads: zlib and I/O release the GIL."""
     lanes = min(max(len(items) // _FILES_FOR_A_LANE, 1), _MOST_LANES)
-    failures: list[Exception] = []
-
-    def other_lane(number: int) -> None:
-        try:
-            write(items[number::lanes])
-        except Exception as error:  # noqa: BLE001 - raised below
-            failures.append(error)
-
     with contextlib.ExitStack() as running:
         for number in range(1, lanes):
-            thread = threading.Thread(target=other_lane, args=(number,))
-            thread.start()
-            running.callback(thread.join)
+            running.enter_context(meanwhile(partial(write, items[number::lanes])))
         write(items[::lanes])
-    if failures:
-        raise failures[0]
 
 
 def _move_into_place(draft: str, path: str, folder_mode: int) -> None:
