@@ -151,8 +151,7 @@ class InnerScan:
         self._memory.pop("clean", None)
         scan, unfiltered = with_unfiltered(repo, finish_scan(repo, self._scan))
         state = capture_one(repo, objects, scan)
-        links = objects.commit(state.head) if state.head else None
-        head_tree = links.tree if links else objects.empty_tree
+        head_tree = objects.tree_of(state.head)
         self._keep(state, head_tree)
         sparse = absent_sparse_paths(scan.facts, repo.root)
         tree, head_tree = (_without(objects, whole, sparse) for whole in (state.tree, head_tree))

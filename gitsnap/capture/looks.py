@@ -83,7 +83,7 @@ class Look:
         key = inner[root].head_tree if root else self.last_head if last else self.head
         if key not in self._views:
             self._views[key] = TreeView(
-                objects, self._inner_tree(inner[root]) if root else self._tree_of(key)
+                objects, self._inner_tree(inner[root]) if root else objects.tree_of(key)
             )
         return committed_side(self._views[key].file(path[len(root) + 1 :] if root else path))
 
@@ -107,10 +107,6 @@ class Look:
                 if path not in watched and before != after and (new or self._is_gone(path)):
                     self.changes.append(FileStep(path, before, after))
 
-    def _tree_of(self, head: str | None) -> str:
-        links = self._repo.shared.objects.commit(head) if head else None
-        return links.tree if links else self._repo.shared.objects.empty_tree
-
     def at_paths(self, paths: Iterable[str]) -> None:
         """Look at the files that an edit tool names, and at nothing else."""
         started_ns = now_ms() * 10**6
@@ -125,7 +121,8 @@ class Look:
         for path in sorted(watched):
             self._look_at(path, sighting.started_ns, path in sighting.protected, stored)
         if sighting.head != self.last_head and not self.is_first:
-            moved = differences(self._repo.git, self._tree_of(self.last_head), self._tree_of(sighting.head))
+            trees = map(self._repo.shared.objects.tree_of, (self.last_head, sighting.head))
+            moved = differences(self._repo.git, *trees)
             sides = ((path, committed_side(old), committed_side(new)) for path, old, new in moved)
             self.changes += [
                 FileStep(path, old, new) for path, old, new in sides if path not in watched and old != new

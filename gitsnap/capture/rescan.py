@@ -36,8 +36,7 @@ def rescanned(repo: Repo, last: FinishedScan, files: dict[str, str]) -> Finished
 class _Rescan:
     def __init__(self, repo: Repo, last: FinishedScan) -> None:
         self._repo, self._last, objects = repo, last, repo.shared.objects
-        links = objects.commit(last.status.head) if last.status.head else None
-        tree = links.tree if links else objects.empty_tree
+        tree = objects.tree_of(last.status.head)
         self._head: TreeView = objects.opened.get(tree) or TreeView(objects, tree)
         objects.keep_open(tree, self._head)
         self._inner = inner_roots(repo.git)

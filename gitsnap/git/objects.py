@@ -146,6 +146,11 @@ class Objects:
     def commit(self, name: str) -> CommitLinks | None:
         return self.commits([name])[0]
 
+    def tree_of(self, commit: str | None) -> str:
+        """Return a commit's tree, or the empty tree if there is no such commit."""
+        links = self.commit(commit) if commit else None
+        return links.tree if links else self.empty_tree
+
     def commits(self, names: Sequence[str]) -> list[CommitLinks | None]:
         # A running git can miss a rewrite of packed-refs that keeps its size, inode and second.
         of_refs = any(name.startswith("refs/") for name in names)

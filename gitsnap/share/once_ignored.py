@@ -25,7 +25,7 @@ def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[st
         return set()
     repo, found = own[0].repo, set[str]()
     objects = repo.shared.objects
-    heads = [_tree_of(repo, stored_state(session, session.header.pre).head) for session in own]
+    heads = [TreeView(objects, objects.tree_of(stored_state(s, s.header.pre).head)) for s in own]
     paths = {path for path in paths if is_safe_path(path) and not all(head.file(path) for head in heads)}
     paths -= ignored(objects.git, paths, even_if_tracked=True)
     matched: dict[object, set[str]] = {}
@@ -53,12 +53,6 @@ def _there_but_unseen(session: StoredSession, paths: set[str]) -> set[str]:
     changes = differences(objects.git, pre.tree, stored_state(session, session.header.snapshot).tree)
     known = {change.old.oid for change in changes if change.old}
     return older - {change.path for change in changes if change.new and change.new.oid in known}
-
-
-def _tree_of(repo: Repo, commit: str | None) -> TreeView:
-    objects = repo.shared.objects
-    links = objects.commit(commit) if commit else None
-    return TreeView(objects, links.tree if links else objects.empty_tree)
 
 
 def _earlier_rules(

@@ -113,8 +113,7 @@ def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs:
             f"session {session.name!r} builds on commit {theirs.head[:7]}, which HEAD does not contain",
             hint,
         )
-    links = context.objects.commit(theirs.head) if theirs.head else None
-    base_tree = links.tree if links else context.objects.empty_tree
+    base_tree = context.objects.tree_of(theirs.head)
     base = theirs._replace(tree=base_tree, staged_tree=base_tree, detail=Detail(), filtered={})
     restoration.draw_on(base, theirs)
     handed_over = _handed_over(context, session)

@@ -69,8 +69,7 @@ def _committed(
             f"once that commit is pushed, run: {there} fetch && {there} switch --detach {base.head[:12]}",
         )
     with contextlib.closing(Objects(git, context.objects.folder, repo.location.object_format)) as objects:
-        links = objects.commit(base.head)
-        view = TreeView(objects, links.tree if links else objects.empty_tree)
+        view = TreeView(objects, objects.tree_of(base.head))
         entries = {path: view.file(path.removeprefix(f"{inner.path}/")) for path in paths}
         for entry in entries.values():
             if entry and entry.mode != GITLINK:
