@@ -25,6 +25,7 @@ from gitsnap.share.inner import with_inner_work
 from gitsnap.share.withholding import CleanSnapshot, Rules, stash_parents
 from gitsnap.store.artifacts import ARTIFACTS, packed_artifacts
 from gitsnap.store.codec import encode
+from gitsnap.store.inner_work import InnerWork
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
 from gitsnap.store.records import BackupPart, BriefPart, Detail, OperationPart, SnapshotPart, TestRunPart
@@ -52,7 +53,7 @@ def clean_copy(
     leaves: Collection[str],
     there: Mapping[str, Shelf],
     *,
-    recursing: bool = False,
+    inner: InnerWork | None = None,
 ) -> Cleaned:
     """Return the shelves named in `leaves` as they may be sent to a remote that has the shelves `there`."""
     cleaner = _Cleaner(scratch, session, there)
@@ -60,7 +61,7 @@ def clean_copy(
     for leaf, edit in cleaner.edits(leaves).items():
         old = session.shelves[leaf]
         if leaf == "log":
-            with_inner_work(edit, old, session, wanted=recursing)
+            with_inner_work(edit, old, session, inner)
         is_unchanged = edit.listing == old.listing and scratch.identity == IDENTITY
         shelves[leaf] = old if is_unchanged else _commit_copy(edit, leaf, old)
     return Cleaned(shelves, cleaner.withheld)

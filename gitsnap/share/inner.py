@@ -74,18 +74,17 @@ def _with_changes(session: StoredSession, work: InnerWork) -> InnerWork:
     return work._replace(changes=tuple(changes), told=tuple(sorted(told)))
 
 
-def with_inner_work(edit: ShelfEdit, log: Shelf, session: StoredSession, *, wanted: bool) -> None:
-    """Put the inner work in the copy of a log if it is `wanted`. What came with a fetch goes either way."""
+def with_inner_work(edit: ShelfEdit, log: Shelf, session: StoredSession, work: InnerWork | None) -> None:
+    """Put the inner `work`, if any, in the copy of a log. What came with a fetch goes either way."""
     endings = (f".{INNER}".encode(), f".{INNER_BLOBS}".encode())
     edit.listing = {name: entry for name, entry in edit.listing.items() if not name.endswith(endings)}
-    work = inner_work(session) if wanted else InnerWork()
-    if work.bases and log.header.snapshot:
+    if work and work.bases and log.header.snapshot:
         edit.put(f"{log.header.snapshot}.{INNER}", encode(_with_changes(session, work)))
         copies = [edit.objects.add_blob(edit.objects.blob(oid)) for _, oid in work.blobs()]
         edit.keep_blobs(log.header.snapshot, copies, ending=INNER_BLOBS)
 
 
-def inner_omissions(session: StoredSession, *, recursing: bool) -> list[str]:
+def inner_omissions(session: StoredSession, work: InnerWork, *, recursing: bool) -> list[str]:
     """Return what to tell of the inner work that the other side will not get."""
     log = session.shelves.get("log")
     if log is None or not log.header.pre:
@@ -96,7 +95,7 @@ def inner_omissions(session: StoredSession, *, recursing: bool) -> list[str]:
     heads.update((inner.path, inner.head) for inner in last.inner if root_of(f"{inner.path}/.git", unknown))
     moved = [f"{inner.path}/" for inner in last.inner if inner.head not in (None, heads.get(inner.path))]
     told = [f"commits inside {', '.join(moved)} are not sent; push them from there"] if moved else []
-    work, roots = inner_work(session), {inner.path for inner in last.inner}
+    roots = {inner.path for inner in last.inner}
     unfiltered = {root_of(skip.path, roots) for skip in work.skipped if skip.reason == UNFILTERED}
     if recursing and (raw := [f"{inner.path}/" for inner in last.inner if inner.path in unfiltered]):
         told.append(f"without the files inside {', '.join(raw)} whose filter was not run")

@@ -15,7 +15,7 @@ from gitsnap.model.sharing import Transfer
 from gitsnap.share.cleaning import clean_copy, no_longer_withheld
 from gitsnap.share.copies import compare, dropped_briefs, have_parted, open_copy, ref_moves
 from gitsnap.share.gate import shown
-from gitsnap.share.inner import inner_omissions
+from gitsnap.share.inner import inner_omissions, inner_work
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
 from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, placed_like, removal_of
 from gitsnap.store.session import StoredSession, newest_header
@@ -165,8 +165,9 @@ def pack_sessions(
             status, newer = "diverged", []
         name, status = name or session.name, status if offered else "absent"
         withheld: dict[str, set[str]] = {}
+        work = inner_work(session) if "log" in newer else None
         if newer:
-            cleaned, withheld = clean_copy(scratch, session, newer, copy, recursing=recursing)
+            cleaned, withheld = clean_copy(scratch, session, newer, copy, inner=work if recursing else None)
             offered.update(cleaned)
         sent = StoredSession(session.repo, session.name, session.header, offered)
         earlier = (
@@ -174,7 +175,7 @@ def pack_sessions(
             if status in ("updated", "up-to-date")
             else set()
         )
-        inner = inner_omissions(session, recursing=recursing) if "log" in newer else []
+        inner = inner_omissions(session, work, recursing=recursing) if work else []
         detail = _DETAILS.get(status) or _omissions(
             session, {p for leaf in newer for p in withheld[leaf]}, earlier, inner
         )
