@@ -6,8 +6,8 @@ from gitsnap.errors import SnapError
 from gitsnap.git.history import current_branch
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.crashes import is_abandoned
-from gitsnap.store.catalog import Catalog, is_running, load_readable, read_catalog
+from gitsnap.sessions.crashes import still_runs
+from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import BriefPart
 from gitsnap.store.session import StoredSession, is_here, is_own
@@ -107,7 +107,7 @@ def brief_to_supersede(repo: Repo, catalog: Catalog, session: StoredSession | No
 
 def _still_runs(repo: Repo, name: str) -> bool:
     session = load_readable(repo, name)
-    return session is not None and is_running(session.header) and not is_abandoned(repo, session.header)
+    return session is not None and still_runs(repo, session.header)
 
 
 def all_briefs(repo: Repo) -> list[FoundBrief]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from gitsnap.errors import SnapError
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.crashes import is_abandoned
-from gitsnap.store.catalog import Catalog, is_running, load_readable, read_catalog
+from gitsnap.sessions.crashes import still_runs
+from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import agent_session, default_session, named_session
 from gitsnap.store.records import OperationPart
@@ -17,8 +17,7 @@ from gitsnap.store.turns import operation_order
 
 def running_here(repo: Repo, catalog: Catalog) -> list[str]:
     """Return the sessions that are open in this work tree, but no `run` beside its own iteration."""
-    running = {name: h for name, h in catalog.headers.items() if is_running(h) and is_here(repo, h)}
-    running = {name: h for name, h in running.items() if not is_abandoned(repo, h)}
+    running = {name: h for name, h in catalog.headers.items() if is_here(repo, h) and still_runs(repo, h)}
     parents = {header.parent for header in running.values()}
     return [name for name, header in running.items() if header.uid not in parents]
 

@@ -2,7 +2,7 @@
 
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
-from gitsnap.store.catalog import load_readable
+from gitsnap.store.catalog import is_running, load_readable
 from gitsnap.store.records import Header
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import AGENT, step_log
@@ -38,6 +38,11 @@ def is_surely_dead(repo: Repo, uid: str) -> bool:
 def is_abandoned(repo: Repo, header: Header) -> bool:
     """Return whether a session is open only because the agent that would have posted it was killed."""
     return bool(header.agent) and header.ended is None and is_surely_dead(repo, header.uid)
+
+
+def still_runs(repo: Repo, header: Header) -> bool:
+    """Return whether a session is running, and not abandoned."""
+    return is_running(header) and not is_abandoned(repo, header)
 
 
 def died_before(repo: Repo, name: str, header: Header, time: int) -> bool:
