@@ -25,10 +25,12 @@ def _hint(error: SnapError) -> str | None:
     """Return an error's next step. Only here is it known whether hooks would open a missing session."""
     if error.code == "no-session" and error.hint:
         from gitsnap.api.snapshots import Snapshots  # loads the API
-        from gitsnap.render.status import first_step  # loads the result classes
+        from gitsnap.render.status import step_by_hooks  # loads the result classes
 
         with contextlib.suppress(SnapError, OSError):
-            return error.hint.replace(first_step(()), first_step(Snapshots(os.curdir).status().agents))
+            status = Snapshots(os.curdir).status()
+            if step := step_by_hooks(status.agents):
+                return f"see the others with git snap list, or {step}" if status.session_count else step
     return error.hint
 
 

@@ -31,13 +31,15 @@ def watcher_text(watcher: Watcher) -> str:
     return running + (f"; {paint(safe(watcher.warning), 'red')}" if watcher.warning else "")
 
 
+def step_by_hooks(agents: Sequence[AgentHooks]) -> str | None:
+    """Say how hooks would open a session, if any are installed."""
+    names = dict.fromkeys(hooks.agent for hooks in agents if hooks.state in ("current", "outdated"))
+    return f"start {' or '.join(names)} here, and its hooks record one" if names else None
+
+
 def first_step(agents: Sequence[AgentHooks]) -> str:
     """Say how a first session comes about."""
-    if names := list(
-        dict.fromkeys(hooks.agent for hooks in agents if hooks.state in ("current", "outdated"))
-    ):
-        return f"start {' or '.join(names)} here, and its hooks record one"
-    return "open one with: git snap pre"
+    return step_by_hooks(agents) or "open one with: git snap pre"
 
 
 def status_text(status: Status) -> str:
