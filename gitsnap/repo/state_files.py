@@ -92,6 +92,7 @@ INNER_PENDING = StateKind("inner-pending", WORK_TREE, AS_A_CACHE)  # what the la
 INDEX_COPY = StateKind("index-*", WORK_TREE, BY_ITS_WRITER)
 FILES_CACHE = StateKind("files.cache", WORK_TREE, AS_A_CACHE)
 LOG_CACHE = StateKind("log.cache", WORK_TREE, AS_A_CACHE)
+BEGINNINGS_CACHE = StateKind("beginnings.cache", WORK_TREE, AS_A_CACHE)  # each pre's tree, for the gate
 CONTEXT_CACHE = StateKind("context.cache", WORK_TREE, AS_A_CACHE)
 INDEX_CACHE = StateKind("staged.cache", WORK_TREE, AS_A_CACHE)
 FOLDERS_CACHE = StateKind("folders.cache", WORK_TREE, AS_A_CACHE)

@@ -9,6 +9,8 @@ from gitsnap.errors import SnapError
 from gitsnap.git.rules import ignored, ignored_in_tree, rule_files
 from gitsnap.git.trees import TreeView, differences
 from gitsnap.policy import is_safe_path
+from gitsnap.repo import state_files
+from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import SkippedPaths, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
@@ -60,11 +62,27 @@ def _earlier_rules(
 ) -> Iterator[tuple[TreeView, str | None]]:
     """Yield trees, each with the name of its outer rules. The rule may have gone in an earlier session."""
     yield from ((head, None) for head in heads)
-    moments = [(s, record.id) for s in sessions for record in s.records("log", *SNAPSHOT_KINDS)]
+    for session in sessions:
+        for record in session.records("log", *SNAPSHOT_KINDS):
+            with contextlib.suppress(SnapError):  # damage elsewhere must not stop a push
+                state = stored_state(session, record.id)
+                yield TreeView(repo.shared.objects, state.tree), state.detail.rules
+    yield from ((TreeView(repo.shared.objects, tree), outer) for tree, outer in _beginnings(repo))
+
+
+def _beginnings(repo: Repo) -> set[tuple[str, str | None]]:
+    """Return the tree and outer rules of each own session's pre."""
+    # Loading a session takes a millisecond, and a pre never changes.
+    cache, found = Cache(repo.state(state_files.BEGINNINGS_CACHE)), {}
     for name, header in read_catalog(repo.shared).headers.items():
-        if header.pre and is_own(repo, header) and (other := load_readable(repo, name)):
-            moments.append((other, header.pre))
-    for session, record_id in moments:
-        with contextlib.suppress(SnapError):  # damage elsewhere must not stop a push
-            state = stored_state(session, record_id)
-            yield TreeView(repo.shared.objects, state.tree), state.detail.rules
+        if not header.pre or not is_own(repo, header):
+            continue
+        key = f"{header.uid} {header.pre}"
+        with contextlib.suppress(SnapError):
+            if key in cache.old and repo.shared.objects.find(cache.old[key][0]):
+                found[key] = cache.old[key]
+            elif session := load_readable(repo, name):
+                state = stored_state(session, header.pre)
+                found[key] = (state.tree, state.detail.rules)
+    cache.save(found)
+    return set(found.values())

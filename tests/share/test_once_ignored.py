@@ -32,7 +32,8 @@ def test_the_gate_stops_it(repo, rule, loss, in_next_session):
     if in_next_session:
         session.post()
         repo.snaps.pre("T")
-    assert found(repo) == [("ignored or unseen earlier", "data/list.csv")]
+    for _ in ("cold", "from the cache"):
+        assert found(repo) == [("ignored or unseen earlier", "data/list.csv")]
 
 
 def test_a_commit_of_the_session_does_not_exempt_it_but_the_user_can(repo, origin):
