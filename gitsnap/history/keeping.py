@@ -30,7 +30,6 @@ from gitsnap.restore.restoration import first_and_count
 from gitsnap.restore.turns import settle_open_turn
 from gitsnap.restore.visits import require_no_visit
 from gitsnap.sessions.states import stored_state
-from gitsnap.share.secrets import scan
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import Selected, resolve
@@ -138,6 +137,10 @@ class _Keeper:
 
     def _label(self, chapter: Chapter) -> str:
         """Return the chapter's prompt or message, unless it holds a secret: no gate guards `git push`."""
+        if not chapter.label:
+            return ""
+        from gitsnap.share.secrets import scan  # loads the patterns of every secret
+
         if found := scan([chapter.label.encode(errors="replace")]):
             self.warnings.append(
                 f"{chapter.ref} gets a plain message: its own looks secret ({found[0].rule})"
