@@ -164,20 +164,24 @@ class CommandSnapshots(Snapshots):
         paths: Sequence[str],
         *,
         watched: bool,
-        tell_unshown: Callable[[list[str]], None],
+        tell: Callable[[list[str], dict[str, set[str]]], None],
     ) -> int | bytes:
         """Have git print a patch, and return its exit code.
 
         If a person is `watched` and the session was fetched, return the patch instead, to be made safe first.
-        `tell_unshown` gets the protected files that a turn, iteration or step changed, if any.
+        `tell` gets the protected files that a turn, iteration or step changed, and a turn's files that have
+        owners besides the agent.
         """
+        from gitsnap.compare.owners import others_paths
         from gitsnap.compare.patches import page_patch, patch
         from gitsnap.compare.spans import span_of
         from gitsnap.history.protected import unshown_paths
+        from gitsnap.store.selectors import Selected, resolve_end
 
         with self._work_tree.request(session) as (repo, caller), span_of(repo, caller, *ends) as span:
-            if len(ends) == 1 and not paths and (unshown := unshown_paths(span, caller, ends[0])):
-                tell_unshown(unshown)
+            if len(ends) == 1 and not paths:
+                one = Selected(span.session) if span.whole else resolve_end(repo, caller, ends[0], start=True)
+                tell(unshown_paths(span, one), others_paths(span, one))
             if watched and not span.session.own:
                 return patch(span, caller, options, paths)
             return page_patch(span, caller, options, paths, terminal=watched)

@@ -125,10 +125,14 @@ def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> No
             f"to compare their results: git snap diff {first}/last {second}/last"
         )
 
-    def tell_unshown(files: list[str]) -> None:
-        warn(f"{some(files)} changed in {ends[0]}, but ignored and secret-like files are in no patch")
+    def tell(unshown: list[str], others: dict[str, set[str]]) -> None:
+        if unshown:
+            warn(f"{some(unshown)} changed in {ends[0]}, but ignored and secret-like files are in no patch")
+        if others:
+            are = "may not be" if {"uncertain"} in others.values() else "are not"
+            warn(f"{ends[0]} holds changes that {are} the agent's, in {some(sorted(others))}")
 
-    printed = snaps.print_diff(session, ends, options, paths, watched=is_watched(), tell_unshown=tell_unshown)
+    printed = snaps.print_diff(session, ends, options, paths, watched=is_watched(), tell=tell)
     if isinstance(printed, bytes):  # fetched text never reaches a terminal as it is
         page(safe_block(printed.decode(errors="surrogateescape")).rstrip("\n"))
     else:

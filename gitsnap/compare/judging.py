@@ -23,18 +23,21 @@ from gitsnap.sessions.losses import NO_COPY, without_advice
 from gitsnap.sessions.states import State, stored_state
 from gitsnap.store.catalog import Catalog, read_catalog
 from gitsnap.store.session import StoredSession
+from gitsnap.store.steps import AGENT, OUTSIDE
 
 
 class RoundJudgement(NamedTuple):
     """A turn or iteration: the verdict at its end, the flags raised in it, and its last run.
 
     If the tests began to fail in it, `broke_in` are the selectors of every round since they last ran.
+    `other_owners` are those of a turn's changes, besides the agent.
     """
 
     verdict: Verdict
     flags: tuple[Flag, ...] = ()
     tests: TestRun | None = None
     broke_in: tuple[str, ...] = ()
+    other_owners: tuple[str, ...] = ()
 
 
 class Judgement(NamedTuple):
@@ -56,7 +59,9 @@ class _Rounds(Mapping[str, RoundJudgement]):
         runs = [run for position in positions if (run := self._trail.moments[position].run)]
         flags = tuple(flag for flag in self._flags if flag.at.partition(".")[0] == at)
         tests = runs[-1].view if runs else None
-        return RoundJudgement(self._verdicts.at(positions[-1]), flags, tests, self._verdicts.broke_in(at))
+        others = tuple(sorted(set[str]().union(*self._trail.owners(at).values()) - {AGENT}))
+        verdict = self._verdicts.at(positions[-1])
+        return RoundJudgement(verdict, flags, tests, self._verdicts.broke_in(at), others)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._trail.rounds)
@@ -79,13 +84,18 @@ def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
     raised += claim_flags(trail, verdicts.at)
     flags = tuple(one.flag for one in sorted(raised, key=lambda one: one.since) if one.is_up(end))
     undone = undone_selectors(trail.span.session, trail.iterations) if flags else set()
-    flags = tuple(
-        replace(flag, message=f"(undone) {without_advice(flag.message)}")
-        if undone & {flag.at, flag.at.partition(".")[0]} and not flag.message.endswith(NO_COPY)
-        else flag
-        for flag in flags
-    )
+    flags = tuple(_qualified(trail, flag, undone) for flag in flags)
     return Judgement(verdicts.at(end), flags, _Rounds(trail, verdicts, flags))
+
+
+def _qualified(trail: Trail, flag: Flag, undone: set[str]) -> Flag:
+    """Return the flag, saying so if its cause was not the agent's, or was taken back."""
+    owners = trail.owners(flag.at) if flag.paths else {}
+    if owners and all(owners.get(path) == {OUTSIDE} for path in flag.paths):
+        return replace(flag, message=f"(outside the agent's calls) {flag.message}")
+    if undone & {flag.at, flag.at.partition(".")[0]} and not flag.message.endswith(NO_COPY):
+        return replace(flag, message=f"(undone) {without_advice(flag.message)}")
+    return flag
 
 
 def judge(span: Span, *, shareable: bool = False) -> Judgement:

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gitsnap.compare.definitions import may_define_tests
+from gitsnap.compare.owners import owners_by_path
 from gitsnap.compare.runs import Run, run_before
 from gitsnap.compare.spans import Span
 from gitsnap.errors import SnapError
@@ -193,6 +194,19 @@ class Trail:
         objects = self.span.objects
         files = differences(objects.git, objects.empty_tree, self.moments[0].tree)
         return {file.path: file.new for file in files if may_define_tests(file.path)}
+
+    def owners(self, at: str) -> dict[str, set[str]]:
+        """Return who changed each file of a turn. In a loop, it does not say."""
+        turn = self._turn_at.get(at)
+        if turn is None or at not in self.rounds:
+            return {}
+        start, end = self.rounds[at].start - 1, self.rounds[at][-1]
+        log = self.step_logs[turn.record.id]
+        return owners_by_path(*turn[:2], log, lambda: (change.path for change in self.changes(start, end)))
+
+    @cached_property
+    def _turn_at(self) -> dict[str, TurnAt]:
+        return {} if self.iterations else {turn.at: turn for turn in self.turns}
 
     def changes(self, start: int, end: int) -> list[Difference]:
         """Return what differs between two moments."""

@@ -16,7 +16,7 @@ from gitsnap.policy import is_safe_path
 from gitsnap.restore.restoration import first_and_count
 from gitsnap.sessions.states import SkippedPaths, State, stored_state
 from gitsnap.store.selectors import Selected
-from gitsnap.store.steps import INCOMING, OUTSIDE, step_log
+from gitsnap.store.steps import INCOMING, OUTSIDE, UNCERTAIN, step_log
 
 DIRTY = "uncommitted before pre"
 BETWEEN = "changed in no turn"
@@ -89,6 +89,10 @@ def _without_others(
             mixed.remove(path)
     if mixed and not chapter.undone:
         warnings.append(f"{chapter.ref} also holds others' changes to {first_and_count(sorted(mixed))}")
+    unsure = kept.keys() & {file.path for step in steps if step.owner == UNCERTAIN for file in step.files}
+    if unsure and not chapter.undone:
+        files = first_and_count(sorted(unsure))
+        warnings.append(f"{chapter.ref} holds changes that may not be the agent's, in {files}")
     return list(kept.values())
 
 

@@ -6,9 +6,8 @@ from gitsnap.compare.spans import Span
 from gitsnap.compare.timeline import turns_within
 from gitsnap.git.objects import Objects
 from gitsnap.git.trees import TreeView
-from gitsnap.repo.caller import Caller
 from gitsnap.store.records import FileStep
-from gitsnap.store.selectors import Selected, resolve_end
+from gitsnap.store.selectors import Selected
 from gitsnap.store.steps import step_log
 
 
@@ -27,11 +26,8 @@ def protected_changes(objects: Objects, selected: Selected, trees: Iterable[str]
                 yield file
 
 
-def unshown_paths(span: Span, caller: Caller, selector: str) -> list[str]:
+def unshown_paths(span: Span, selected: Selected) -> list[str]:
     """Return the protected files that the span of a session, turn, iteration or step changed."""
-    selected = (
-        Selected(span.session) if span.whole else resolve_end(span.session.repo, caller, selector, start=True)
-    )
     trees = span.old.tree, span.new.tree
     changes = protected_changes(span.objects, selected, trees) if selected.is_change else ()
     return sorted({file.path for file in changes})

@@ -18,8 +18,8 @@ class LogRow(Result):
     """A turn, iteration, labelled checkpoint or step. `ref` selects it within `session`.
 
     `label` is its prompt, message or commit subject. `tests` is its last run, and `verdict` the session's at
-    its end. `steps` and `patch` are there when asked for, and only a step has an `owner`. `trees` are git's,
-    from before and after it.
+    its end. `steps` and `patch` are there when asked for, and only a step has an `owner`. `other_owners` are
+    those of a turn's changes, besides the agent. `trees` are git's, from before and after it.
     """
 
     _never_in_json = ("trees", "changes")
@@ -47,3 +47,4 @@ class LogRow(Result):
     steps: "tuple[LogRow, ...] | None" = None
     owner: str | None = None
     patch: str | None = None
+    other_owners: tuple[str, ...] = ()

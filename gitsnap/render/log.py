@@ -9,6 +9,12 @@ from gitsnap.render.text import clip, count, paint, patch_text, safe, some, tabl
 from gitsnap.render.times import when
 
 
+def others_mark(row: LogRow) -> str:
+    """Return what to say of a turn that is not all the agent's work."""
+    maybe = "maybe " * (row.other_owners == ("uncertain",))
+    return f"{maybe}with others' changes" if row.other_owners else ""
+
+
 def _cells(row: LogRow) -> list[str]:
     what = clip(row.label, 50) or paint(clip(some(row.files, 2), 50), "dim")
     if row.kind == "checkpoint" and row.ref == row.label and len(row.ref) <= 50:
@@ -19,6 +25,7 @@ def _cells(row: LogRow) -> list[str]:
     notes = [
         *([painted_judgement(row.tests, row.verdict)] if row.tests else []),
         *(paint(f"({word})", "bold") for word, is_so in marks.items() if is_so),
+        *([paint(f"({others_mark(row)})", "dim")] if row.other_owners else []),
         *([paint(f"({safe(row.owner)})", "dim")] if row.owner not in (None, "agent") and row.owner else []),
     ]
     size = f"{count(len(row.files), 'file')} +{row.insertions} -{row.deletions}" if row.files else "no change"

@@ -18,6 +18,7 @@ from gitsnap.render.html.brief import brief_html
 from gitsnap.render.html.chart import chart_of
 from gitsnap.render.html.diffs import MOST_CHANGED_LINES, MOST_FILES, Diff, shown_diffs, split_patch
 from gitsnap.render.html.timeline import ShownRow, linked_flags, shown_rows
+from gitsnap.render.log import others_mark
 from gitsnap.render.outcome import outcome
 from gitsnap.render.report import facts, file_totals
 from gitsnap.render.text import clip, count, safe, size
@@ -68,6 +69,7 @@ def review_page(review: Review) -> str:
         clock=_clock,
         counted=count,
         number="{:,}".format,
+        others_mark=others_mark,
         outcome=outcome,
         size=size,
         tone=_tone,
