@@ -1,5 +1,8 @@
 """`log` of a long session, against a checkpoint and against `git log`."""
 
+import os
+import shutil
+
 from gitsnap.api.environment import read_environment
 from gitsnap.recorder import events
 from gitsnap.recorder.delivery import deliver
@@ -21,6 +24,7 @@ def _turn(tree, number):
 
 def long_log(work, medium, rounds):
     """Each turn edits three files and commits, so that git has as many commits to search."""
+    shutil.rmtree(work / "history", ignore_errors=True)  # an earlier run's commits would slow git down
     tree = Tree(work, "history", 1000, with_jj=False)
     tree.reset()
     tree.sh("git config snap.watcher false")
@@ -35,19 +39,22 @@ def measure(tree, medium, rounds):
     def forget():
         tree.sh("rm -f .git/gitsnap/log.cache")
 
+    texts = {"no turn": "no such text", "one turn": f"# edit {os.getpid()} {_TURNS // 2}"}
     ms = medians(
         {
             "checkpoint": Step([SNAP, "checkpoint"], medium.path, lambda: medium.edit(20)),
             "first": Step([SNAP, "log"], tree.path, forget),
             "next": Step([SNAP, "log"], tree.path, lambda: _turn(tree, "more")),
             "again": Step([SNAP, "log"], tree.path),
-            "search": Step([SNAP, "log", "-S", "no such text"], tree.path),
-            "git": Step(["git", "log", "-S", "no such text"], tree.path),
+            **{(SNAP, kind): Step([SNAP, "log", "-S", text], tree.path) for kind, text in texts.items()},
+            **{("git", kind): Step(["git", "log", "-S", text], tree.path) for kind, text in texts.items()},
         },
         rounds,
     )
     for name, when in (("first", "the first time"), ("next", "after one more turn"), ("again", "again")):
         what = f"`log` of {_TURNS} turns, {when} / checkpoint, {medium.count:,} files"
         row(what, f"{ms[name]:.0f} / {ms['checkpoint']:.0f} ms", ms[name] / ms["checkpoint"], 2)
-    what = f"`log -S` of {_TURNS} turns / `git log -S` of as many commits"
-    row(what, f"{ms['search']:.0f} / {ms['git']:.0f} ms", ms["search"] / ms["git"], 2)
+    for kind in texts:
+        what = f"`log -S` of {_TURNS} turns, {kind} matching / `git log -S` of as many commits"
+        ours, gits = ms[SNAP, kind], ms["git", kind]
+        row(what, f"{ours:.0f} / {gits:.0f} ms", ours / gits, 2)
