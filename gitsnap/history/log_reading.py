@@ -4,25 +4,21 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from gitsnap.compare.timeline import read_timeline
 from gitsnap.git.churn import Pair, changed_lines, counting_lines
 from gitsnap.git.objects import Objects
 from gitsnap.history.log_cache import LogCache
 from gitsnap.history.log_filtering import Changes, pairs_of, with_changes
 from gitsnap.model.log import FileChurn, LogRow
+from gitsnap.sessions.states import SkippedPaths
 from gitsnap.store.session import StoredSession
-from gitsnap.store.steps import fetching_turns
 
 
 def read_rows(
     session: StoredSession, cache: LogCache, stack: contextlib.ExitStack, *, steps: bool
 ) -> tuple[Objects, list[LogRow]]:
     """Return all rows, oldest first, and a database that has their trees until `stack` closes."""
-    prompts = cache.prompts()
-    stack.enter_context(fetching_turns(session, without_annex=prompts))
-    from gitsnap.compare.timeline import read_timeline  # loads the scanner while git fetches
-    from gitsnap.sessions.states import SkippedPaths  # loads the scanner
-
-    objects, chapters = stack.enter_context(read_timeline(session, prompts))
+    objects, chapters = stack.enter_context(read_timeline(session, cache.prompts()))
     objects = stack.enter_context(objects.scratch()) if steps else objects
     known: dict[Pair, list[FileChurn]] = {
         pair: list(map(FileChurn._make, files)) for pair, files in cache.changes()

@@ -14,6 +14,7 @@ from gitsnap.git.reader import damaged
 FORMAT = 1
 MAX_RECORD_BYTES = 64 << 20
 MAX_ITEMS = 1 << 22
+_TOO_SMALL_TO_HARM = 2048
 _YEAR_3000_MS = 32_503_680_000_000
 
 # Stored as bytes, since file and branch names need not be UTF-8.
@@ -48,6 +49,8 @@ def encode(*parts: tuple[Any, ...], keeping: Fields | None = None) -> bytes:
 def _parse(payload: bytes) -> Any:
     if len(payload) > MAX_RECORD_BYTES:
         raise ValueError
+    if len(payload) <= _TOO_SMALL_TO_HARM:  # by itself, msgpack allows no array more items than it has bytes
+        return msgpack.unpackb(payload, use_list=False)
     # msgpack allocates an array at its claimed length. Skipping allocates nothing, and proves the claims.
     trial = msgpack.Unpacker(max_buffer_size=len(payload))
     trial.feed(payload)
@@ -125,11 +128,16 @@ def _checked(kind: type, test: _Convert | None = None) -> _Convert:
     return check
 
 
+def _path(value: Any) -> str:
+    if type(value) is not bytes or 0 in value:
+        raise TypeError("a field is not a valid path")
+    return os.fsdecode(value)
+
+
 @cache
 def _reader(annotation: Any) -> _Convert:
     if annotation == Path:
-        check = _checked(bytes, lambda path: b"\0" not in path)
-        return lambda value: os.fsdecode(check(value))
+        return _path
     if annotation == Time:
         return _checked(int, lambda time: 0 <= time < _YEAR_3000_MS)
     if annotation is float:  # JSON has no NaN or infinity

@@ -82,7 +82,7 @@ def step_logs(session: StoredSession, record_ids: Sequence[str]) -> dict[str, St
         for record_id in record_ids
         if shelf
         and (entry := shelf.listing.get(f"{record_id}.steps".encode()))
-        and not journal_of(session.repo, session.uid, record_id).read()
+        and not journal_of(session.repo, session.uid, record_id).exists()
     }
     found = shelf.objects.reader.read(list(oids.values()), MAX_RECORD_BYTES) if shelf else ()
     logs = {name: decode(StepLog, unpack(blob.data)) for name, blob in zip(oids, found, strict=True) if blob}

@@ -39,22 +39,21 @@ def measure(tree, medium, rounds):
     def forget():
         tree.sh("rm -f .git/gitsnap/log.cache")
 
-    texts = {"no turn": "no such text", "one turn": f"# edit {os.getpid()} {_TURNS // 2}"}
     ms = medians(
         {
             "checkpoint": Step([SNAP, "checkpoint"], medium.path, lambda: medium.edit(20)),
             "first": Step([SNAP, "log"], tree.path, forget),
             "next": Step([SNAP, "log"], tree.path, lambda: _turn(tree, "more")),
             "again": Step([SNAP, "log"], tree.path),
-            **{(SNAP, kind): Step([SNAP, "log", "-S", text], tree.path) for kind, text in texts.items()},
-            **{("git", kind): Step(["git", "log", "-S", text], tree.path) for kind, text in texts.items()},
         },
         rounds,
     )
     for name, when in (("first", "the first time"), ("next", "after one more turn"), ("again", "again")):
         what = f"`log` of {_TURNS} turns, {when} / checkpoint, {medium.count:,} files"
         row(what, f"{ms[name]:.0f} / {ms['checkpoint']:.0f} ms", ms[name] / ms["checkpoint"], 2)
-    for kind in texts:
+    tree.sh("git gc -q")  # git searches packed commits three times as fast, which is the harder test
+    texts = {"no turn": "no such text", "one turn": f"# edit {os.getpid()} {_TURNS // 2}"}
+    for kind, text in texts.items():
+        ms = medians({name: Step([name, "log", "-S", text], tree.path) for name in (SNAP, "git")}, rounds)
         what = f"`log -S` of {_TURNS} turns, {kind} matching / `git log -S` of as many commits"
-        ours, gits = ms[SNAP, kind], ms["git", kind]
-        row(what, f"{ours:.0f} / {gits:.0f} ms", ours / gits, 2)
+        row(what, f"{ms[SNAP]:.0f} / {ms['git']:.0f} ms", ms[SNAP] / ms["git"], 2)
