@@ -28,7 +28,7 @@ _MOST_HELD_BYTES = 16 << 20
 _FAST, _TIGHT = 1, 6
 _FITS_A_BLOCK = 4000  # deflating such a file would free no disk, and gc deflates it anew
 _FILES_FOR_A_LANE, _MOST_LANES = 12, 4
-_MOST_OPEN_IN_A_LANE = 16
+_MOST_OPEN_IN_A_LANE = 25
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 _PACK_TYPES = {b"commit": 1, b"tree": 2, b"blob": 3}
@@ -180,8 +180,9 @@ class Writer:
                     while data:
                         data = data[os.write(descriptor, data) :]
                     os.fchmod(descriptor, mode)
-                    if self._durable:
-                        start_flush(descriptor)
+                # Only now: creating a file waits for the writes that are under way.
+                for descriptor in descriptors.values() if self._durable else ():
+                    start_flush(descriptor)
                 for draft, descriptor in descriptors.items() if self._durable else ():
                     flush(descriptor, drain=draft == items[-1][0])
 
