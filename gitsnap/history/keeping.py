@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -68,25 +68,30 @@ class _Keeper:
         self.replay.omit((c for c in changes if (c.path, c.new) not in self.restored), BETWEEN)
         self._seen = tree
 
-    def add(self, chapter: Chapter, message: str, reversals: list[tuple[str, str]] | None) -> None:
+    def add(
+        self, chapter: Chapter, messages: dict[str, str], reversals: list[tuple[str, str]] | None
+    ) -> None:
         """Replay a chapter, less its `reversals`; with None, drop it."""
         self.catch_up(chapter.trees[0])
         self._seen, start, replay = chapter.trees[1], self.replay.tree, self.replay
-        changes = own_changes(replay, chapter, self._changes(*chapter.trees), self.warnings)
+        whole = self._changes(*chapter.trees)
+        changes = own_changes(replay, chapter, whole, self.warnings)
         taken_back = [change for pair in reversals or () for change in self._changes(*pair)]
         self.restored.update((change.path, change.new) for change in taken_back)
         if reversals is None:
             self.restored.update((change.path, change.old) for change in changes if chapter.undone)
             replay.omit(changes, "undone" if chapter.undone else "dropped", chapter.ref)
             return
-        changes = self._across_renames(chapter, [c for c in changes if not self._omit_if_copied(c)])
+        net = {change.path: change for change in changes if not self._omit_if_copied(change)}
         try:
+            # Reversed on the branch instead, a change that did nothing there would bring in its opposite.
+            for back in (back for back in taken_back if back.path in net):
+                net[back.path] = net[back.path]._replace(new=replay.merged(net[back.path].new, back))
+            changes = self._across_renames(chapter, [c for c in net.values() if c.old != c.new])
             files = dict(item for change in changes if (item := self._replayed(chapter, change)))
-            for change in (change for change in taken_back if change.path in files):
-                files[change.path] = replay.merged(files[change.path], change)
-                replay.omit(
-                    [Difference(change.path, change.new, change.old)], "taken back in part", chapter.ref
-                )
+            settled = files.keys() | {path for path, old, new in net.values() if old == new}
+            parts = (Difference(path, new, old) for path, old, new in taken_back if path in settled)
+            replay.omit(parts, "taken back in part", chapter.ref)
             replay.put(files)
         except ReplayConflictError as conflict:
             blocked = next((change for change in changes if change.path == conflict.path), None)
@@ -99,11 +104,21 @@ class _Keeper:
             if (source := self._copies.source_of(change))
         ]
         if changed := {change.path: change.new for change in committed}:
-            text = message or self._label(chapter) or f"Change {first_and_count(sorted(changed))}"
+            commits = chapter.commits
+            if changed.keys() != {change.path for change in whole}:
+                commits = tuple(commit for commit in commits if self._may_touch(commit.oid, changed))
+            text = "\n\n".join(messages.get(commit.oid) or commit.subject for commit in commits)
+            text = text or self._label(chapter) or f"Change {first_and_count(sorted(changed))}"
             owner = chapter.selected.session
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
             self.commits.append(_Commit(shown, changed, note))
+
+    def _may_touch(self, commit: str, paths: Container[str]) -> bool:
+        if (links := self._objects.commit(commit)) is None:
+            return True
+        parent = self._objects.tree_of(next(iter(links.parents), None))
+        return any(change.path in paths for change in self._changes(parent, links.tree))
 
     def _across_renames(self, chapter: Chapter, changes: list[Difference]) -> list[Difference]:
         """Return the changes with each renamed file as the branch has it, without what was left out of it."""
@@ -137,15 +152,15 @@ class _Keeper:
 
     def _label(self, chapter: Chapter) -> str:
         """Return the chapter's prompt or message, unless it holds a secret: no gate guards `git push`."""
-        if not chapter.label:
+        if not (label := chapter.title or chapter.prompt):
             return ""
         from gitsnap.share.secrets import scan  # loads the patterns of every secret
 
-        if found := scan([chapter.label.encode(errors="replace")]):
+        if found := scan([label.encode(errors="replace")]):
             self.warnings.append(
                 f"{chapter.ref} gets a plain message: its own looks secret ({found[0].rule})"
             )
-        return "" if found else chapter.label
+        return "" if found else label
 
     def _omit_if_copied(self, change: Difference) -> bool:
         """Leave out a new file that is a copy of a private one, and return whether it was."""
@@ -271,8 +286,7 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         keeper = _Keeper(session, objects, base_tree, PrivateCopies(session, objects, chapters))
         texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
         for chapter in (chapter for chapter in chapters if not chapter.around):
-            own = "\n\n".join(texts.get(commit.oid) or commit.subject for commit in chapter.commits)
-            keeper.add(chapter, own, reversals[chapter])
+            keeper.add(chapter, texts, reversals[chapter])
         if session.header.post:
             keeper.catch_up(session.snapshot(session.header.post).part(SnapshotPart).tree)
         keeper.warnings += keeper.rolled_back()

@@ -274,3 +274,24 @@ def test_a_prompt_that_holds_a_secret_becomes_no_commit_message(repo, day):
     repo.turn("S", "echo 1 >new", "log in with ghp_" + "q7Rk2LmZ9xTb4VnW8cYd3HsJ6fPa1GeU5oNi")
     assert "github-token" in keep(repo, day).warnings[0]
     assert repo.git("log", "-1", "--format=%B", "kept").strip() == "Change new"
+
+
+@pytest.mark.parametrize("later", ["s/^bad$/2/", "s/^bad$/worse/"])
+def test_a_dropped_step_needs_nothing_and_brings_nothing_back(repo, snaps, later):
+    repo.sh("seq 30 >a; git commit -qam lines")
+    session = snaps.pre("S")
+    repo.turn("S", "sed -i s/^2$/bad/ a")
+    repo.turn("S", f"sed -i {later} a; echo new >new")
+    snaps.apply(session.plan_undo("@2", paths=["a"]))
+    keep(repo, session, "@1")
+    assert repo.git("diff", "--name-only", "main", "kept") == "new"
+
+
+def test_a_commit_whose_changes_are_all_left_out_lends_no_message(repo, snaps):
+    session = snaps.pre("S")
+    commit_a = "echo bad >>a; git commit -qam 'Edit a'"
+    repo.turn("S", f"{commit_a}; echo 1 >>b; git commit -qam 'Edit b'", "both")
+    repo.turn("S", "echo bad >>d/c; git commit -qam 'Edit c'; touch new", "the prompt")
+    snaps.apply(session.plan_undo("@1", paths=["a"]))
+    snaps.apply(session.plan_undo("@2", paths=["d/c"]))
+    assert [commit.message for commit in keep(repo, session).commits] == ["Edit b", "the prompt"]
