@@ -5,6 +5,7 @@ import copy
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from gitsnap.capture.capture import Capture, Sighting
@@ -36,6 +37,7 @@ class InnerCaptures:
         self.found: dict[str, InnerCapture] = {}
         self.failed: dict[str, str] = {}
         self.bytes_added = 0
+        self._marked_skips: dict[tuple[Skip, ...], tuple[Skip, ...]] = {}
 
     def take(self, paths: Iterable[str]) -> None:
         waiting, running = deque(paths), deque[InnerScan]()
@@ -98,12 +100,18 @@ class InnerCaptures:
         if roots != known:
             self._repo.state(state_files.INNER_ROOTS).write(encoded_roots(roots), durable=True)
 
-    def marked(self, prefix: str, skips: Iterable[Skip]) -> Iterator[Skip]:
+    def marked(self, skips: tuple[Skip, ...]) -> tuple[Skip, ...]:
+        """Return the outer skips, with a digest for each inner repository."""
+        if skips not in self._marked_skips:
+            self._marked_skips = {skips: tuple(self._marked("", skips))}
+        return self._marked_skips[skips]
+
+    def _marked(self, prefix: str, skips: Iterable[Skip]) -> Iterator[Skip]:
         """Yield the skips of the repository at `prefix`, with a digest for each inner one."""
         for skip in skips:
             path = (prefix + skip.path).rstrip("/")
             if found := self.found.get(path):
-                inside = list(self.marked(f"{path}/", found.detail.skipped))
+                inside = list(self._marked(f"{path}/", found.detail.skipped))
                 edited = (last_change(f"{self._repo.root}/{path}/{file}") for file in found.uncommitted)
                 mtime = max((skip.mtime, *edited, *(other.mtime for other in inside if other.digest)))
                 digests = [(other.path, other.digest) for other in inside if other.digest]
@@ -113,13 +121,23 @@ class InnerCaptures:
             else:
                 yield skip
 
-    def detail(self) -> Detail:
+    @cached_property
+    def part(self) -> InnerPart:
+        """What a record keeps of them, but for the tree."""
+        return InnerPart(
+            "",
+            tuple(sorted(found.repository for found in self.found.values())),
+            self._detail(),
+            digest_of(sorted((path, found.fingerprint) for path, found in self.found.items())),
+        )
+
+    def _detail(self) -> Detail:
         """Return what the inner work trees add to the outer one's lists. Their indexes are no part of it."""
         details = [(f"{path}/", found.detail) for path, found in self.found.items()]
         skips = (
             skip._replace(path=prefix + skip.path)
             for prefix, detail in details
-            for skip in self.marked(prefix, detail.skipped)
+            for skip in self._marked(prefix, detail.skipped)
         )
         return Detail(
             unstaged=tuple(sorted({p + path for p, d in details for path in (*d.staged, *d.unstaged)})),
@@ -205,12 +223,7 @@ def with_inner(
         layer = copy.copy(objects)
         if lasting:  # it reads both stores, and writes to the inner one
             layer.writer = repo.inner.objects.writer
-        part = InnerPart(
-            inner.tree(layer, outer.tree),
-            tuple(sorted(found.repository for found in inner.found.values())),
-            inner.detail(),
-            digest_of(sorted((path, found.fingerprint) for path, found in inner.found.items())),
-        )
+        part = inner.part._replace(tree=inner.tree(layer, outer.tree))
         if lasting:  # until a record names it
             Cache(repo.state(state_files.INNER_PENDING), in_place=True).save({"roots": part.roots()})
     warnings = (f"the inside of {path}/ is not recorded: {cause}" for path, cause in inner.failed.items())
@@ -219,7 +232,7 @@ def with_inner(
     }
     return outer._replace(
         detail=outer.detail._replace(
-            skipped=tuple(inner.marked("", outer.detail.skipped)),
+            skipped=inner.marked(outer.detail.skipped),
             warnings=(*outer.detail.warnings, *warnings),
         ),
         filtered=outer.filtered | filtered,
