@@ -10,7 +10,7 @@ from gitsnap.git.nesting import inner_roots
 from gitsnap.git.objects import GITLINK, SYMLINK, TREE, Entry, git_mode
 from gitsnap.git.rules import END_OF_LINE, ancestors, conversions, ignored
 from gitsnap.git.status import Tracked
-from gitsnap.git.trees import TreeView
+from gitsnap.git.trees import head_view
 from gitsnap.policy import is_safe_path
 from gitsnap.repo.repo import Repo
 from gitsnap.system.reading import NotReadable, read_file
@@ -35,10 +35,8 @@ def rescanned(repo: Repo, last: FinishedScan, files: dict[str, str]) -> Finished
 
 class _Rescan:
     def __init__(self, repo: Repo, last: FinishedScan) -> None:
-        self._repo, self._last, objects = repo, last, repo.shared.objects
-        tree = objects.tree_of(last.status.head)
-        self._head: TreeView = objects.opened.get(tree) or TreeView(objects, tree)
-        objects.keep_open(tree, self._head)
+        self._repo, self._last = repo, last
+        self._head = head_view(repo.shared.objects, last.status.head)
         self._inner = inner_roots(repo.git)
         self._tracked = dict(last.status.tracked)
 

@@ -18,11 +18,10 @@ from gitsnap.capture.uncovered import inner_paths, with_digests
 from gitsnap.capture.untracked import Selection, select_untracked
 from gitsnap.git.folders import GitFolders
 from gitsnap.git.objects import Entry, Objects
-from gitsnap.git.reader import damaged
 from gitsnap.git.rules import link_above
 from gitsnap.git.scan import Scan
 from gitsnap.git.status import WorkTreeStatus, hidden_entries
-from gitsnap.git.trees import TreeView, patch_tree
+from gitsnap.git.trees import TreeView, head_view, patch_tree
 from gitsnap.policy import is_secret_name
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
@@ -66,11 +65,11 @@ def _capture_in_memory(
     scan = finish_scan(repo, scan)
     status, facts, walk = scan.status, scan.facts, scan.walk
 
-    head_tree = _head_tree(objects, status.head)
-    head = TreeView(objects, head_tree)
+    head = head_view(objects, status.head)
+    head_tree = head.tree if status.head else objects.add_tree({})
     rejected = dict.fromkeys(rejected_in_index(objects, status), REJECTED)
     index_tree = trees.index_tree(head_tree, status, scan.index_key, set(rejected))
-    index = TreeView(objects, index_tree)
+    index = head if index_tree == head_tree else TreeView(objects, index_tree)
 
     # A git folder that was staged stays one after it has gone from the disk.
     stages_a_head = any(path.endswith("/HEAD") and c.staged for path, c in status.tracked.items())
@@ -138,7 +137,7 @@ def sight_scanned(repo: Repo, scan: Scan | FinishedScan) -> Sighting:
     bounds, objects = Bounds(git_folders(repo)), repo.shared.objects
     scan = finish_scan(repo, scan)
     status, facts, walk = scan.status, scan.facts, scan.walk
-    head = TreeView(objects, _head_tree(objects, status.head) if status.head else objects.empty_tree)
+    head = head_view(objects, status.head)
     status, _ = set_apart(repo, status, head, remember=False)
     selection = _select(repo, status, bounds, head, remember=False)
     sighting = sighting_of(scan, status, selection, hidden_entries(facts, repo.root), walk, bounds)
@@ -156,15 +155,6 @@ def sight_scanned(repo: Repo, scan: Scan | FinishedScan) -> Sighting:
 def _is_shareable(repo: Repo, path: str) -> bool:
     target = repo.relative(os.path.realpath(f"{repo.root}/{path}"))
     return target is not None and shareable(repo, {path, target}) == {path, target}
-
-
-def _head_tree(objects: Objects, head: str | None) -> str:
-    if head is None:
-        return objects.add_tree({})
-    links = objects.commit(head)
-    if links is None:
-        raise damaged(f"HEAD's commit {head} is missing")
-    return links.tree
 
 
 def _select(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dulwich.object_format import ObjectFormat
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16  # a larger buffer is mapped and unmapped for each file
 
 
 def verified_kind(path: str, oid: str, object_format: ObjectFormat) -> bytes | None:

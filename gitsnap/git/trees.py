@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gitsnap.git.churn import for_counting_lines
 from gitsnap.git.objects import TREE, Entry, Listing, Objects
 from gitsnap.git.process import Git, nul_split
+from gitsnap.git.reader import damaged
 
 Changes = Mapping[str, Entry | None]
 
@@ -70,6 +71,19 @@ class TreeView:
     def file(self, path: str) -> Entry | None:
         found = self.entry(path)
         return None if found is None or found.mode == TREE else found
+
+
+def head_view(objects: Objects, head: str | None) -> TreeView:
+    """Return a view of HEAD's files. It is kept, with the folders read so far, for the next look."""
+    if head is None:
+        return TreeView(objects, objects.empty_tree)
+    view: TreeView | None = objects.opened.get(key := f"HEAD {head}")
+    if view is None:
+        if (links := objects.commit(head)) is None:
+            raise damaged(f"HEAD's commit {head} is missing")
+        view = TreeView(objects, links.tree)
+    objects.keep_open(key, view)
+    return view
 
 
 class _Patch:
