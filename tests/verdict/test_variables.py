@@ -40,6 +40,33 @@ def test_a_variable_is_part_of_the_command(repo, failed, passed, clears):
     assert judged(agent)[0] == ("passed" if clears else "failed")
 
 
+@pytest.mark.parametrize(
+    ("failed", "passed", "clears"),
+    [
+        ("pytest t/x.py", "cd t && pytest x.py", True),
+        ("pytest t/x.py::one", "cd t && pytest", True),
+        ("cd t && pytest x.py", "pytest", True),
+        ("pytest", "cd t && pytest ..", True),
+        ("pytest t/x.py", "cd t && pytest ROOT/t/x.py", True),
+        ("cd own && pytest t/x.py", "cd own/t && pytest x.py", True),
+        ("go test ./t", "cd t && go test", True),
+        ("pytest x.py", "cd t && pytest x.py", False),
+        ("pytest", "cd t && pytest", False),
+        ("cd t && pytest ROOT/x.py", "pytest t", False),
+        ("cd own && pytest", "pytest", False),
+        ("go test ./...", "cd t && go test ./...", False),
+        ("make test", "cd t && make test", False),
+    ],
+)
+def test_paths_count_from_the_top_of_the_project(repo, failed, passed, clears):
+    for path in ("t/x.py", "own/pytest.ini", "own/t/x.py"):
+        repo.write(path, "")
+    agent = Runs(repo)
+    agent.ran(failed.replace("ROOT", str(repo.path)), "1 failed")
+    agent.ran(passed.replace("ROOT", str(repo.path)), "1 passed")
+    assert judged(agent)[0] == ("passed" if clears else "failed")
+
+
 @pytest.mark.parametrize("script", [f"{TESTS} test_x.T.test_$ONE", f"cd $ONE && {TESTS}"])
 def test_a_run_by_hand_takes_values_from_its_environment(repo, script):
     repo.write("test_x.py", SUITE)
