@@ -71,7 +71,7 @@ def _is_working(repo: Repo, family: list[Header], activity: Activity) -> bool:
     """Return whether a session or one of its iterations is in a turn, or its `run` goes on."""
     if not is_running(family[0]):
         return False
-    turns = [turn for h in family if (turn := activity.turns.get(h.uid)) and not _is_cut_off(repo, h, turn)]
+    turns = [turn for h in family if (turn := activity.turns.get(h.uid)) and not is_cut_off(repo, h, turn)]
     signs = [header.updated for header in family] + [turn.started for turn in turns]
     signs += [
         call.started
@@ -82,7 +82,8 @@ def _is_working(repo: Repo, family: list[Header], activity: Activity) -> bool:
     return bool(turns or family[0].is_run) and max(signs) > now_ms() - _QUIET_MS
 
 
-def _is_cut_off(repo: Repo, header: Header, turn: OpenTurn) -> bool:
+def is_cut_off(repo: Repo, header: Header, turn: OpenTurn) -> bool:
+    """Return whether an open turn is known to be over: it was interrupted, or its agent has died."""
     transcript = known_transcript(repo, turn.conversation)
     return is_surely_dead(repo, header.uid) or was_interrupted(header.agent, transcript, since=turn.started)
 

@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.suite_paths import is_test_file
 from gitsnap.errors import SnapError
+from gitsnap.history.overview import is_cut_off
 from gitsnap.model.history import PastRun
 from gitsnap.model.plans import RestorePlan
 from gitsnap.model.testing import TestSummary
@@ -21,6 +22,7 @@ from gitsnap.restore.restoration import Restoration, first_and_count
 from gitsnap.restore.rewind import put_state
 from gitsnap.restore.visits import departure, homecoming, require_no_visit, visit_lock
 from gitsnap.results.logs import LogReader
+from gitsnap.sessions.activity import Activity
 from gitsnap.sessions.evidence import counts_of
 from gitsnap.store.catalog import is_running, load_readable, read_catalog
 from gitsnap.store.selectors import Selected, resolve_end
@@ -50,8 +52,12 @@ def require_quiet_work_tree(repo: Repo) -> None:
         raise SnapError("interrupted", "an earlier restore did not finish", "go back first: git snap undo")
     for name, header in read_catalog(repo.shared).headers.items():
         session = load_readable(repo, name) if is_running(header) and is_here(repo, header) else None
-        if session and (open_turn(session) or (header.parent and Selected(session).ends[1] is None)):
-            what = "a turn" if open_turn(session) else "the iteration"
+        if session is None:
+            continue
+        turn = Activity(repo).turns.get(header.uid)
+        in_a_turn = open_turn(session) and not (turn and is_cut_off(repo, header, turn))
+        if in_a_turn or (header.parent and Selected(session).ends[1] is None):
+            what = "a turn" if in_a_turn else "the iteration"
             hint = f"wait for it to end; if it was cut off, close it: git snap post -s {shlex.quote(name)}"
             raise SnapError("turn-running", f"{what} of session {name!r} is running in this work tree", hint)
 

@@ -1,3 +1,4 @@
+import json
 import signal
 import sys
 
@@ -92,6 +93,27 @@ def test_bisect_finds_the_step_and_waits_for_the_turn(repo, hurried):
     agent.stop()
     found = agent.session.bisect(CLEAN).first_bad
     assert (found.ref, found.label, found.within) == ("@1.2", "echo bug >>b", "@1")
+
+
+def test_a_turn_that_the_user_interrupted_is_not_waited_for(repo, hurried, tmp_path):
+    transcript, agent = tmp_path / "transcript.jsonl", Agent(repo)
+    agent.prompt(transcript=str(transcript))
+    agent.shell("echo bug >>b")
+    refusal("turn-running", agent.session.test_at, "pre", CLEAN)
+    said = {
+        "type": "user",
+        "message": {"content": [{"type": "text", "text": "[Request interrupted by user]"}]},
+    }
+    transcript.write_text(json.dumps(said) + "\n")
+    repo.write("a", "the user's\n")
+    files = repo.files()
+    assert repo.snap("test", "--at", "pre", "--yes", "--", *CLEAN).code == 0
+    assert repo.files() == files
+    agent.prompt("go on", transcript=str(transcript))
+    agent.stop()
+    assert agent.steps() == [("agent", "b"), ("outside", "a")]
+    agent.undo("@1")
+    assert repo.run(*CLEAN).code == 0 and repo.files()["a"] == files["a"]
 
 
 def test_an_edit_between_turns_is_not_blamed_on_one(repo, session, hurried):
