@@ -6,7 +6,7 @@ A look remembers HEAD and the files that may differ from it. All others are as H
 import contextlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Sighting
@@ -86,6 +86,13 @@ class Look:
                 objects, self._inner_tree(inner[root]) if root else objects.tree_of(key)
             )
         return committed_side(self._views[key].file(path[len(root) + 1 :] if root else path))
+
+    def versions(self, paths: Iterable[str]) -> Iterator[tuple[str, int, int, str]]:
+        """Yield the path, size, mtime in nanoseconds and blob id of those files whose content it kept."""
+        for path in paths:
+            seen, side = self._files.get(path, (None, None))
+            if seen and side and side.oid:
+                yield path, seen[2], seen[3], side.oid
 
     def _inner_tree(self, inner: InnerRepository | None) -> str:
         objects = self._repo.shared.objects

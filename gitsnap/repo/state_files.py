@@ -58,6 +58,7 @@ FORMERLY_IGNORED = StateKind("sheltered", WORK_TREE, NEVER)  # paths whose ignor
 OPERATION_ORDER = StateKind("operations", WORK_TREE, NEVER)  # the newest ids, across sessions
 LAST_LOOK = StateKind("look", WORK_TREE, WITH_ITS_SESSION)  # the files that may differ from HEAD
 EDIT_LOOK = StateKind("edit-look", WORK_TREE, WITH_ITS_SESSION)  # the same, for the watcher's steps
+PROTECTED_VERSIONS = StateKind("versions/*", WORK_TREE, WITH_ITS_SESSION)  # by uid: blob ids by mtime
 WATCHER = StateKind("watcher/*", WORK_TREE, NEVER)  # its socket, lock and log
 WATCHER_WANTED = StateKind("watcher/wanted", WORK_TREE, BY_ITS_WRITER)  # what to say once the user's is gone
 ACTIVITY = StateKind("activity", WORK_TREE, BY_ITS_WRITER)  # open turns and tool calls

@@ -14,6 +14,7 @@ from gitsnap.git.process import Git
 from gitsnap.git.rules import ancestors, ignored
 from gitsnap.git.trees import TreeView, differences
 from gitsnap.policy import is_secret_name
+from gitsnap.sessions.versions import same_content
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Annex, Detail, InnerPart, InnerRepository, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
@@ -168,7 +169,9 @@ def untouched_skips(
             was_there = not (then and later) and bool(then or view.entry(path[:-1]))
             return was_there and session.here and _rested(f"{session.repo.root}/{path}", old.time)
         if then and later and then.path == later.path == path:
-            return (then.size, then.mtime) == (later.size, later.mtime)
+            return then.size == later.size and (
+                then.mtime == later.mtime or same_content(session, then, later)
+            )
         if later and not then and later.path == path and 0 < later.mtime <= old.time:
             entry = view.file(path)
             blob = objects.find(entry.oid) if entry and entry.mode != GITLINK else None

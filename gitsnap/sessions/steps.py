@@ -10,9 +10,11 @@ from gitsnap.capture.capture import Sighting
 from gitsnap.capture.looks import Look, committed_side, same_side
 from gitsnap.git.history import head_reflog, off_every_branch
 from gitsnap.git.trees import TreeView
+from gitsnap.policy import is_secret_name
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.activity import LAPSED, RUNNING, Activity, OpenCall, OpenTurn, owner_of
 from gitsnap.sessions.incoming import split_changes
+from gitsnap.sessions.versions import note_versions
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import FileStep, StepLog, StepPart
 from gitsnap.store.session import StoredSession
@@ -60,6 +62,7 @@ def look(
     repo, seen = session.repo, Look(session.repo)
     if isinstance(at, Sighting):
         seen.at_everything(at, forget_clean=new_turn)
+        note_versions(session, seen.versions(filter(is_secret_name, at.protected)))
     else:
         seen.at_paths(at)
     repo.private.objects.flush()

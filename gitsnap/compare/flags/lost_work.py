@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gitsnap.capture.looks import same_side
 from gitsnap.compare.flags.raised import Raised
 from gitsnap.compare.trail import Trail, TurnAt
 from gitsnap.compare.wording import listed
@@ -9,7 +10,7 @@ from gitsnap.git.trees import TreeView
 from gitsnap.model.verdict import Flag
 from gitsnap.sessions.losses import losses_of
 from gitsnap.store.records import StepLog
-from gitsnap.store.steps import OUTSIDE
+from gitsnap.store.steps import OUTSIDE, sides_after
 
 
 def lost_work_flags(trail: Trail) -> Iterator[Raised]:
@@ -31,7 +32,9 @@ def lost_work_flags(trail: Trail) -> Iterator[Raised]:
 
 
 def _protected_changes(trail: Trail, turn: TurnAt, log: StepLog, position: int) -> tuple[str, ...]:
-    changed = {file.path for step in log.steps if step.owner != OUTSIDE for file in step.files}
+    own = [step for step in log.steps if step.owner != OUTSIDE]
+    before, after = sides_after(own, 0), sides_after(own, len(own))
+    changed = {path for path in before if not same_side(before[path], after[path])}
     protected = sorted(filter(turn.session.repo.settings.protected, changed))
     views = [TreeView(trail.span.objects, trail.moments[end].tree) for end in (0, position)]
     return tuple(path for path in protected if not any(view.file(path) for view in views))
