@@ -2,11 +2,12 @@
 
 import contextlib
 import shlex
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.own_pages import is_page
 from gitsnap.compare.steps import state_at_step
 from gitsnap.compare.timeline import Chapter, read_timeline
 from gitsnap.errors import SnapError
@@ -19,7 +20,7 @@ from gitsnap.git.branches import (
 )
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.trees import Difference, differences, file_stats, patch_tree
-from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE, own_changes
+from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PAGE, PRIVATE, own_changes
 from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
@@ -87,7 +88,8 @@ class _Keeper:
             # Reversed on the branch instead, a change that did nothing there would bring in its opposite.
             for back in (back for back in taken_back if back.path in net):
                 net[back.path] = net[back.path]._replace(new=replay.merged(net[back.path].new, back))
-            changes = self._across_renames(chapter, [c for c in net.values() if c.old != c.new])
+            changes = [c for c in self._without_pages(net.values()) if c.old != c.new]
+            changes = self._across_renames(chapter, changes)
             files = dict(item for change in changes if (item := self._replayed(chapter, change)))
             settled = files.keys() | {path for path, old, new in net.values() if old == new}
             parts = (Difference(path, new, old) for path, old, new in taken_back if path in settled)
@@ -113,6 +115,17 @@ class _Keeper:
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
             self.commits.append(_Commit(shown, changed, note))
+
+    def _without_pages(self, changes: Iterable[Difference]) -> Iterator[Difference]:
+        """Leave out the changes that write a page. One that replaces such a page does not build on it."""
+        for change in changes:
+            was_left_out = any(other.reason == PAGE for other in self.replay.omitted.get(change.path, ()))
+            if is_page(self._objects, change.new):
+                self.replay.omit([change], PAGE)
+            elif was_left_out and is_page(self._objects, change.old):
+                yield change._replace(old=self.replay.file(change.path))
+            else:
+                yield change
 
     def _may_touch(self, commit: str, paths: Container[str]) -> bool:
         if (links := self._objects.commit(commit)) is None:

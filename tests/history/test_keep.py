@@ -295,3 +295,17 @@ def test_a_commit_whose_changes_are_all_left_out_lends_no_message(repo, snaps):
     snaps.apply(session.plan_undo("@1", paths=["a"]))
     snaps.apply(session.plan_undo("@2", paths=["d/c"]))
     assert [commit.message for commit in keep(repo, session).commits] == ["Edit b", "the prompt"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["day.html", "b"])
+def test_a_page_of_prompts_stays_out(repo, day, path):
+    repo.turn("S", "git commit -qm one --allow-empty; echo 1 >one", "CANARY")
+    repo.turn("S", f"git snap report S --html >{path}; touch empty.html", "page")
+    repo.turn("S", f"cp {path} copy.txt", "copy")
+    repo.turn("S", f"echo real >{path}", "replace")
+    assert "CANARY" in repo.read("copy.txt")
+    plan = keep(repo, day)
+    assert "CANARY" not in repo.git("log", "-p", "main..kept")
+    assert [commit.files for commit in plan.commits] == [("one",), ("empty.html",), (path,)]
+    assert "prompts" in {item.path: item.reason for item in plan.left_out}["copy.txt"]
