@@ -11,6 +11,7 @@ from gitsnap.conversations.interrupts import was_interrupted
 from gitsnap.errors import SnapError
 from gitsnap.history.listing import session_infos
 from gitsnap.model.status import SessionInfo
+from gitsnap.model.verdict import Verdict
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.work_trees import work_trees
 from gitsnap.sessions.activity import Activity, OpenTurn
@@ -39,6 +40,7 @@ def overview(repo: Repo, *, full: bool) -> list[SessionInfo]:
     top.sort(key=lambda name: -max(h.updated for h in (headers[name], *children[headers[name].uid])))
     newest = {headers[name].worktree: name for name in reversed(top) if headers[name].worktree in places}
     measured = set(headers) if full else {*top[:_MEASURED], *newest.values()}
+    in_run: dict[str, Verdict] = {}
     with contextlib.ExitStack() as stack:
         repos = {
             token: repo
@@ -62,9 +64,12 @@ def overview(repo: Repo, *, full: bool) -> list[SessionInfo]:
                 working=bool(home and _is_working(home, family, activities[header.worktree])),
                 iteration_count=len(family) - 1,
             )
-            return _measure(home or repo, catalog, info) if info.name in measured else info
+            if info.name not in measured:
+                return info
+            return _measure(home or repo, catalog, info, in_run if full else None)
 
-        return [described(info) if info.name in headers else info for info in infos]
+        infos = [described(info) if info.name in headers else info for info in infos]
+    return [replace(info, verdict=info.verdict and in_run.get(info.name, info.verdict)) for info in infos]
 
 
 def _is_working(repo: Repo, family: list[Header], activity: Activity) -> bool:
@@ -88,13 +93,22 @@ def is_cut_off(repo: Repo, header: Header, turn: OpenTurn) -> bool:
     return is_surely_dead(repo, header.uid) or was_interrupted(header.agent, transcript, since=turn.started)
 
 
-def _measure(home: Repo, catalog: Catalog, info: SessionInfo) -> SessionInfo:
-    """Add what `report` would say in the session's own work tree: an open one ends at the present."""
+def _measure(
+    home: Repo, catalog: Catalog, info: SessionInfo, in_run: dict[str, Verdict] | None
+) -> SessionInfo:
+    """Add what `report` would say in the session's own work tree: an open one ends at the present.
+
+    A run adds its tested iterations' verdicts to `in_run`: alone, each misses the doubts of earlier ones.
+    """
     try:
         session = named_session(home, info.name)
         with session_span(session) as span:
             files = file_changes(span)
-            verdict = judge_trail(trail_of(span, catalog)).verdict
+            trail = trail_of(span, catalog)
+            verdict, _, rounds = judge_trail(trail)
+            for at, child in trail.iterations.items():
+                if in_run is not None and (judged := rounds[at]).tests:
+                    in_run[child.name] = judged.verdict
     except SnapError as error:
         return replace(info, error=error.message)
     return replace(

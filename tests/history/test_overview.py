@@ -121,3 +121,11 @@ def test_codex_tells_of_an_interrupt_in_its_own_way(tmp_path):
             "".join(json.dumps({"type": "event_msg", "payload": {"type": k}}) + "\n" for k in kinds)
         )
         assert was_interrupted("codex", str(transcript), since=0) == expected
+
+
+@pytest.mark.slow
+def test_an_iteration_has_the_verdict_that_log_gives_it(repo):
+    each = "git snap pre i$n; echo $n >>a; git snap test -- $n; git snap post"
+    repo.snap("run", "-s", "night", "--", "sh", "-c", f"for n in false true; do {each}; done")
+    verdict = listed(repo, full=True)["itrue"].verdict
+    assert verdict.state == "doubtful" and verdict == repo.snaps.session("night").log()[0].verdict
