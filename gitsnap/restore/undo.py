@@ -29,11 +29,12 @@ from gitsnap.restore.restoration import (
 from gitsnap.restore.turns import UndoRequest, reverse_iteration, reverse_step, reverse_turn, settle_open_turn
 from gitsnap.restore.visits import abandoned_visit, homecoming, require_no_visit
 from gitsnap.sessions.states import stored_state
+from gitsnap.store.catalog import load_readable
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import default_session, find_record, named_session
 from gitsnap.store.names import short_spec
 from gitsnap.store.records import OperationPart
-from gitsnap.store.selectors import Selected, numbered_iterations, resolve
+from gitsnap.store.selectors import Selected, latest_worked_in, numbered_iterations, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
@@ -69,7 +70,7 @@ def plan_undo(
             plan = _plan(scanner, caller, Selected(session, record), request)
             if plan.written or plan.deleted or not is_open:
                 current = default_session(repo, caller) if caller.session is None else session
-                notes = _passed_over(passed)
+                notes = [*_passed_over(passed), *_later_iteration(repo, caller, record.stamp.time)]
                 if current and current.uid != session.uid:
                     which = "an earlier" if session.header.created < current.header.created else "another"
                     notes.append(f"this goes back into {which} session, {session.name}")
@@ -77,7 +78,11 @@ def plan_undo(
         if record.kind == "turn":
             steps = step_log(session, record.id).steps
             passed[_turn_name(session, record)] = any(step.owner == UNCERTAIN for step in steps)
-    hints = [*_passed_over(passed), "see what is recorded with: git snap list"]
+    hints = [
+        *_passed_over(passed),
+        *_later_iteration(repo, caller, 0),
+        "see what is recorded with: git snap list",
+    ]
     raise SnapError("nothing-to-undo", "there is no turn or rewind to undo", "\n".join(hints))
 
 
@@ -130,6 +135,19 @@ def _passed_over(turns: dict[str, bool]) -> list[str]:
         way = f"reverse them with: git snap undo --all {shlex.quote(unsure[0])}"
         notes.append(f"passing over {first_and_count(unsure)}, whose changes may not be the agent's; {way}")
     return notes
+
+
+def _later_iteration(repo: Repo, caller: Caller, time: int) -> list[str]:
+    """Say how to undo the newest iteration since `time` that stands. With no turns, it has to be named."""
+    run = load_readable(repo, caller.session or latest_worked_in(repo))
+    for name in reversed(numbered_iterations(run).values()) if run else ():
+        child = load_readable(repo, name)
+        if run is None or child is None or child.header.created < time or child.header.turns:
+            break
+        if (chapter := iteration_chapter(child)) and not chapter.undone and len(set(chapter.trees)) > 1:
+            spec = shlex.quote(f"{run.name}/{chapter.ref}")
+            return [f"an iteration without turns is undone only by name; the newest: git snap undo {spec}"]
+    return []
 
 
 def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoRequest) -> RestorePlan:

@@ -73,6 +73,14 @@ def numbered_iterations(session: StoredSession) -> dict[int, str]:
     return dict(sorted((header.iteration or position, name) for position, (name, header) in children))
 
 
+def latest_worked_in(repo: Repo) -> str | None:
+    """Return this work tree's newest session that has turns or iterations, and is no iteration itself."""
+    headers = read_catalog(repo.shared).headers
+    parents = {header.parent for header in headers.values()}
+    worked_in = ((name, h) for name, h in headers.items() if not h.parent and (h.turns or h.uid in parents))
+    return next((name for name, header in worked_in if is_here(repo, header)), None)
+
+
 def steps_of(whole: Selected) -> list[Selected]:
     """Return the steps of a turn or an iteration, oldest first."""
     inside = [whole.turn] if whole.turn else whole.session.records("log", "turn")
@@ -212,9 +220,8 @@ def _unknown(spec: str, session: StoredSession, prefix: str, wanted: int, known:
     if nearest:
         hint = "the nearest are " + ", ".join(f"{prefix}{number}" for number in nearest)
     elif prefix == "@":
-        hint = (
-            "turns are recorded by an agent's hooks; name another session's as SESSION/@N; see: git snap list"
-        )
+        other = shlex.quote(f"{latest_worked_in(session.repo) or 'SESSION'}/@N")
+        hint = f"an agent's hooks record turns; name another session's as {other}; see: git snap list"
     else:
         hint = f"{prefix[:-1]} has no steps here; they stay in the clone that recorded them"
     return SnapError("record-not-found", f"session {session.name!r} has no {spec}", hint)

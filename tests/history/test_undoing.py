@@ -100,3 +100,23 @@ def test_picking_hunks(repo, snaps, session):
     ids = [hunk.id for hunk in session.hunks("@1")]
     repo.sh("echo more >>a")
     refusal("stale-plan", session.plan_undo, "@1", hunks=ids)
+
+
+@pytest.mark.slow
+def test_hints_lead_to_the_iterations_of_a_loop_without_hooks(repo, snaps):
+    loop = "for n in a b /dev/null; do git snap pre; echo more >>$n; git snap post; done"
+    repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
+    snaps.pre("morning")
+    assert "night/@N" in repo.snap("undo", "@2", code=1).err
+    for ref in ("night/@2", "night/@1"):
+        assert f"git snap undo {ref}" in repo.snap("undo", code=1).err
+        repo.snap("undo", ref, "--yes")
+    assert "night" not in repo.snap("undo", code=1).err
+
+
+@pytest.mark.slow
+def test_a_bare_undo_says_that_it_passes_over_a_later_loop(repo, snaps):
+    snaps.pre("S")
+    repo.turn("S", "echo 1 >>a")
+    repo.snap("run", "-s", "night", "--", "sh", "-c", "git snap pre; echo 2 >>b; git snap post")
+    assert "git snap undo night/@1" in "".join(repo.snap("undo", "--yes")[-2:])
