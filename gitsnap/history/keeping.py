@@ -83,6 +83,7 @@ class _Keeper:
             self.restored.update((change.path, change.old) for change in changes if chapter.undone)
             replay.omit(changes, "undone" if chapter.undone else "dropped", chapter.ref)
             return
+        self._warn_of_discarded(chapter, taken_back, {change.path for change in whole})
         net = {change.path: change for change in changes if not self._omit_if_copied(change)}
         try:
             # Reversed on the branch instead, a change that did nothing there would bring in its opposite.
@@ -115,6 +116,17 @@ class _Keeper:
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
             self.commits.append(_Commit(shown, changed, note))
+
+    def _warn_of_discarded(self, chapter: Chapter, taken_back: list[Difference], changed: set[str]) -> None:
+        """Name the files that a reversal would bring back, though the chapter as a whole left them alone."""
+        end, paths = Replay(self._objects, chapter.trees[1]), []
+        for path in sorted({back.path for back in taken_back} - changed):
+            with contextlib.suppress(ReplayConflictError):
+                if end.merged(end.file(path), *(b for b in taken_back if b.path == path)) != end.file(path):
+                    paths.append(path)
+        if paths:
+            what = f"{chapter.ref} discarded its own change to {first_and_count(paths)}"
+            self.warnings.append(f"{what}; taking that step back does not bring it into the branch")
 
     def _without_pages(self, changes: Iterable[Difference]) -> Iterator[Difference]:
         """Leave out the changes that write a page. One that replaces such a page does not build on it."""

@@ -309,3 +309,16 @@ def test_a_page_of_prompts_stays_out(repo, day, path):
     assert "CANARY" not in repo.git("log", "-p", "main..kept")
     assert [commit.files for commit in plan.commits] == [("one",), ("empty.html",), (path,)]
     assert "prompts" in {item.path: item.reason for item in plan.left_out}["copy.txt"]
+
+
+@pytest.mark.slow
+def test_the_plan_names_discarded_work_that_a_dropped_step_does_not_bring_back(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    for command in ("echo work >>a; echo work >new", "git reset --hard; git clean -f", "echo 1 >>b"):
+        agent.shell(command)
+    agent.stop()
+    (warning,) = agent.session.plan_keep("kept", drop=["@1.2"]).warnings
+    assert warning.startswith("@1 discarded its own change to a")
+    for drop in (["@1.1"], ["@1.1", "@1.2"]):
+        assert agent.session.plan_keep("kept", drop=drop).warnings == ()
