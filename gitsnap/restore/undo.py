@@ -31,7 +31,7 @@ from gitsnap.restore.visits import abandoned_visit, homecoming, require_no_visit
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import load_readable
 from gitsnap.store.kinds import OPERATION_KINDS
-from gitsnap.store.lookup import default_session, find_record, named_session
+from gitsnap.store.lookup import agent_session, default_session, find_record, named_session
 from gitsnap.store.names import short_spec
 from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import Selected, latest_worked_in, numbered_iterations, resolve
@@ -83,6 +83,8 @@ def plan_undo(
         *_later_iteration(repo, caller, 0),
         "see what is recorded with: git snap list",
     ]
+    if caller.session is None and (own := agent_session(repo, caller)):
+        hints.append(f"an agent's undo looks only in its own session, {own.name}; name another with -s")
     raise SnapError("nothing-to-undo", "there is no turn or rewind to undo", "\n".join(hints))
 
 

@@ -213,3 +213,14 @@ def test_a_command_to_compact_is_no_turn_and_takes_no_claim_back(repo, command):
     rows = agent.session.log()
     assert [(row.ref, row.label) for row in rows] == [("@2", "/compaction is slow"), ("@1", "first")]
     assert "claim-unsupported" in [flag.code for flag in rows[1].flags]
+
+
+@pytest.mark.slow
+def test_an_agent_with_nothing_to_undo_is_told_how_to_reach_another_session(repo):
+    earlier, later = Agent(repo), Agent(repo, "second")
+    earlier.prompt()
+    earlier.write("a", "changed\n")
+    earlier.stop()
+    later.prompt()
+    refused = repo.snap("undo", "--yes", env={"ANY_SESSION_ID": "second"}, code=1)
+    assert f"only in its own session, {later.session.name}; name another with -s" in refused.err
