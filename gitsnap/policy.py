@@ -65,6 +65,13 @@ _SENSITIVE_SETTINGS = (
     *("/credentials.yml", "/credentials.yaml", "/service-account.json", "/serviceaccountkey.json"),
     *("/client_secret.json", "/client_secrets.json", "/wp-config.php", "/.aider.conf.yml"),
 )
+# One person's instructions, permissions and chats, which coding agents keep in the work tree.
+_PERSONAL_AGENT_FILES = (
+    *("/claude.local.md", "/agents.local.md", "/agents.override.md", "/gemini.local.md", "/qwen.local.md"),
+    *("/.claude/settings.local.json", "/.github/copilot/settings.local.json"),
+    *("/.aider.chat.history.md", "/.aider.input.history", "/.aider.llm.history"),
+)
+_PERSONAL_AGENT_FOLDERS = ("/.claude/agent-memory-local/", "/.specstory/history/")
 _SAMPLE_ENDINGS = (
     *(mark + word for mark in (".", ".env-", ".env_") for word in ("example", "sample", "template", "dist")),
     *("example.env", "sample.env"),
@@ -230,6 +237,12 @@ def is_secret_name(path: str) -> bool:
         or "/gcloud/legacy_credentials/" in lowered
         or (folder.endswith("/.cloudflared") and name.endswith(".json"))
     ) and not name.endswith(_SAMPLE_ENDINGS)
+
+
+def is_personal_agent_file(path: str) -> bool:
+    """Return whether a coding agent keeps one person's instructions, permissions or chats at this path."""
+    lowered = f"/{path.lower()}"
+    return lowered.endswith(_PERSONAL_AGENT_FILES) or any(f in lowered for f in _PERSONAL_AGENT_FOLDERS)
 
 
 def is_sensitive_settings(path: str) -> bool:

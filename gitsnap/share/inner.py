@@ -7,8 +7,10 @@ from gitsnap.capture.uncovered import inner_paths
 from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.trees import TreeView, differences, file_stats
+from gitsnap.policy import is_personal_agent_file
 from gitsnap.sessions.states import SkippedPaths, comparable, stored_state
 from gitsnap.share.filters import UNFILTERED, Filters
+from gitsnap.share.withholding import PERSONAL
 from gitsnap.store.codec import encode
 from gitsnap.store.inner_work import INNER, INNER_BLOBS, InnerBase, InnerChange, InnerWork, sent_work
 from gitsnap.store.records import IndexEntry, Skip
@@ -35,6 +37,8 @@ def inner_work(session: StoredSession) -> InnerWork:
             [change.path for change in found], head, files
         )
         skipped += [Skip(f"{inner.path}/{path}", UNFILTERED) for path in sorted({*inner.unfiltered, *missed})]
+        new = (f"{inner.path}/{change.path}" for change in found if not change.old)
+        skipped += [Skip(path, PERSONAL) for path in new if is_personal_agent_file(path)]
     skips, excluded = SkippedPaths(skipped), session.repo.settings.excluded
     changes = {
         path: change.new
