@@ -67,14 +67,20 @@ class CommandSnapshots(Snapshots):
             unfinished = unfinished_operation(repo)
             return f"{unfinished[1].kind} {short_id(unfinished[1].id)}" if unfinished else None
 
-    def is_left_in_the_past(self) -> bool:
-        """Return whether a `bisect` or `test --at` died before it had put the present back."""
+    def way_back_from_the_past(self, *, despite_later_work: bool) -> str | None:
+        """Return the command that puts the present back, if a `bisect` or `test --at` died before it had."""
         with self._work_tree.request() as (repo, _):
             if not repo.state(state_files.VISIT).read():
-                return False
+                return None
             from gitsnap.restore.visits import abandoned_visit
+            from gitsnap.store.names import short_spec
 
-            return abandoned_visit(repo) is not None
+            if abandoned_visit(repo):
+                return "git snap undo"
+            visit = abandoned_visit(repo, despite_later_work=despite_later_work)
+            if visit and visit.turn:  # a bare undo would take the later work
+                return f"git snap undo {short_spec(visit.session.name, visit.turn.id)}"
+            return None
 
     def untold_watcher_stop(self) -> str:
         """Return, once, why the watcher that the user left running is gone."""

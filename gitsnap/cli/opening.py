@@ -30,12 +30,17 @@ def opened_as(snaps: CommandSnapshots) -> Iterator[None]:
         _scanning.clear()
 
 
+def warn_of_past_state(snaps: CommandSnapshots, *, despite_later_work: bool) -> None:
+    if command := snaps.way_back_from_the_past(despite_later_work=despite_later_work):
+        warn(f"a bisect or test --at was cut off, and left a past state here; go back with: {command}")
+
+
 def open_snapshots(*, tell_interrupted: bool = True, tell_unwatched: bool = True) -> CommandSnapshots:
     snaps = _scanning.pop() if _scanning else CommandSnapshots(os.curdir)
     if tell_interrupted and (restore := snaps.interrupted_restore()):
         warn(f"{short_id(restore)} was interrupted; go back to before it with: git snap undo")
-    elif tell_interrupted and snaps.is_left_in_the_past():
-        warn("a bisect or test --at was cut off, and left a past state here; go back with: git snap undo")
+    elif tell_interrupted:
+        warn_of_past_state(snaps, despite_later_work=False)
     if tell_unwatched and (reason := snaps.untold_watcher_stop()):
         warn(f"your watcher has stopped: {reason}; to record edits again, run: git snap watch --detach")
     return snaps

@@ -18,7 +18,7 @@ from gitsnap.cli.common import (
     time_selector,
 )
 from gitsnap.cli.dates import date_option
-from gitsnap.cli.opening import open_snapshots
+from gitsnap.cli.opening import open_snapshots, warn_of_past_state
 from gitsnap.cli.terminal import is_watched, page, say, say_json, warn, working
 from gitsnap.render.text import safe_block, some
 
@@ -250,5 +250,7 @@ def status(as_json: bool) -> None:
     """Show the current session, the state of agents' hooks and disk use."""
     from gitsnap.render.status import status_text
 
-    result = open_snapshots(tell_interrupted=False).status()
+    snaps = open_snapshots(tell_interrupted=False)
+    warn_of_past_state(snaps, despite_later_work=True)
+    result = snaps.status()
     say_json(result) if as_json else say(status_text(result))

@@ -106,6 +106,8 @@ class PastRunner:
         def before_writing(plan: RestorePlan) -> None:
             if stay := [item.path for item in plan.not_covered]:
                 self._tell(f"left as it is now, for want of a past version: {first_and_count(stay)}")
+            for item in plan.kept:
+                self._tell(f"{item.path} is left as it is now, {item.reason}")
             _await_new_second(self._newest_change(plan))
 
         apply_restore(Scanner(self._repo), departure(self._caller, fill), show=before_writing)

@@ -29,7 +29,7 @@ from gitsnap.store.names import short_spec
 from gitsnap.store.records import Annex, ChangeTime, FolderMode, OperationPart, Replacement, Stamp
 from gitsnap.store.session import StoredSession
 from gitsnap.store.turns import note_operation
-from gitsnap.store.unfinished import clear_unfinished, mark_unfinished
+from gitsnap.store.unfinished import VISIT_TARGET, clear_unfinished, mark_unfinished
 from gitsnap.store.write import Write, writing
 from gitsnap.system.disk import private_folders
 from gitsnap.system.reading import NotReadable
@@ -130,7 +130,9 @@ def apply_restore(
             show(_described(restoration, restore))
         elif restoration.summary() != expected:
             raise _stale()
-        if restoration.kind == "rewind" and not restoration.changes and not restoration.index:
+        # A visit is recorded even if it changes nothing, since its command may.
+        is_plain_rewind = restoration.kind == "rewind" and restoration.target != VISIT_TARGET
+        if is_plain_rewind and not restoration.changes and not restoration.index:
             return Restored(session=None, operation=None, written=(), deleted=(), undo_command=None)
         if restoration.index or restoration.left_off_disk():
             require_unlocked(repo.git_dir)

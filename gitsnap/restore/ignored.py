@@ -98,6 +98,17 @@ def no_longer_ignored(restoration: Restoration) -> list[str]:
         return sorted(paths - ignored_in_tree(objects, view, paths, personal.name if change else None))
 
 
+def keep_ignoring(restoration: Restoration) -> None:
+    """Leave as they are the ignore files whose change would expose something that git ignores now."""
+    if exposed := no_longer_ignored(restoration):
+        folders = {folder for path in exposed for folder in ancestors(path)}
+        repo = restoration.context.repo
+        personal = repo.relative(repo.personal_ignore_file) or repo.personal_ignore_file
+        for path in sorted({".gitignore", personal, *(f"{folder}/.gitignore" for folder in folders)}):
+            if restoration.changes.pop(path, None):
+                restoration.kept[path] = f"so that git goes on ignoring {first_and_count(exposed)}"
+
+
 def _afterwards(restoration: Restoration, path: str) -> FileContent | None:
     if path in restoration.changes:
         return restoration.changes[path].new

@@ -11,6 +11,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.apply import Restore
 from gitsnap.restore.contents import RestoreContext
+from gitsnap.restore.ignored import keep_ignoring
 from gitsnap.restore.restoration import Restoration
 from gitsnap.restore.rewind import put_state
 from gitsnap.sessions.opening import latest_or_new
@@ -28,10 +29,10 @@ def visit_lock(repo: Repo) -> Lock:
     return Lock(repo.state(state_files.VISIT_LOCK).path)
 
 
-def abandoned_visit(repo: Repo) -> Selected | None:
+def abandoned_visit(repo: Repo, *, despite_later_work: bool = False) -> Selected | None:
     """Return the pending visit of a command that has died."""
     return (
-        pending_visit(repo)
+        pending_visit(repo, despite_later_work=despite_later_work)
         if repo.state(state_files.VISIT).read() and not visit_lock(repo).is_held()
         else None
     )
@@ -53,6 +54,7 @@ def departure(caller: Caller, fill: Callable[[Restoration], None]) -> Restore:
         restoration = Restoration(context, "rewind", VISIT_TARGET)
         fill(restoration)
         restoration.target = VISIT_TARGET  # the way back knows the rewind by this, and a step has renamed it
+        keep_ignoring(restoration)  # ignored files have no copy, and the command may run `git clean`
         _spare_own_output(restoration)
         restoration.clear_the_way(restoration.not_covered)
         return restoration

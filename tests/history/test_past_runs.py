@@ -183,3 +183,28 @@ gitsnap.Snapshots().session().test_at("@1", ["true"])
     assert repo.python(script).code == 9 and repo.files() != files
     repo.snap("undo", "--yes")
     assert repo.files() == files
+
+
+def test_a_run_on_the_present_state_is_taken_back_too(repo, day):
+    files = repo.files()
+    done = repo.snap("test", "--at", "last", "--yes", "--", "sh", "-c", "git clean -fdq; echo x >a")
+    assert repo.files() == files and "changed during the run" in done.err
+
+
+@pytest.mark.parametrize("folder", [".", "d"])
+def test_what_is_ignored_now_stays_ignored_in_the_past(repo, day, folder):
+    repo.turn("S", f"cd {folder}; echo out/ >>.gitignore; mkdir out; echo precious >out/model", "train")
+    files = repo.files()
+    done = repo.snap("test", "--at", "@1", "--yes", "--", "sh", "-c", "git clean -fdq; cat a")
+    assert done.out == "a\n1\n" and ".gitignore is left as it is now" in done.err
+    assert repo.read(f"{folder}/out/model") == "precious\n" and repo.files() == files
+
+
+def test_status_tells_of_a_past_state_even_after_a_later_turn(repo, day):
+    files = repo.files()
+    repo.run("git-snap", "test", "--at", "@1", "--yes", "--", "sh", "-c", "kill -9 $PPID")
+    assert repo.snap("status").err.endswith("go back with: git snap undo\n")
+    repo.turn("S", "echo later >later", "go on")
+    repo.sh(repo.snap("status").err.partition("go back with: ")[2].strip() + " --yes")
+    assert repo.files() == files | {"later": repo.files()["later"]}
+    assert repo.snap("status").err == ""
