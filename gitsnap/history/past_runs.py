@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.suite_paths import is_test_file
 from gitsnap.errors import SnapError
+from gitsnap.git.rules import ignored_now
 from gitsnap.history.overview import is_cut_off
 from gitsnap.model.history import PastRun
 from gitsnap.model.plans import RestorePlan
@@ -79,8 +80,9 @@ class PastRunner:
         require_quiet_work_tree(self._repo)
         self._repo.state(state_files.VISIT).remove()  # an old one, from which work went on
         try:
-            self._leave_for(selected)
-            result = None if self.child.signalled else self._execute(name)
+            uncovered = self._leave_for(selected)
+            with self._telling_of_loss([*uncovered, *ignored_now(self._repo.git)]):
+                result = None if self.child.signalled else self._execute(name)
         except (SnapError, OSError):
             if not self.child.signalled:  # Ctrl-C reaches our own git too
                 raise
@@ -97,14 +99,27 @@ class PastRunner:
             self._told.add(warning)
             self._trial.on_warning(warning)
 
-    def _leave_for(self, selected: Selected) -> None:
+    @contextlib.contextmanager
+    def _telling_of_loss(self, unsaved: list[str]) -> Iterator[None]:
+        """Warn of those paths that the block deletes: the way back has no copy of them."""
+        there = {path for path in unsaved if os.path.lexists(f"{self._repo.root}/{path}")}
+        yield
+        if gone := sorted(path for path in there if not os.path.lexists(f"{self._repo.root}/{path}")):
+            what = f"the command deleted {first_and_count(gone)}"
+            self._tell(f"{what}; ignored and skipped files do not come back with the present")
+
+    def _leave_for(self, selected: Selected) -> list[str]:
+        """Put the past state in place, and return the paths that this does not cover."""
+        stay: list[str] = []
+
         def fill(restoration: Restoration) -> None:
             put_state(restoration, selected, lambda path: not (self._tests and is_test_file(path)))
             if self._tests:
                 put_state(restoration, self._tests, is_test_file)
 
         def before_writing(plan: RestorePlan) -> None:
-            if stay := [item.path for item in plan.not_covered]:
+            stay.extend(item.path for item in plan.not_covered)
+            if stay:
                 self._tell(f"left as it is now, for want of a past version: {first_and_count(stay)}")
             for item in plan.kept:
                 self._tell(f"{item.path} is left as it is now, {item.reason}")
@@ -112,6 +127,7 @@ class PastRunner:
 
         apply_restore(Scanner(self._repo), departure(self._caller, fill), show=before_writing)
         self._last_written = time.time()
+        return stay
 
     def _newest_change(self, plan: RestorePlan) -> float:
         """Return when the user last wrote a file that is to be replaced. No command has seen ours yet."""

@@ -208,3 +208,10 @@ def test_status_tells_of_a_past_state_even_after_a_later_turn(repo, day):
     repo.sh(repo.snap("status").err.partition("go back with: ")[2].strip() + " --yes")
     assert repo.files() == files | {"later": repo.files()["later"]}
     assert repo.snap("status").err == ""
+
+
+@pytest.mark.parametrize("path", ["my.pem", "data"], ids=["skipped", "ignored"])
+def test_a_loss_that_cannot_be_taken_back_is_told(repo, day, path):
+    repo.sh(f"echo data >>.git/info/exclude; echo precious >{path}")
+    done = repo.snap("test", "--at", "@1", "--yes", "--", "git", "clean", "-fdxq")
+    assert f"the command deleted {path};" in done.err
