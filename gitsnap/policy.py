@@ -65,6 +65,7 @@ _SENSITIVE_SETTINGS = (
     *("/credentials.yml", "/credentials.yaml", "/service-account.json", "/serviceaccountkey.json"),
     *("/client_secret.json", "/client_secrets.json", "/wp-config.php", "/.aider.conf.yml"),
 )
+PERSONAL = "an agent's personal file"
 # One person's instructions, permissions and chats, which coding agents keep in the work tree.
 _PERSONAL_AGENT_FILES = (
     *("/claude.local.md", "/agents.local.md", "/agents.override.md", "/gemini.local.md", "/qwen.local.md"),

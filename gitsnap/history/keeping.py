@@ -25,6 +25,7 @@ from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
 from gitsnap.model.plans import NotCovered
+from gitsnap.policy import PERSONAL, is_personal_agent_file
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.restoration import first_and_count
@@ -89,7 +90,7 @@ class _Keeper:
             # Reversed on the branch instead, a change that did nothing there would bring in its opposite.
             for back in (back for back in taken_back if back.path in net):
                 net[back.path] = net[back.path]._replace(new=replay.merged(net[back.path].new, back))
-            changes = [c for c in self._without_pages(net.values()) if c.old != c.new]
+            changes = [c for c in self._without_personal(net.values()) if c.old != c.new]
             changes = self._across_renames(chapter, changes)
             files = dict(item for change in changes if (item := self._replayed(chapter, change)))
             settled = files.keys() | {path for path, old, new in net.values() if old == new}
@@ -128,11 +129,13 @@ class _Keeper:
             what = f"{chapter.ref} discarded its own change to {first_and_count(paths)}"
             self.warnings.append(f"{what}; taking that step back does not bring it into the branch")
 
-    def _without_pages(self, changes: Iterable[Difference]) -> Iterator[Difference]:
-        """Leave out the changes that write a page. One that replaces such a page does not build on it."""
+    def _without_personal(self, changes: Iterable[Difference]) -> Iterator[Difference]:
+        """Leave out pages and agents' personal files. A change that replaces a page does not build on it."""
         for change in changes:
             was_left_out = any(other.reason == PAGE for other in self.replay.omitted.get(change.path, ()))
-            if is_page(self._objects, change.new):
+            if is_personal_agent_file(change.path) and not self.replay.file(change.path):
+                self.replay.omit([change], PERSONAL)
+            elif is_page(self._objects, change.new):
                 self.replay.omit([change], PAGE)
             elif was_left_out and is_page(self._objects, change.old):
                 yield change._replace(old=self.replay.file(change.path))

@@ -7,10 +7,9 @@ from gitsnap.capture.uncovered import inner_paths
 from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.trees import TreeView, differences, file_stats
-from gitsnap.policy import is_personal_agent_file
+from gitsnap.policy import PERSONAL, is_personal_agent_file
 from gitsnap.sessions.states import SkippedPaths, comparable, stored_state
 from gitsnap.share.filters import UNFILTERED, Filters
-from gitsnap.share.withholding import PERSONAL
 from gitsnap.store.codec import encode
 from gitsnap.store.inner_work import INNER, INNER_BLOBS, InnerBase, InnerChange, InnerWork, sent_work
 from gitsnap.store.records import IndexEntry, Skip

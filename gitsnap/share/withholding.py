@@ -19,7 +19,7 @@ from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView, patch_tree
 from gitsnap.model.page import PAGE_OPENING
-from gitsnap.policy import is_personal_agent_file, is_secret_name, path_matcher
+from gitsnap.policy import PERSONAL, is_personal_agent_file, is_secret_name, path_matcher
 from gitsnap.sessions.states import SkippedPaths
 from gitsnap.share.filters import UNFILTERED, Filters
 from gitsnap.store.records import Detail, Digest, Skip, SnapshotPart
@@ -27,7 +27,6 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 
 IN_HOME = "untracked in a home folder"
-PERSONAL = "an agent's personal file"
 _OWN_OUTPUT = "a page or bundle of git snap"
 # The first release's records do not say where they were made, so these have to tell.
 _SETTINGS_OF_A_HOME = (".gitconfig", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv")

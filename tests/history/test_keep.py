@@ -322,3 +322,13 @@ def test_the_plan_names_discarded_work_that_a_dropped_step_does_not_bring_back(r
     assert warning.startswith("@1 discarded its own change to a")
     for drop in (["@1.1"], ["@1.1", "@1.2"]):
         assert agent.session.plan_keep("kept", drop=drop).warnings == ()
+
+
+@pytest.mark.slow
+def test_an_agents_personal_file_stays_out(repo, day):
+    repo.turn("S", "mkdir .claude; echo CANARY >.claude/settings.local.json; echo 1 >one", "one")
+    repo.turn("S", "echo CANARY >>.claude/settings.local.json; echo 2 >two", "two")
+    plan = keep(repo, day)
+    assert "CANARY" not in repo.git("log", "-p", "main..kept")
+    assert [commit.files for commit in plan.commits] == [("one",), ("two",)]
+    assert ".claude/settings.local.json" in [item.path for item in plan.left_out]
