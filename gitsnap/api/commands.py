@@ -119,11 +119,7 @@ class CommandSnapshots(Snapshots):
         self, session: str | None, search: str | None, paths: Sequence[str], *, steps: bool, patches: bool
     ) -> tuple[str, list[str], list[LogRow]]:
         """Return a session's name, the others that are open beside it, and its rows."""
-        from gitsnap.history.log import current_log
-        from gitsnap.history.log_search import LogQuery
-
-        with self._work_tree.request(session) as (repo, caller):
-            log = current_log(repo, caller, LogQuery(steps, patches, search, paths, caller.folder))
+        log = self.session(session)._log(search, paths, steps=steps, patches=patches)
         return log.session, [] if log.alone else self._sessions_beside(log.session), log.rows
 
     def _sessions_beside(self, name: str) -> list[str]:

@@ -12,6 +12,7 @@ from gitsnap.errors import SnapError
 from gitsnap.store.names import checked_name
 
 if TYPE_CHECKING:
+    from gitsnap.history.log import Log
     from gitsnap.model.base import Record
     from gitsnap.model.brief import Draft, SaveResult
     from gitsnap.model.conversation import TurnConversation
@@ -128,13 +129,18 @@ class Session:
         paths: Sequence[StrPath] = (),
     ) -> list[LogRow]:
         """List turns, iterations and labelled checkpoints, newest first. `search` is as in `git log -S`."""
-        from gitsnap.history.log import current_log
-        from gitsnap.history.log_search import LogQuery
+        return self._log(search, texts(paths), steps=steps, patches=patches).rows
 
-        with self._work_tree.request(self._name) as (repo, caller):
-            return current_log(
-                repo, caller, LogQuery(steps, patches, search, texts(paths), caller.folder)
-            ).rows
+    def _log(self, search: str | None, paths: Sequence[str], *, steps: bool, patches: bool) -> Log:
+        from gitsnap.history.log_search import LogQuery, log_search
+
+        with (
+            self._work_tree.request(self._name) as (repo, caller),
+            log_search(repo, LogQuery(steps, patches, search, paths, caller.folder)) as begun,
+        ):
+            from gitsnap.history.log import current_log
+
+            return current_log(repo, caller, begun)
 
     def records(self, *, kind: str | None = None, path: StrPath | None = None) -> list[Record]:
         """List the records, newest first, or only the backups of `path`. An unknown session has none."""

@@ -8,13 +8,14 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitsnap.history.log_cache import LogCache
+from gitsnap.history.log_filtering import narrowed, pairs_of
 from gitsnap.history.log_search import LogQuery, LogSearch, log_search
+from gitsnap.model.log import LogRow
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.store.pointers import grounds_of_choice
 
 if TYPE_CHECKING:
-    from gitsnap.model.log import LogRow
     from gitsnap.store.session import StoredSession
 
 
@@ -26,7 +27,7 @@ class Log(NamedTuple):
     rows: list[LogRow]
 
 
-def current_log(repo: Repo, caller: Caller, query: LogQuery) -> Log:
+def current_log(repo: Repo, caller: Caller, search: LogSearch) -> Log:
     """Return the log of the session that the caller means."""
 
     @cache
@@ -35,7 +36,7 @@ def current_log(repo: Repo, caller: Caller, query: LogQuery) -> Log:
 
         return current_session(repo, caller)
 
-    with log_search(repo, query) as search, LogCache(repo, search.cache) as known:
+    with LogCache(repo, search.cache) as known:
         grounds = grounds_of_choice(repo, caller)
         name, alone = known.choice(grounds) or (session().name, _is_alone(session()))
         known.keep_choice(grounds, name, alone=alone)
@@ -69,8 +70,7 @@ def _rows(
             from gitsnap.store.steps import fetching_turns  # loads dulwich
 
             stack.enter_context(fetching_turns(session := load(), without_annex=known.prompts()))
-            from gitsnap.history.log_filtering import pairs_of  # loads the result classes while git fetches
-            from gitsnap.history.log_reading import read_rows  # loads the scanner
+            from gitsnap.history.log_reading import read_rows  # loads the scanner while git fetches
 
             objects, rows = read_rows(session, known, stack, steps=query.steps)
             git = objects.git
@@ -78,8 +78,4 @@ def _rows(
         else:
             found = search.matches(git, known.pairs()) if query.filters else []
             rows = known.rows({pair for pair, *_ in found} if query.filters else None)
-        if rows and (query.filters or query.patches):
-            from gitsnap.history.log_filtering import narrowed  # loads the result classes
-
-            rows = narrowed(git, rows, query, found)
-        return rows[::-1]
+        return (narrowed(git, rows, query, found) if query.filters or query.patches else rows)[::-1]

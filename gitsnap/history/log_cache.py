@@ -4,16 +4,40 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from typing import Any
 
 from gitsnap.git.churn import Pair
 from gitsnap.git.refs import list_refs
+from gitsnap.model.base import Result, moment
+from gitsnap.model.log import FileChurn, LogRow
+from gitsnap.model.records import TestRun
+from gitsnap.model.testing import TestSummary
+from gitsnap.model.verdict import Flag, Verdict
 from gitsnap.repo.cache import Cache, packed, unpacked
 from gitsnap.repo.repo import Repo
 from gitsnap.store.names import REF_PREFIX
 
-if TYPE_CHECKING:
-    from gitsnap.model.log import FileChurn, LogRow
+
+def _plain(value: Result | datetime) -> object:
+    return vars(value) if isinstance(value, Result) else round(value.timestamp() * 1000)
+
+
+def _run(fields: dict[str, Any]) -> TestRun:
+    summary = fields["summary"] and TestSummary(**fields["summary"])
+    inner: dict[str, Any] = {"timestamp": moment(fields["timestamp"]), "summary": summary}
+    return TestRun(**fields | inner)
+
+
+def _row(fields: dict[str, Any]) -> LogRow:
+    inner: dict[str, Any] = {
+        "timestamp": moment(fields["timestamp"]),
+        "changes": tuple(map(FileChurn._make, fields["changes"])),
+        "tests": fields["tests"] and _run(fields["tests"]),
+        "verdict": fields["verdict"] and Verdict(**fields["verdict"]),
+        "flags": tuple(Flag(**flag) for flag in fields["flags"]),
+    }
+    return LogRow(**fields | inner)
 
 
 class LogCache:
@@ -54,11 +78,7 @@ class LogCache:
     def rows(self, pairs: Container[Pair] | None) -> list[LogRow]:
         """Return the rows between these trees, or all. Ask only if it `holds`."""
         rows = zip(self._data["pairs"], self._data["packed rows"], strict=True)
-        if not (wanted := [row for pair, row in rows if pairs is None or pair in pairs]):
-            return []
-        from gitsnap.history.log_packing import row_from  # loads the result classes
-
-        return [row_from(unpacked(row)) for row in wanted]
+        return [_row(unpacked(row)) for pair, row in rows if pairs is None or pair in pairs]
 
     def changes(self) -> Sequence[tuple[Pair, Any]]:
         """Return the line counts between trees, which stay true when the rows do not."""
@@ -69,13 +89,11 @@ class LogCache:
         return unpacked(self._data["prompts"]) if "prompts" in self._data else {}
 
     def keep(self, session: str, rows: list[LogRow], changes: Mapping[Pair, list[FileChurn]]) -> None:
-        from gitsnap.history.log_packing import plain  # loads the result classes
-
         finished = [row for row in rows if not row.open]  # an open row ends at the work tree
         self._data = {name: self._data[name] for name in ("key", "choice")} | {
             "session": session if len(finished) == len(rows) else None,
             "pairs": tuple(row.trees for row in finished),
-            "packed rows": tuple(packed(row, plain) for row in finished),
+            "packed rows": tuple(packed(row, _plain) for row in finished),
             "counts": packed(tuple(changes.items())),
             "prompts": packed({row.id: row.prompt for row in finished if row.prompt}),
         }

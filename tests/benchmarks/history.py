@@ -51,9 +51,14 @@ def measure(tree, medium, rounds):
     for name, when in (("first", "the first time"), ("next", "after one more turn"), ("again", "again")):
         what = f"`log` of {_TURNS} turns, {when} / checkpoint, {medium.count:,} files"
         row(what, f"{ms[name]:.0f} / {ms['checkpoint']:.0f} ms", ms[name] / ms["checkpoint"], 2)
-    tree.sh("git gc -q")  # git searches packed commits three times as fast, which is the harder test
-    texts = {"no turn": "no such text", "one turn": f"# edit {os.getpid()} {_TURNS // 2}"}
-    for kind, text in texts.items():
-        ms = medians({name: Step([name, "log", "-S", text], tree.path) for name in (SNAP, "git")}, rounds)
-        what = f"`log -S` of {_TURNS} turns, {kind} matching / `git log -S` of as many commits"
-        row(what, f"{ms[SNAP]:.0f} / {ms['git']:.0f} ms", ms[SNAP] / ms["git"], 2)
+    _search(tree, rounds, "as recorded")
+    tree.sh("git gc -q")  # git searches packed commits much faster, which is the harder test
+    _search(tree, rounds, "after gc")
+
+
+def _search(tree, rounds, when):
+    text = f"# edit {os.getpid()} {_TURNS // 2}"
+    assert f"@{_TURNS // 2} " in tree.sh(f"{SNAP} log -S '{text}'")
+    ms = medians({name: Step([name, "log", "-S", text], tree.path) for name in (SNAP, "git")}, rounds)
+    what = f"`log -S` of {_TURNS} turns, {when} / `git log -S` of as many commits"
+    row(what, f"{ms[SNAP]:.0f} / {ms['git']:.0f} ms", ms[SNAP] / ms["git"], 2)
