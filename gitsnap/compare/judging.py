@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from gitsnap.compare.flags.claims import claim_flags
@@ -18,10 +19,10 @@ from gitsnap.compare.timeline import undone_selectors
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.verdict import Verdicts
 from gitsnap.model.records import TestRun
-from gitsnap.model.verdict import Flag, Verdict
+from gitsnap.model.verdict import DOUBTFUL, DOUBTING_CODES, FAILED, PASSED, STALE, Flag, Verdict
 from gitsnap.sessions.losses import NO_COPY, without_advice
-from gitsnap.sessions.states import State, stored_state
-from gitsnap.store.catalog import Catalog, read_catalog
+from gitsnap.sessions.states import State, comparable, stored_state
+from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import AGENT, OUTSIDE
 
@@ -86,6 +87,37 @@ def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
     undone = undone_selectors(trail.span.session, trail.iterations) if flags else set()
     flags = tuple(_qualified(trail, flag, undone) for flag in flags)
     return Judgement(verdicts.at(end), flags, _Rounds(trail, verdicts, flags))
+
+
+def judge_in_context(trail: Trail, catalog: Catalog, *, shareable: bool = False) -> Judgement:
+    """Judge a span that may be part of a session or a loop. What came before it can cast doubt on a pass."""
+    own = judge_trail(trail, shareable=shareable)
+    if own.verdict.state not in (PASSED, STALE) or not (so_far := _from_the_start(trail.span, catalog)):
+        return own
+    verdict, flags, _ = judge_trail(so_far, shareable=shareable)
+    if verdict.state not in (DOUBTFUL, FAILED):
+        return own
+    loop = f"{so_far.span.session.name}/" if so_far.iterations else ""
+    doubts = (
+        replace(flag, at=flag.at if "/" in flag.at else loop + flag.at)
+        for flag in flags
+        if flag.code in DOUBTING_CODES
+    )
+    others = (flag for flag in own.flags if flag.code not in DOUBTING_CODES)
+    return own._replace(verdict=verdict, flags=(*doubts, *others))
+
+
+def _from_the_start(span: Span, catalog: Catalog) -> Trail | None:
+    """Return the trail from the pre of a span's loop, or else of its session, if the span begins later."""
+    session, children = span.session, []
+    above = (name for name, header in catalog.headers.items() if header.uid == session.header.parent)
+    if (name := next(above, None)) and (loop := load_readable(session.repo, name)):
+        earlier = takewhile(lambda child: child.uid != span.session.uid, children_of(loop, catalog))
+        session, children = loop, [*earlier, session]
+    elif span.old.id == session.header.pre:
+        return None
+    old, new = comparable(stored_state(session, session.header.pre), span.new)
+    return Trail(Span(span.objects, session, old, new, (), whole=False), catalog, children)
 
 
 def _qualified(trail: Trail, flag: Flag, undone: set[str]) -> Flag:

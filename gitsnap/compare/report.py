@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from gitsnap.compare.evidence import iteration_rows, latest_evidence
-from gitsnap.compare.judging import judge_trail, trail_of
+from gitsnap.compare.judging import judge_in_context, trail_of
 from gitsnap.compare.spans import Span, session_span
 from gitsnap.git.history import log
 from gitsnap.git.nesting import root_of
@@ -157,7 +157,7 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
     hidden = now_ignored(span, [file.path for file in files])
     files = tuple(file for file in files if file.path not in hidden)
     trail = trail_of(span, catalog)
-    judgement = judge_trail(trail, shareable=shareable)
+    judgement = judge_in_context(trail, catalog, shareable=shareable)
     tests = latest_evidence(trail, judgement, shareable=shareable)
     findings = session.snapshot(new.id).part(Findings) if new.id else Findings()
     created, updated, deleted = _digest_changes(old.detail.artifacts, new.detail.artifacts)

@@ -96,3 +96,14 @@ def test_options_in_the_environment_narrow_a_run(repo, options):
 def test_a_silenced_run_by_hand_clears_nothing(agent, repo, ending):
     repo.snap("test", "-s", agent.session.name, "--", "sh", "-c", f"{TESTS} 2>/dev/null {ending}")
     assert judged(agent)[0] == "failed"
+
+
+def test_a_turns_own_report_remembers_that_its_test_had_failed(agent, repo):
+    agent.stop()
+    agent.prompt()
+    agent.write("test_x.py", SUITE.replace('"fixed"', 'pathlib.Path("a").read_text()'))
+    agent.shell(TESTS)
+    agent.stop()
+    report = agent.session.report("@2")
+    assert report.verdict.state == "doubtful"
+    assert [(flag.code, flag.at) for flag in report.flags] == [("test-changed", "@2")]
