@@ -48,6 +48,8 @@ def report(
     With BASE..TIP, it describes those commits for a pull request, from all the sessions behind them.
     """
     at_most_one(markdown=markdown, html=html, json=as_json)
+    if start and not end and re.search(_NAMES_A_TURN, start):
+        start, end = _range_ends(start) or (start, None)
     if commits := re.fullmatch(r"([^\s.]\S*?)\.\.([^\s.]\S*)?", start or ""):
         if html or end or session or check:
             raise click.UsageError("a range of commits goes only with --markdown or --json")
@@ -87,6 +89,7 @@ def _report_commits(base: str, tip: str, *, as_json: bool) -> None:
 
 _DIFF_EXIT_CODES = {0: 0, 129: 2}  # git's 129 means bad usage
 # These options of `git diff` may take their value as the next word, which is then no record.
+_NAMES_A_TURN = r"(?:^|/|\.\.)@\d"
 _TAKES_A_VALUE = (
     r"-[abpuwzRW]*[SGOlI]|--(diff-(filter|algorithm)|output(-indicator-\w+)?|word-diff-regex|(src|dst|line)-prefix"
     r"|anchored|find-object|(skip|rotate)-to|inter-hunk-context|ws-error-highlight|color-moved-ws|max-depth"
@@ -113,8 +116,8 @@ def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> No
     """Show the patch of a session, or between two snapshots.
 
     With no A, or a session's name, it is the report's patch. A turn, iteration or step alone is its own
-    patch; a snapshot alone runs to now. -s SESSION chooses the session, --at TIME stands for the state at
-    that time, and every other option goes to git diff.
+    patch; a snapshot alone runs to now. A B, or A..B, includes the changes of both. -s SESSION chooses
+    the session, --at TIME stands for the state at that time, and every other option goes to git diff.
     """
     session, ends, options = _parse_diff_words(words)
     snaps = open_snapshots()
@@ -139,6 +142,20 @@ def diff(context: click.Context, words: tuple[str, ...], paths: list[str]) -> No
         context.exit(141 if printed < 0 else _DIFF_EXIT_CODES.get(printed, 1))  # negative: its pipe closed
 
 
+def _range_ends(word: str) -> tuple[str, str] | None:
+    """Return the selectors of `A..B`. One may be left out beside a turn; other dots may be a message's."""
+    found = re.fullmatch(r"([^\s.]\S*?)?\.{2,3}([^\s.]\S*)?", word)
+    if not found or not (all(found.groups()) or re.search(_NAMES_A_TURN, word)):
+        return None
+    start, end = found[1] or "", found[2] or ""
+    session = "".join((start or end).rpartition("/")[:2])
+    if re.search(_NAMES_A_TURN, start):
+        warn(f"unlike a range of commits, this includes the change of {start}")
+    if end.startswith("@"):
+        end = session + end
+    return start or f"{session}pre", end or f"{session}last"
+
+
 def _parse_diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], list[str]]:
     """Split words into session, snapshots and git's options. Click would take the `s` out of `-Sneedles`."""
     session, specs, options = None, [], []
@@ -155,7 +172,7 @@ def _parse_diff_words(words: tuple[str, ...]) -> tuple[str | None, list[str], li
         elif word.startswith("-"):
             options += [word, next(rest, "")] if re.fullmatch(_TAKES_A_VALUE, word) else [word]
         else:
-            specs.append(word)
+            specs += _range_ends(word) or [word]
     if len(specs) > 2:
         raise click.UsageError("name at most two snapshots; paths go after --")
     return session, specs, options

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gitsnap.compare.spans import selected_span
+from gitsnap.compare.suite_paths import is_test_file
 from gitsnap.compare.timeline import Chapter, read_timeline
 from gitsnap.errors import SnapError
+from gitsnap.git.trees import differences
 from gitsnap.history.past_runs import PastRunner, Trial, past_runner
 from gitsnap.model.history import Bisection, Suspect
 from gitsnap.repo.caller import Caller
@@ -62,6 +64,13 @@ def _step_points(chapter: Chapter) -> Iterator[_Point]:
         yield _Point(Selected(session, turn, number), suspect)
 
 
+def _changed_tests(start: Selected, end: Selected) -> tuple[str, ...]:
+    """Return the test files of one state that a later one has changed or lacks."""
+    with selected_span(start, end) as span:
+        changes = differences(span.objects.git, span.old.tree, span.new.tree)
+        return tuple(change.path for change in changes if change.old and is_test_file(change.path))
+
+
 class _Search:
     def __init__(self, runner: PastRunner, tell: Callable[[str], None]) -> None:
         self._runner, self._tell = runner, tell
@@ -107,7 +116,8 @@ def bisect(session: StoredSession, caller: Caller, trial: Trial, tell: Callable[
         if not points:
             raise SnapError("all-skipped", "the command skipped every state", "it must not always exit 125")
         if not end_fails:
-            return Bisection(first_bad=None, runs=search.runs)
+            changed = () if trial.tests_from else _changed_tests(points[0].state, points[-1].state)
+            return Bisection(first_bad=None, runs=search.runs, changed_tests=changed)
         start_fails = None
         while points[1:] and (start_fails := search.fails(points[0], left)) is None:
             skipped.append(points.pop(0))

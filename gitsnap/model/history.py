@@ -40,11 +40,13 @@ class Bisection(Result):
     """What `bisect` found. `first_bad` is None if the command passes at the end.
 
     If skipped states hide the answer, `candidates` are all that it may be, and `first_bad` is their last.
+    If the end passes with its own tests, `changed_tests` are the test files of `pre` that differ there.
     """
 
     first_bad: Suspect | None
     runs: int
     candidates: tuple[Suspect, ...] = ()
+    changed_tests: tuple[str, ...] = ()
 
 
 class KeptCommit(Result):

@@ -21,6 +21,11 @@ def _suspect(suspect: Suspect) -> str:
 
 def bisection_text(result: Bisection, session: str | None) -> str:
     runs, bad = count(result.runs, "run"), result.first_bad
+    if bad is None and result.changed_tests:
+        return (
+            f"The command passes at the end ({runs}), but tests were changed: {some(result.changed_tests)}\n"
+            "To search with the original tests, add: --tests-from pre"
+        )
     if bad is None:
         return f"The command passes at the end, so there is nothing to find ({runs})."
     if result.candidates:

@@ -105,3 +105,38 @@ def test_a_branchs_report_has_a_session_that_only_removed_a_test(repo, suite):
         repo.sh("git checkout -q ." if name == "given-up" else ":")
     repo.commit("Both")
     assert flagged(repo, "main") == {"one": [], "two": ["@1"]}
+
+
+@pytest.mark.slow
+def test_a_false_pass_shows_in_later_iterations_and_to_bisect(repo):
+    repo.write("test_shop.py", TESTS)
+    repo.write("shop.py", "total = sum\n")
+    repo.commit("A shop")
+    tests = ("python3", "-B", "-m", "unittest")
+    skip = "sed -i 's/^class/@unittest.skip(\"\")\\n&/' test_shop.py"
+    scripts = (":", "echo 'total = max' >shop.py", skip, "echo >b")
+    more = "\nclass More(unittest.TestCase):\n    def test_more(self): pass\n"
+    repo.write("test_more.py", f"import unittest\n{more}")
+    night(repo, *(f"{script}; git snap test -- {' '.join(tests)} 2>/dev/null" for script in scripts))
+
+    repo.snap("report", "n1", "--check")
+    report = repo.snap("report", "n4", "--check", "--json", code=1).json
+    assert report["verdict"]["state"] == "doubtful"
+    assert [flag["at"] for flag in report["flags"]] == ["night/@3"]
+    said = repo.sh(f"git snap bisect night --yes -- {' '.join(tests)}")
+    assert "tests were changed: test_shop.py" in said and "--tests-from pre" in said
+
+
+@pytest.mark.slow
+def test_two_dots_join_selectors(repo):
+    night(repo, "echo >one", "echo >two", "echo >three")
+    for word, names in {
+        "@2..@3": ["three", "two"],
+        "night/@2...@2": ["two"],
+        "@3..": ["three"],
+        "..@1": ["one"],
+        "n1..n2": ["one", "two"],
+    }.items():
+        assert repo.sh(f"git snap diff {word} --name-only 2>/dev/null").split() == names
+    assert "includes the change of @2" in repo.sh("git snap diff @2..@3 2>&1")
+    assert repo.snap("report", "@2..@3", "--json").json["filesAdded"] == ["three", "two"]

@@ -74,7 +74,12 @@ def test_bisect_checks_both_ends_and_then_halves(repo, day):
     assert (found.first_bad.ref.split(".")[0], found.candidates) == ("@3", ())
     assert said[0].startswith("Testing last") and said[2].startswith("Testing pre; about 3 more")
     assert repo.files() == files
-    assert day.bisect(["true"]).to_json() == {"firstBad": None, "runs": 1, "candidates": []}
+    assert day.bisect(["true"]).to_json() == {
+        "firstBad": None,
+        "runs": 1,
+        "candidates": [],
+        "changedTests": [],
+    }
     refusal("fails-at-start", day.bisect, ["false"])
     refusal("all-skipped", day.bisect, ["sh", "-c", "exit 125"])
 
