@@ -79,8 +79,10 @@ _SAMPLE_ENDINGS = (
 )
 _COPY_ENDINGS = (
     *(mark + word for mark in ".-_" for word in ("bak", "backup", "old", "orig", "save")),
-    *("~", " copy"),
+    *("~", " copy", ".tmp", "___jb_tmp___", "___jb_old___"),
 )
+# Vim's and Kate's files for unsaved edits and undo. They put a dot before the name, if it has none.
+_SWAP_ENDINGS = (".swp", ".swo", ".swn", ".un~", ".kate-swp")
 _DATABASES = tuple(
     f".{kind}{side}" for kind in ("sqlite", "sqlite3", "db") for side in ("", "-wal", "-shm", "-journal")
 )
@@ -222,14 +224,28 @@ def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     return lambda path: compiled.match(path) is not None
 
 
-def is_secret_name(path: str) -> bool:
-    """Return whether a file with this path often holds credentials."""
+def _originals(path: str) -> tuple[str, ...]:
+    """Return the paths of which this may be a spare copy, or else itself: in lower case, after a slash."""
     folder, _, name = f"/{path.lower()}".rpartition("/")
     name = name.strip("#")  # Emacs's copy of unsaved edits
+    if is_swap := name.endswith(_SWAP_ENDINGS):
+        name = name.rpartition(".")[0]
+    elif ".tmp." in name:
+        name = re.sub(r"\.tmp\.\d[\da-f.]*$", "", name)  # written, to be renamed over the original
     while name.endswith(_COPY_ENDINGS):
         name = name.removesuffix(next(filter(name.endswith, _COPY_ENDINGS)))
         name = ".env" if name == "env" else name
-    lowered = f"{folder}/{name}"
+    original = f"{folder}/{name}"
+    return (original, f"{folder}/{name.removeprefix('.')}") if is_swap else (original,)
+
+
+def is_secret_name(path: str) -> bool:
+    """Return whether a file with this path often holds credentials."""
+    return any(map(_is_secret_original, _originals(path)))
+
+
+def _is_secret_original(lowered: str) -> bool:
+    folder, _, name = lowered.rpartition("/")
     return (
         lowered.endswith(_CREDENTIAL_FILES)
         or lowered.endswith(_SENSITIVE_SETTINGS)
@@ -242,8 +258,10 @@ def is_secret_name(path: str) -> bool:
 
 def is_personal_agent_file(path: str) -> bool:
     """Return whether a coding agent keeps one person's instructions, permissions or chats at this path."""
-    lowered = f"/{path.lower()}"
-    return lowered.endswith(_PERSONAL_AGENT_FILES) or any(f in lowered for f in _PERSONAL_AGENT_FOLDERS)
+    return any(
+        lowered.endswith(_PERSONAL_AGENT_FILES) or any(f in lowered for f in _PERSONAL_AGENT_FOLDERS)
+        for lowered in _originals(path)
+    )
 
 
 def is_sensitive_settings(path: str) -> bool:

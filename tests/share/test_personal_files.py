@@ -20,3 +20,18 @@ def test_they_stay_here(repo, origin, then):
     assert "CLAUDE.local.md" in repo.snap("push", "--recurse-submodules", "--yes").out
     sent = everything_in(origin)
     assert "ordinary" in sent and "inner work" in sent and "PRIVATE WORDS" not in sent
+
+
+def test_spare_copies_and_editors_files_stay_here_like_their_originals(repo, origin):
+    agent = Agent(repo)
+    agent.prompt("go")
+    for path in (
+        *("CLAUDE.local.md~", "CLAUDE.local.md.bak", ".CLAUDE.local.md.swp", "d/.id_rsa.swp", ".npmrc.swo"),
+        *("..env.un~", ".secrets.yml.kate-swp", "server.key.tmp.123.456", "secrets.yml___jb_tmp___"),
+    ):
+        repo.write(path, "PRIVATE WORDS\n")
+    repo.write(".notes.md.swp", "ordinary\n")
+    agent.stop()
+    repo.snap("push", "--yes")
+    sent = everything_in(origin)
+    assert "ordinary" in sent and "PRIVATE WORDS" not in sent
