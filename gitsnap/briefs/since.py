@@ -15,10 +15,12 @@ from gitsnap.repo.repo import Repo
 from gitsnap.sessions.crashes import has_crashed
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
+from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.records import OperationPart, SnapshotPart
 from gitsnap.store.selectors import numbered_turns
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.shelf import StoredRecord
+from gitsnap.store.unfinished import without_finished_visits
 
 _MOST_SESSIONS = 3
 _MOST_PROMPTS = 5
@@ -76,7 +78,7 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
     if not turns and not (found and test and test.stamp.time > written):
         return None
     annexes = [session.annex(turn.id) for session, _, turn in turns]
-    newest = last.get("log", last.header.operation)
+    operations = without_finished_visits(last.records("log", *OPERATION_KINDS))
     with session_span(last) as span:
         judgement, files = judge(span), _changed_files(span, sessions[-1], found)
         verdict = judgement.verdict
@@ -92,7 +94,7 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
         timestamp=moment(last.header.updated),
         cut_off=(cut_off := is_cut_off(last)),
         between_turns=cut_off and not _ends_in_mid_turn(last),
-        restored=bool(turns and newest and newest.kind != "turn"),
+        restored=bool(turns and operations and operations[-1].kind != "turn"),
         prompts=tuple(
             RecordedPrompt(
                 ref=(ref := f"{session.name}/@{number}"),

@@ -15,6 +15,7 @@ from gitsnap.store.records import OperationPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.turns import open_turn
+from gitsnap.store.unfinished import without_finished_visits
 from gitsnap.store.views import operation_view, record_view
 
 # Some agents pass these on as prompts, above all without a terminal.
@@ -37,7 +38,7 @@ def on_prompt(scanner: Scanner, caller: Caller, event: Event) -> Reply:
     if conversation.repeats_request(event.request, is_guess=event.request_is_guess) or event.continues:
         continue_turn(session, scanner, key, begin=True)
     else:
-        restores = begin_turn(session, scanner, event.prompt, key)
+        restores = without_finished_visits(begin_turn(session, scanner, event.prompt, key))
         follow_prompt(session)
     latest = session.reloaded() if restores else session
     return reply._replace(put_back=tuple(_put_back(latest, restore) for restore in restores))

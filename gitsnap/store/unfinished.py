@@ -39,6 +39,17 @@ def unfinished_operation(repo: Repo) -> tuple[StoredSession, StoredRecord] | Non
     return None
 
 
+def without_finished_visits(operations: list[StoredRecord]) -> list[StoredRecord]:
+    """Leave out each visit that came back, and its way back: together they changed no file."""
+    parts = {record.id: record.part(OperationPart) for record in operations}
+    visits = {key for key, part in parts.items() if part.message == f"rewind {VISIT_TARGET}"}
+    for key, part in list(parts.items()):
+        if part.undoes in visits and part.after:
+            del parts[key]
+            parts.pop(part.undoes, None)
+    return [record for record in operations if record.id in parts]
+
+
 def pending_visit(repo: Repo, *, despite_later_work: bool = False) -> Selected | None:
     """Return the rewind of a visit that has not come back. Once work has gone on from there, it is none."""
     seq, _, pointer = repo.state(state_files.VISIT).text().partition(" ")

@@ -220,3 +220,18 @@ def test_a_loss_that_cannot_be_taken_back_is_told(repo, day, path):
     repo.sh(f"echo data >>.git/info/exclude; echo precious >{path}")
     done = repo.snap("test", "--at", "@1", "--yes", "--", "git", "clean", "-fdxq")
     assert f"the command deleted {path};" in done.err
+
+
+def test_the_model_is_not_told_of_a_past_run_that_came_back(repo, hurried):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("echo more >>a")
+    agent.stop()
+    agent.session.test_at("pre", ["true"])
+    assert not repo.snaps.since_brief().restored
+    assert not agent.prompt().put_back
+    agent.stop()
+    agent.undo("@1")
+    agent.session.test_at("@1", ["true"])
+    assert repo.snaps.since_brief().restored
+    assert [undone.kind for _, undone in agent.prompt().put_back] == ["turn"]
