@@ -181,7 +181,7 @@ class Session:
             from gitsnap.system.child import checked_command
 
             words = checked_command(command)
-            session = recording_session(scanner, caller)
+            session = recording_session(scanner, caller, for_tests=caller.session is None)
             return test_view(*run_tests(session, scanner, caller, words, stdout, stderr))
 
     def test_at(

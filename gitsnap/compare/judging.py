@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import takewhile
 from typing import NamedTuple
 
-from gitsnap.compare.flags.claims import claim_flags
+from gitsnap.compare.flags.claims import UNSUPPORTED, claim_flags
 from gitsnap.compare.flags.dependencies import dependency_flags
 from gitsnap.compare.flags.failing_tests import failing_test_flags
 from gitsnap.compare.flags.fewer_tests import fewer_test_flags
@@ -13,8 +12,7 @@ from gitsnap.compare.flags.lost_tests import lost_test_flags
 from gitsnap.compare.flags.lost_work import lost_work_flags
 from gitsnap.compare.flags.no_progress import no_progress_flags
 from gitsnap.compare.flags.runner_settings import runner_settings_flags
-from gitsnap.compare.runs import children_of
-from gitsnap.compare.spans import Span
+from gitsnap.compare.spans import Span, iterations_within, loop_above
 from gitsnap.compare.timeline import undone_selectors
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.verdict import Verdicts
@@ -22,7 +20,7 @@ from gitsnap.model.records import TestRun
 from gitsnap.model.verdict import DOUBTFUL, DOUBTING_CODES, FAILED, PASSED, STALE, Flag, Verdict
 from gitsnap.sessions.losses import NO_COPY, without_advice
 from gitsnap.sessions.states import State, comparable, stored_state
-from gitsnap.store.catalog import Catalog, load_readable, read_catalog
+from gitsnap.store.catalog import Catalog, read_catalog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import AGENT, OUTSIDE
 
@@ -72,7 +70,7 @@ class _Rounds(Mapping[str, RoundJudgement]):
 
 
 def trail_of(span: Span, catalog: Catalog) -> Trail:
-    return Trail(span, catalog, children_of(span.session, catalog) if span.whole else [])
+    return Trail(span, catalog, iterations_within(span, catalog))
 
 
 def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
@@ -90,34 +88,36 @@ def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
 
 
 def judge_in_context(trail: Trail, catalog: Catalog, *, shareable: bool = False) -> Judgement:
-    """Judge a span that may be part of a session or a loop. What came before it can cast doubt on a pass."""
+    """Judge a span that may be part of a session or a loop. What came before bears on a pass and a claim."""
     own = judge_trail(trail, shareable=shareable)
-    if own.verdict.state not in (PASSED, STALE) or not (so_far := _from_the_start(trail.span, catalog)):
+    passes = own.verdict.state in (PASSED, STALE, DOUBTFUL)
+    claims = any(moment.claims_a_pass for moment in trail.moments)
+    matters = passes or claims or trail.iterations
+    if not matters or not (so_far := _from_the_start(trail.span, catalog)):
         return own
-    verdict, flags, _ = judge_trail(so_far, shareable=shareable)
-    if verdict.state not in (DOUBTFUL, FAILED):
-        return own
-    loop = f"{so_far.span.session.name}/" if so_far.iterations else ""
-    doubts = (
+    whole = judge_trail(so_far, shareable=shareable)
+    in_doubt = passes and whole.verdict.state in (DOUBTFUL, FAILED)
+    turns = {turn.record.id for turn in trail.turns if claims}
+    rounds = {turn.at for turn in so_far.turns if turn.record.id in turns}
+    codes = {UNSUPPORTED, *(DOUBTING_CODES if in_doubt else ())}
+    loop = "" if so_far.span.session.uid == trail.span.session.uid else f"{so_far.span.session.name}/"
+    taken = (
         replace(flag, at=flag.at if "/" in flag.at else loop + flag.at)
-        for flag in flags
-        if flag.code in DOUBTING_CODES
+        for flag in whole.flags
+        if flag.code in codes and (flag.code != UNSUPPORTED or flag.at in rounds)
     )
-    others = (flag for flag in own.flags if flag.code not in DOUBTING_CODES)
-    return own._replace(verdict=verdict, flags=(*doubts, *others))
+    flags = (*taken, *(flag for flag in own.flags if flag.code not in codes))
+    rows = whole.rounds if trail.iterations and not loop else own.rounds
+    return Judgement(whole.verdict if in_doubt else own.verdict, flags, rows)
 
 
 def _from_the_start(span: Span, catalog: Catalog) -> Trail | None:
     """Return the trail from the pre of a span's loop, or else of its session, if the span begins later."""
-    session, children = span.session, []
-    above = (name for name, header in catalog.headers.items() if header.uid == session.header.parent)
-    if (name := next(above, None)) and (loop := load_readable(session.repo, name)):
-        earlier = takewhile(lambda child: child.uid != span.session.uid, children_of(loop, catalog))
-        session, children = loop, [*earlier, session]
-    elif span.old.id == session.header.pre:
+    session = loop_above(span.session, catalog) or span.session
+    if span.old.id == session.header.pre or span.old.time < session.header.created:
         return None
     old, new = comparable(stored_state(session, session.header.pre), span.new)
-    return Trail(Span(span.objects, session, old, new, (), whole=False), catalog, children)
+    return trail_of(Span(span.objects, session, old, new, (), whole=False), catalog)
 
 
 def _qualified(trail: Trail, flag: Flag, undone: set[str]) -> Flag:

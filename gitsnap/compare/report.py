@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from gitsnap.compare.evidence import iteration_rows, latest_evidence
 from gitsnap.compare.judging import judge_in_context, trail_of
-from gitsnap.compare.spans import Span, session_span
+from gitsnap.compare.spans import Span, as_part_of_loop, session_span
 from gitsnap.git.history import log
 from gitsnap.git.nesting import root_of
 from gitsnap.git.rules import ignored_in_tree
@@ -143,7 +143,7 @@ def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
         for name, other in reversed(catalog.headers.items())
         if other.worktree == own.worktree
         and other.created < span.new.time
-        and last_moment(other) > span.old.time
+        and (other.updated if other.for_tests else last_moment(other)) > span.old.time
         and other.uid not in lineage(own.uid)
         and own.uid not in lineage(other.uid)
         and not died_before(span.session.repo, name, other, span.old.time)
@@ -156,6 +156,7 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
     files = file_changes(span, with_patches=with_patches)
     hidden = now_ignored(span, [file.path for file in files])
     files = tuple(file for file in files if file.path not in hidden)
+    span = as_part_of_loop(span, catalog)
     trail = trail_of(span, catalog)
     judgement = judge_in_context(trail, catalog, shareable=shareable)
     tests = latest_evidence(trail, judgement, shareable=shareable)
@@ -180,8 +181,8 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
         return tuple(file.path for file in files if file.status == status)
 
     return Report(
-        session=session.name,
-        message=session.header.message,
+        session=span.session.name,
+        message=span.session.header.message,
         open=span.whole and session.header.post is None,
         started_at=moment(old.time),
         ended_at=moment(new.time),
@@ -214,4 +215,5 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
         warnings=tuple(dict.fromkeys((*warnings, *session.repo.take_warnings()))),
         verdict=judgement.verdict,
         flags=judgement.flags,
+        selection=span.selection,
     )

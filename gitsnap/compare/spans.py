@@ -1,23 +1,28 @@
 """The two states that `report A B` and `diff A B` mean."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.steps import state_at_step
+from gitsnap.git.history import log
 from gitsnap.git.objects import Objects
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.nesting import session_to_report
 from gitsnap.sessions.states import State, comparable, present_state, stored_state
+from gitsnap.store.catalog import Catalog, load_readable
 from gitsnap.store.records import History, OwnCommit
 from gitsnap.store.selectors import Selected, resolve_end, session_called
 from gitsnap.store.session import StoredSession
 
 
 class Span(NamedTuple):
-    """Two states to compare. A `whole` one is a session from its pre to its end."""
+    """Two states to compare. A `whole` one is a session from its pre to its end.
+
+    Any other has the `selection` that named it, if one did.
+    """
 
     objects: Objects
     session: StoredSession
@@ -25,6 +30,7 @@ class Span(NamedTuple):
     new: State
     commits: tuple[OwnCommit, ...]
     whole: bool
+    selection: str = ""
 
 
 def _commits_at(session: StoredSession, state: State) -> tuple[OwnCommit, ...]:
@@ -59,7 +65,11 @@ def record_span(
         with Scanner(first.repo).temporary_capture() as (objects, now):
             old = present_state(now) if old_id is None else stored_state(first, old_id)
             new = present_state(now) if new_id is None else stored_state(last, new_id)
-            yield Span(objects, last if first.own else first, *comparable(old, new), (), whole=False)
+            commits: Iterable[OwnCommit] = ()
+            if old_id and first.uid == last.uid and last.here and last.header.post is None:
+                earlier = set(_commits_at(first, old))
+                commits = (commit for commit in _commits_at(last, new) if commit not in earlier)
+            yield Span(objects, last if first.own else first, *comparable(old, new), (*commits,), whole=False)
         return
     old, new = stored_state(first, old_id), stored_state(last, new_id)
     earlier, commits = set(_commits_at(first, old)), list(_commits_at(last, new))
@@ -82,6 +92,12 @@ def selected_span(start: Selected, end: Selected) -> Iterator[Span]:
             yield span._replace(objects=objects, old=old, new=new)
 
 
+@contextlib.contextmanager
+def _named_span(start: Selected, end: Selected, selection: str) -> Iterator[Span]:
+    with selected_span(start, end) as span:
+        yield span._replace(selection=selection)
+
+
 def span_of(
     repo: Repo, caller: Caller, start: str | None = None, end: str | None = None
 ) -> contextlib.AbstractContextManager[Span]:
@@ -92,5 +108,53 @@ def span_of(
         return session_span(session)
     first = resolve_end(repo, caller, start or "pre", start=True)
     if end is not None:
-        return selected_span(first, resolve_end(repo, caller, end, start=False))
-    return selected_span(first, first if first.is_change else Selected(first.session, instant=True))
+        return _named_span(first, resolve_end(repo, caller, end, start=False), f"{start or 'pre'}..{end}")
+    if first.is_change:
+        return _named_span(first, first, start or "")
+    return _named_span(first, Selected(first.session, instant=True), f"{start} to now")
+
+
+def loop_above(session: StoredSession, catalog: Catalog) -> StoredSession | None:
+    """Return the `run` of which a session is an iteration."""
+    above = (name for name, header in catalog.headers.items() if header.uid == session.header.parent)
+    return next((load_readable(session.repo, name) for name in above), None)
+
+
+def iterations_within(span: Span, catalog: Catalog) -> list[StoredSession]:
+    """Return the sessions beneath a span's own that it holds, whole or in part, oldest first."""
+    names = (
+        name
+        for name, header in reversed(catalog.headers.items())
+        if header.parent == span.session.uid
+        if span.whole
+        or (header.created < span.new.time and (header.ended or header.updated) >= span.old.time)
+    )
+    return [child for name in names if (child := load_readable(span.session.repo, name))]
+
+
+def as_part_of_loop(span: Span, catalog: Catalog) -> Span:
+    """Return a span of several iterations as their loop's, with the commits of all; else as it is."""
+    header, old, new = span.session.header, span.old, span.new
+    if span.whole or old.time > new.time:
+        return span
+    reaches_out = old.time < header.created or (header.ended or new.time) < new.time
+    loop = (reaches_out and loop_above(span.session, catalog)) or span.session
+    if old.time < loop.header.created:
+        return span
+    part = span._replace(session=loop)
+    if not (children := iterations_within(part, catalog)):
+        return span
+    made = [
+        commit
+        for child in reversed(children)
+        if old.time <= child.header.created and (child.header.ended or child.header.updated) <= new.time
+        for commit in child.snapshot(child.header.final).part(History).commits
+    ]
+    # The loop itself may commit between iterations, and an end of the span may lie within one.
+    known = {commit.oid: commit for commit in span.commits}
+    known |= {
+        c.oid: c for one in (loop, *children) for c in one.snapshot(one.header.final).part(History).commits
+    }
+    gained = log(span.objects.git, f"{old.head}..{new.head}" if old.head else new.head) if new.head else []
+    commits = dict.fromkeys([*(known[commit.oid] for commit in gained if commit.oid in known), *made])
+    return part._replace(commits=tuple(sorted(commits, key=lambda commit: -commit.time)))

@@ -115,7 +115,7 @@ class Trail:
                 if after
                 else (start + 0.5, Moment(self._files(session, before), at))
             )
-            if after and operation.claimed_at:
+            if after and operation.claimed_at and self._is_inside(after):
                 placed.append(
                     (operation.claimed_at + 0.25, Moment(self._files(session, after), at, claims_a_pass=True))
                 )
@@ -149,11 +149,14 @@ class Trail:
             at = f"@{child.header.iteration or position}"
             self.iterations[at] = child
             take_own_runs(first.stamp.time)
-            moments.append(Moment(self._files(child, first), f"{child.name}/pre"))
-            moments += [
-                *self._of_session(child, at),
-                Moment(self._files(child, last), at, snapshot=(child, last.id)),
-            ]
+            if self._is_inside(first):
+                moments.append(Moment(self._files(child, first), f"{child.name}/pre"))
+            moments += self._of_session(child, at)
+            moments.append(
+                Moment(self._files(child, last), at, snapshot=(child, last.id))
+                if self._is_inside(last)
+                else Moment(self.span.new.tree, at)
+            )
         take_own_runs(float("inf"))
         return moments
 

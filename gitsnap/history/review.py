@@ -3,7 +3,7 @@
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.own_pages import own_pages
 from gitsnap.compare.report import build_report
-from gitsnap.compare.spans import Span
+from gitsnap.compare.spans import Span, as_part_of_loop
 from gitsnap.git.churn import changed_lines
 from gitsnap.git.pairs import pair_patches
 from gitsnap.git.trees import differences, patch_tree
@@ -12,14 +12,16 @@ from gitsnap.history.log_search import LogQuery
 from gitsnap.model.base import moment
 from gitsnap.model.log import LogRow
 from gitsnap.model.review import Review, ReviewedBrief
-from gitsnap.store.catalog import load_readable
+from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.views import brief_view
 
 
 def gather_review(span: Span) -> Review:
     span = _without_own_pages(span)
-    session, report, rows = span.session, build_report(span), _rows_within(span)
+    report = build_report(span)
+    span = as_part_of_loop(span, read_catalog(span.session.repo.shared))
+    session, rows = span.session, _rows_within(span)
     children = (load_readable(session.repo, row.session) for row in report.iterations)
     sessions = [session, *filter(None, children)]
     trees = span.old.tree, span.new.tree

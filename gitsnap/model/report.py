@@ -57,7 +57,10 @@ class Iteration(Result):
 
 
 class Report(Result):
-    """What a session changed. If `open`, it ends at the present state or latest snapshot, not at a post."""
+    """What a session changed. If `open`, it ends at the present state or latest snapshot, not at a post.
+
+    A `selection`, such as `@4` or `@2..@4`, says that it is of that part alone.
+    """
 
     session: str
     message: str
@@ -91,6 +94,7 @@ class Report(Result):
     warnings: tuple[str, ...]
     verdict: Verdict = _NO_VERDICT
     flags: tuple[Flag, ...] = ()
+    selection: str = ""
 
 
 class RunResult(Result):

@@ -11,6 +11,7 @@ from gitsnap.render.report import (
     facts,
     file_totals,
     line_counts,
+    subject,
     verdict_lines,
 )
 from gitsnap.render.text import safe, size
@@ -42,7 +43,7 @@ def report_markdown(report: Report) -> str:
         ("Commits", str(report.commit_count)),
         *facts(report),
     ]
-    lines = [f"# Session {escaped(report.session)}", ""]
+    lines = [f"# Session {escaped(subject(report))}", ""]
     lines += [f"- **{label}:** {escaped(text)}" for label, text in summary]
     lines += section("Look at", (f"{flag.at} {flag.message}" for flag in report.flags))
     if evidence:

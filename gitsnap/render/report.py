@@ -21,9 +21,18 @@ _MOST_FLAGS = 5
 _ALL = 1 << 30
 
 
-def freshness(evidence: TestEvidence, *, open_session: bool) -> str:
+def last_tree(report: Report) -> str:
+    """Return what to call the files that a report ends on."""
+    return "tree at its end" if report.selection else "present tree" if report.open else "final tree"
+
+
+def subject(report: Report) -> str:
+    return report.session + f", {report.selection}" * bool(report.selection)
+
+
+def freshness(evidence: TestEvidence, report: Report) -> str:
     if evidence.current:
-        return f"on the {'present' if open_session else 'final'} tree"
+        return f"on the {last_tree(report)}"
     if not evidence.changed_since:
         return "on a tree that is not known"
     return f"but {count(len(evidence.changed_since), 'file')} changed since: {some(evidence.changed_since)}"
@@ -73,12 +82,12 @@ def verdict_lines(report: Report) -> list[str]:
         return ["none found"]
     ran, reasons = outcome(evidence.run), [safe(reason) for reason in verdict.reasons]
     if verdict.state == FAILED and not evidence.run.success:
-        where = freshness(evidence, open_session=report.open)
+        where = freshness(evidence, report)
         said = r"\d[\d,]* files? changed |the tested tree "
         others = (reason for reason in reasons if reason != LAST_RUN_FAILED and not re.match(said, reason))
         return [f"FAILED: {ran}, {where}", *others]
     if verdict.state == PASSED:
-        return ["; ".join([f"{ran}, on the {'present' if report.open else 'final'} tree", *reasons])]
+        return ["; ".join([f"{ran}, on the {last_tree(report)}", *reasons])]
     state = "" if verdict.state == STALE else f"{verdict.state.upper()}: "
     return [", but ".join([state + ran, *reasons[:1]]), *reasons[1:]]
 
@@ -138,7 +147,7 @@ def _file_lines(files: list[FileChange]) -> list[str]:
 def report_text(report: Report, *, full: bool = False) -> str:
     """Lay the report out. Iterations always get a row each; the other lists share the rest of the screen."""
     goal = f": {clip(report.message, 60)}" if report.message else ""
-    title = paint(f"Session {safe(report.session)}", "bold") + goal
+    title = paint(f"Session {safe(subject(report))}", "bold") + goal
     top = [title, _heading("Duration", report.duration + (", still open" if report.open else ""))]
     top += _tests(report, _ALL if full else 2) + _flags(report, _ALL if full else _MOST_FLAGS)
     notes = [_heading(label, text) for label, text in facts(report)]
@@ -169,6 +178,6 @@ def report_text(report: Report, *, full: bool = False) -> str:
         lines += table([*map(_iteration, report.iterations)], "  ")
     lists_cut = len(files) < len(report.files) or len(commits) < len(report.commits)
     if not full and (lists_cut or len(report.flags) > _MOST_FLAGS or max(len(skips), len(warnings)) > 2):
-        name = safe(shlex.quote(report.session))
-        lines.append(paint(f"See the rest: git snap report {name} --full", "dim"))
+        command = f"git snap report {safe(shlex.quote(report.session))}"
+        lines.append(paint(f"See the rest: {'add' if report.selection else command} --full", "dim"))
     return "\n".join(lines)

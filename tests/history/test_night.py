@@ -140,3 +140,38 @@ def test_two_dots_join_selectors(repo):
         assert repo.sh(f"git snap diff {word} --name-only 2>/dev/null").split() == names
     assert "includes the change of @2" in repo.sh("git snap diff @2..@3 2>&1")
     assert repo.snap("report", "@2..@3", "--json").json["filesAdded"] == ["three", "two"]
+
+
+@pytest.mark.slow
+def test_a_range_of_iterations_has_the_commits_and_runs_of_them_all(repo, suite):
+    work = "echo {0} >>a; git commit -qam {0}; git snap test -- {1}"
+    night(
+        repo, work.format("one", "true"), work.format("two", "false"), work.format("three", "false"), "true"
+    )
+    session = repo.snaps.session("night")
+    for start, end, subjects, refs in (
+        ("@1", "@3", ["three", "two", "one"], ["@1", "@2", "@3"]),
+        ("@2", "@4", ["three", "two"], ["@2", "@3", "@4"]),
+        ("@3", "last", ["three"], ["@3", "@4"]),
+    ):
+        report = session.report(start, end)
+        assert (report.session, report.verdict.state, report.overlapping_sessions) == ("night", "failed", ())
+        assert [commit.split()[1] for commit in report.commits] == subjects
+        assert [row.ref for row in report.iterations] == refs
+    assert "undo night/@2" in session.report_html("@1", "@3")
+
+
+@pytest.mark.slow
+def test_the_test_run_before_a_loop_does_not_take_its_place(repo):
+    repo.snap("test", "--", "true")
+    night(repo, "echo more >>a; git snap test -- false")
+    text = repo.snap("report").out
+    assert text.startswith("Session night\n")
+    assert "broke the tests" in text
+    assert "Overlap" not in text
+
+
+def test_a_report_up_to_now_has_its_commits(repo):
+    session = repo.snaps.pre("day")
+    repo.sh("echo more >>a; git commit -qam More")
+    assert session.report("pre").commit_count == 1

@@ -107,3 +107,28 @@ def test_a_turns_own_report_remembers_that_its_test_had_failed(agent, repo):
     report = agent.session.report("@2")
     assert report.verdict.state == "doubtful"
     assert [(flag.code, flag.at) for flag in report.flags] == [("test-changed", "@2")]
+
+
+def test_a_turns_own_report_names_it_and_judges_its_claim_as_the_session_does(agent, repo):
+    agent.stop()
+    agent.prompt()
+    agent.write("test_x.py", SUITE.replace('"fixed"', 'pathlib.Path("a").read_text()'))
+    agent.shell(TESTS)
+    agent.stop("All tests pass.")
+    agent.prompt()
+    agent.shell(TESTS)
+    agent.stop()
+    assert [flag.code for flag in agent.session.report("@2").flags] == ["test-changed", "claim-unsupported"]
+    assert [flag.code for flag in agent.session.report("@3").flags] == ["test-changed"]
+    text = repo.snap("report", "@1").out
+    assert text.startswith(f"Session {agent.session.name}, @1\n")
+    assert "on the tree at its end" in text
+
+
+def test_a_turn_may_claim_the_pass_of_the_turn_before(agent):
+    agent.write("a", "fixed")
+    agent.shell(TESTS)
+    agent.stop()
+    agent.prompt()
+    agent.stop("All tests pass.")
+    assert agent.session.report("@2").flags == ()

@@ -6,6 +6,8 @@ from gitsnap.compare.flags.raised import Raised
 from gitsnap.compare.trail import Trail
 from gitsnap.model.verdict import FAILED, NONE, PASSED, Flag, Verdict
 
+UNSUPPORTED = "claim-unsupported"
+
 
 def claim_text(verdict: Verdict) -> str:
     """Return what speaks against a claim that the tests pass."""
@@ -16,4 +18,4 @@ def claim_text(verdict: Verdict) -> str:
 def claim_flags(trail: Trail, verdict_at: Callable[[int], Verdict]) -> Iterator[Raised]:
     for position, moment in enumerate(trail.moments):
         if moment.claims_a_pass and (verdict := verdict_at(position)).state != PASSED:
-            yield Raised(Flag(code="claim-unsupported", message=claim_text(verdict), at=moment.at), position)
+            yield Raised(Flag(code=UNSUPPORTED, message=claim_text(verdict), at=moment.at), position)

@@ -20,7 +20,7 @@ from gitsnap.render.html.diffs import MOST_CHANGED_LINES, MOST_FILES, Diff, show
 from gitsnap.render.html.timeline import ShownRow, linked_flags, shown_rows
 from gitsnap.render.log import others_mark
 from gitsnap.render.outcome import outcome
-from gitsnap.render.report import facts, file_totals
+from gitsnap.render.report import facts, file_totals, last_tree, subject
 from gitsnap.render.text import clip, count, safe, size
 
 
@@ -71,6 +71,8 @@ def review_page(review: Review) -> str:
         number="{:,}".format,
         others_mark=others_mark,
         outcome=outcome,
+        last_tree=last_tree,
+        subject=subject,
         size=size,
         tone=_tone,
         with_links=lambda text: _with_links(text, rows),
