@@ -2,15 +2,11 @@
 
 from collections.abc import Iterable
 
-from gitsnap.git.objects import GITLINK, Entry, Objects
+from gitsnap.git.objects import Objects
 from gitsnap.git.trees import TreeView
 from gitsnap.model.page import PAGE_OPENING
 
 _OPENING = PAGE_OPENING.encode()
-
-
-def is_page(objects: Objects, entry: Entry | None) -> bool:
-    return bool(entry and entry.mode != GITLINK and objects.blob(entry.oid).startswith(_OPENING))
 
 
 def own_pages(objects: Objects, trees: Iterable[str], paths: Iterable[str]) -> set[str]:

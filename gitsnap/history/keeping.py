@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
-from gitsnap.compare.own_pages import is_page
 from gitsnap.compare.steps import state_at_step
 from gitsnap.compare.timeline import Chapter, read_timeline
 from gitsnap.errors import SnapError
@@ -20,7 +19,7 @@ from gitsnap.git.branches import (
 )
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.trees import Difference, differences, file_stats, patch_tree
-from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PAGE, PRIVATE, own_changes
+from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE, own_changes
 from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
@@ -32,6 +31,7 @@ from gitsnap.restore.restoration import first_and_count
 from gitsnap.restore.turns import settle_open_turn
 from gitsnap.restore.visits import require_no_visit
 from gitsnap.sessions.states import stored_state
+from gitsnap.share.own_output import OWN_OUTPUT, holds_own_output
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import Selected, resolve
@@ -130,14 +130,16 @@ class _Keeper:
             self.warnings.append(f"{what}; taking that step back does not bring it into the branch")
 
     def _without_personal(self, changes: Iterable[Difference]) -> Iterator[Difference]:
-        """Leave out pages and agents' personal files. A change that replaces a page does not build on it."""
+        """Leave out personal files and our own output. A change that replaces that does not build on it."""
         for change in changes:
-            was_left_out = any(other.reason == PAGE for other in self.replay.omitted.get(change.path, ()))
+            was_left_out = any(
+                other.reason == OWN_OUTPUT for other in self.replay.omitted.get(change.path, ())
+            )
             if is_personal_agent_file(change.path) and not self.replay.file(change.path):
                 self.replay.omit([change], PERSONAL)
-            elif is_page(self._objects, change.new):
-                self.replay.omit([change], PAGE)
-            elif was_left_out and is_page(self._objects, change.old):
+            elif holds_own_output(self._objects, change.new):
+                self.replay.omit([change], OWN_OUTPUT)
+            elif was_left_out and holds_own_output(self._objects, change.old):
                 yield change._replace(old=self.replay.file(change.path))
             else:
                 yield change

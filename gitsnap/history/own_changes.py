@@ -23,7 +23,6 @@ BETWEEN = "changed in no turn"
 OTHERS = "not changed by the agent"
 HIDDEN = "ignored or skipped when the turn began"
 COPIED = "a copy of an ignored or secret-like file"
-PAGE = "a page of git snap report, which holds prompts"
 PRIVATE = (DIRTY, HIDDEN, COPIED)
 
 

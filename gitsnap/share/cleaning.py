@@ -22,6 +22,7 @@ from gitsnap.policy import is_safe_path
 from gitsnap.sessions.redaction import shared_run, shared_script, shared_test_name
 from gitsnap.share.copies import Copy, original_of
 from gitsnap.share.inner import with_inner_work
+from gitsnap.share.own_output import is_own_output
 from gitsnap.share.withholding import CleanSnapshot, Rules, stash_parents
 from gitsnap.store.artifacts import ARTIFACTS, packed_artifacts
 from gitsnap.store.codec import encode
@@ -226,7 +227,8 @@ class _Cleaner:
             _replace(edit, record, done._replace(paths=named(done.paths), edited=named(done.edited)))
         elif record.kind == "brief":
             self._clean_brief(edit, record, around)
-        elif record.kind == "backup" and self._is_private(path := record.part(BackupPart).path, around):
+        elif record.kind == "backup" and self._is_private(record, around):
+            path = record.part(BackupPart).path
             edit.drop([record.id])
             self.withheld["backups"].update(named((path,)) or (path,))
 
@@ -259,10 +261,13 @@ class _Cleaner:
         if (cleaned := re.sub(_FILE_LINE, file_line, re.sub(_TESTS_LINE, tests_line, markdown))) != markdown:
             edit.put(f"{record.id}.md", cleaned.encode())
 
-    def _is_private(self, path: str, around: list[CleanSnapshot]) -> bool:
+    def _is_private(self, backup: StoredRecord, around: list[CleanSnapshot]) -> bool:
+        path = backup.part(BackupPart).path
         if not is_safe_path(path) or self._rules.is_secret(path) or self._rules.is_excluded(path):
             return True
         if any(snapshot.has_filter(path) for snapshot in around):
+            return True
+        if backup.has("bak") and is_own_output(backup.content("bak")):
             return True
         # A file that was captured and then grew too large, say, may leave as it was.
         return any(snapshot.reason_to_withhold(path) for snapshot in around) and not around[0].held_blob(path)

@@ -18,16 +18,15 @@ from gitsnap.git.objects import GITLINK, IDENTITY, SYMLINK, Objects
 from gitsnap.git.reader import damaged
 from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import TreeView, patch_tree
-from gitsnap.model.page import PAGE_OPENING
 from gitsnap.policy import PERSONAL, is_personal_agent_file, is_secret_name, path_matcher
 from gitsnap.sessions.states import SkippedPaths
 from gitsnap.share.filters import UNFILTERED, Filters
+from gitsnap.share.own_output import OWN_OUTPUT, holds_own_output
 from gitsnap.store.records import Detail, Digest, Skip, SnapshotPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 
 IN_HOME = "untracked in a home folder"
-_OWN_OUTPUT = "a page or bundle of git snap"
 # The first release's records do not say where they were made, so these have to tell.
 _SETTINGS_OF_A_HOME = (".gitconfig", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv")
 _SIGN_OF_A_HOME = (
@@ -45,7 +44,7 @@ class Rules:
         self._session = session
         self.state_file = repo.settings.state_file
         self.sha256_of = cache(lambda oid: hashlib.sha256(repo.shared.objects.blob(oid)).hexdigest())
-        self.is_own_output = cache(lambda oid: _is_own_output(repo.shared.objects.blob(oid)))
+        self.is_own_output = cache(lambda entry: holds_own_output(repo.shared.objects, entry))
         self.is_secret = cache(is_secret_name)
         self.is_excluded = cache(repo.settings.excluded if session.own else path_matcher(()))
         self.git_folders = [git_folders(repo)] if session.own else []
@@ -63,13 +62,6 @@ class Rules:
         return any(map(files.file, _SETTINGS_OF_A_HOME)) or any(
             map(re.compile(_SIGN_OF_A_HOME).fullmatch, paths)
         )
-
-
-def _is_own_output(content: bytes) -> bool:
-    """Return whether it is the HTML report, or a bundle of sessions. Either may hold prompts."""
-    if re.match(rb"# v\d git bundle\n", content):
-        return b" refs/snapshots/" in content.partition(b"\n\n")[0]
-    return content.startswith(PAGE_OPENING.encode())
 
 
 def stash_parents(objects: Objects, snapshot: SnapshotPart) -> tuple[str, str]:
@@ -125,10 +117,9 @@ class CleanSnapshot:
             return Skip(path, SECRET)
         if is_personal_agent_file(path) and (path in self._hidden_edits or not self._head.file(path)):
             return Skip(path, PERSONAL)
-        if path.lower().endswith((".html", ".htm", ".bundle")):
-            entries = {self._files.file(path), self._staged.file(path)} - {self._head.file(path)}
-            if any(e and e.mode != GITLINK and self._rules.is_own_output(e.oid) for e in entries):
-                return Skip(path, _OWN_OUTPUT)
+        entries = {self._files.file(path), self._staged.file(path)} - {self._head.file(path)}
+        if any(map(self._rules.is_own_output, entries)):
+            return Skip(path, OWN_OUTPUT)
         return Skip(path, UNFILTERED) if path in self._unfiltered else None
 
     def has_filter(self, path: str) -> bool:

@@ -1,4 +1,4 @@
-"""A page or a bundle that was written into the work tree does not carry prompts past a push."""
+"""What gitsnap printed into the work tree does not carry prompts past a push."""
 
 import pytest
 
@@ -20,3 +20,38 @@ def test_they_stay_here(repo, origin, then):
     push(repo)
     sent = everything_in(origin)
     assert "<p>ordinary" in sent and "PRIVATE WORDS" not in sent and "git bundle" not in sent
+
+
+@pytest.fixture
+def agent(repo):
+    agent = Agent(repo)
+    agent.prompt('PRIVATE "é" WORDS that go on for longer than any table has room for\nand a second line')
+    agent.shell("echo ordinary >ordinary")
+    agent.stop()
+    return agent
+
+
+@pytest.mark.parametrize("command", ["report --html >", "save --template >", "push --yes --bundle "])
+def test_neither_push_nor_keep_takes_them_under_another_name(repo, origin, agent, command):
+    agent.prompt()
+    agent.shell(f"git snap {command}saved")
+    agent.stop()
+    push(repo)
+    sent = everything_in(origin)
+    assert "ordinary" in sent and "PRIVATE" not in sent and "git bundle" not in sent
+    repo.sh("git snap keep --branch kept --yes")
+    assert "saved" not in repo.git("ls-tree", "--name-only", "kept")
+
+
+def test_the_backup_of_a_draft_stays(repo, origin, agent):
+    repo.sh("git snap save --template >draft.md; git snap backup draft.md; echo filled in >draft.md")
+    push(repo)
+    sent = everything_in(origin)
+    assert "filled in" in sent and "PRIVATE" not in sent
+
+
+def test_a_draft_in_a_nested_repository_stays(repo, origin, agent):
+    repo.sh("git init -q sub; echo inside >sub/file; git snap save --template >sub/draft.md")
+    repo.sh("git snap push --recurse-submodules --yes")
+    sent = everything_in(origin)
+    assert "inside" in sent and "PRIVATE" not in sent
