@@ -21,9 +21,11 @@ from gitsnap.policy import (
     is_sensitive_settings,
     path_matcher,
 )
+from gitsnap.repo.repo import Repo
 from gitsnap.share.copied import copied_credentials
 from gitsnap.share.once_ignored import once_ignored
 from gitsnap.share.passwords import credentials_in
+from gitsnap.share.printed_prompts import printed_prompts
 from gitsnap.share.published import Published
 from gitsnap.share.secrets import MAX_MATCHES, Match, scan
 from gitsnap.store.artifacts import ARTIFACTS
@@ -37,6 +39,7 @@ _READ_WHOLE_BYTES = 64 << 10
 _LARGEST_PEM_BYTES = 4 << 20
 IGNORED = "ignored by git"
 ONCE_IGNORED = "ignored or unseen earlier"
+PRINTED_PROMPT = "a prompt, as git snap prints it"
 _WITHHELD = "(withheld)"
 
 
@@ -206,6 +209,7 @@ def _adds_no_credential(objects: Objects, published: Published, path: str, oid: 
 
 
 def findings(
+    repo: Repo,
     objects: Objects,
     found: OutgoingObjects,
     contents: Contents,
@@ -229,6 +233,8 @@ def findings(
     exposed = set(filterfalse(published.versions, once_ignored(contents.sessions.values(), paths)))
     copies = copied_credentials(contents.sessions.values(), {oid for oid, _ in files})
     copies = {oid: shown(path) for oid, path in copies.items() if not _is_public_pem(objects, path, oid)}
+    committed = {oid for oid, origin in files if origin.record.startswith(commit_label(""))}
+    quoting = printed_prompts(repo, objects, sorted({oid for oid, _ in files} - committed))
 
     @cache
     def is_credential_file(path: str, oid: str) -> bool:
@@ -252,6 +258,8 @@ def findings(
             hits.setdefault((f"a copy of {shown(copies[oid])}", origin.path, None, oid), {})[
                 origin.record
             ] = None
+        elif oid in quoting:
+            hits.setdefault((PRINTED_PROMPT, origin.path, None, oid), {})[origin.record] = None
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records

@@ -194,7 +194,7 @@ class _Shipment:
             raise _stale(f"{self._remote.label} lost commits")
         messages = (item.data.partition(b"\n\n")[2] if item else b"" for item in scratch.reader.read(commits))
         subjects = [message.partition(b"\n")[0].decode(errors="replace") for message in messages]
-        suspect = findings(scratch, found, contents, allowed, self._scanned)
+        suspect = findings(repo, scratch, found, contents, allowed, self._scanned)
         plan = PushPlan(
             remote=self._remote.label,
             sessions=tuple(push_set.transfers),

@@ -55,3 +55,34 @@ def test_a_draft_in_a_nested_repository_stays(repo, origin, agent):
     repo.sh("git snap push --recurse-submodules --yes")
     sent = everything_in(origin)
     assert "inside" in sent and "PRIVATE" not in sent
+
+
+def test_the_gate_refuses_saved_output_that_quotes_a_prompt(repo, origin, agent):
+    commands = [
+        "log",
+        "log --json",
+        "show @1",
+        "show @1 --json",
+        "list",
+        "list --json",
+        "why ordinary:1",
+        "brief",
+    ]
+    for number, command in enumerate(commands):
+        repo.sh(f"git snap {command} >../out; mv ../out saved{number}")
+    repo.sh("git snap log --json | grep -v session >ids; git snap report >report; git snap status >status")
+    expected = {"ids", *(f"saved{number}" for number in range(len(commands)))}
+    assert {finding.path for finding in repo.snaps.plan_push().findings} == expected
+    repo.sh("git snap pre later")
+    assert {finding.path for finding in repo.snaps.plan_push(["later"]).findings} == expected
+
+
+def test_a_prompt_file_passes_and_so_does_a_committed_log(repo, origin):
+    repo.sh("git snap pre night; echo 'Work all night on the parser' >PROMPT.md")
+    agent = Agent(repo)
+    agent.prompt("Work all night on the parser")
+    agent.shell("echo ordinary >ordinary")
+    agent.stop()
+    repo.sh("git snap log >log; git add log; git commit -qm log")
+    assert "Work all night" in repo.read("log")
+    assert not repo.snaps.plan_push().findings
