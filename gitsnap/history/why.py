@@ -99,7 +99,8 @@ def _or_its_run(session: StoredSession, catalog: Catalog) -> StoredSession:
 def _uncommitted_authors(
     repo: Repo, caller: Caller, catalog: Catalog, path: str, line: int | None
 ) -> list[Author]:
-    going_on = [name for name, h in catalog.headers.items() if h.post is None and is_here(repo, h)]
+    here = [(name, header) for name, header in catalog.headers.items() if is_here(repo, header)]
+    going_on = [name for name, h in here if h.post is None and (not h.for_tests or name == here[0][0])]
     # Sessions that were left open have no part in what happened after a newer one began.
     current = default_session(repo, caller)
     newest = [current.name] if current and current.name in going_on else going_on[:1]

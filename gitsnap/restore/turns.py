@@ -1,13 +1,17 @@
 """Reversing a turn: by its snapshots where a file had one owner, and else by its steps."""
 
+import os
 import shlex
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from gitsnap.capture.changes import SUBMODULE
 from gitsnap.capture.scanner import Scanner
+from gitsnap.compare.steps import state_at_step
 from gitsnap.compare.timeline import turns_within
 from gitsnap.errors import SnapError
+from gitsnap.git.objects import Objects
+from gitsnap.git.trees import file_stats
 from gitsnap.model.history import Hunk
 from gitsnap.restore.contents import require_safe
 from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
@@ -60,7 +64,39 @@ def reverse_step(
     restoration.message, restoration.partial = f"step: {step.label or step.owner}", True
     runs = {file.path: [file] for file in step.files if scope(file.path)}
     _reverse_by_steps(restoration, stored_state(session, operation.before), turn, runs)
-    return {file.path for file in step.files}
+    paths, selected = {file.path for file in step.files}, Selected(session, turn, number)
+    _refuse_renamed(restoration, paths, scope, lambda layer: state_at_step(layer, selected, after=True))
+    return paths
+
+
+def _refuse_renamed(
+    restoration: Restoration, paths: set[str], scope: PathFilter, after: Callable[[Objects], State]
+) -> None:
+    """Refuse a new file that has another name by now: being gone, it would pass for undone."""
+    context = restoration.context
+    idle = filter(scope, paths - restoration.changes.keys() - restoration.not_covered.keys())
+    gone = {path for path in idle if not os.path.lexists(os.path.join(context.repo.root, path))}
+    if not gone:
+        return
+    with context.objects.scratch() as layer:
+        try:
+            tree = after(layer).tree
+        except SnapError:  # a step's content was thinned
+            return
+        since = file_stats(layer.git, tree, context.now.tree)
+    empty = context.objects.blob_id(b"")
+    for stat in since:
+        is_empty = (
+            entry := context.view.file(stat.path)
+        ) and entry.oid == empty  # git pairs any two of these
+        if stat.old_path in gone and stat.path not in paths and not is_empty:
+            restoration.refusals[stat.old_path] = f"renamed to {stat.path} since"
+    # Git sees no rename in a file that has also changed by half.
+    deleted = [s.path for s in since if s.status == "D" and s.path in gone - restoration.refusals.keys()]
+    if deleted and any(stat.status == "A" and stat.path not in paths for stat in since):
+        restoration.warnings.append(
+            f"gone already: {first_and_count(deleted)}; what was moved from there stays"
+        )
 
 
 def reverse_turn(
@@ -147,6 +183,8 @@ def _reverse(
     _reverse_by_steps(
         restoration, before, turn, {path: runs[path] for path in by_steps if request.scope(path)}
     )
+    own_paths = {path for path in changed if not by_owner or path in runs or (in_loop and path not in kept)}
+    _refuse_renamed(restoration, own_paths | by_steps, request.scope, lambda _: after)
     if not by_owner:
         return changed | by_steps
     if in_loop:

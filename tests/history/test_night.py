@@ -175,3 +175,20 @@ def test_a_report_up_to_now_has_its_commits(repo):
     session = repo.snaps.pre("day")
     repo.sh("echo more >>a; git commit -qam More")
     assert session.report("pre").commit_count == 1
+
+
+@pytest.mark.slow
+def test_undo_does_not_take_a_renamed_file_for_undone(repo):
+    night(repo, "seq 20 >new; seq 30 40 >small", "mv new moved; seq 30 99 >grown; rm small")
+    refused = repo.sh("git snap undo @1 --yes 2>&1 || echo refused")
+    assert "renamed to moved since" in refused and "refused" in refused
+    assert "undone" not in repo.snap("log").out
+    assert "gone already: small" in repo.sh("git snap undo @1 --yes -- small 2>&1")
+    repo.sh("git snap undo @2 --yes; git snap undo @1 --yes; test ! -e new -a ! -e moved")
+
+
+@pytest.mark.slow
+def test_the_test_run_before_a_loop_is_no_author_of_its_lines(repo):
+    repo.snap("test", "--", "true")
+    night(repo, "echo 'a line of the night' >new")
+    assert repo.snaps.why("new:1").turn == "night/@1"
