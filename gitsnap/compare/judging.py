@@ -92,14 +92,15 @@ def judge_in_context(trail: Trail, catalog: Catalog, *, shareable: bool = False)
     own = judge_trail(trail, shareable=shareable)
     passes = own.verdict.state in (PASSED, STALE, DOUBTFUL)
     claims = any(moment.claims_a_pass for moment in trail.moments)
-    matters = passes or claims or trail.iterations
+    doubts = any(flag.code in DOUBTING_CODES for flag in own.flags)
+    matters = passes or claims or doubts or trail.iterations
     if not matters or not (so_far := _from_the_start(trail.span, catalog)):
         return own
     whole = judge_trail(so_far, shareable=shareable)
     in_doubt = passes and whole.verdict.state in (DOUBTFUL, FAILED)
     turns = {turn.record.id for turn in trail.turns if claims}
     rounds = {turn.at for turn in so_far.turns if turn.record.id in turns}
-    codes = {UNSUPPORTED, *(DOUBTING_CODES if in_doubt else ())}
+    codes = {UNSUPPORTED, *(DOUBTING_CODES if in_doubt or doubts else ())}
     loop = "" if so_far.span.session.uid == trail.span.session.uid else f"{so_far.span.session.name}/"
     taken = (
         replace(flag, at=flag.at if "/" in flag.at else loop + flag.at)
@@ -114,9 +115,11 @@ def judge_in_context(trail: Trail, catalog: Catalog, *, shareable: bool = False)
 def _from_the_start(span: Span, catalog: Catalog) -> Trail | None:
     """Return the trail from the pre of a span's loop, or else of its session, if the span begins later."""
     session = loop_above(span.session, catalog) or span.session
-    if span.old.id == session.header.pre or span.old.time < session.header.created:
+    pre = session.snapshot(session.header.pre)
+    # A step's state has the id of its turn's start, and a time of its own.
+    if (span.old.id, span.old.time) == (pre.id, pre.stamp.time) or span.old.time < session.header.created:
         return None
-    old, new = comparable(stored_state(session, session.header.pre), span.new)
+    old, new = comparable(stored_state(session, pre.id), span.new)
     return trail_of(Span(span.objects, session, old, new, (), whole=False), catalog)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.scanner import Scanner
-from gitsnap.compare.steps import state_at_step
+from gitsnap.compare.steps import state_at_step, step_of_commit
 from gitsnap.git.history import log
 from gitsnap.git.objects import Objects
 from gitsnap.repo.caller import Caller
@@ -16,6 +16,7 @@ from gitsnap.store.catalog import Catalog, load_readable
 from gitsnap.store.records import History, OwnCommit
 from gitsnap.store.selectors import Selected, resolve_end, session_called
 from gitsnap.store.session import StoredSession
+from gitsnap.store.steps import step_log
 
 
 class Span(NamedTuple):
@@ -92,10 +93,25 @@ def selected_span(start: Selected, end: Selected) -> Iterator[Span]:
             yield span._replace(objects=objects, old=old, new=new)
 
 
+def _commits_of_steps(selected: Selected, *, after: bool) -> list[OwnCommit]:
+    """Return the commits of a step's turn up to just before or `after` the step, newest first."""
+    if not (selected.turn and selected.step):
+        return []
+    session, (first, last) = selected.session, selected.ends
+    steps, limit = step_log(session, selected.turn.id).steps, selected.step - (not after)
+    with record_span((session, first), (session, last)) as turn:
+        return [commit for commit in turn.commits if step_of_commit(turn.objects, steps, commit) <= limit]
+
+
 @contextlib.contextmanager
 def _named_span(start: Selected, end: Selected, selection: str) -> Iterator[Span]:
+    earlier, later = _commits_of_steps(start, after=start.instant), _commits_of_steps(end, after=True)
     with selected_span(start, end) as span:
-        yield span._replace(selection=selection)
+        old = span.old._replace(head=earlier[0].oid) if earlier else span.old
+        new = span.new._replace(head=later[0].oid) if later else span.new
+        gained = later if old.time <= new.time else []
+        commits = tuple(commit for commit in (*gained, *span.commits) if commit not in earlier)
+        yield span._replace(old=old, new=new, commits=commits, selection=selection)
 
 
 def span_of(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Entry, Objects, git_mode
-from gitsnap.git.trees import patch_tree
+from gitsnap.git.trees import differences, patch_tree
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import State, stored_state, unrecorded_paths
-from gitsnap.store.records import Side, StepPart
+from gitsnap.store.records import OwnCommit, Side, StepPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.steps import sides_after, step_content, step_log
 
@@ -40,6 +40,28 @@ def step_trees(objects: Objects, turn: Selected, steps: Sequence[StepPart]) -> l
             old = tree
         pairs.append((old, tree))
     return pairs
+
+
+def step_of_commit(objects: Objects, steps: Sequence[StepPart], commit: OwnCommit) -> int:
+    """Return the number of the last step whose change a commit of the turn took.
+
+    Steps do not record HEAD, and a commit's time is in whole seconds, so content decides before time.
+    """
+    begun = steps[: 1 + sum(step.time < commit.time + 1000 for step in steps)]
+    running = min(len(begun), 1 + sum(step.time < commit.time for step in begun))
+    if (links := objects.commit(commit.oid)) is None:
+        return running
+    parent = objects.commit(links.parents[0]) if links.parents else None
+    written: dict[str, dict[int, str | None]] = {}
+    for number, step in enumerate(begun, 1):
+        for file in step.files:
+            written.setdefault(file.path, {})[number] = file.after.oid if file.after else None
+    numbers = []
+    for change in differences(objects.git, parent.tree if parent else objects.empty_tree, links.tree):
+        if versions := written.get(change.path):
+            same = [n for n, oid in versions.items() if oid == (change.new.oid if change.new else None)]
+            numbers.append(same[-1] if same else next((n for n in versions if n >= running), max(versions)))
+    return max(numbers, default=running)
 
 
 def _with_sides(

@@ -101,13 +101,13 @@ class Trail:
         for position, turn in enumerate(turns, 1):
             operation, start = turn.part(OperationPart), turn.stamp.seq
             before, after = snapshots.get(operation.before), snapshots.get(operation.after or "")
-            if not before or not self._is_inside(turn):
-                continue
             at = iteration or f"@{operation.number or position}"
-            self.turns.append(TurnAt(session, turn, at))
             limit = turns[position].stamp.seq if position < len(turns) else float("inf")
             own = [run for run in runs if start < run.record.stamp.seq < limit and _is_by(run, after)]
-            owners.update(dict.fromkeys(own, at))
+            owners.update(dict.fromkeys(own, at))  # also of a turn that began before the span
+            if not before or not self._is_inside(turn):
+                continue
+            self.turns.append(TurnAt(session, turn, at))
             placed.append((start, Moment(self._files(session, before), iteration or self._name(before.id))))
             end = max(start, after.stamp.seq if after else 0, *(run.record.stamp.seq for run in own))
             placed.append(
