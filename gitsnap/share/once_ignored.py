@@ -1,13 +1,12 @@
 """Find outgoing files that git ignored until a rule went. An agent may have overwritten `.gitignore`."""
 
 import contextlib
-import os
 from collections.abc import Collection, Iterator
 
 from gitsnap.capture.ignoring import outer_rules_file
 from gitsnap.errors import SnapError
 from gitsnap.git.rules import ignored, ignored_in_tree, rule_files
-from gitsnap.git.trees import TreeView, differences
+from gitsnap.git.trees import TreeView, all_files, differences
 from gitsnap.policy import is_safe_path
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
@@ -16,7 +15,7 @@ from gitsnap.sessions.states import SkippedPaths, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.session import StoredSession, is_own
-from gitsnap.system.reading import is_settled
+from gitsnap.system.births import is_older
 
 
 def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[str]:
@@ -47,13 +46,13 @@ def _there_but_unseen(session: StoredSession, paths: set[str]) -> set[str]:
     for path in paths:
         if pre.sees_untracked(path) and not view.file(path) and not skips.covering(path):
             with contextlib.suppress(OSError):
-                if is_settled(os.lstat(f"{session.repo.root}/{path}"), pre.time * 10**6):
+                if is_older(f"{session.repo.root}/{path}", pre.time * 10**6):
                     older.add(path)
     if not older:
         return older
-    # The files of a folder that was moved keep their times.
+    # A recorded file that was moved is as old.
     changes = differences(objects.git, pre.tree, stored_state(session, session.header.snapshot).tree)
-    known = {change.old.oid for change in changes if change.old}
+    known = {entry.oid for entry in all_files(objects.git, pre.tree).values()}
     return older - {change.path for change in changes if change.new and change.new.oid in known}
 
 

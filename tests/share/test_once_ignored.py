@@ -64,8 +64,9 @@ def test_the_hints_get_the_rest_through(repo, origin):
     [
         ("echo '*' > data/.gitignore", "rm data/.gitignore", "data/list.csv"),
         (COMMITTED, "mv data moved", "moved/list.csv"),
+        (COMMITTED, "mv data/list.csv .", "list.csv"),
     ],
-    ids=["self-ignoring folder", "moved folder"],
+    ids=["self-ignoring folder", "moved folder", "moved file"],
 )
 def test_a_file_that_was_there_unseen_is_stopped(repo, rule, loss, path):
     repo.sh(f"{DATA}; {rule}; mkdir seen; echo seen > seen/x; sleep 0.1")
@@ -74,7 +75,14 @@ def test_a_file_that_was_there_unseen_is_stopped(repo, rule, loss, path):
     assert [finding.path for finding in repo.snaps.plan_push().findings] == [path]
 
 
-def test_so_it_is_in_a_nested_repository(repo):
+def test_an_old_time_alone_stops_nothing(repo):
+    repo.sh("echo packed > packed; tar cf ../old.tar packed; rm packed; echo a > a; echo b > b; sleep 0.1")
+    repo.snaps.pre("S")
+    repo.sh("tar xf ../old.tar; mv a a.orig; cp a.orig a; mv b edited; echo more >> edited")
+    assert not found(repo)
+
+
+def test_an_unseen_file_in_a_nested_repository_is_stopped(repo):
     repo.sh(f"git init -q nest; cd nest; {DATA}; echo data > .gitignore; git add .; git commit -qm rules")
     repo.sh("git config snap.trust $PWD/nest")
     repo.snaps.pre("S")

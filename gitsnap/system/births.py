@@ -1,0 +1,29 @@
+"""When a file was made. A rename keeps that time, and a copy or an unpacked file gets a new one."""
+
+import ctypes
+import os
+import struct
+
+from gitsnap.system.reading import CLOCK_TICK_MS, is_settled
+
+# The os module has no statx.
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
+_STATX = struct.Struct("=I76xqI164x")
+
+
+def _birth_ns(path: str, info: os.stat_result) -> int:
+    """Return 0 where the system does not tell."""
+    statx, found = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX.size)
+    if statx and statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, found) == 0:
+        mask, seconds, nanoseconds = _STATX.unpack(found.raw)
+        return int(seconds * 10**9 + nanoseconds) if mask & _STATX_BTIME else 0
+    return int(getattr(info, "st_birthtime", 0) * 10**9)
+
+
+def is_older(path: str, moment_ns: int) -> bool:
+    """Return whether the file was there with these bytes before that moment, under any name."""
+    info = os.lstat(path)
+    if is_settled(info, moment_ns):
+        return True
+    limit = moment_ns - CLOCK_TICK_MS * 10**6
+    return info.st_mtime_ns < limit and 0 < _birth_ns(path, info) < limit
