@@ -1,7 +1,7 @@
 """Find outgoing files in which the output of `log`, `show` or the like was saved with its prompts.
 
 A prompt alone proves nothing, since a loop reads its own from a file. The file must also name the
-session or the turn as those commands do.
+session or the turn as those commands do, or have the wording of `keep` or `bisect`, which name neither.
 """
 
 import contextlib
@@ -31,6 +31,13 @@ _MARKS = {
     b"/@": rb"(?<!%b)%b/@\d" % (_IN_NAME, _NAME),
     b'"id":': rb'"id": ?"(\d{8}T\d{6}-[\da-f]+)',
 }
+_ANY_SESSION = "/"
+_MARKS_OF_ANY_SESSION = {
+    b"Branch ": rb"Branch \S+: [\d,]+ commits? on ",
+    b" more after this": rb"; about \d+ more after this",
+    b"irst to fail": rb"First to fail, after |so the first to fail is one of these",
+    b'"ref":': rb'"ref": ?"@\d',
+}
 
 
 def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> set[str]:
@@ -50,7 +57,7 @@ def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> set[s
         has_ids = any(re.match(r"\d{8}T", mark) for mark in marks)
         for name, header in headers.items():
             # A loop's log shows the prompts of its iterations.
-            if header.uid in named or header.parent in named:
+            if _ANY_SESSION in marks or header.uid in named or header.parent in named:
                 yield from turns_of(name).values()
             elif has_ids:
                 yield from (annex for turn, annex in turns_of(name).items() if turn in marks)
@@ -67,6 +74,8 @@ def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> set[s
 
 def _marks_in(content: bytes) -> set[str]:
     """Return what may be names of sessions and ids of turns."""
+    if any(key in content and re.search(mark, content) for key, mark in _MARKS_OF_ANY_SESSION.items()):
+        return {_ANY_SESSION}
     patterns = (pattern for key, pattern in _MARKS.items() if key in content)
     return {mark.decode(errors="replace") for pattern in patterns for mark in re.findall(pattern, content)}
 

@@ -67,9 +67,12 @@ def test_the_gate_refuses_saved_output_that_quotes_a_prompt(repo, origin, agent)
         "list --json",
         "why ordinary:1",
         "brief",
+        "keep --branch kept --dry-run",
+        "keep --branch kept --dry-run --json",
+        "bisect --yes -- test ! -e ordinary",
     ]
     for number, command in enumerate(commands):
-        repo.sh(f"git snap {command} >../out; mv ../out saved{number}")
+        repo.sh(f"git snap {command} >../out 2>&1; mv ../out saved{number}")
     repo.sh("git snap log --json | grep -v session >ids; git snap report >report; git snap status >status")
     expected = {"ids", *(f"saved{number}" for number in range(len(commands)))}
     assert {finding.path for finding in repo.snaps.plan_push().findings} == expected
