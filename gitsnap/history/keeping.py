@@ -102,6 +102,11 @@ class _Keeper:
             raise self._refusal(chapter, conflict.path, blocked) from None
         committed = self._changes(start, replay.tree)
         self._kept += [(chapter.ref, change) for change in committed]
+        if moved := [change.path for change in committed if self._copies.was_moved_in(change)]:
+            self.warnings.append(
+                f"{chapter.ref} commits {first_and_count(moved)}, older than the session: "
+                "it may have been moved from an ignored place"
+            )
         self.warnings += [
             f"{chapter.ref} may commit content of {source[0]}, a private file, in {change.path}"
             for change in committed

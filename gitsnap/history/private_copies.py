@@ -16,6 +16,7 @@ from gitsnap.policy import is_secret_name
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_content
+from gitsnap.system.births import is_older
 from gitsnap.system.reading import NotReadable, read_file
 
 _LARGEST_SEARCHED = 1 << 20
@@ -67,15 +68,23 @@ class PrivateCopies:
     def _recorded_at_pre(self) -> set[str]:
         return {entry.oid for entry in all_files(self._objects.git, self._start.tree).values()}
 
+    def was_moved_in(self, change: Difference) -> bool:
+        """Return whether a new file is older than the session, and has no source that is known."""
+        with contextlib.suppress(OSError):
+            if change.new and change.new.mode != GITLINK and not change.old:
+                older = is_older(f"{self._repo.root}/{change.path}", self._start.time * 10**6)
+                return older and change.new.oid not in self._recorded_at_pre and not self.source_of(change)
+        return False
+
     def source_of(self, change: Difference) -> tuple[str, bool] | None:
         """Return the private file whose content a change may add, and whether it is surely a copy of it."""
         if not change.new or not (content := self._content(change.new)):
             return None
         found = []
         for path, time in self._by_size.get(len(content), ()):
-            is_older = time <= self._start.time  # a newer one may be the copy, as a build product is
-            if (is_older or self._is_settings(path)) and self._read(path, len(content)) == content:
-                found.append((path, is_older and path in self._listed))
+            was_there = time <= self._start.time  # a newer one may be the copy, as a build product is
+            if (was_there or self._is_settings(path)) and self._read(path, len(content)) == content:
+                found.append((path, was_there and path in self._listed))
         if known := _lines(content) & self._by_line.keys():
             found += [
                 (self._by_line[line], False) for line in sorted(known - _lines(self._content(change.old)))

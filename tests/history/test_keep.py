@@ -251,6 +251,14 @@ def test_the_plan_shows_private_content_that_would_be_committed(repo, snaps, pri
     assert warning.startswith(f"@1 may commit content of {source},")
 
 
+def test_the_plan_shows_an_ignored_file_that_was_moved(repo, snaps, private):
+    repo.sh("sleep 0.1")
+    session = snaps.pre("S")
+    repo.turn("S", "mv out/key c; mv a renamed")
+    (warning,) = session.plan_keep("kept").warnings
+    assert warning.startswith("@1 commits c, older than the session")
+
+
 def test_the_plan_knows_a_protected_file_that_has_changed_since(repo, private):
     agent = Agent(repo)
     agent.prompt()
