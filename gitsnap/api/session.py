@@ -215,12 +215,12 @@ class Session:
         """Find the first turn or iteration, then step, after which the command fails. See `test_at`."""
         from gitsnap.history.bisecting import bisect
         from gitsnap.history.past_runs import Trial
-        from gitsnap.store.lookup import current_session
+        from gitsnap.store.lookup import session_to_review
         from gitsnap.system.child import checked_command
 
         trial = Trial(checked_command(command), tests_from, stdout, stderr, on_warning)
         with self._work_tree.request(self._name) as (repo, caller):
-            session = current_session(repo, caller)
+            session = session_to_review(repo, caller)
             return bisect(session, caller.naming(session.name), trial, on_progress or (lambda text: None))
 
     def backup(self, path: StrPath, *, content: bytes | None = None) -> Backup:
@@ -353,10 +353,10 @@ class Session:
     def plan_keep(self, branch: str, *, drop: Sequence[str] = ()) -> KeepPlan:
         """Plan a new branch, with one commit for each turn or iteration that is not undone or in `drop`."""
         from gitsnap.history.keeping import plan_keep
-        from gitsnap.store.lookup import current_session
+        from gitsnap.store.lookup import session_to_review
 
         with self._work_tree.request(self._name) as (repo, caller):
-            return plan_keep(current_session(repo, caller), caller, branch, texts(drop))
+            return plan_keep(session_to_review(repo, caller), caller, branch, texts(drop))
 
     def plan_resume(self, *, name: str | None = None, conversation: bool = False) -> RestorePlan:
         """Plan to apply this session's uncommitted work here, and go on in a new session called `name`.

@@ -12,6 +12,7 @@ from gitsnap.git.trees import FileStat, TreeView, file_stats, patches
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
+from gitsnap.model.verdict import DOUBTFUL, NONE, PASSED, Verdict
 from gitsnap.policy import is_safe_path
 from gitsnap.sessions.crashes import died_before
 from gitsnap.sessions.states import Baseline, SkippedPaths, inner_moves, untouched_skips, with_changed_skips
@@ -176,6 +177,11 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
         *inner_moves(old, new),
     )
     elapsed = abs(new.time - old.time)
+    verdict = judgement.verdict
+    if span.retested_in and (later := session_report(span.retested_in).verdict.state) != NONE:
+        warnings = (*warnings, f"tests ran since, in session {span.retested_in.name}: {later}")
+        if verdict.state == PASSED != later:
+            verdict = Verdict(DOUBTFUL, (f"a later run's verdict is {later}",))
 
     def paths(status: str) -> tuple[str, ...]:
         return tuple(file.path for file in files if file.status == status)
@@ -213,7 +219,7 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
         iterations=tuple(iteration_rows(trail, judgement)),
         overlapping_sessions=_overlapping(span, catalog),
         warnings=tuple(dict.fromkeys((*warnings, *session.repo.take_warnings()))),
-        verdict=judgement.verdict,
+        verdict=verdict,
         flags=judgement.flags,
         selection=span.selection,
     )

@@ -13,6 +13,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.sessions.nesting import session_to_report
 from gitsnap.sessions.states import State, comparable, present_state, stored_state
 from gitsnap.store.catalog import Catalog, load_readable
+from gitsnap.store.lookup import work_before_tests
 from gitsnap.store.records import History, OwnCommit
 from gitsnap.store.selectors import Selected, resolve_end, session_called
 from gitsnap.store.session import StoredSession
@@ -32,6 +33,7 @@ class Span(NamedTuple):
     commits: tuple[OwnCommit, ...]
     whole: bool
     selection: str = ""
+    retested_in: StoredSession | None = None  # the later session that holds only test runs
 
 
 def _commits_at(session: StoredSession, state: State) -> tuple[OwnCommit, ...]:
@@ -114,12 +116,25 @@ def _named_span(start: Selected, end: Selected, selection: str) -> Iterator[Span
         yield span._replace(old=old, new=new, commits=commits, selection=selection)
 
 
+@contextlib.contextmanager
+def _current_span(repo: Repo, caller: Caller) -> Iterator[Span]:
+    """Yield the current session's span; but if that has test runs and no change, that of the work before."""
+    current = session_to_report(repo, caller)
+    work = work_before_tests(current, caller)
+    with session_span(current) as span:
+        if work is None or span.old.tree != span.new.tree or span.commits:
+            yield span
+            return
+    with session_span(work) as span:
+        yield span._replace(retested_in=current)
+
+
 def span_of(
     repo: Repo, caller: Caller, start: str | None = None, end: str | None = None
 ) -> contextlib.AbstractContextManager[Span]:
     """Return the span that is named. Nothing or a session means a session; one state, up to now."""
     if start is None and end is None:
-        return session_span(session_to_report(repo, caller))
+        return _current_span(repo, caller)
     if end is None and start and (session := session_called(repo, start)):
         return session_span(session)
     first = resolve_end(repo, caller, start or "pre", start=True)

@@ -32,9 +32,9 @@ def current_log(repo: Repo, caller: Caller, search: LogSearch) -> Log:
 
     @cache
     def session() -> StoredSession:
-        from gitsnap.store.lookup import current_session  # loads dulwich
+        from gitsnap.store.lookup import session_to_review  # loads dulwich
 
-        return current_session(repo, caller)
+        return session_to_review(repo, caller)
 
     with LogCache(repo, search.cache) as known:
         grounds = grounds_of_choice(repo, caller)

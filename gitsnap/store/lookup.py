@@ -5,8 +5,10 @@ from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import load_readable, read_catalog, session_refs
+from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES, checked_name, name_fault
 from gitsnap.store.pointers import calling_agent_pointer
+from gitsnap.store.records import SnapshotPart
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.shelf import StoredRecord
 
@@ -80,12 +82,35 @@ def current_session(repo: Repo, caller: Caller) -> StoredSession:
     return session
 
 
+def session_to_review(repo: Repo, caller: Caller) -> StoredSession:
+    """Return the current session; but if that holds only test runs, the work that they followed."""
+    session = current_session(repo, caller)
+    return work_before_tests(session, caller) or session
+
+
+def work_before_tests(session: StoredSession, caller: Caller) -> StoredSession | None:
+    """Return the loop or conversation before an unnamed session that `test` opened, if that is empty."""
+    own = session.header
+    if caller.session is not None or not own.for_tests or own.post or own.operation or own.brief:
+        return None
+    parts = [record.part(SnapshotPart) for record in session.records("log", *SNAPSHOT_KINDS)]
+    if any(part.message or part.tree != parts[0].tree for part in parts):
+        return None
+    headers = read_catalog(session.repo.shared).headers
+    for name, header in headers.items():
+        if header.created < own.created and not header.parent and is_here(session.repo, header):
+            worked = header.turns or header.is_run
+            return load_readable(session.repo, name) if worked else None
+    return None
+
+
 def find_record(repo: Repo, caller: Caller, spec: str) -> tuple[StoredSession, StoredRecord]:
     """Find a record by `pre`, `post`, an id or its hex suffix, with `SESSION/` in front where needed."""
     prefix, slash, wanted = spec.rpartition("/")
     if slash or wanted in ("pre", "post") or caller.session is not None:
         name = prefix.removeprefix("refs/").removeprefix("snapshots/")
-        session = current_session(repo, caller.naming(name or None))
+        choose = session_to_review if wanted in ("pre", "post") else current_session
+        session = choose(repo, caller.naming(name or None))
         found = _matching(session, wanted)
     else:
         default = default_session(repo, caller)

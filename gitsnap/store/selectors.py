@@ -12,7 +12,14 @@ from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import last_moment, load_readable, read_catalog
 from gitsnap.store.edits import journal_keys
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.lookup import current_session, default_session, find_record, named_session, no_such_session
+from gitsnap.store.lookup import (
+    current_session,
+    default_session,
+    find_record,
+    named_session,
+    no_such_session,
+    session_to_review,
+)
 from gitsnap.store.names import name_fault
 from gitsnap.store.records import OperationPart, SnapshotPart
 from gitsnap.store.session import StoredSession, is_here
@@ -107,11 +114,11 @@ def select(repo: Repo, caller: Caller, spec: str) -> Selected | None:
         return None
     caller, rest = caller.naming(found[1]), found[2]
     if numbers := re.fullmatch(_NUMBERED, rest):
-        return _numbered(current_session(repo, caller), rest, int(numbers[1]), numbers[2])
+        return _numbered(session_to_review(repo, caller), rest, int(numbers[1]), numbers[2])
     if rest.startswith("@{"):
         return _at_time(repo, caller, rest[2:-1])
     if rest == "last":
-        session = current_session(repo, caller)
+        session = session_to_review(repo, caller)
         end = _end_of(session)
         return Selected(session, session.snapshot(end) if end else None, instant=True)
     inner = session_called(repo, rest) if found[1] else None

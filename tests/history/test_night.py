@@ -1,5 +1,6 @@
 """The walk through a night that docs/history.md shows."""
 
+import re
 import sys
 
 import pytest
@@ -192,3 +193,23 @@ def test_the_test_run_before_a_loop_is_no_author_of_its_lines(repo):
     repo.snap("test", "--", "true")
     night(repo, "echo 'a line of the night' >new")
     assert repo.snaps.why("new:1").turn == "night/@1"
+
+
+@pytest.mark.slow
+def test_a_morning_test_run_leaves_the_night_in_reach(repo):
+    loop = "git snap pre one; echo x >made; git snap test -- true; git snap post"
+    repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
+    repo.sh("git snap test -- true; git snap log")
+    said = repo.sh("git snap report --check")
+    assert "Session night" in said and re.search(r"tests ran since, in session \S+: passed", said)
+    assert "@1" in repo.sh("git snap log")
+    assert "+x" in repo.sh("git snap diff @1") and "+x" in repo.sh("git snap diff pre last")
+    repo.sh("git snap keep --branch morning --yes")
+    assert repo.git("show", "morning:made").strip() == "x"
+
+    said = repo.sh("git snap test -- false || true; git snap report --check || echo refused")
+    assert "Session night" in said and "DOUBTFUL" in said and "refused" in said
+
+    repo.write("later", "y\n")
+    assert "Session night" not in repo.sh("git snap report")
+    assert "@1" not in repo.sh("git snap checkpoint >/dev/null; git snap log")
