@@ -181,7 +181,7 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
     if span.retested_in and (later := session_report(span.retested_in).verdict.state) != NONE:
         warnings = (*warnings, f"tests ran since, in session {span.retested_in.name}: {later}")
         if verdict.state == PASSED != later:
-            verdict = Verdict(DOUBTFUL, (f"a later run's verdict is {later}",))
+            verdict = Verdict(state=DOUBTFUL, reasons=(f"a later run's verdict is {later}",))
 
     def paths(status: str) -> tuple[str, ...]:
         return tuple(file.path for file in files if file.status == status)
