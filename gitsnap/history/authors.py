@@ -1,7 +1,7 @@
 """Which sessions and turns wrote a change, judged by its content."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, last_moment, load_readable
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
 from gitsnap.store.names import REF_PREFIX
-from gitsnap.store.records import Header, History, SnapshotPart, StepPart
+from gitsnap.store.records import Header, History, OperationPart, SnapshotPart, StepPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import unpack_found
@@ -93,16 +93,18 @@ def _writes(step: StepPart) -> bool:
     return step.owner == AGENT and not applies_changes(step.label)
 
 
-def _by_agent(chapter: Chapter, question: Question, lines: Lines) -> Lines | None:
+def _by_agent(
+    within: Selected, question: Question, lines: Lines, writes: Callable[[StepPart], bool] = _writes
+) -> Lines | None:
     """Return those of `lines` that the agent's own calls wrote, or None if nobody watched."""
-    session, own = chapter.selected.session, chapter.selected.turn
+    session, own = within.session, within.turn
     logs = {turn: step_log(session, turn.id) for turn in ([own] if own else session.records("log", "turn"))}
     if not logs or not all(log.by_owner for log in logs.values()):
         return None
     steps = [step for log in logs.values() for step in log.steps]
     asked = {name: edit.path for edit in question.edits for name in edit.names}
-    agents = {asked.get(file.path) for step in steps if _writes(step) for file in step.files}
-    others = {asked.get(file.path) for step in steps if not _writes(step) for file in step.files}
+    agents = {asked.get(file.path) for step in steps if writes(step) for file in step.files}
+    others = {asked.get(file.path) for step in steps if not writes(step) for file in step.files}
     mixed = {path for path, _ in lines} & agents & others
     found = {line for line in lines if line[0] in agents - mixed}
     with question.objects.scratch() if mixed else contextlib.nullcontext() as layer:
@@ -115,11 +117,25 @@ def _by_agent(chapter: Chapter, question: Question, lines: Lines) -> Lines | Non
             layer.flush()
             for step, pair in zip(touching, pairs, strict=True):
                 written = question._replace(objects=layer).written(*pair)[0] & lines
-                if _writes(step):
+                if writes(step):
                     found |= written
                 elif step.owner != AGENT:  # what the agent applies may be what it wrote and stashed
                     found -= written
     return frozenset(found)
+
+
+def _typed(author: Author, question: Question) -> Lines:
+    """Return the lines that the agent's edit tools wrote, which so came from no other commit or session."""
+    turns = author.session.records("log", "turn")
+    edited = {path for turn in turns for path in turn.part(OperationPart).edited}
+
+    def is_edit(step: StepPart) -> bool:
+        return _writes(step) and all(
+            f.path in edited and f" {f.path} " in f"{step.label} " for f in step.files
+        )
+
+    found = _by_agent(Selected(author.session), question, author.lines, is_edit) if edited else None
+    return found or frozenset()
 
 
 def with_chapter(author: Author, question: Question, commit: str | None) -> Author:
@@ -127,7 +143,7 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
     session = author.session
     if session.header.parent:
         chapter = iteration_chapter(session)
-        by_agent = _by_agent(chapter, question, author.lines) if chapter else None
+        by_agent = _by_agent(chapter.selected, question, author.lines) if chapter else None
         sure = author.sure and (not author.lines or by_agent != frozenset())
         return author._replace(chapter=chapter, watched=bool(by_agent), sure=sure)
     if not session.header.turns:
@@ -136,7 +152,7 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
         turns = [chapter for chapter in chapters if chapter.kind == "turn"]
         question = question._replace(objects=objects)
         seen = {
-            turn: _by_agent(turn, question, lines)
+            turn: _by_agent(turn.selected, question, lines)
             for turn in reversed(turns)
             if not turn.undone and turn.time <= question.time
             if (lines := question.written(*turn.trees)[0] & author.lines)
@@ -198,6 +214,11 @@ def find_authors(repo: Repo, catalog: Catalog, question: Question, commit: str |
             if (session := load_readable(repo, name))
         ]
     )
+    if authors[1:]:  # an earlier attempt at the same task may have written the very same lines
+        linked = [author for author in authors if author.sure and author.session.name in question.linked]
+        typed = frozenset[tuple[str, int]]().union(*(_typed(author, question) for author in linked))
+        authors = [one if one in linked else one._replace(lines=one.lines - typed) for one in authors]
+        authors = [author for author in authors if author.lines]
     return _less_second_hand(authors, headers, courses, question, commit)
 
 
@@ -225,6 +246,7 @@ def _less_second_hand(
         own = {one.oid for one in courses[session.name].history.commits}
         taken = taken_from_commits(session, question, author.lines, own, commit) if author.sure else ()
         lines = author.lines.difference(taken)
+        lines |= _typed(author, question) if lines != author.lines else lines
         unseen = [
             name
             for name, course in (courses.items() if lines and author.sure and not author.watched else ())

@@ -308,3 +308,20 @@ def test_work_amended_into_an_older_commit_leads_to_its_session(repo):
     work(repo, "S", "echo 'written in the session' >>a")
     repo.git("commit", "-qa", "--amend", "--no-edit")
     assert [repo.snaps.why(f"a:{line}").session for line in (2, 3)] == [None, "S"]
+
+
+@pytest.mark.slow
+def test_an_abandoned_attempt_is_not_taken_for_the_one_that_wrote_the_same(repo):
+    base = repo.git("rev-parse", "HEAD").strip()
+    for number, name in enumerate(("first", "second")):
+        repo.git("switch", "-qc", name, base)
+        agent = Agent(repo, name)
+        agent.prompt()
+        agent.write("new.py", "the one obvious line\n")
+        agent.shell(f"git add new.py; git commit -qm {name}" + " --date=2020-01-01T00:00" * (not number))
+        agent.stop()
+        agent.session.post()
+    for target in ("HEAD", "new.py:1"):
+        why = repo.snaps.why(target)
+        assert (why.session, why.candidates) == (agent.session.name, ())
+    assert [session.name for session in repo.snaps.branch_report(base).sessions] == [agent.session.name]
