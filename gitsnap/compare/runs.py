@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 
 from gitsnap.compare.own_pages import own_pages
 from gitsnap.git.objects import Objects
@@ -81,6 +82,12 @@ def runs_of(*sessions: StoredSession) -> list[Run]:
     runs = [Run(s, record) for s in sessions if s.header.test for record in s.records("log", "test")]
     several = len({run.session.uid for run in runs}) > 1
     return sorted(runs, key=lambda run: run.record.stamp.time) if several else runs
+
+
+def run_earlier_in(session: StoredSession, catalog: Catalog, run: Run) -> Run | None:
+    """Return the run that came just before another, in a session and its iterations."""
+    runs = runs_of(session, *children_of(session, catalog))
+    return next((one for one, after in pairwise(runs) if after.record.id == run.record.id), None)
 
 
 def run_before(session: StoredSession, catalog: Catalog) -> Run | None:

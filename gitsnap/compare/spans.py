@@ -1,6 +1,7 @@
 """The two states that `report A B` and `diff A B` mean."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from gitsnap.sessions.states import State, comparable, present_state, stored_sta
 from gitsnap.store.catalog import Catalog, load_readable
 from gitsnap.store.lookup import work_before_tests
 from gitsnap.store.records import History, OwnCommit
-from gitsnap.store.selectors import Selected, resolve_end, session_called
+from gitsnap.store.selectors import Selected, resolve_end, select, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_log
 
@@ -34,6 +35,7 @@ class Span(NamedTuple):
     whole: bool
     selection: str = ""
     retested_in: StoredSession | None = None  # the later session that holds only test runs
+    by_iteration: bool = False  # whether it was selected by a loop's numbers, which its report then uses
 
 
 def _commits_at(session: StoredSession, state: State) -> tuple[OwnCommit, ...]:
@@ -106,14 +108,14 @@ def _commits_of_steps(selected: Selected, *, after: bool) -> list[OwnCommit]:
 
 
 @contextlib.contextmanager
-def _named_span(start: Selected, end: Selected, selection: str) -> Iterator[Span]:
+def _named_span(start: Selected, end: Selected, selection: str, *, by_iteration: bool) -> Iterator[Span]:
     earlier, later = _commits_of_steps(start, after=start.instant), _commits_of_steps(end, after=True)
     with selected_span(start, end) as span:
         old = span.old._replace(head=earlier[0].oid) if earlier else span.old
         new = span.new._replace(head=later[0].oid) if later else span.new
         gained = later if old.time <= new.time else []
         commits = tuple(commit for commit in (*gained, *span.commits) if commit not in earlier)
-        yield span._replace(old=old, new=new, commits=commits, selection=selection)
+        yield span._replace(old=old, new=new, commits=commits, selection=selection, by_iteration=by_iteration)
 
 
 @contextlib.contextmanager
@@ -139,10 +141,19 @@ def span_of(
         return session_span(session)
     first = resolve_end(repo, caller, start or "pre", start=True)
     if end is not None:
-        return _named_span(first, resolve_end(repo, caller, end, start=False), f"{start or 'pre'}..{end}")
-    if first.is_change:
-        return _named_span(first, first, start or "")
-    return _named_span(first, Selected(first.session, instant=True), f"{start} to now")
+        last, selection = resolve_end(repo, caller, end, start=False), f"{start or 'pre'}..{end}"
+    elif first.is_change:
+        last, selection = first, start or ""
+    else:
+        last, selection = Selected(first.session, instant=True), f"{start} to now"
+    by_iteration = bool(first.session.header.parent) and _names_an_iteration(repo, caller, start or "")
+    return _named_span(first, last, selection, by_iteration=by_iteration)
+
+
+def _names_an_iteration(repo: Repo, caller: Caller, spec: str) -> bool:
+    """Return whether a selector is that of an iteration or its step, rather than of a turn inside one."""
+    whole = select(repo, caller, re.sub(r"(@\d+)\.\d+$", r"\1", spec))
+    return bool(whole and whole.is_change and not whole.turn)
 
 
 def loop_above(session: StoredSession, catalog: Catalog) -> StoredSession | None:
@@ -164,12 +175,12 @@ def iterations_within(span: Span, catalog: Catalog) -> list[StoredSession]:
 
 
 def as_part_of_loop(span: Span, catalog: Catalog) -> Span:
-    """Return a span of several iterations as their loop's, with the commits of all; else as it is."""
+    """Return a span of iterations as their loop's, with the commits of all; else as it is."""
     header, old, new = span.session.header, span.old, span.new
     if span.whole or old.time > new.time:
         return span
     reaches_out = old.time < header.created or (header.ended or new.time) < new.time
-    loop = (reaches_out and loop_above(span.session, catalog)) or span.session
+    loop = ((reaches_out or span.by_iteration) and loop_above(span.session, catalog)) or span.session
     if old.time < loop.header.created:
         return span
     part = span._replace(session=loop)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitsnap.compare.definitions import may_define_tests
 from gitsnap.compare.owners import owners_by_path
-from gitsnap.compare.runs import Run, run_before
+from gitsnap.compare.runs import Run, run_before, run_earlier_in
 from gitsnap.compare.spans import Span
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Entry
@@ -54,9 +54,12 @@ class Trail:
         self.turns: list[TurnAt] = []
         self.iterations: dict[str, StoredSession] = {}
         self._texts: dict[str, str] = {}
+        later = (h.created for h in catalog.headers.values() if h.parent == span.session.uid)
+        self._next_iteration = min((time for time in later if time >= span.new.time), default=float("inf"))
         moments = self._of_loop(children) if children else self._of_session(span.session, None)
         self.runs = [moment.run for moment in moments if moment.run]
-        self.earlier = run_before(span.session, catalog) if self.runs else None
+        within = run_earlier_in(span.session, catalog, self.runs[0]) if self.runs and not span.whole else None
+        self.earlier = (within or run_before(span.session, catalog)) if self.runs else None
         # The last run of the session before is a baseline, if nothing has changed since.
         baseline = (
             self.earlier
@@ -88,14 +91,24 @@ class Trail:
         tests_the_end = record.kind == "test" and record.snapshot_id() == span.new.id
         return span.whole or tests_the_end or span.old.time <= record.stamp.time <= span.new.time
 
+    def _tests_the_last_iteration(self, run: Run) -> bool:
+        """Return whether the loop itself ran the tests on the span's last files, before it went on."""
+        span = self.span
+        return (
+            run.session is span.session
+            and span.session.header.is_run
+            and span.new.time <= run.record.stamp.time < self._next_iteration
+            and (tested := run.session.get("log", run.result.snapshot)) is not None
+            and self._files(run.session, tested) == span.new.tree
+        )
+
     def _of_session(self, session: StoredSession, iteration: str | None) -> list[Moment]:
         header = session.header
         records = session.whole_log[0] if header.test or header.operation else []
         snapshots = {record.id: record for record in records if record.kind in SNAPSHOT_KINDS}
         placed: list[tuple[float, Moment]] = []
-        runs = [
-            Run(session, record) for record in records if record.kind == "test" and self._is_inside(record)
-        ]
+        runs = [Run(session, record) for record in records if record.kind == "test"]
+        runs = [run for run in runs if self._is_inside(run.record) or self._tests_the_last_iteration(run)]
         turns = [record for record in records if record.kind == "turn"]
         owners: dict[Run, str] = {}
         for position, turn in enumerate(turns, 1):

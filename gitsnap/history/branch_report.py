@@ -27,7 +27,7 @@ from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.notes import Notes
 from gitsnap.store.records import SnapshotPart
-from gitsnap.store.selectors import numbered_iterations
+from gitsnap.store.selectors import numbered_iterations, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.views import commit_text
 
@@ -38,7 +38,10 @@ _MOST_LATER_SESSIONS = 20
 def _commit_named(repo: Repo, name: str) -> str:
     found = resolve_commit(repo.git, name) if repo.in_repository and "\0" not in name else None
     if found is None:
-        raise SnapError("target-not-found", f"{name!r} is not a commit", "try: git snap report main..HEAD")
+        hint = "try: git snap report main..HEAD"
+        if session_called(repo, name):
+            hint = "name two sessions or iterations without the dots: git snap report A B"
+        raise SnapError("target-not-found", f"{name!r} is not a commit", hint)
     return found
 
 

@@ -213,3 +213,17 @@ def test_a_morning_test_run_leaves_the_night_in_reach(repo):
     repo.write("later", "y\n")
     assert "Session night" not in repo.sh("git snap report")
     assert "@1" not in repo.sh("git snap checkpoint >/dev/null; git snap log")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["{test}; git snap post", "git snap post; {test}"])
+def test_an_iterations_report_has_the_loops_numbers_and_runs(repo, ending):
+    repo.write("test_shop.py", TESTS), repo.write(".gitignore", "__pycache__\n")
+    ending = ending.format(test=f"git snap test -- {sys.executable} -B -m unittest 2>&1")
+    loop = f'for f in sum max min; do git snap pre n-$f; echo "total = $f" >shop.py; {ending}; done; true'
+    repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
+    second, third = (repo.snap("report", at).out for at in ("@2", "@3"))
+    assert second.startswith("Session night, @2") and "broke in @2" in second and "newly failing" in second
+    assert "FAILED" in third and "newly failing" not in third and "broke" not in third
+    assert "FAILED" in repo.snap("report", "@1..@2").out
+    assert repo.snap("report", "@1", "--check").code == 0
