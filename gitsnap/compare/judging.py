@@ -13,9 +13,10 @@ from gitsnap.compare.flags.lost_work import lost_work_flags
 from gitsnap.compare.flags.no_progress import no_progress_flags
 from gitsnap.compare.flags.runner_settings import runner_settings_flags
 from gitsnap.compare.spans import Span, iterations_within, loop_above
-from gitsnap.compare.timeline import undone_selectors
+from gitsnap.compare.timeline import restored_since, undone_selectors
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.verdict import Verdicts
+from gitsnap.git.trees import TreeView
 from gitsnap.model.records import TestRun
 from gitsnap.model.verdict import DOUBTFUL, DOUBTING_CODES, FAILED, PASSED, STALE, Flag, Verdict
 from gitsnap.sessions.losses import NO_COPY, without_advice
@@ -128,9 +129,26 @@ def _qualified(trail: Trail, flag: Flag, undone: set[str]) -> Flag:
     owners = trail.owners(flag.at) if flag.paths else {}
     if owners and all(owners.get(path) == {OUTSIDE} for path in flag.paths):
         return replace(flag, message=f"(outside the agent's calls) {flag.message}")
-    if undone & {flag.at, flag.at.partition(".")[0]} and not flag.message.endswith(NO_COPY):
+    if undone & {flag.at, flag.at.partition(".")[0]} and not _is_still_lost(trail, flag):
         return replace(flag, message=f"(undone) {without_advice(flag.message)}")
     return flag
+
+
+def _is_still_lost(trail: Trail, flag: Flag) -> bool:
+    """Return whether a flag names what no restore brought back. A rewind leaves protected files alone."""
+    session, at = trail.span.session, flag.at.partition(".")[0]
+    if flag.code not in ("work-discarded", "ignored-changed"):
+        return False
+    turn = next((turn for turn in trail.turns if turn.at == at), None)
+    trees = [TreeView(trail.span.objects, trail.moments[p].tree) for p in trail.rounds.get(at, ())[:1]]
+    protected = {
+        path
+        for path in flag.paths
+        if session.repo.settings.protected(path) and not any(t.file(path) for t in trees)
+    }
+    if protected and turn:
+        protected -= restored_since((session, *trail.iterations.values()), turn.record.stamp.time)
+    return bool(protected) or flag.message.endswith(NO_COPY)
 
 
 def judge(span: Span, *, shareable: bool = False) -> Judgement:

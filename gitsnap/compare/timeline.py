@@ -5,7 +5,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -234,6 +234,17 @@ def undone_selectors(session: StoredSession, iterations: Mapping[str, StoredSess
             if steps and {file.path for file in steps[0].files} <= set(operation.paths):
                 found.add(ref)
     return found
+
+
+def restored_since(sessions: Iterable[StoredSession], time: int) -> set[str]:
+    """Return the paths that later rewinds and undos wrote, unless those were taken back."""
+    paths: set[str] = set()
+    for log in map(_SessionLog, sessions):
+        restores = {record.id for record in log.records if record.kind in ("rewind", "undo")}
+        for record, operation, _ in log.standing_restores():
+            if record.stamp.time >= time and operation.undoes not in restores:
+                paths.update(file.path for file in log.session.annex(record.id).files)
+    return paths
 
 
 def _mark_nested(iterations: list[Chapter]) -> None:

@@ -71,6 +71,7 @@ def _described(restoration: Restoration, restore: Restore) -> RestorePlan:
     return RestorePlan(
         kind=restoration.kind,
         target=restoration.target,
+        selector=restoration.selector,
         message=restoration.message,
         written=written,
         deleted=deleted,

@@ -103,6 +103,7 @@ class Restoration:
         self.kind = kind
         self.target = target
         self.message = message
+        self.selector = ""
         self.changes: dict[str, FileSwap] = {}
         self.index: dict[str, tuple[IndexEntry, ...]] = {}
         self.not_covered: dict[str, str] = {}

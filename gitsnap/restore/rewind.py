@@ -1,6 +1,7 @@
 """Planning a rewind: files as a snapshot, a backup or the start of an operation has them."""
 
 import contextlib
+import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -89,6 +90,8 @@ def prepare_rewind(
         session = named_session(context.repo, source_name)
         records = [find_record(context.repo, caller.naming(source_name), record_id)[1] for record_id in ids]
         restoration = Restoration(context, "rewind", f"{source_name}/{ids[0]}")
+        if spec and re.search(r"(?:^|/)@\d+(?:\.\d+)?$", spec):
+            restoration.selector = spec
         known = _fill(restoration, session, records, typed, scope, index=index)
         if (records[0].kind == "turn" or step > 1) and session.here:
             known |= _to_step(restoration, session, records[0], step, typed, scope)

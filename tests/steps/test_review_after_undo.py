@@ -54,3 +54,20 @@ def test_a_turn_is_not_called_undone_on_a_branch_that_lacks_it(repo, agent):
     repo.sh("git switch -q feature")
     agent.undo()
     assert not repo.exists("made")
+
+
+@pytest.mark.slow
+def test_a_protected_file_counts_as_lost_until_it_is_back(repo):
+    repo.write(".gitignore", ".env\n"), repo.write(".env", "KEY=1\n")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("rm .env; echo new >made")
+    agent.stop()
+    assert repo.snap("rewind", "@1", "--yes").out.startswith("Rewind to before @1\n")
+    for command in ("report", "log"):
+        said = repo.snap(command).out
+        assert "deleted .env" in said and "(undone) d" not in said
+    repo.snap("rewind", "@1", "--yes", "--", ".env")
+    assert "(undone) deleted .env" in repo.snap("log").out
+    repo.snap("undo", "--yes")
+    assert "(undone) d" not in repo.snap("log").out

@@ -27,7 +27,9 @@ def lost_work_flags(trail: Trail) -> Iterator[Raised]:
             )
             yield Raised(flag, position)
         if paths := _protected_changes(trail, turn, log, position):
-            message = f"changed {listed(paths)}, which no diff shows"
+            after = sides_after(log.steps, len(log.steps))
+            verb = "changed" if any(after[path] for path in paths) else "deleted"
+            message = f"{verb} {listed(paths)}, which no diff shows"
             yield Raised(Flag(code="ignored-changed", message=message, at=turn.at, paths=paths), position)
 
 
