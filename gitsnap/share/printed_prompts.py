@@ -1,7 +1,7 @@
 """Find outgoing files in which the output of `log`, `show` or the like was saved with its prompts.
 
 A prompt alone proves nothing, since a loop reads its own from a file. The file must also name the
-session or the turn as those commands do, or have the wording of `keep` or `bisect`, which name neither.
+session or the turn as those commands do, or have the wording of `keep`, `bisect` or a list of records.
 """
 
 import contextlib
@@ -37,6 +37,7 @@ _MARKS_OF_ANY_SESSION = {
     b" more after this": rb"; about \d+ more after this",
     b"irst to fail": rb"First to fail, after |so the first to fail is one of these",
     b'"ref":': rb'"ref": ?"@\d',
+    b"  turn  ": rb"[\da-f]{6}(?:\x1b\[0?m)?  turn  ",
 }
 
 
