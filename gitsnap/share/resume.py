@@ -11,13 +11,14 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
 from gitsnap.git.history import is_ancestor
 from gitsnap.git.refs import list_refs
+from gitsnap.git.rules import ignored
 from gitsnap.git.trees import TreeView, differences
 from gitsnap.model.plans import Restored, RestorePlan
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.apply import Restore, plan_restore
 from gitsnap.restore.contents import RestoreContext, require_safe
-from gitsnap.restore.restoration import Restoration, index_entries
+from gitsnap.restore.restoration import Restoration, first_and_count, index_entries
 from gitsnap.sessions.opening import require_free_name, unwritten_session
 from gitsnap.sessions.states import SkippedPaths, State, stored_state
 from gitsnap.share.resume_inner import merge_inner
@@ -99,6 +100,16 @@ def _handed_over(context: RestoreContext, session: StoredSession) -> list[tuple[
     return found
 
 
+def _way_past_refusals(restoration: Restoration, switch: str) -> str:
+    """Return what clears the way. Neither a commit nor a stash takes an ignored file out of it."""
+    hidden = ignored(restoration.context.objects.git, restoration.refusals)
+    steps = [f"move aside what git ignores here: {first_and_count(sorted(hidden))}"] if hidden else []
+    if restoration.refusals.keys() - hidden:
+        then = f", then run: {switch}" if restoration.head_moved else ""
+        steps.append(f"commit or stash your own changes{then}")
+    return "\n".join(steps)
+
+
 def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs: State) -> None:
     context = restoration.context
     git, head = context.objects.git, context.now.head
@@ -150,12 +161,8 @@ def _merge_uncommitted(restoration: Restoration, session: StoredSession, theirs:
         restoration.merge(path, bases[path], file)
     merge_inner(restoration, session)
     restoration.clear_the_way(restoration.refusals)
-    hint = (
-        f"commit or stash your own changes, then run: {switch}"
-        if restoration.head_moved
-        else "commit or stash your own changes"
-    )
-    restoration.raise_refusals(f"resume {session.name!r}", hint)
+    if restoration.refusals:
+        restoration.raise_refusals(f"resume {session.name!r}", _way_past_refusals(restoration, switch))
 
     # A merge that was under way there is not under way here, so its conflicts arrive as plain edits.
     unmerged = theirs._replace(detail=theirs.detail._replace(conflicts=()))

@@ -96,6 +96,15 @@ def test_a_conflict_changes_nothing_and_its_hint_works(repo, other):
     assert other.files() == repo.files()
 
 
+def test_an_ignored_file_in_the_way_is_to_be_moved_aside(repo, other):
+    source = hand_over(repo, other, "echo theirs > plan")
+    other.sh("echo plan >>.git/info/exclude; echo mine > plan")
+    assert refusal("conflict", source.plan_resume).hint == "move aside what git ignores here: plan"
+    other.sh("mv plan ../plan")
+    resume(other)
+    assert other.read("plan") == "theirs\n"
+
+
 def test_a_commit_that_reverts_to_where_the_session_began_is_newer_work(repo, other):
     source = hand_over(repo, other, "echo two > a; git commit -qam two; git push -q; echo three > a")
     other.sh("git pull -q; git revert --no-edit HEAD")
