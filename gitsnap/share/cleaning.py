@@ -38,6 +38,7 @@ from gitsnap.store.write import ShelfEdit
 _TESTS_LINE = r"(?m)^(Latest tests: )(`` .*? ``|`[^`\n]*`)( (?:passed|FAILED).*)$"
 _CODE_SPAN = r"`` (.*?) ``|`([^`]*)`"
 _FILE_LINE = r"(?m)^- `+ ?(.*?) ?`+ \((?:added|modified|deleted|renamed)\b.*\)\n"
+_HEAD_SUBJECT = r"(?m)^(- (?:On .*?|Detached) at )`+ ?([\da-f]{7}) .*`\.$"
 _RESULT_FILES = r"(?:[^/\s]\S*\.(?:xml|json|log|tap|txt)(?: |$))+"
 
 
@@ -57,7 +58,7 @@ def clean_copy(
     inner: InnerWork | None = None,
 ) -> Cleaned:
     """Return the shelves named in `leaves` as they may be sent to a remote that has the shelves `there`."""
-    cleaner = _Cleaner(scratch, session, there)
+    cleaner = _Cleaner(scratch, session, there, with_commits="log" in leaves)
     shelves = {}
     for leaf, edit in cleaner.edits(leaves).items():
         old = session.shelves[leaf]
@@ -119,8 +120,11 @@ class _Cleaner:
     What the remote already has stays as it is there, so that a later push costs only what is new.
     """
 
-    def __init__(self, scratch: Objects, session: StoredSession, there: Mapping[str, Shelf]) -> None:
+    def __init__(
+        self, scratch: Objects, session: StoredSession, there: Mapping[str, Shelf], *, with_commits: bool
+    ) -> None:
         self._objects = scratch
+        self._with_commits = with_commits
         self._shelves = session.shelves
         self._there = there
         self._rules = Rules(session)
@@ -258,7 +262,10 @@ class _Cleaner:
             return line[0] if not around or around[0].named([line[1]]) == (line[1],) else ""
 
         markdown = record.content("md").decode(errors="replace")
-        if (cleaned := re.sub(_FILE_LINE, file_line, re.sub(_TESTS_LINE, tests_line, markdown))) != markdown:
+        cleaned = re.sub(_FILE_LINE, file_line, re.sub(_TESTS_LINE, tests_line, markdown))
+        if not self._with_commits:  # the commit may be one that was never pushed
+            cleaned = re.sub(_HEAD_SUBJECT, r"\1`\2`.", cleaned)
+        if cleaned != markdown:
             edit.put(f"{record.id}.md", cleaned.encode())
 
     def _is_private(self, backup: StoredRecord, around: list[CleanSnapshot]) -> bool:

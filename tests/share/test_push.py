@@ -85,6 +85,16 @@ def test_briefs_only_then_no_backups_then_everything(repo, session, origin, othe
     assert refs(other) == ["S/backups", "S/briefs", "S/log", "S/pre"]
 
 
+@pytest.mark.parametrize("subject", ["PRIVATE plans", "PRIVATE `plans`"])
+def test_briefs_only_sends_no_subject_of_a_commit(repo, session, origin, other, subject):
+    repo.git("commit", "--allow-empty", "-qm", subject)
+    save(session)
+    push(repo, briefs_only=True)
+    sent = everything_in(origin)
+    assert f"at `{repo.git('rev-parse', 'HEAD')[:7]}`." in sent and "PRIVATE" not in sent
+    assert fetch(other) == {"S": "new"} and push(repo) == {"S": "updated"} == fetch(other)
+
+
 def test_all_sends_our_own_and_checkpoints_only_the_current_one(repo, other, origin):
     other.snaps.pre("theirs")
     fetch(repo, other.path)
