@@ -225,8 +225,8 @@ def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def _originals(path: str) -> tuple[str, ...]:
-    """Return the paths of which this may be a spare copy, or else itself: in lower case, after a slash."""
-    folder, _, name = f"/{path.lower()}".rpartition("/")
+    """Return the paths of which this may be a spare copy, or else itself, each after a slash."""
+    folder, _, name = f"/{path}".rpartition("/")
     name = name.strip("#")  # Emacs's copy of unsaved edits
     if is_swap := name.endswith(_SWAP_ENDINGS):
         name = name.rpartition(".")[0]
@@ -239,9 +239,14 @@ def _originals(path: str) -> tuple[str, ...]:
     return (original, f"{folder}/{name.removeprefix('.')}") if is_swap else (original,)
 
 
+def originals_of(path: str) -> set[str]:
+    """Return the other files of which this may be a spare copy, by its name."""
+    return set(filter(is_safe_path, {original[1:] for original in _originals(path)} - {path}))
+
+
 def is_secret_name(path: str) -> bool:
     """Return whether a file with this path often holds credentials."""
-    return any(map(_is_secret_original, _originals(path)))
+    return any(map(_is_secret_original, _originals(path.lower())))
 
 
 def _is_secret_original(lowered: str) -> bool:
@@ -260,7 +265,7 @@ def is_personal_agent_file(path: str) -> bool:
     """Return whether a coding agent keeps one person's instructions, permissions or chats at this path."""
     return any(
         lowered.endswith(_PERSONAL_AGENT_FILES) or any(f in lowered for f in _PERSONAL_AGENT_FOLDERS)
-        for lowered in _originals(path)
+        for lowered in _originals(path.lower())
     )
 
 

@@ -11,6 +11,7 @@ from gitsnap.policy import PERSONAL, is_personal_agent_file
 from gitsnap.sessions.states import SkippedPaths, comparable, stored_state
 from gitsnap.share.filters import UNFILTERED, Filters
 from gitsnap.share.own_output import OWN_OUTPUT, holds_own_output
+from gitsnap.share.withholding import SPARE_COPY, is_spare_of_ignored
 from gitsnap.store.codec import encode
 from gitsnap.store.inner_work import INNER, INNER_BLOBS, InnerBase, InnerChange, InnerWork, sent_work
 from gitsnap.store.records import IndexEntry, Skip
@@ -37,8 +38,9 @@ def inner_work(session: StoredSession) -> InnerWork:
             [change.path for change in found], head, files
         )
         skipped += [Skip(f"{inner.path}/{path}", UNFILTERED) for path in sorted({*inner.unfiltered, *missed})]
-        new = (f"{inner.path}/{change.path}" for change in found if not change.old)
+        new = [f"{inner.path}/{change.path}" for change in found if not change.old]
         skipped += [Skip(path, PERSONAL) for path in new if is_personal_agent_file(path)]
+        skipped += [Skip(path, SPARE_COPY) for path in new if is_spare_of_ignored(session.repo.git, path)]
         printed = (change.path for change in found if holds_own_output(objects, change.new))
         skipped += [Skip(f"{inner.path}/{path}", OWN_OUTPUT) for path in printed]
     skips, excluded = SkippedPaths(skipped), session.repo.settings.excluded

@@ -15,10 +15,11 @@ from gitsnap.capture.changes import NESTED, SUBMODULE
 from gitsnap.capture.untracked import EXCLUDED, SECRET
 from gitsnap.git.folders import GIT_FOLDER, GitFolders
 from gitsnap.git.objects import GITLINK, IDENTITY, SYMLINK, Objects
+from gitsnap.git.process import Git
 from gitsnap.git.reader import damaged
-from gitsnap.git.rules import ancestors
+from gitsnap.git.rules import ancestors, ignored
 from gitsnap.git.trees import TreeView, patch_tree
-from gitsnap.policy import PERSONAL, is_personal_agent_file, is_secret_name, path_matcher
+from gitsnap.policy import PERSONAL, is_personal_agent_file, is_secret_name, originals_of, path_matcher
 from gitsnap.sessions.states import SkippedPaths
 from gitsnap.share.filters import UNFILTERED, Filters
 from gitsnap.share.own_output import OWN_OUTPUT, holds_own_output
@@ -27,6 +28,7 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 
 IN_HOME = "untracked in a home folder"
+SPARE_COPY = "a spare copy of an ignored file"
 # The first release's records do not say where they were made, so these have to tell.
 _SETTINGS_OF_A_HOME = (".gitconfig", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".zshenv")
 _SIGN_OF_A_HOME = (
@@ -34,6 +36,11 @@ _SIGN_OF_A_HOME = (
     r"(?:\.\w+_history|\.viminfo|\.lesshst|\.Xauthority|\.ssh/(?:known_hosts|id_.*)|\.local/(?:share|state)/.*"
     r"|\.[^/]+/gitsnap/(?:clone|private\.git/.*))"  # its own git folder, hidden as for dotfiles
 )
+
+
+def is_spare_of_ignored(git: Git, path: str) -> bool:
+    """Return whether it is named like a copy of an ignored file, such as the one that an editor keeps."""
+    return bool(ignored(git, originals)) if (originals := originals_of(path)) else False
 
 
 class Rules:
@@ -46,6 +53,7 @@ class Rules:
         self.sha256_of = cache(lambda oid: hashlib.sha256(repo.shared.objects.blob(oid)).hexdigest())
         self.is_own_output = cache(lambda entry: holds_own_output(repo.shared.objects, entry))
         self.is_secret = cache(is_secret_name)
+        self.is_spare_copy = cache(lambda path: session.own and is_spare_of_ignored(repo.git, path))
         self.is_excluded = cache(repo.settings.excluded if session.own else path_matcher(()))
         self.git_folders = [git_folders(repo)] if session.own else []
         objects, pre = repo.shared.objects, session.get("log", session.header.pre)
@@ -117,6 +125,8 @@ class CleanSnapshot:
             return Skip(path, SECRET)
         if is_personal_agent_file(path) and (path in self._hidden_edits or not self._head.file(path)):
             return Skip(path, PERSONAL)
+        if not self._head.file(path) and self._rules.is_spare_copy(path):
+            return Skip(path, SPARE_COPY)
         entries = {self._files.file(path), self._staged.file(path)} - {self._head.file(path)}
         if any(map(self._rules.is_own_output, entries)):
             return Skip(path, OWN_OUTPUT)

@@ -35,3 +35,13 @@ def test_spare_copies_and_editors_files_stay_here_like_their_originals(repo, ori
     repo.snap("push", "--yes")
     sent = everything_in(origin)
     assert "ordinary" in sent and "PRIVATE WORDS" not in sent
+
+
+def test_an_editors_copy_of_an_ignored_file_stays(repo, origin):
+    copies = "d/.Notes.md.swp d/Notes.md~ d/#Notes.md# d/Notes.md.bak"
+    repo.sh(f"echo Notes.md >>.git/info/exclude; echo PRIVATE | tee d/Notes.md {copies}; echo ordinary >a~")
+    repo.sh("git init -q sub; cd sub; echo Notes.md >.gitignore; echo PRIVATE >Notes.md~; echo inside >file")
+    repo.sh("git snap pre; git snap backup d/Notes.md~; rm d/.Notes.md.swp")
+    assert "d/.Notes.md.swp" in repo.snap("push", "--recurse-submodules", "--yes").out
+    sent = everything_in(origin)
+    assert "ordinary" in sent and "inside" in sent and "PRIVATE" not in sent
