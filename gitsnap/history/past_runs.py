@@ -24,8 +24,11 @@ from gitsnap.restore.rewind import put_state
 from gitsnap.restore.visits import departure, homecoming, require_no_visit, visit_lock
 from gitsnap.results.logs import LogReader
 from gitsnap.sessions.activity import Activity
+from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.evidence import counts_of
+from gitsnap.sessions.opening import latest_or_new
 from gitsnap.store.catalog import is_running, load_readable, read_catalog
+from gitsnap.store.names import short_id
 from gitsnap.store.selectors import Selected, resolve_end
 from gitsnap.store.session import is_here
 from gitsnap.store.turns import open_turn
@@ -70,6 +73,7 @@ class PastRunner:
         self._repo, self._caller, self._trial = repo, caller, trial
         self._tests = resolve_end(repo, caller, trial.tests_from, start=False) if trial.tests_from else None
         self._told: set[str] = set()
+        self._backups: dict[str, str | None] | None = None
         self._last_written = 0.0
         self.child = Child()
 
@@ -99,27 +103,60 @@ class PastRunner:
             self._told.add(warning)
             self._trial.on_warning(warning)
 
+    def _signature(self, path: str) -> tuple[int, ...] | None:
+        try:
+            info = os.lstat(f"{self._repo.root}/{path}")
+        except OSError:
+            return None
+        return info.st_ino, info.st_size, info.st_mtime_ns
+
+    def _back_up_protected(self, paths: list[str]) -> dict[str, str | None]:
+        """Return the protected ones, each with the name of its new private backup if it can have one."""
+        repo, settings = self._repo, self._repo.settings
+        backups: dict[str, str | None] = {}
+        for path in filter(settings.protected, paths):
+            backups[path], full = None, f"{repo.root}/{path}"
+            with contextlib.suppress(SnapError, OSError):
+                if not settings.excluded(path) and os.lstat(full).st_size <= settings.max_file_size:
+                    session, _ = back_up(latest_or_new(Scanner(repo), self._caller), [full], automatic=True)
+                    backups[path] = f"{session.name}/{short_id(session.reloaded().records('backups')[-1].id)}"
+        return backups
+
     @contextlib.contextmanager
     def _telling_of_loss(self, unsaved: list[str]) -> Iterator[None]:
-        """Warn of those paths that the block deletes: the way back has no copy of them."""
-        there = {path for path in unsaved if os.path.lexists(f"{self._repo.root}/{path}")}
+        """Warn of what the block does to those paths, which the way back leaves alone."""
+        there = {path: found for path in sorted(unsaved) if (found := self._signature(path))}
+        if self._backups is None:  # later runs find what the command left, not what the user had
+            self._backups = self._back_up_protected(list(there))
         yield
-        if gone := sorted(path for path in there if not os.path.lexists(f"{self._repo.root}/{path}")):
+        gone = []
+        for path, signature in there.items():
+            if (now := self._signature(path)) == signature:
+                continue
+            what = f"the command {'changed' if now else 'deleted'} {path}"
+            if backup := self._backups.get(path):
+                self._tell(f"{what}; get it back with: git snap rewind {shlex.quote(backup)}")
+            elif not now:
+                gone.append(path)
+            elif path in self._backups and not path.endswith("/"):
+                self._tell(f"{what}, of which there is no copy")
+        if gone:
             what = f"the command deleted {first_and_count(gone)}"
             self._tell(f"{what}; ignored and skipped files do not come back with the present")
 
     def _leave_for(self, selected: Selected) -> list[str]:
         """Put the past state in place, and return the paths that this does not cover."""
-        stay: list[str] = []
+        uncovered: list[str] = []
 
         def fill(restoration: Restoration) -> None:
+            uncovered.extend(skip.path for skip in restoration.context.now.detail.skipped)
             put_state(restoration, selected, lambda path: not (self._tests and is_test_file(path)))
             if self._tests:
                 put_state(restoration, self._tests, is_test_file)
 
         def before_writing(plan: RestorePlan) -> None:
-            stay.extend(item.path for item in plan.not_covered)
-            if stay:
+            if stay := [item.path for item in plan.not_covered]:
+                uncovered.extend(stay)
                 self._tell(f"left as it is now, for want of a past version: {first_and_count(stay)}")
             for item in plan.kept:
                 self._tell(f"{item.path} is left as it is now, {item.reason}")
@@ -127,7 +164,7 @@ class PastRunner:
 
         apply_restore(Scanner(self._repo), departure(self._caller, fill), show=before_writing)
         self._last_written = time.time()
-        return stay
+        return uncovered
 
     def _newest_change(self, plan: RestorePlan) -> float:
         """Return when the user last wrote a file that is to be replaced. No command has seen ours yet."""

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import sys
 
@@ -220,6 +221,18 @@ def test_a_loss_that_cannot_be_taken_back_is_told(repo, day, path):
     repo.sh(f"echo data >>.git/info/exclude; echo precious >{path}")
     done = repo.snap("test", "--at", "@1", "--yes", "--", "git", "clean", "-fdxq")
     assert f"the command deleted {path};" in done.err
+
+
+@pytest.mark.parametrize("rule", ["", ".env"], ids=["skipped", "ignored"])
+@pytest.mark.parametrize("command", ["test --at @1", "bisect"])
+def test_an_overwritten_env_file_can_be_had_back(repo, day, rule, command):
+    repo.sh(f"echo {rule} >>.git/info/exclude; echo precious >.env; chmod 600 .env")
+    files = repo.files()
+    script = "echo $$ >.env; ! grep -q 1 a || test $0 = test"
+    done = repo.snap(*command.split(), "--yes", "--", "sh", "-c", script, command.split()[0])
+    (hint,) = re.findall("the command changed .env; get it back with: (.*)", done.err)
+    repo.sh(f"{hint} --yes")
+    assert repo.files() == files and "precious" not in repo.git("cat-file", "--batch-all-objects", "--batch")
 
 
 def test_the_model_is_not_told_of_a_past_run_that_came_back(repo, hurried):
