@@ -11,7 +11,7 @@ from gitsnap.errors import SnapError
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.trees import TreeView
 from gitsnap.history.line_matching import Lines, Question
-from gitsnap.history.second_hand import applies_changes, earlier_holders, taken_from_commits
+from gitsnap.history.second_hand import applies_changes, earlier_holders, is_first_hand, taken_from_commits
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, last_moment, load_readable
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
@@ -240,13 +240,16 @@ def _less_second_hand(
     commit: str | None,
 ) -> list[Author]:
     """Doubt each author that may have its lines from elsewhere, and add the sessions they may be from."""
-    checked, doubters = [], dict[str, Author]()
+    checked, doubters, disputed = [], dict[str, Author](), set[tuple[str, int]]()
     for author in authors:
         session = author.session
         own = {one.oid for one in courses[session.name].history.commits}
         taken = taken_from_commits(session, question, author.lines, own, commit) if author.sure else ()
         lines = author.lines.difference(taken)
         lines |= _typed(author, question) if lines != author.lines else lines
+        at_work = author.watched or session.header.parent
+        if lines != author.lines and at_work and commit in own and is_first_hand(session, commit):
+            disputed |= author.lines - lines  # it may have done again what an abandoned attempt did
         unseen = [
             name
             for name, course in (courses.items() if lines and author.sure and not author.watched else ())
@@ -258,4 +261,7 @@ def _less_second_hand(
         for other in filter(None, (load_readable(session.repo, name) for name in unseen)):
             doubters[other.name] = Author(other, sure=False)
         checked.append(author._replace(lines=lines) if lines and not unseen else author._replace(sure=False))
-    return [*(doubters | {author.session.name: author for author in checked}).values()]
+    for author in checked:
+        lines = author.lines if author.session.name in question.linked else author.lines - disputed
+        doubters[author.session.name] = author._replace(lines=lines) if lines else author._replace(sure=False)
+    return list(doubters.values())

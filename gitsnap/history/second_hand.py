@@ -20,7 +20,8 @@ _MOST_COMMITS = 1000
 _SQUASH_SUBJECT = "Squashed commit of the following"
 _MOST_SESSIONS = 20
 _GIT_APPLYING = (
-    r"apply|am|cherry-pick|stash +(?:pop|apply)|snap +(?:rewind|resume)|show +\S*:\S+ *>"
+    r"apply|am|cherry-pick|(?:merge|pull)\b[^|;&\n]* --squash|stash +(?:pop|apply)"
+    r"|snap +(?:rewind|resume)|show +\S*:\S+ *>"
     r"|checkout +(?:-\w+ +)*[^-\s]\S* +[^\s|;&<>]|restore\b[^|;&\n]* (?:--source|-s)"
 )
 _APPLYING = rf"(?:\bgit +(?:-[cC] +\S+ +|--\S+ +)*(?:{_GIT_APPLYING})|(?:^|[|;&(\n]) *patch\s)(?![^|;&\n]*<<)"
@@ -29,6 +30,15 @@ _APPLYING = rf"(?:\bgit +(?:-[cC] +\S+ +|--\S+ +)*(?:{_GIT_APPLYING})|(?:^|[|;&(
 def applies_changes(command: str) -> bool:
     """Return whether a command puts in changes that existed before. A patch that it spells out is its own."""
     return bool(re.search(_APPLYING, command))
+
+
+def _is_copy(commit: LoggedCommit, header: Header) -> bool:
+    return commit.author_time < header.created // 1000 or commit.subject.startswith(_SQUASH_SUBJECT)
+
+
+def is_first_hand(session: StoredSession, commit: str) -> bool:
+    """Return whether one of a session's commits bears no mark of a cherry-pick, a rebase or a squash."""
+    return not any(_is_copy(found, session.header) for found in log(session.repo.git, commit, most=1))
 
 
 def earlier_holders(
@@ -70,7 +80,7 @@ def taken_from_commits(
     commits = log(repo.git, *revisions, most=_MOST_COMMITS, path=folder) if repo.in_repository else []
 
     def is_foreign(other: LoggedCommit) -> bool:
-        if other.author_time < header.created // 1000 or other.subject.startswith(_SQUASH_SUBJECT):
+        if _is_copy(other, header):
             return True
         is_own = (
             other.oid in own

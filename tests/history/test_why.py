@@ -325,3 +325,31 @@ def test_an_abandoned_attempt_is_not_taken_for_the_one_that_wrote_the_same(repo)
         why = repo.snaps.why(target)
         assert (why.session, why.candidates) == (agent.session.name, ())
     assert [session.name for session in repo.snaps.branch_report(base).sessions] == [agent.session.name]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hooks", [True, False])
+def test_an_abandoned_attempt_is_not_named_for_what_a_shell_did_again(repo, hooks):
+    base = repo.git("rev-parse", "HEAD").strip()
+    for name in ("first", "second"):
+        repo.git("switch", "-qc", name, base)
+        script = f"echo the one obvious line >new.py; git add new.py; git commit -qm {name}; sleep 1"
+        if hooks:
+            agent = Agent(repo, name)
+            agent.prompt(), agent.shell(script), agent.stop(), agent.session.post()
+        else:
+            repo.snap("run", "-s", name, "--", "sh", "-c", f"git snap pre; {script}; git snap post")
+    why = repo.snaps.why("new.py:1")
+    assert (why.session, len(why.candidates)) == (None, 2)
+    behind = [session.name for session in repo.snaps.branch_report(base).sessions]
+    assert behind == [agent.session.name if hooks else "second"]
+
+
+@pytest.mark.slow
+def test_an_agent_that_squashes_a_branch_leaves_the_credit_with_its_writer(repo):
+    script = "echo the one obvious line >new.py; git add new.py; git commit -qm new; sleep 1"
+    work(repo, "writer", f"git switch -qc job; {script}")
+    repo.git("switch", "-q", "main")
+    agent = Agent(repo)
+    agent.prompt(), agent.shell("git merge -q --squash job; git commit -qm all"), agent.stop()
+    assert repo.snaps.why("new.py:1").session == "writer"
