@@ -363,3 +363,9 @@ def test_an_inner_edit_makes_tests_stale_that_the_first_release_recorded(repo, s
     assert session.report().test_evidence.current
     repo.sh("rm sub/deep/d/c")
     assert session.report().test_evidence.changed_since == ("sub/",)
+
+
+def test_a_snapshot_with_changes_inside_is_not_called_clean(repo, session):
+    repo.sh("echo edited >>sub/a; echo new >sub/new")
+    state = session.checkpoint().git
+    assert "sub/a" in state.unstaged and "sub/new" in state.untracked
