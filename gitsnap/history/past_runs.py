@@ -10,7 +10,9 @@ from typing import IO, NamedTuple
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.suite_paths import is_test_file
 from gitsnap.errors import SnapError
+from gitsnap.git.refs import list_refs
 from gitsnap.git.rules import ignored_now
+from gitsnap.git.trees import differences
 from gitsnap.history.overview import is_cut_off
 from gitsnap.model.history import PastRun
 from gitsnap.model.plans import RestorePlan
@@ -27,8 +29,10 @@ from gitsnap.sessions.activity import Activity
 from gitsnap.sessions.backups import back_up
 from gitsnap.sessions.evidence import counts_of
 from gitsnap.sessions.opening import latest_or_new
+from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import is_running, load_readable, read_catalog
 from gitsnap.store.names import short_id
+from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import Selected, resolve_end
 from gitsnap.store.session import is_here
 from gitsnap.store.turns import open_turn
@@ -36,6 +40,7 @@ from gitsnap.store.unfinished import pending_visit, unfinished_operation
 from gitsnap.system.child import Child
 
 _ATTEMPTS = 5
+_STASH = "refs/stash"
 _LONGEST_HELD_LINE = 1 << 16
 
 
@@ -83,6 +88,7 @@ class PastRunner:
             source.session.require_own()  # fetched code is never run
         require_quiet_work_tree(self._repo)
         self._repo.state(state_files.VISIT).remove()  # an old one, from which work went on
+        stash = list_refs(self._repo.git, _STASH)
         try:
             uncovered = self._leave_for(selected)
             with self._telling_of_loss([*uncovered, *ignored_now(self._repo.git)]):
@@ -93,6 +99,8 @@ class PastRunner:
             result = None
         finally:
             self._come_back()
+        if list_refs(self._repo.git, _STASH) != stash:
+            self._tell("the command changed the stash, and that stays; see: git stash list")
         if result is None or self.child.signalled:
             self._tell("interrupted; the present is back")
             raise KeyboardInterrupt
@@ -214,12 +222,29 @@ class PastRunner:
                     ) from error
         return None
 
+    def _tell_of_git_state(self, visit: Selected) -> None:
+        """Warn if HEAD or the index is not as before the visit. Only the files come back."""
+        assert visit.turn
+        session = visit.session.reloaded()
+        before = stored_state(session, visit.turn.part(OperationPart).before)
+        now = stored_state(session, session.records("log", "undo")[-1].part(OperationPart).before)
+        if (now.head, now.branch) != (before.head, before.branch):
+            was = f"{before.branch or 'detached'} at {(before.head or 'no commit')[:7]}"
+            self._tell(f"the command moved HEAD, and that stays; it was {was}")
+        if changes := differences(self._repo.git, before.staged_tree, now.staged_tree):
+            what = f"the command changed what is staged for {first_and_count([c.path for c in changes])}"
+            name = shlex.quote(f"{session.name}/{short_id(before.id or '')}")
+            self._tell(
+                f"{what}, and that stays; go back to before the run with: git snap rewind {name} --index"
+            )
+
     def _undo_visit(self) -> None:
         if visit := pending_visit(self._repo, despite_later_work=True):
             _await_new_second(self._last_written)
             plans: list[RestorePlan] = []
             restore = homecoming(self._caller, visit, keep_edits=False)
             restored = apply_restore(Scanner(self._repo), restore, show=plans.append)
+            self._tell_of_git_state(visit)
             if changed := [path for path in plans[0].not_by_tools if "__pycache__" not in path]:
                 what = f"{first_and_count(changed)} changed during the run, and that was taken back"
                 self._tell(f"{what}; get it again with: {restored.undo_command} -- PATH")
