@@ -48,6 +48,8 @@ class Chapter:
     around: "Chapter | None" = None
     # Where `trees` hold the files of submodules and nested repositories: the two with only links to them.
     outer_trees: tuple[str, str] | None = None
+    # The edits that git status hides now, while there is no `after` to list them.
+    open_hidden_edits: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -308,6 +310,7 @@ def read_timeline(
             present = present_state(now)
             chapter.outer_trees = ((chapter.outer_trees or chapter.trees)[0], now.tree)
             chapter.trees, chapter.skipped = (chapter.trees[0], present.tree), present.detail.skipped
+            chapter.open_hidden_edits = present.detail.hidden_edits
             chapter.commits = _new_commits(
                 chapter.before, present_history(chapter.selected.session, now.head).commits
             )

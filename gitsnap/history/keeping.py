@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,18 +20,18 @@ from gitsnap.git.branches import (
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.trees import Difference, differences, file_stats, patch_tree
 from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE, own_changes
+from gitsnap.history.private_changes import PrivateChanges
 from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
 from gitsnap.model.plans import NotCovered
-from gitsnap.policy import PERSONAL, is_personal_agent_file
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.restore.restoration import first_and_count
 from gitsnap.restore.turns import settle_open_turn
 from gitsnap.restore.visits import require_no_visit
 from gitsnap.sessions.states import stored_state
-from gitsnap.share.own_output import OWN_OUTPUT, holds_own_output
+from gitsnap.share.printed_prompts import printed_prompts
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
 from gitsnap.store.selectors import Selected, resolve
@@ -55,6 +55,7 @@ class _Keeper:
         self._seen = session.snapshot(session.header.pre).part(SnapshotPart).tree
         self.replay = Replay(objects, base_tree)
         self.replay.omit(self._changes(base_tree, self._seen), DIRTY)
+        self._private = PrivateChanges(session.repo, self.replay, self._seen)
         self.commits: list[_Commit] = []
         self.warnings: list[str] = []
         self.restored: set[tuple[str, Entry | None]] = set()
@@ -90,7 +91,7 @@ class _Keeper:
             # Reversed on the branch instead, a change that did nothing there would bring in its opposite.
             for back in (back for back in taken_back if back.path in net):
                 net[back.path] = net[back.path]._replace(new=replay.merged(net[back.path].new, back))
-            changes = [c for c in self._without_personal(net.values()) if c.old != c.new]
+            changes = [c for c in self._private.without(chapter, net.values()) if c.old != c.new]
             changes = self._across_renames(chapter, changes)
             files = dict(item for change in changes if (item := self._replayed(chapter, change)))
             settled = files.keys() | {path for path, old, new in net.values() if old == new}
@@ -133,21 +134,6 @@ class _Keeper:
         if paths:
             what = f"{chapter.ref} discarded its own change to {first_and_count(paths)}"
             self.warnings.append(f"{what}; taking that step back does not bring it into the branch")
-
-    def _without_personal(self, changes: Iterable[Difference]) -> Iterator[Difference]:
-        """Leave out personal files and our own output. A change that replaces that does not build on it."""
-        for change in changes:
-            was_left_out = any(
-                other.reason == OWN_OUTPUT for other in self.replay.omitted.get(change.path, ())
-            )
-            if is_personal_agent_file(change.path) and not self.replay.file(change.path):
-                self.replay.omit([change], PERSONAL)
-            elif holds_own_output(self._objects, change.new):
-                self.replay.omit([change], OWN_OUTPUT)
-            elif was_left_out and holds_own_output(self._objects, change.old):
-                yield change._replace(old=self.replay.file(change.path))
-            else:
-                yield change
 
     def _may_touch(self, commit: str, paths: Container[str]) -> bool:
         if (links := self._objects.commit(commit)) is None:
@@ -328,6 +314,13 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         objects.flush()
         entries = [entry for commit in keeper.commits for entry in commit.files.values() if entry]
         oids = {entry.oid for entry in entries if entry.mode != GITLINK}
+        quoting = printed_prompts(repo, objects, sorted(oids))
+        keeper.warnings += [
+            f"{commit.shown.ref} commits {path}, which holds a prompt as git snap prints it"
+            for commit in keeper.commits
+            for path, entry in commit.files.items()
+            if entry and entry.oid in quoting
+        ]
         blobs = [objects.blob(oid) for oid in oids - shared.sizes(oids).keys()]
     taken_back = {chapter for chapter, parts in reversals.items() if parts != []}
     keeper.warnings += _inner_warnings(inner, taken_back, keeper.commits)

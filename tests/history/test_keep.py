@@ -340,3 +340,42 @@ def test_an_agents_personal_file_stays_out(repo, day):
     assert "CANARY" not in repo.git("log", "-p", "main..kept")
     assert [commit.files for commit in plan.commits] == [("one",), ("two",)]
     assert ".claude/settings.local.json" in [item.path for item in plan.left_out]
+
+
+@pytest.mark.slow
+def test_what_a_push_would_hold_back_stays_out_of_the_branch(repo, snaps):
+    repo.sh("echo notes.md >.gitignore; echo host >db.ini; git add .; git commit -qm rules")
+    repo.sh("git update-index --skip-worktree db.ini")
+    session = snaps.pre("S")
+    private = [".notes.md.swp", "db.ini", "dump.sql", "excluded", "notes.md~"]
+    for text in ("private", "private too"):
+        repo.turn("S", f"echo {text} | tee -a {' '.join(private)}; echo code >>a; echo code >>a.orig")
+    repo.sh("echo dump.sql >>.git/info/exclude; git config snap.exclude excluded")
+    plan = keep(repo, session)
+    assert [item.path for item in plan.left_out] == private
+    assert [commit.files for commit in plan.commits] == [("a", "a.orig")] * 2
+    assert "private" not in repo.git("log", "-p", "main..kept")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule_returns", [True, False])
+def test_a_version_that_missed_its_filter_is_in_no_commit(repo, snaps, rule_returns):
+    for side in ("clean", "smudge"):
+        repo.git("config", f"filter.rot.{side}", "tr a-z n-za-m")
+    repo.sh("echo '*.enc filter=rot' >.gitattributes; echo old >v.enc; git add .; git commit -qm vault")
+    session = snaps.pre("S")
+    repo.turn("S", "echo '* text=auto' >.gitattributes; echo plain | tee v.enc new.enc")
+    repo.turn("S", "echo plain | tee -a v.enc new.enc")
+    if rule_returns:
+        repo.turn("S", "git checkout -q .gitattributes")
+    plan = keep(repo, session)
+    assert "plain" not in repo.git("log", "-p", "main..kept")
+    assert [item.path for item in plan.left_out] == ([] if rule_returns else ["new.enc", "v.enc"])
+    assert repo.git("show", "kept:v.enc").split() == (["cynva"] * 2 if rule_returns else ["byq"])
+
+
+@pytest.mark.slow
+def test_a_saved_log_is_warned_of(repo, day):
+    repo.turn("S", "echo 1 >b", "a prompt that is private")
+    repo.turn("S", "git snap log >turns.txt")
+    assert "@2 commits turns.txt, which holds a prompt" in " ".join(keep(repo, day, "@1").warnings)
