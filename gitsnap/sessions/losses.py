@@ -15,7 +15,7 @@ _ADVICE = "; bring it back with: "
 
 
 class Loss(NamedTuple):
-    """`at` is the step's selector. Only work that was `discarded` can be had back."""
+    """`at` is the step's selector. What was not `discarded` work is an ignored folder."""
 
     at: str
     paths: tuple[str, ...]
@@ -37,13 +37,17 @@ def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = 
     steps = (log or step_log(session, turn.id)).steps
     for number, step in enumerate(steps, 1):
         at = f"@{turn.part(OperationPart).number}.{number}"
-        if step.discarded:
+        not_kept = {file.path for file in step.files if file.before and not file.before.oid}
+        if kept := tuple(path for path in step.discarded if path not in not_kept):
             selector = shlex.quote(f"{session.name}/{at}")
             command = f"git snap undo {selector}"
-            if not {file.path for later in steps[number:] for file in later.files}.isdisjoint(step.discarded):
+            if not_kept:  # one such file refuses an undo of the whole step
+                command += f" -- {shlex.join(kept) if len(kept) <= _MOST_NAMED else 'PATH...'}"
+            if not {file.path for later in steps[number:] for file in later.files}.isdisjoint(kept):
                 command += f" (or, over the later changes: git snap rewind {selector} -- PATH)"
-            message = f"{at} discarded uncommitted work in {_named(step.discarded)}{_ADVICE}{command}"
-            yield Loss(at, step.discarded, True, message)
+            yield Loss(at, kept, True, f"{at} discarded uncommitted work in {_named(kept)}{_ADVICE}{command}")
+        if lost := tuple(path for path in step.discarded if path in not_kept):
+            yield Loss(at, lost, True, f"{at} discarded uncommitted work in {_named(lost)}{NO_COPY}")
         if step.vanished:
             message = f"{at} removed the ignored folder {_named(step.vanished)}{NO_COPY}"
             yield Loss(at, step.vanished, False, message)

@@ -214,3 +214,16 @@ def test_an_edit_of_an_ignored_file_is_undone_though_its_rule_went(repo):
     agent.stop()
     agent.undo()
     assert repo.read("own") == "mine\n"
+
+
+@pytest.mark.slow
+def test_a_discarded_file_with_no_copy_is_not_promised_back(repo, agent):
+    repo.git("config", "snap.maxFileSize", "1k")
+    repo.sh("seq 2000 >big; echo mine >new")
+    agent.prompt("tidy")
+    agent.shell("git clean -fq")
+    assert "in big, of which there is no copy" in agent.stop().warning
+    (advice,) = (flag.message for flag in agent.session.report().flags if "bring it back" in flag.message)
+    assert "big" not in advice
+    repo.sh(advice.rpartition(": ")[2].replace("undo", "undo --yes"))
+    assert repo.read("new") == "mine\n"
