@@ -196,11 +196,13 @@ class Session:
     ) -> PastRun:
         """Run the tests on a past state, in place and without asking, and put the present back."""
         from gitsnap.history.past_runs import Trial, run_at
+        from gitsnap.store.selectors import qualified
         from gitsnap.system.child import checked_command
 
-        trial = Trial(checked_command(command), tests_from, stdout, stderr, on_warning)
+        words = checked_command(command)
         with self._work_tree.request(self._name) as (repo, caller):
-            return run_at(repo, caller, selector, trial)
+            tests_from = tests_from and qualified(repo, caller, tests_from, selector)
+            return run_at(repo, caller, selector, Trial(words, tests_from, stdout, stderr, on_warning))
 
     def bisect(
         self,

@@ -16,7 +16,7 @@ from gitsnap.sessions.states import State, comparable, present_state, stored_sta
 from gitsnap.store.catalog import Catalog, load_readable
 from gitsnap.store.lookup import work_before_tests
 from gitsnap.store.records import History, OwnCommit
-from gitsnap.store.selectors import Selected, resolve_end, select, session_called
+from gitsnap.store.selectors import Selected, qualified, resolve_end, select, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_log
 
@@ -139,9 +139,10 @@ def span_of(
         return _current_span(repo, caller)
     if end is None and start and (session := session_called(repo, start)):
         return session_span(session)
-    first = resolve_end(repo, caller, start or "pre", start=True)
+    first = resolve_end(repo, caller, qualified(repo, caller, start or "pre", end), start=True)
     if end is not None:
-        last, selection = resolve_end(repo, caller, end, start=False), f"{start or 'pre'}..{end}"
+        last = resolve_end(repo, caller, qualified(repo, caller, end, start), start=False)
+        selection = f"{start or 'pre'}..{end}"
     elif first.is_change:
         last, selection = first, start or ""
     else:

@@ -82,19 +82,25 @@ def current_session(repo: Repo, caller: Caller) -> StoredSession:
     return session
 
 
-def session_to_review(repo: Repo, caller: Caller) -> StoredSession:
-    """Return the current session; but if that holds only test runs, the work that they followed."""
+def session_to_review(repo: Repo, caller: Caller, *, past_edits: bool = True) -> StoredSession:
+    """Return the current session; but if `test` opened that and it has no rows, the work before it."""
     session = current_session(repo, caller)
-    return work_before_tests(session, caller) or session
+    return work_before_tests(session, caller, past_edits=past_edits) or session
 
 
-def work_before_tests(session: StoredSession, caller: Caller) -> StoredSession | None:
-    """Return the loop or conversation before an unnamed session that `test` opened, if that is empty."""
+def work_before_tests(
+    session: StoredSession, caller: Caller, *, past_edits: bool = False
+) -> StoredSession | None:
+    """Return the loop or conversation before an unnamed session that `test` opened, if that is empty.
+
+    With `past_edits`, it may hold changes, as long as they make no row of `log`.
+    """
     own = session.header
-    if caller.session is not None or not own.for_tests or own.post or own.operation or own.brief:
+    if caller.session is not None or not own.for_tests or own.post or own.turns or own.brief:
         return None
     parts = [record.part(SnapshotPart) for record in session.records("log", *SNAPSHOT_KINDS)]
-    if any(part.message or part.tree != parts[0].tree for part in parts):
+    edited = own.operation or any(part.tree != parts[0].tree for part in parts)
+    if any(part.message for part in parts) or (edited and not past_edits):
         return None
     headers = read_catalog(session.repo.shared).headers
     for name, header in headers.items():
@@ -109,8 +115,9 @@ def find_record(repo: Repo, caller: Caller, spec: str) -> tuple[StoredSession, S
     prefix, slash, wanted = spec.rpartition("/")
     if slash or wanted in ("pre", "post") or caller.session is not None:
         name = prefix.removeprefix("refs/").removeprefix("snapshots/")
-        choose = session_to_review if wanted in ("pre", "post") else current_session
-        session = choose(repo, caller.naming(name or None))
+        named = caller.naming(name or None)
+        is_end = wanted in ("pre", "post")
+        session = session_to_review(repo, named, past_edits=False) if is_end else current_session(repo, named)
         found = _matching(session, wanted)
     else:
         default = default_session(repo, caller)

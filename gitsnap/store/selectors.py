@@ -118,11 +118,19 @@ def select(repo: Repo, caller: Caller, spec: str) -> Selected | None:
     if rest.startswith("@{"):
         return _at_time(repo, caller, rest[2:-1])
     if rest == "last":
-        session = session_to_review(repo, caller)
+        session = session_to_review(repo, caller, past_edits=False)
         end = _end_of(session)
         return Selected(session, session.snapshot(end) if end else None, instant=True)
     inner = session_called(repo, rest) if found[1] else None
     return Selected(inner) if inner and inner.header.parent == current_session(repo, caller).uid else None
+
+
+def qualified(repo: Repo, caller: Caller, spec: str, beside: str | None) -> str:
+    """Return `pre`, `post`, `last` or `@3` with the session in front that an `@N` `beside` it counts in."""
+    is_relative = re.fullmatch(f"pre|post|last|{_NUMBERED}", spec) and re.fullmatch(_NUMBERED, beside or "")
+    if not is_relative or session_called(repo, spec) or session_called(repo, beside or ""):
+        return spec
+    return f"{session_to_review(repo, caller).name}/{spec}"
 
 
 def resolve(repo: Repo, caller: Caller, spec: str) -> Selected:

@@ -212,7 +212,18 @@ def test_a_morning_test_run_leaves_the_night_in_reach(repo):
 
     repo.write("later", "y\n")
     assert "Session night" not in repo.sh("git snap report")
-    assert "@1" not in repo.sh("git snap checkpoint >/dev/null; git snap log")
+    assert "@1" not in repo.sh("git snap checkpoint -m Later >/dev/null; git snap log")
+
+
+@pytest.mark.slow
+def test_testing_again_after_an_undo_leaves_the_night_in_reach(repo):
+    night(repo, "echo 1 >one", "echo 2 >two", "echo 3 >three")
+    repo.sh("git snap test -- true; git snap undo @2 --yes; echo mine >mine; git snap test -- true")
+    assert "@3" in repo.sh("git snap log")
+    assert "mine" in repo.sh("git snap diff pre last")
+    assert "+1" in repo.sh("git snap diff ..@1") and "mine" not in repo.sh("git snap diff @3..")
+    repo.sh("git snap undo @3 --yes; git snap keep --branch morning --yes")
+    assert repo.git("diff", "--name-only", "main", "morning").split() == ["one"]
 
 
 @pytest.mark.slow
