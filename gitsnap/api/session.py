@@ -74,9 +74,17 @@ class Session:
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.compare.report import session_report
             from gitsnap.sessions.closing import post, session_to_close
+            from gitsnap.sessions.opening import reopen_session
+            from gitsnap.store.lookup import pointer_to
 
             files = [caller.absolute(path) for path in texts(tests)]
-            return session_report(post(session_to_close(scanner.repo, caller), scanner, files))
+            session = session_to_close(scanner.repo, caller)
+            # A `run` ends with its command. Closed sooner, it would lose the rest of the loop.
+            goes_on = caller.parent == pointer_to(session) and session.header.ended is None
+            report = session_report(closed := post(session, scanner, files))
+            if goes_on:
+                reopen_session(closed, caller)
+            return report
 
     def report(
         self,

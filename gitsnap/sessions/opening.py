@@ -1,5 +1,6 @@
 """Opening a session, on request or because something needs recording."""
 
+import contextlib
 import os
 import time
 
@@ -54,10 +55,15 @@ def unwritten_session(
 ) -> StoredSession:
     """Return a new session that is not stored yet. Hold the store's lock until its first write."""
     uid = os.urandom(8).hex()
+    parent = enclosing_run(repo, caller)
+    iteration = max(numbered_iterations(parent), default=0) + 1 if parent else 0
+    if name is None and parent and not caller.agent:
+        with contextlib.suppress(SnapError):  # taken, or too long
+            require_free_name(repo, numbered := f"{parent.name}-{iteration}")
+            name = numbered
     if name is None:
         name = "-".join(filter(None, (caller.agent, time.strftime("%Y%m%d-%H%M"), uid[:4])))
     require_free_name(repo, name)
-    parent = enclosing_run(repo, caller)
     header = Header(
         uid=uid,
         clone=owner_token(repo.make_token(state_files.CLONE_TOKEN), uid),
@@ -69,7 +75,7 @@ def unwritten_session(
         author=(repo.settings.text("user.name") or "")[:200],
         parent=parent.uid if parent else None,
         resumed=resumed,
-        iteration=max(numbered_iterations(parent), default=0) + 1 if parent else 0,
+        iteration=iteration,
     )
     return StoredSession(repo, name, header, {})
 

@@ -238,3 +238,19 @@ def test_an_iterations_report_has_the_loops_numbers_and_runs(repo, ending):
     assert "FAILED" in third and "newly failing" not in third and "broke" not in third
     assert "FAILED" in repo.snap("report", "@1..@2").out
     assert repo.snap("report", "@1", "--check").code == 0
+
+
+@pytest.mark.slow
+def test_one_script_serves_two_nights(repo):
+    for name in ("mon", "tue"):
+        repo.snap("run", "-s", name, "--", "sh", "-c", "git snap pre; echo x >>a; git snap post")
+    assert {session.name for session in repo.snaps.sessions()} == {"mon", "mon-1", "tue", "tue-1"}
+
+
+@pytest.mark.slow
+def test_a_post_after_a_refused_pre_does_not_end_the_run(repo):
+    repo.sh("git snap pre taken; git snap post")
+    once = "git snap pre taken; echo x >>a; git snap test -- true; git snap post; "
+    repo.snap("run", "-s", "night", "--", "sh", "-c", once * 2)
+    assert {session.name for session in repo.snaps.sessions()} == {"taken", "night"}
+    assert "Session night" in repo.sh("git snap report --check")
