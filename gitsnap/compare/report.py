@@ -16,8 +16,9 @@ from gitsnap.model.verdict import DOUBTFUL, NONE, PASSED, Verdict
 from gitsnap.policy import is_safe_path
 from gitsnap.sessions.crashes import died_before
 from gitsnap.sessions.states import Baseline, SkippedPaths, inner_moves, untouched_skips, with_changed_skips
-from gitsnap.store.catalog import Catalog, last_moment, read_catalog
+from gitsnap.store.catalog import Catalog, last_moment, load_readable, read_catalog
 from gitsnap.store.inner_work import InnerWork, sent_work
+from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.records import Digest, Findings, Skip
 from gitsnap.store.session import StoredSession
 from gitsnap.store.views import UNKNOWN, branch_text, commit_text, skipped_view
@@ -139,12 +140,19 @@ def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
             uid = parents.get(uid)
         return found
 
+    def recorded_since(name: str, time: int) -> bool:
+        """Whether it holds more than a post, which only tidies it away."""
+        other = load_readable(span.session.repo, name)
+        records = other.records("log", "checkpoint", "test", *OPERATION_KINDS) if other else ()
+        return any(record.stamp.time > time for record in records)
+
     return tuple(
         name
         for name, other in reversed(catalog.headers.items())
         if other.worktree == own.worktree
         and other.created < span.new.time
-        and (other.updated if other.for_tests else last_moment(other)) > span.old.time
+        and last_moment(other) > span.old.time
+        and (not other.for_tests or recorded_since(name, span.old.time))
         and other.uid not in lineage(own.uid)
         and own.uid not in lineage(other.uid)
         and not died_before(span.session.repo, name, other, span.old.time)

@@ -338,6 +338,7 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         ),
         left_out=tuple(NotCovered(path=path, reason=reason) for path, reason in left_out.items()),
         warnings=tuple(keeper.warnings),
+        partly_undone=tuple(c.ref for c in chapters if c.amendments and reversals[c] is not None),
         _location=repo.location,
         _apply=lambda fresh: _make_branch(fresh, branch, (base, base_tree), keeper.commits, blobs),
     )

@@ -67,7 +67,10 @@ class Kept(Result):
 
 
 class KeepPlan(Plan[Kept]):
-    """A planned branch on `base`, the session's first HEAD. `dropped` includes what was undone."""
+    """A planned branch on `base`, the session's first HEAD.
+
+    `dropped` includes what was undone. Of those in `partly_undone`, a step, file or hunk was.
+    """
 
     branch: str
     base: str | None
@@ -75,6 +78,7 @@ class KeepPlan(Plan[Kept]):
     dropped: tuple[str, ...]
     left_out: tuple[NotCovered, ...]
     warnings: tuple[str, ...]
+    partly_undone: tuple[str, ...] = ()
 
 
 class BranchSession(Result):

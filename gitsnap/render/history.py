@@ -53,8 +53,8 @@ def keep_plan_text(plan: KeepPlan) -> str:
         )
         rows += [["", line] for line in body]
     lines += table(rows, "  ")
-    if plan.dropped:
-        lines.append(f"Dropped or undone: {', '.join(map(safe, plan.dropped))}")
+    if dropped := (*plan.dropped, *(f"part of {ref}" for ref in plan.partly_undone)):
+        lines.append(f"Dropped or undone: {', '.join(map(safe, dropped))}")
     left_out = [f"Left out: {safe(item.path)} ({item.reason})" for item in plan.left_out]
     lines += limited(left_out, _MOST_LEFT_OUT, "; --dry-run --json lists them all")
     return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])

@@ -1,6 +1,7 @@
 """Planning an undo: one operation reversed, with the edits made since left in place."""
 
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,7 +35,7 @@ from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import agent_session, default_session, find_record, named_session
 from gitsnap.store.names import short_spec
 from gitsnap.store.records import OperationPart
-from gitsnap.store.selectors import Selected, latest_worked_in, numbered_iterations, resolve
+from gitsnap.store.selectors import Selected, latest_worked_in, numbered_iterations, qualified, resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
@@ -56,7 +57,10 @@ def plan_undo(
     repo = scanner.repo
     request = UndoRequest(*path_filter(repo, caller, paths), all_owners, hunks, offered)
     if spec is not None:
-        return _plan(scanner, caller, _named(repo, caller, spec), request)
+        plan = _plan(scanner, caller, target := _named(repo, caller, spec), request)
+        if target.session.header.parent and re.search(r"(?:^|/)@[\d.]+$", spec):  # by the loop's numbers
+            return replace(plan, selector=qualified(repo, caller, spec, spec))
+        return plan
     require_no_visit(repo)
     if (visit := abandoned_visit(repo)) and not paths and hunks is None and offered is None:
         return plan_restore(scanner, homecoming(caller, visit, keep_edits=True))
@@ -71,7 +75,7 @@ def plan_undo(
             if plan.written or plan.deleted or not is_open:
                 current = default_session(repo, caller) if caller.session is None else session
                 notes = [*_passed_over(passed), *_later_iteration(repo, caller, record.stamp.time)]
-                if current and current.uid != session.uid:
+                if current and current.uid not in (session.uid, session.header.parent):
                     which = "an earlier" if session.header.created < current.header.created else "another"
                     notes.append(f"this goes back into {which} session, {session.name}")
                 return replace(plan, warnings=(*notes, *plan.warnings))

@@ -254,3 +254,27 @@ def test_a_post_after_a_refused_pre_does_not_end_the_run(repo):
     repo.snap("run", "-s", "night", "--", "sh", "-c", once * 2)
     assert {session.name for session in repo.snaps.sessions()} == {"taken", "night"}
     assert "Session night" in repo.sh("git snap report --check")
+
+
+@pytest.mark.slow
+def test_keep_lists_what_was_undone_in_part(repo):
+    night(repo, "echo 1 >one; echo 2 >two")
+    assert repo.sh("git snap undo @1 --yes -- two 2>&1").startswith("Undo night/@1 ")
+    assert "Dropped or undone: part of @1" in repo.sh("git snap keep --branch morning --yes 2>&1")
+
+
+@pytest.mark.slow
+def test_an_earlier_test_run_that_is_closed_later_is_no_overlap(repo):
+    repo.snap("test", "--", "true")
+    (earlier,) = repo.snaps.sessions()
+    night(repo, "echo 1 >one")
+    repo.snap("post", earlier.name)
+    assert "Overlap" not in repo.sh("git snap report night; git snap report night/@1")
+
+
+@pytest.mark.slow
+def test_a_bare_undo_takes_the_loops_iteration_for_its_own(repo):
+    hook = """echo '{{"session_id": "s", "cwd": ".", "hook_event_name": "{}"}}' | git snap hook claude"""
+    night(repo, f"{hook.format('UserPromptSubmit')}; echo 1 >one; {hook.format('Stop')}")
+    said = repo.sh("git snap undo --all --yes 2>&1")
+    assert "delete  one" in said and "goes back" not in said
