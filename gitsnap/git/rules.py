@@ -54,6 +54,10 @@ def tracked_paths(git: Git) -> Iterator[str]:
     return git.fields("ls-files", "-z")
 
 
+def untracked_paths(git: Git) -> Iterator[str]:
+    return git.fields("ls-files", "-z", "--others", "--exclude-standard")
+
+
 def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:
     """Return, for each path that has any, the attributes that can change its content."""
     command = ("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", *END_OF_LINE)

@@ -9,6 +9,7 @@ from gitsnap.model.report import Report, RunResult
 from gitsnap.repo.caller import PARENT_VARIABLE, SESSION_VARIABLE, Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.runner.leftovers import post_open_iterations
+from gitsnap.runner.own_log import own_logs, set_ignored
 from gitsnap.sessions.closing import post
 from gitsnap.sessions.nesting import hand_back
 from gitsnap.sessions.opening import make_latest, open_session
@@ -33,8 +34,25 @@ class Loop:
         self._pointer: str | None = None
         self._report: Report | None = None
         self._warnings: list[str] = []
+        self._logs: list[str] = []
 
     def run(self, command: list[str], every: float) -> RunResult:
+        self._attempt("search for its log", self._ignore_logs)
+        try:
+            code = self._record(command, every)
+        finally:
+            if self._logs:
+                self._attempt("clean-up", lambda repo: set_ignored(repo, self._logs, ignored=False))
+        return RunResult(exit_code=code, report=self._report, warnings=tuple(self._warnings))
+
+    def _ignore_logs(self, repo: Repo) -> None:
+        if logs := own_logs(repo):
+            repo.prepare_to_record()
+            set_ignored(repo, logs, ignored=True)
+            self._logs = logs
+            self._tell(f"git ignores this run's log until it ends: {', '.join(logs)}")
+
+    def _record(self, command: list[str], every: float) -> int:
         self._attempt("pre", self._open, fatal=_USAGE_FAULTS)
         env = {
             name: value
@@ -59,7 +77,7 @@ class Loop:
             # An impatient second Ctrl-C reaches our own git too, so the post gets another try.
             if self._pointer and not self._attempt("post", self._close):
                 self._attempt("post", self._close)
-        return RunResult(exit_code=code, report=self._report, warnings=tuple(self._warnings))
+        return code
 
     def _attempt(self, what: str, step: Callable[[Repo], None], fatal: tuple[str, ...] = ()) -> bool:
         try:
