@@ -66,6 +66,7 @@ def reverse_step(
     _reverse_by_steps(restoration, stored_state(session, operation.before), turn, runs)
     paths, selected = {file.path for file in step.files}, Selected(session, turn, number)
     _refuse_renamed(restoration, paths, scope, lambda layer: state_at_step(layer, selected, after=True))
+    _require_branch(restoration, session, turn, set(runs))
     return paths
 
 
@@ -106,14 +107,18 @@ def reverse_turn(
     log = step_log(session, turn.id)
     paths = _reverse(restoration, session, turn, log, request)
     restoration.not_by_tools -= _agents_alone([log])
-    after = turn.part(OperationPart).after
-    if after and paths and not (restoration.changes or restoration.refusals):
-        _require_branch(restoration, stored_state(session, after).branch)
+    _require_branch(restoration, session, turn, paths)
     return paths
 
 
-def _require_branch(restoration: Restoration, branch: str | None) -> None:
-    """Refuse to have a turn count as undone while its work may stand on another branch."""
+def _require_branch(
+    restoration: Restoration, session: StoredSession, turn: StoredRecord, paths: set[str]
+) -> None:
+    """Refuse to have a turn, step or iteration count as undone while it may stand on another branch."""
+    after = turn.part(OperationPart).after
+    if not after or not paths or restoration.changes or restoration.refusals:
+        return
+    branch = stored_state(session, after).branch
     if branch and branch != restoration.context.now.branch:
         raise SnapError(
             "nothing-to-undo",
@@ -147,6 +152,7 @@ def reverse_iteration(restoration: Restoration, session: StoredSession, request:
     restoration.not_by_tools -= _agents_alone(logs)
     if not turns:
         restoration.not_by_tools = set()
+    _require_branch(restoration, session, whole, paths)
     return paths
 
 
