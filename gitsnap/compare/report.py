@@ -12,7 +12,7 @@ from gitsnap.git.trees import FileStat, TreeView, file_stats, patches
 from gitsnap.model.base import duration_text, moment
 from gitsnap.model.changes import FileChange, Rename
 from gitsnap.model.report import HeadMove, Report
-from gitsnap.model.verdict import DOUBTFUL, NONE, PASSED, Verdict
+from gitsnap.model.verdict import DOUBTFUL, NONE, PASSED, STALE, Verdict
 from gitsnap.policy import is_safe_path
 from gitsnap.sessions.crashes import died_before
 from gitsnap.sessions.states import Baseline, SkippedPaths, inner_moves, untouched_skips, with_changed_skips
@@ -190,6 +190,10 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
         warnings = (*warnings, f"tests ran since, in session {span.retested_in.name}: {later}")
         if verdict.state == PASSED != later:
             verdict = Verdict(state=DOUBTFUL, reasons=(f"a later run's verdict is {later}",))
+    if span.restored_since:
+        warnings = (*warnings, "this is the session as it ended, before an undo or a rewind")
+        if verdict.state == PASSED:
+            verdict = Verdict(state=STALE, reasons=("files were taken back since",))
 
     def paths(status: str) -> tuple[str, ...]:
         return tuple(file.path for file in files if file.status == status)

@@ -13,9 +13,9 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.nesting import session_to_report
 from gitsnap.sessions.states import State, comparable, present_state, stored_state
-from gitsnap.store.catalog import Catalog, load_readable
+from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.lookup import work_before_tests
-from gitsnap.store.records import History, OwnCommit
+from gitsnap.store.records import History, OperationPart, OwnCommit
 from gitsnap.store.selectors import Selected, qualified, resolve_end, select, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_log
@@ -35,6 +35,7 @@ class Span(NamedTuple):
     whole: bool
     selection: str = ""
     retested_in: StoredSession | None = None  # the later session that holds only test runs
+    restored_since: bool = False  # whether a restore has moved the files on from a closed session's end
     by_iteration: bool = False  # whether it was selected by a loop's numbers, which its report then uses
 
 
@@ -125,10 +126,26 @@ def _current_span(repo: Repo, caller: Caller) -> Iterator[Span]:
     work = work_before_tests(current, caller)
     with session_span(current) as span:
         if work is None or span.old.tree != span.new.tree or span.commits:
-            yield span
+            yield span._replace(restored_since=_was_restored_since(span))
             return
     with session_span(work) as span:
         yield span._replace(retested_in=current)
+
+
+def _was_restored_since(span: Span) -> bool:
+    """Return whether the last restore after a session's post, in it or an iteration, left other files."""
+    session = span.session
+    if not session.header.post or not session.here:
+        return False
+    headers = read_catalog(session.repo.shared).headers
+    names = (n for n, h in headers.items() if session.uid in (h.uid, h.parent) and h.updated > span.new.time)
+    restores = [
+        (record.stamp.time, stored_state(one, after).tree)
+        for one in filter(None, (load_readable(session.repo, name) for name in names))
+        if (record := one.get("log", one.header.operation)) and record.stamp.time > span.new.time
+        if (after := record.part(OperationPart).after) and one.get("log", after)
+    ]
+    return bool(restores) and max(restores)[1] != stored_state(session, session.header.post).tree
 
 
 def span_of(

@@ -278,3 +278,31 @@ def test_a_bare_undo_takes_the_loops_iteration_for_its_own(repo):
     night(repo, f"{hook.format('UserPromptSubmit')}; echo 1 >one; {hook.format('Stop')}")
     said = repo.sh("git snap undo --all --yes 2>&1")
     assert "delete  one" in said and "goes back" not in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("output", [">'the [1].log' 2>&1", "| tee 'the [1].log'"])
+def test_a_runs_own_log_is_no_part_of_its_work(repo, output):
+    rules = repo.git_path("info/exclude")
+    rules.parent.mkdir(exist_ok=True), rules.write_text("mine")
+    loop = "for n in 1 2; do git snap pre; echo x >f$n; git snap test -- echo ok; git snap post; done"
+    repo.sh(f"git snap run -s night -- sh -c '{loop}' {output}")
+    assert rules.read_text() == "mine"
+    assert "[1].log" not in repo.sh("git snap report --check")
+    repo.sh("git snap undo @1 --yes; git snap rewind pre --yes; test ! -e f2; grep ok 'the [1].log'")
+
+
+@pytest.mark.slow
+def test_an_iteration_is_not_undone_on_a_branch_that_lacks_it(repo, suite):
+    night(repo, "echo more >>a; git commit -qam More")
+    refused = repo.sh("git switch -q main; git snap undo @1 --yes 2>&1 || true")
+    assert "git switch work" in refused and "undone" not in repo.snap("log").out
+
+
+@pytest.mark.slow
+def test_a_nights_pass_does_not_hold_after_an_undo(repo):
+    night(repo, "echo 1 >one", "git snap test -- test -e one")
+    said = repo.sh("git snap bisect --yes -- true; git snap report --check; git snap undo @1 --yes")
+    report = repo.snap("report", "--check", code=1)
+    assert "taken back since" in report.out
+    repo.sh(f"{said.splitlines()[-1]} --yes; git snap report --check")
