@@ -8,13 +8,14 @@ from gitsnap.errors import SnapError
 from gitsnap.model.report import Report, RunResult
 from gitsnap.repo.caller import PARENT_VARIABLE, SESSION_VARIABLE, Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.repo.state_files import LATEST_SESSION
 from gitsnap.runner.leftovers import post_open_iterations
 from gitsnap.runner.own_log import own_logs, set_ignored
-from gitsnap.sessions.closing import post
+from gitsnap.sessions.closing import post, take_post
 from gitsnap.sessions.nesting import hand_back
 from gitsnap.sessions.opening import make_latest, open_session
 from gitsnap.sessions.snapshots import checkpoint
-from gitsnap.store.lookup import named_session, pointer_to
+from gitsnap.store.lookup import follow, named_session, pointer_to
 from gitsnap.store.purge import purge_sessions
 from gitsnap.system.job import Job
 
@@ -53,6 +54,7 @@ class Loop:
             self._tell(f"git ignores this run's log until it ends: {', '.join(logs)}")
 
     def _record(self, command: list[str], every: float) -> int:
+        self._attempt("post of the test run before", self._close_test_session)
         self._attempt("pre", self._open, fatal=_USAGE_FAULTS)
         env = {
             name: value
@@ -97,6 +99,12 @@ class Loop:
                 self._warnings.append(warning)
                 if self._warn:
                     self._warn(warning)
+
+    def _close_test_session(self, repo: Repo) -> None:
+        """Close what a bare `test` opened. Left open, it would count the loop's work as its own."""
+        last = follow(repo, repo.state(LATEST_SESSION).text())
+        if last and last.here and last.header.for_tests and not (last.header.post or last.header.turns):
+            take_post(last, self._scanner)
 
     def _open(self, repo: Repo) -> None:
         session = open_session(self._scanner, self._caller, message=self._message, is_run=True)
