@@ -1,11 +1,12 @@
 """The report of a range of commits, from all the sessions behind them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
-from gitsnap.compare.judging import judge_session
+from gitsnap.compare.flags.claims import UNSUPPORTED
+from gitsnap.compare.judging import Judgement, judge_session
 from gitsnap.compare.runs import children_of, runs_of
 from gitsnap.compare.standing import is_evidence
 from gitsnap.compare.timeline import read_timeline
@@ -19,7 +20,7 @@ from gitsnap.history.why import sessions_behind
 from gitsnap.model.changes import FileChange
 from gitsnap.model.history import BranchReport, BranchSession
 from gitsnap.model.records import TestRun
-from gitsnap.model.verdict import Flag
+from gitsnap.model.verdict import FAILED, Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.losses import without_advice
@@ -121,20 +122,35 @@ def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tr
     briefs = [FoundBrief(s, record) for s in writers for record in s.records("briefs", "brief")[-1:]]
     documents = [parse(brief.markdown) for brief in briefs]
     judgement = judge_session(session, shareable=True)
-    flags = judgement.flags
     return BranchSession(
         name=session.name,
         goal=documents[-1].goal if documents else session.header.message,
         verdict=judgement.verdict,
         on_tip=_has_exactly(session, session.header.final, tip_tree),
-        flags=tuple(_on_branch(session, flags, outside, fork_tree, tip_tree)) if flags else (),
+        flags=tuple(_on_branch(session, judgement, outside, fork_tree, tip_tree)) if judgement.flags else (),
         decided=tuple(dict.fromkeys(choice for document in documents for choice in document.decided)),
         rejected=tuple(dict.fromkeys(choice for document in documents for choice in document.rejected)),
     )
 
 
+def _breaks_behind(judgement: Judgement, ref: str) -> list[str]:
+    """Return the rounds that broke the tests which fail at the end of one, if the first break is known."""
+    breaks: list[str] = []
+    is_known = True
+    for at, judged in judgement.rounds.items():
+        if judged.verdict.state != FAILED:
+            breaks, is_known = [], True
+        elif judged.broke_in:
+            breaks += judged.broke_in
+        elif not breaks:
+            is_known = False
+        if at == ref:
+            return breaks if is_known else []
+    return []
+
+
 def _on_branch(
-    session: StoredSession, flags: Iterable[Flag], outside: set[str], fork_tree: str, tip_tree: str
+    session: StoredSession, judgement: Judgement, outside: set[str], fork_tree: str, tip_tree: str
 ) -> Iterator[Flag]:
     """Yield the flags, but for those about a change that the branch lacks, as after a drop or an undo.
 
@@ -144,6 +160,7 @@ def _on_branch(
         fork, tip = Replay(objects, fork_tree), Replay(objects, tip_tree)
         trees = {chapter.ref: chapter.outer_trees or chapter.trees for chapter in chapters}
         marks = [c.outer_trees or c.trees for c in chapters if c.kind == "checkpoint"]
+        iterations = {chapter.ref for chapter in chapters if chapter.kind == "iteration"}
         end = TreeView(objects, session.snapshot(session.header.final).part(SnapshotPart).tree)
 
         def is_lacking(change: Difference) -> bool:
@@ -153,9 +170,16 @@ def _on_branch(
             reverse = Difference(change.path, change.new, change.old)
             return tip.lacks(reverse) and not fork.lacks(reverse)
 
-        for flag in flags:
+        def is_absent(ref: str) -> bool:
+            return ref in trees and all(map(is_lacking, differences(objects.git, *trees[ref])))
+
+        for flag in judgement.flags:
             ref = flag.at.partition(".")[0]
             own = trees.get(ref)
+            if flag.code == UNSUPPORTED:
+                breaks = _breaks_behind(judgement, ref)
+                if (breaks and all(map(is_absent, breaks))) or (ref in iterations and is_absent(ref)):
+                    continue
             changes = [c for pair in ([own] if own else marks) for c in differences(objects.git, *pair)]
             concerned = [change for change in changes if change.path in flag.paths] or (
                 changes if own else []

@@ -306,3 +306,36 @@ def test_a_nights_pass_does_not_hold_after_an_undo(repo):
     report = repo.snap("report", "--check", code=1)
     assert "taken back since" in report.out
     repo.sh(f"{said.splitlines()[-1]} --yes; git snap report --check")
+
+
+@pytest.mark.slow
+def test_the_test_run_before_a_loop_is_not_credited_with_it(repo):
+    repo.snap("test", "--", "true")
+    night(repo, "echo more >>a; git commit -qam More; git snap test -- false || true")
+    (row,) = (line for line in repo.snap("list").out.splitlines() if re.match(r"\d{8}-", line))
+    assert "closed" in row and "passed" in row and "More" not in row
+    assert "broke in @1" in repo.snap("report").out
+
+
+CLAIMING = """
+import json, os, subprocess, sys
+
+def tell(event, **more):
+    payload = json.dumps(dict(more, hook_event_name=event, session_id=str(os.getpid()), cwd=os.getcwd()))
+    subprocess.run(["git", "snap", "hook", "claude"], input=payload, text=True)
+
+tell("SessionStart", source="startup"), tell("UserPromptSubmit", prompt="Go on")
+subprocess.run(sys.argv[1] + "; git snap test -- test ! -e broken", shell=True)
+tell("Stop", last_assistant_message="All tests pass."), tell("SessionEnd")
+"""
+
+
+@pytest.mark.slow
+def test_a_branchs_report_has_only_the_claims_that_bear_on_it(repo, suite, tmp_path):
+    (tmp_path / "agent.py").write_text(CLAIMING)
+    works = ("echo first line >one", "echo second line >broken", "true", "echo fourth line >four")
+    night(repo, *(f"{sys.executable} {tmp_path}/agent.py '{work}'" for work in works))
+    repo.sh("git snap keep --branch all --yes; git snap keep --branch mended --drop @2 --yes")
+    for branch, claims in (("all", ["@2", "@4"]), ("mended", [])):
+        (session,) = repo.snaps.branch_report("main", branch).sessions
+        assert [flag.at for flag in session.flags] == claims
