@@ -3,6 +3,7 @@
 import os
 
 from gitsnap.capture.changes import ChangedFiles
+from gitsnap.capture.untracked import RUN_LOG
 from gitsnap.git.objects import Entry
 from gitsnap.git.status import WorkTreeStatus
 from gitsnap.store.codec import storable_time
@@ -42,6 +43,8 @@ def withheld_warning(withheld: dict[str, str], skipped: dict[str, str]) -> tuple
 
 
 def describe_skip(root: str, path: str, reason: str) -> Skip:
+    if reason == RUN_LOG:  # its growth must not count as a change
+        return Skip(path, reason)
     try:
         info = os.lstat(f"{root}/{path}")
     except OSError:

@@ -46,6 +46,15 @@ def set_formerly_ignored(repo: Repo, paths: Iterable[str]) -> None:
     repo.state(state_files.FORMERLY_IGNORED).write(nul_joined(sorted(paths)), durable=True)
 
 
+def run_logs(repo: Repo) -> set[str]:
+    """Return the files that a `run` printed to. Snapshots skip them while they are there and untracked."""
+    return set(nul_split(repo.state(state_files.RUN_LOGS).read()))
+
+
+def set_run_logs(repo: Repo, paths: Iterable[str]) -> None:
+    repo.state(state_files.RUN_LOGS).write(nul_joined(sorted(paths)))
+
+
 def shareable(repo: Repo, candidates: set[str]) -> set[str]:
     """Return the paths whose own bytes a snapshot would put in the repository too."""
     excluded, root, formerly_ignored = repo.settings.excluded, repo.root, formerly_ignored_paths(repo)

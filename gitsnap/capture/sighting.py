@@ -4,11 +4,13 @@ from gitsnap.capture.bounds import Bounds
 from gitsnap.capture.capture import Sighting
 from gitsnap.capture.finishing import FinishedScan
 from gitsnap.capture.specials import Walk
-from gitsnap.capture.untracked import FORMERLY_IGNORED, TOO_MANY, Selection
+from gitsnap.capture.untracked import FORMERLY_IGNORED, RUN_LOG, TOO_MANY, Selection
 from gitsnap.git.objects import Entry
 from gitsnap.git.status import WorkTreeStatus
 from gitsnap.policy import is_safe_path
 from gitsnap.system.reading import TEMPORARY_NAME
+
+_UNWATCHED = (FORMERLY_IGNORED, RUN_LOG, TOO_MANY)
 
 
 def sighting_of(
@@ -20,7 +22,7 @@ def sighting_of(
     bounds: Bounds,
 ) -> Sighting:
     """Return what a scan found, without what no look may read."""
-    unwatched = {path for path, reason in selection.skipped.items() if reason in (FORMERLY_IGNORED, TOO_MANY)}
+    unwatched = {path for path, reason in selection.skipped.items() if reason in _UNWATCHED}
     paths = {*status.tracked, *status.conflicts, *hidden, *selection.listed} - unwatched
     uncommitted = frozenset(
         path

@@ -11,6 +11,7 @@ from gitsnap.policy import Settings, is_secret_name
 EXCLUDED = "excluded"
 SECRET = "secret-like name"
 FORMERLY_IGNORED = "ignored until a restore"
+RUN_LOG = "the log of a run"
 TOO_MANY = "too many new files"
 
 
@@ -23,7 +24,7 @@ class Selection(NamedTuple):
 
 
 def select_untracked(
-    paths: list[str], staged: TreeView, settings: Settings, formerly_ignored: set[str]
+    paths: list[str], staged: TreeView, settings: Settings, formerly_ignored: set[str], logs: set[str]
 ) -> Selection:
     @cache
     def new_folder(folder: str) -> str:
@@ -44,6 +45,8 @@ def select_untracked(
             covering := formerly_ignored.intersection((path, *(f"{up}/" for up in ancestors(path))))
         ):
             skipped[min(covering)] = FORMERLY_IGNORED
+        elif path in logs:
+            skipped[path] = RUN_LOG
         elif excluded(path):
             skipped[folder if folder and excluded(folder) else path] = EXCLUDED
         elif is_secret_name(path):

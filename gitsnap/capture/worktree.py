@@ -9,7 +9,14 @@ from gitsnap.capture.changes import NESTED, REJECTED, SUBMODULE, ChangedFiles
 from gitsnap.capture.detail import describe_changes, describe_skip, withheld_warning
 from gitsnap.capture.finishing import FinishedScan, finish_scan
 from gitsnap.capture.former import set_apart, workspace_members
-from gitsnap.capture.ignoring import formerly_ignored_paths, keep_outer_rules, set_formerly_ignored, shareable
+from gitsnap.capture.ignoring import (
+    formerly_ignored_paths,
+    keep_outer_rules,
+    run_logs,
+    set_formerly_ignored,
+    set_run_logs,
+    shareable,
+)
 from gitsnap.capture.key_files import read_key_files
 from gitsnap.capture.sighting import sighting_of
 from gitsnap.capture.staged import new_secrets, rejected_in_index, withheld_entries
@@ -161,11 +168,13 @@ def _select(
     repo: Repo, status: WorkTreeStatus, bounds: Bounds, index: TreeView, *, remember: bool
 ) -> Selection:
     """Return the untracked paths to take, and those to list."""
-    formerly_ignored = formerly_ignored_paths(repo)
+    formerly_ignored, logs = formerly_ignored_paths(repo), run_logs(repo)
     untracked = [path for path in status.untracked if not bounds.skips(path)]
-    selection = select_untracked(untracked, index, repo.settings, formerly_ignored)
+    selection = select_untracked(untracked, index, repo.settings, formerly_ignored, logs)
     if remember and not formerly_ignored <= selection.skipped.keys():
         set_formerly_ignored(repo, formerly_ignored.intersection(selection.skipped))
+    if remember and not logs <= selection.skipped.keys():
+        set_run_logs(repo, logs.intersection(selection.skipped))
     return selection._replace(listed=sorted([*selection.listed, *bounds.skipped]))
 
 

@@ -55,6 +55,7 @@ UNFINISHED_RESTORE = StateKind("unfinished", WORK_TREE, BY_ITS_WRITER)
 VISIT = StateKind("visit", WORK_TREE, WITH_ITS_SESSION)  # the files are a past state, for a test
 VISIT_LOCK = StateKind("visit.flock", WORK_TREE, NEVER)
 FORMERLY_IGNORED = StateKind("sheltered", WORK_TREE, NEVER)  # paths whose ignore rule a restore took away
+RUN_LOGS = StateKind("run-logs", WORK_TREE, NEVER)  # untracked files that a `run` printed to
 OPERATION_ORDER = StateKind("operations", WORK_TREE, NEVER)  # the newest ids, across sessions
 LAST_LOOK = StateKind("look", WORK_TREE, WITH_ITS_SESSION)  # the files that may differ from HEAD
 EDIT_LOOK = StateKind("edit-look", WORK_TREE, WITH_ITS_SESSION)  # the same, for the watcher's steps

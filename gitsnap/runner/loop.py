@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from gitsnap.capture.ignoring import run_logs, set_run_logs
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.report import session_report
 from gitsnap.errors import SnapError
@@ -10,7 +11,7 @@ from gitsnap.repo.caller import PARENT_VARIABLE, SESSION_VARIABLE, Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state_files import LATEST_SESSION
 from gitsnap.runner.leftovers import post_open_iterations
-from gitsnap.runner.own_log import own_logs, set_ignored
+from gitsnap.runner.own_log import own_logs
 from gitsnap.sessions.closing import post, take_post
 from gitsnap.sessions.nesting import hand_back
 from gitsnap.sessions.opening import make_latest, open_session
@@ -35,25 +36,9 @@ class Loop:
         self._pointer: str | None = None
         self._report: Report | None = None
         self._warnings: list[str] = []
-        self._logs: list[str] = []
 
     def run(self, command: list[str], every: float) -> RunResult:
-        self._attempt("search for its log", self._ignore_logs)
-        try:
-            code = self._record(command, every)
-        finally:
-            if self._logs:
-                self._attempt("clean-up", lambda repo: set_ignored(repo, self._logs, ignored=False))
-        return RunResult(exit_code=code, report=self._report, warnings=tuple(self._warnings))
-
-    def _ignore_logs(self, repo: Repo) -> None:
-        if logs := own_logs(repo):
-            repo.prepare_to_record()
-            set_ignored(repo, logs, ignored=True)
-            self._logs = logs
-            self._tell(f"git ignores this run's log until it ends: {', '.join(logs)}")
-
-    def _record(self, command: list[str], every: float) -> int:
+        self._attempt("search for its log", self._skip_logs)
         self._attempt("post of the test run before", self._close_test_session)
         self._attempt("pre", self._open, fatal=_USAGE_FAULTS)
         env = {
@@ -79,7 +64,7 @@ class Loop:
             # An impatient second Ctrl-C reaches our own git too, so the post gets another try.
             if self._pointer and not self._attempt("post", self._close):
                 self._attempt("post", self._close)
-        return code
+        return RunResult(exit_code=code, report=self._report, warnings=tuple(self._warnings))
 
     def _attempt(self, what: str, step: Callable[[Repo], None], fatal: tuple[str, ...] = ()) -> bool:
         try:
@@ -99,6 +84,13 @@ class Loop:
                 self._warnings.append(warning)
                 if self._warn:
                     self._warn(warning)
+
+    def _skip_logs(self, repo: Repo) -> None:
+        if logs := own_logs(repo):
+            repo.prepare_to_record()
+            with repo.tree_lock:
+                set_run_logs(repo, run_logs(repo).union(logs))
+            self._tell(f"snapshots skip this run's log, {', '.join(logs)}; git does not ignore it")
 
     def _close_test_session(self, repo: Repo) -> None:
         """Close what a bare `test` opened. Left open, it would count the loop's work as its own."""

@@ -1,5 +1,6 @@
 """The walk through a night that docs/history.md shows."""
 
+import json
 import re
 import sys
 
@@ -283,13 +284,15 @@ def test_a_bare_undo_takes_the_loops_iteration_for_its_own(repo):
 @pytest.mark.slow
 @pytest.mark.parametrize("output", [">'the [1].log' 2>&1", "| tee 'the [1].log'"])
 def test_a_runs_own_log_is_no_part_of_its_work(repo, output):
-    rules = repo.git_path("info/exclude")
-    rules.parent.mkdir(exist_ok=True), rules.write_text("mine")
     loop = "for n in 1 2; do git snap pre; echo x >f$n; git snap test -- echo ok; git snap post; done"
     repo.sh(f"git snap run -s night -- sh -c '{loop}' {output}")
-    assert rules.read_text() == "mine"
-    assert "[1].log" not in repo.sh("git snap report --check")
+    assert "the log of a run" in repo.sh("git snap report --check")
+    assert [file["path"] for file in json.loads(repo.sh("git snap report --json"))["files"]] == ["f1", "f2"]
     repo.sh("git snap undo @1 --yes; git snap rewind pre --yes; test ! -e f2; grep ok 'the [1].log'")
+    repo.sh("rm *.log; git snap pre later; echo mine >'the [1].log'")
+    assert [file["path"] for file in json.loads(repo.sh("git snap report --json"))["files"]] == [
+        "the [1].log"
+    ]
 
 
 @pytest.mark.slow
