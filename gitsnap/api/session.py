@@ -189,7 +189,7 @@ class Session:
             from gitsnap.system.child import checked_command
 
             words = checked_command(command)
-            session = recording_session(scanner, caller, for_tests=caller.session is None)
+            session = recording_session(scanner, caller, opened_by="test")
             return test_view(*run_tests(session, scanner, caller, words, stdout, stderr))
 
     def test_at(

@@ -246,7 +246,7 @@ class Snapshots:
         with self._work_tree.request() as (repo, caller):
             require_watchable(repo)
             stop_watcher(repo)
-            return recording_session(Scanner(repo), caller).name
+            return recording_session(Scanner(repo), caller, opened_by="watch").name
 
     def stop_watching(self) -> Watcher:
         """End the work tree's watcher, if it has one."""

@@ -152,7 +152,7 @@ def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
         if other.worktree == own.worktree
         and other.created < span.new.time
         and last_moment(other) > span.old.time
-        and (not other.for_tests or recorded_since(name, span.old.time))
+        and (other.opened_by != "test" or recorded_since(name, span.old.time))
         and other.uid not in lineage(own.uid)
         and own.uid not in lineage(other.uid)
         and not died_before(span.session.repo, name, other, span.old.time)

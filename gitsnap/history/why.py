@@ -100,7 +100,7 @@ def _uncommitted_authors(
     repo: Repo, caller: Caller, catalog: Catalog, path: str, line: int | None
 ) -> list[Author]:
     here = [(name, header) for name, header in catalog.headers.items() if is_here(repo, header)]
-    going_on = [name for name, h in here if h.post is None and (not h.for_tests or name == here[0][0])]
+    going_on = [name for name, h in here if h.post is None and (h.opened_by != "test" or name == here[0][0])]
     # Sessions that were left open have no part in what happened after a newer one began.
     current = default_session(repo, caller)
     newest = [current.name] if current and current.name in going_on else going_on[:1]

@@ -115,7 +115,7 @@ class Resident:
                 return False
             session = session_to_record_in(repo, caller, even_closed=True)
             if session is None and self._opens_sessions:
-                session = recording_session(self.scanner, caller)
+                session = recording_session(self.scanner, caller, opened_by="watch")
             if session is None:
                 self.scanner.sight()  # which watches new folders
                 return True

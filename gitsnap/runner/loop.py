@@ -95,7 +95,12 @@ class Loop:
     def _close_test_session(self, repo: Repo) -> None:
         """Close what a bare `test` opened. Left open, it would count the loop's work as its own."""
         last = follow(repo, repo.state(LATEST_SESSION).text())
-        if last and last.here and last.header.for_tests and not (last.header.post or last.header.turns):
+        if (
+            last
+            and last.here
+            and last.header.opened_by == "test"
+            and not (last.header.post or last.header.turns)
+        ):
             take_post(last, self._scanner)
 
     def _open(self, repo: Repo) -> None:

@@ -42,7 +42,7 @@ def session_to_report(repo: Repo, caller: Caller) -> StoredSession:
 def _around(helper: StoredSession) -> StoredSession | None:
     """Return the open session that a helper ran in.
 
-    An agent that sat idle meanwhile, or died, is none. Nor is what an earlier `test` left open.
+    An agent that sat idle meanwhile, or died, is none. Nor is what an earlier `test` or `watch` opened.
     """
     repo, header = helper.repo, helper.header
     headers = read_catalog(repo.shared).headers
@@ -53,7 +53,7 @@ def _around(helper: StoredSession) -> StoredSession | None:
         for name, other in headers.items()
         if other.created < began and is_running(other) and is_here(repo, other)
         if not other.is_run and not other.parent
-        if not (other.agent or other.for_tests) or other.updated > began or other.uid in in_a_turn
+        if not (other.agent or other.opened_by) or other.updated > began or other.uid in in_a_turn
     )
     sessions = (load_readable(repo, name) for name in around)
     return next((session for session in sessions if session and not has_crashed(session)), None)

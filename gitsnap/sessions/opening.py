@@ -93,7 +93,7 @@ def open_session(
     *,
     message: str | None = None,
     is_run: bool = False,
-    for_tests: bool = False,
+    opened_by: str = "",
 ) -> StoredSession:
     """Open the session that the caller named, or one with a fresh name, and take its pre."""
     repo, message = scanner.repo, checked_message(message)
@@ -111,7 +111,7 @@ def open_session(
             # The pointer goes first: after a crash it leads nowhere, rather than to an older session.
             make_latest(session, caller)
             with writing(session) as write:
-                write.update(created=state.time, is_run=is_run, for_tests=for_tests)
+                write.update(created=state.time, is_run=is_run, opened_by=opened_by)
                 add_snapshot(write, state, "pre", message=message)
     thin_if_due(write)  # nothing is due yet, but a mistyped limit is best told of now
     return write.session
@@ -143,21 +143,21 @@ def session_to_record_in(repo: Repo, caller: Caller, *, even_closed: bool = Fals
     return run if run and run.here and run.header.ended is None else None
 
 
-def open_to_record(scanner: Scanner, caller: Caller, *, for_tests: bool = False) -> StoredSession:
+def open_to_record(scanner: Scanner, caller: Caller, *, opened_by: str = "") -> StoredSession:
     """Open a session, unless another of several first writers just has."""
     scanner.repo.prepare_to_record()
     with scanner.repo.tree_lock:
         return session_to_record_in(scanner.repo, caller) or open_session(
-            scanner, caller, for_tests=for_tests
+            scanner, caller, opened_by=opened_by
         )
 
 
 def recording_session(
-    scanner: Scanner, caller: Caller, *, even_closed: bool = False, for_tests: bool = False
+    scanner: Scanner, caller: Caller, *, even_closed: bool = False, opened_by: str = ""
 ) -> StoredSession:
     """Return the session to record in, opened if need be. Raise if it is not this work tree's."""
     session = session_to_record_in(scanner.repo, caller, even_closed=even_closed)
-    session = session or open_to_record(scanner, caller, for_tests=for_tests)
+    session = session or open_to_record(scanner, caller, opened_by="" if caller.session else opened_by)
     session.require_here()
     return session
 

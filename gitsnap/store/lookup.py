@@ -96,7 +96,7 @@ def work_before_tests(
     With `past_edits`, it may hold changes, as long as they make no row of `log`.
     """
     own = session.header
-    if caller.session is not None or not own.for_tests or own.post or own.turns or own.brief:
+    if caller.session is not None or own.opened_by != "test" or own.post or own.turns or own.brief:
         return None
     parts = [record.part(SnapshotPart) for record in session.records("log", *SNAPSHOT_KINDS)]
     edited = own.operation or any(part.tree != parts[0].tree for part in parts)

@@ -39,7 +39,7 @@ class Header(NamedTuple):
     automatic_since: Time | None = None
     author: str = ""
     is_run: bool = False
-    for_tests: bool = False  # `test` opened it, so nobody means to take its post
+    opened_by: str = ""  # "test" or "watch", if that found none open. Nobody means to take its post
 
     @property
     def final(self) -> RecordId | None:

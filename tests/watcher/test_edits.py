@@ -192,3 +192,12 @@ def test_without_inotify_watchdog_tells_when_to_scan(repo, session, monkeypatch)
         resident.record_edits()
         assert resident.scanner.full_scans == scans
     assert paths(repo) == [["d/c"]]
+
+
+@pytest.mark.slow
+def test_the_session_that_watch_opened_does_not_hide_a_later_loop(repo):
+    repo.snaps.watch()
+    repo.snap("test", "--", "true")
+    repo.snap("run", "-s", "night", "--", "sh", "-c", "echo broken >a; git snap test -- false; true")
+    report = json.loads(repo.snap("report", "--json").out)
+    assert (report["session"], report["verdict"]["state"]) == ("night", "failed")
