@@ -5,8 +5,10 @@ import os
 import time
 import zlib
 
+from gitsnap.errors import SnapError
 from gitsnap.recorder.events import END, Event
 from gitsnap.repo import state_files
+from gitsnap.repo.finding import recorded_location
 from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.system.environment import Environment
@@ -39,10 +41,11 @@ def lost_records(event: Event, environment: Environment) -> str:
         if is_gone or event.kind == END:
             note.remove()
         if is_gone:
-            return (
-                f"git snap: {store} was deleted or moved, with this conversation's records."
-                f" While {root} has no repository, nothing is recorded there until you run: git snap pre"
-            )
+            lost = f"git snap: {store} was deleted or moved, with this conversation's records."
+            with contextlib.suppress(SnapError):  # the event's own recording reports it
+                if location := recorded_location(root, environment):
+                    return f"{lost} Recording goes on in {location.git_dir}"
+            return f"{lost} While {root} has no repository, nothing is recorded until you run: git snap pre"
     return ""
 
 

@@ -27,6 +27,9 @@ def test_a_deleted_repository_is_told_once(repo, agent, command):
     agent.shell(command)
     (told,) = agent.warnings + warnings_of_two_turns(repo.path)
     assert f"{repo.path}/.git/gitsnap was deleted" in told
+    assert ("nothing is recorded" in told) == ("git init" not in command)
+    if "git init" in command:
+        assert "Recording goes on" in told and repo.git("for-each-ref", "refs/snapshots")
 
 
 def test_an_ignored_folder_is_told_once(repo):
