@@ -84,7 +84,7 @@ class _Search:
         self.runs += 1
         if run.exit_code in _ENDED_BY_SOMEONE:
             message = f"the command was killed at {ref} (exit {run.exit_code})"
-            raise SnapError("interrupted", message, "the present is back; run it again")
+            raise SnapError("interrupted", message, "the files are back; run it again")
         verdict = None if run.exit_code == _SKIP else not run.success
         self._tell(f"{ref} {'is skipped' if verdict is None else 'fails' if verdict else 'passes'}")
         return verdict

@@ -102,7 +102,7 @@ class PastRunner:
         if list_refs(self._repo.git, _STASH) != stash:
             self._tell("the command changed the stash, and that stays; see: git stash list")
         if result is None or self.child.signalled:
-            self._tell("interrupted; the present is back")
+            self._tell("interrupted; the files are back")
             raise KeyboardInterrupt
         return result
 

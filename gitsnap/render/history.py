@@ -12,7 +12,7 @@ def past_run_text(run: PastRun) -> str:
     result = paint("passed", "green") if run.success else paint(f"failed (exit {run.exit_code})", "red")
     counts = f"; {run.summary.failed:,} failed, {run.summary.passed:,} passed" if run.summary else ""
     tests = f", with the tests of {safe(run.tests_from)}" if run.tests_from else ""
-    return f"At {safe(run.at)}{tests}: {result}{counts}. The present is back."
+    return f"At {safe(run.at)}{tests}: {result}{counts}. The files are back."
 
 
 def _suspect(suspect: Suspect) -> str:

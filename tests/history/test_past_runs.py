@@ -254,7 +254,9 @@ def test_the_model_is_not_told_of_a_past_run_that_came_back(repo, hurried):
 def test_what_the_command_does_to_git_is_told(repo, day, at):
     files, staged = repo.files(), repo.git("ls-files", "-s")
     assert "that stays" not in repo.snap("test", "--at", at, "--yes", "--", "true").err
-    told = repo.snap("test", "--at", at, "--yes", "--", "sh", "-c", "git stash; git switch -c other").err
+    run = repo.snap("test", "--at", at, "--yes", "--", "sh", "-c", "git stash; git switch -c other")
+    told = run.err
+    assert "The files are back." in run.out + told
     assert "changed the stash" in told and "moved HEAD, and that stays; it was main at" in told
     repo.snap(*re.search(r"staged for a, .* git snap (rewind \S+ --index)", told)[1].split(), "--yes")
     assert (repo.files(), repo.git("ls-files", "-s")) == (files, staged)
