@@ -33,6 +33,7 @@ from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.lookup import default_session, named_session
 from gitsnap.store.names import NOTES_REF, SHELVES, checked_name
 from gitsnap.store.notes import Notes
+from gitsnap.store.purge import PurgedSession, purged_sessions
 from gitsnap.store.session import StoredSession, is_own
 from gitsnap.store.views import commit_text
 from gitsnap.store.write import writing
@@ -140,8 +141,11 @@ class _Shipment:
             scratch.identity = users_identity(repo.git)
         load = load_readable if request.delete else named_session
         local: dict[str, StoredSession] = {name: s for name in self._names if (s := load(repo, name))}
+        known: list[StoredSession | PurgedSession] = list(local.values())
+        if request.delete:
+            known += purged_sessions(repo, set(self._names) - local.keys(), {s.uid for s in known})
         if request.bundle is None:
-            names = {*self._names, *(name for session in local.values() for name in names_for(session))}
+            names = {*self._names, *(name for session in known for name in names_for(session))}
             with_code = not request.delete and not request.briefs_only
             theirs = survey(scratch, self._remote, names, request.on_progress, with_branches=with_code)
         elif os.path.lexists(self._remote.address):
@@ -149,7 +153,7 @@ class _Shipment:
         else:  # whoever reads the bundle is taken to have what our remotes have
             theirs = Destination({}, None, existing(repo.git, list_refs(repo.git, "refs/remotes").values()))
         if request.delete:
-            push_set = pack_deletions(scratch, self._names, local, theirs)
+            push_set = pack_deletions(scratch, self._names, known, theirs)
             intent: set[object] = set(push_set.moves)
         else:
             wanted = ["briefs"] if request.briefs_only else SHELVES

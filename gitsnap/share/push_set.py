@@ -18,12 +18,14 @@ from gitsnap.share.gate import shown
 from gitsnap.share.inner import inner_omissions, inner_work
 from gitsnap.store.names import NOTES_REF, REF_PREFIX, SHELVES, by_session, session_ref, with_uid
 from gitsnap.store.notes import Edits, Lines, Notes, derived_lines, placed_like, removal_of
+from gitsnap.store.purge import PurgedSession
 from gitsnap.store.session import StoredSession, newest_header
 from gitsnap.store.shelf import Shelf
 from gitsnap.system.spelling import folded
 
 _ATTEMPTS = 20
 _MOST_NAMED = 8
+_NAMESAKE = "the session of that name there is not the one purged here; to delete it, fetch it first"
 _DETAILS = {"absent": "it has no brief", "behind": "the copy there is newer"}
 
 
@@ -64,7 +66,7 @@ class Destination(NamedTuple):
     commits: set[str]
 
 
-def names_for(session: StoredSession) -> list[str]:
+def names_for(session: StoredSession | PurgedSession) -> list[str]:
     """Return what the other side may call it. A name that is taken there gains the start of the uid."""
     plain = session.name.removesuffix(f"-{session.uid[:6]}")
     return list(dict.fromkeys((session.name, plain, with_uid(plain, session.uid))))
@@ -104,7 +106,7 @@ def survey(
 
 
 def _place(
-    scratch: Objects, session: StoredSession, theirs: Destination, taken: Collection[str] = ()
+    scratch: Objects, session: StoredSession | PurgedSession, theirs: Destination, taken: Collection[str] = ()
 ) -> tuple[str | None, dict[str, Shelf]]:
     """Return its name on the other side, and the copy that is there. `taken` are folded names."""
     names = names_for(session)
@@ -206,24 +208,44 @@ def pack_sessions(
     return push_set
 
 
+def _uid_there(scratch: Objects, name: str, theirs: Destination) -> str | None:
+    with contextlib.suppress(SnapError):
+        return newest_header(open_copy(scratch, theirs.sessions.get(name, {}))).uid
+    return None
+
+
 def pack_deletions(
-    scratch: Objects, names: Sequence[str], local: dict[str, StoredSession], theirs: Destination
+    scratch: Objects,
+    names: Sequence[str],
+    known: Sequence[StoredSession | PurgedSession],
+    theirs: Destination,
 ) -> PushSet:
-    """Return what deletes the sessions there. One that is here goes by its uid, which spares a namesake."""
-    push_set, uids = PushSet(), set()
+    """Return what deletes the sessions there. A `known` one goes by its uid, which spares a namesake."""
+    push_set, uids = PushSet(), {session.uid for session in known}
+    targets: dict[str, str] = {}
+    for session in known:
+        target, copy = _place(scratch, session, theirs)
+        if target and copy:
+            targets[target] = session.name
+    here = {session.name for session in known if isinstance(session, StoredSession)}
     for name in names:
-        target: str | None = name
-        if name in local:
-            target, copy = _place(scratch, local[name], theirs)
-            target = target if copy else None
-            uids.add(local[name].uid)
-        elif name in theirs.sessions:
-            with contextlib.suppress(SnapError):
-                uids.add(newest_header(open_copy(scratch, theirs.sessions[name])).uid)
-        leaves = theirs.sessions.get(target or "", {})
-        push_set.moves += [Move(session_ref(target or name, leaf), tip, None) for leaf, tip in leaves.items()]
-        push_set.transfers.append(
-            Transfer(session=name, remote_name=target or name, status="deleted" if leaves else "absent")
-        )
+        if name in targets.values():
+            continue
+        is_taken = name in theirs.sessions and name not in here and name not in targets
+        uid = _uid_there(scratch, name, theirs) if is_taken else None
+        is_namesake = uid and any(session.name == name for session in known)
+        if is_taken and not is_namesake:
+            targets[name] = name
+            uids.update([uid] if uid else [])
+        else:
+            detail = _NAMESAKE if is_namesake else None
+            push_set.transfers.append(
+                Transfer(session=name, remote_name=name, status="absent", detail=detail)
+            )
+    for target, name in targets.items():
+        push_set.moves += [
+            Move(session_ref(target, leaf), tip, None) for leaf, tip in theirs.sessions[target].items()
+        ]
+        push_set.transfers.append(Transfer(session=name, remote_name=target, status="deleted"))
     push_set.note(removal_of(scratch, uids, theirs.notes))
     return push_set

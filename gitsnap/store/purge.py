@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from gitsnap.errors import SnapError
 from gitsnap.git.refs import Move, move_refs
@@ -14,6 +15,30 @@ from gitsnap.store.conversations import CONVERSATION_REFS, conversation_refs
 from gitsnap.store.names import session_ref
 from gitsnap.store.notes import Edits, move_with_notes, removal_of
 from gitsnap.store.retention import compact_private
+
+
+class PurgedSession(NamedTuple):
+    """What a purge remembers of a session, so that its copy on a remote can still be told from a namesake."""
+
+    uid: str
+    name: str
+    parent: str | None = None
+
+
+def _purged_uids(repo: Repo) -> set[str]:
+    folder = repo.state(state_files.PURGED).path
+    return set(os.listdir(folder)) if os.path.isdir(folder) else set()
+
+
+def purged_sessions(repo: Repo, names: Collection[str], runs: Collection[str]) -> list[PurgedSession]:
+    """Return the purged sessions with these names, their purged iterations, and those of the uids `runs`."""
+    gone = _purged_uids(repo) - {header.uid for header in read_catalog(repo.shared).headers.values()}
+    facts = {uid: repo.state(state_files.PURGED, uid).text().split()[1:3] for uid in sorted(gone)}
+    known = [PurgedSession(uid, *words) for uid, words in facts.items() if words]
+    found = [session for session in known if session.name in names or session.parent in runs]
+    for run in found:  # it grows on the way, which reaches runs within runs
+        found += [session for session in known if session.parent == run.uid and session not in found]
+    return found
 
 
 def is_purged(repo: Repo, uid: str) -> bool:
@@ -36,8 +61,10 @@ def purge_sessions(repo: Repo, names: Sequence[str]) -> None:
         headers = read_catalog(shared).headers
         uids = {headers[name].uid for name in names if name in headers}
         uids -= {header.uid for name, header in headers.items() if name not in names}
-        for uid in uids:
-            repo.state(state_files.PURGED, uid).write("purged", durable=True)
+        for name, header in headers.items():
+            if header.uid in uids:
+                facts = f"purged {name} {header.parent or ''}"
+                repo.state(state_files.PURGED, header.uid).write(facts, durable=True)
         repo.state(state_files.PURGING).write("purging")
         edits: Edits = {}
         with contextlib.suppress(SnapError):  # damaged notes are for fsck to rebuild
@@ -50,8 +77,7 @@ def purge_sessions(repo: Repo, names: Sequence[str]) -> None:
 
 def purge_private(repo: Repo) -> None:
     """Remove the private data of every purged session that has not come back, so also what a crash left."""
-    folder = repo.state(state_files.PURGED).path
-    purged = set(os.listdir(folder)) if os.path.isdir(folder) else set()
+    purged = _purged_uids(repo)
     with repo.lock:
         purged -= {header.uid for header in read_catalog(repo.shared).headers.values()}
         private = repo.private

@@ -283,3 +283,26 @@ def test_sha256_repositories(tmp_path):
 def test_the_plan_names_edits_that_git_status_hides(repo, session):
     repo.sh("git update-index --skip-worktree a b; echo local > a")
     assert "Edits that git status hides (1): a\n" in repo.snap("push", "--dry-run").out
+
+
+@pytest.mark.slow
+def test_a_delete_after_a_purge_takes_our_copy_and_spares_a_namesake(repo, other, origin):
+    other.snaps.pre("fix")
+    push(other)
+    theirs = origin.git("for-each-ref", "refs/snapshots")
+    save(repo.snaps.pre("fix"), "## Goal\nOurs.\n")
+    push(repo)
+    repo.snap("purge", "fix", "--yes")
+    for status in ("deleted", "absent"):
+        assert push(repo, "fix", delete=True) == {"fix": status}
+        assert origin.git("for-each-ref", "refs/snapshots") == theirs
+
+
+@pytest.mark.slow
+def test_a_delete_after_a_purge_takes_the_iterations_of_a_run(repo, origin):
+    for _ in range(2):  # the name is used again, and so the second copy gains a suffix
+        repo.snap("run", "-s", "night", "--", "sh", "-ec", "git snap pre i1; git snap post")
+        push(repo, "night")
+        repo.snap("purge", "night", "--yes")
+    assert push(repo, "night", delete=True) == {"night": "deleted", "i1": "deleted"}
+    assert origin.git("for-each-ref", "refs/snapshots") == ""
