@@ -9,10 +9,14 @@ import stat
 
 from gitsnap.git.rules import untracked_paths
 from gitsnap.repo.repo import Repo
+from gitsnap.system.pipes import teed_files
 
 
 def own_logs(repo: Repo) -> list[str]:
-    """Return the untracked files that this process prints to. Behind a pipe, that is any empty `*.log`."""
+    """Return the untracked files that this process prints to, also through `tee`.
+
+    Other readers of a pipe are not followed, so behind one any empty `*.log` counts too.
+    """
     streams = []
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
@@ -20,6 +24,7 @@ def own_logs(repo: Repo) -> list[str]:
     piped = any(stat.S_ISFIFO(stream.st_mode) for stream in streams)
     if repo.tracked_only or repo.is_workspace or not (piped or any(stat.S_ISREG(s.st_mode) for s in streams)):
         return []
+    streams += [file for stream in streams if stat.S_ISFIFO(stream.st_mode) for file in teed_files(stream)]
     logs = []
     for path in untracked_paths(repo.git):
         with contextlib.suppress(OSError):

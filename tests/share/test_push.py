@@ -306,3 +306,11 @@ def test_a_delete_after_a_purge_takes_the_iterations_of_a_run(repo, origin):
         repo.snap("purge", "night", "--yes")
     assert push(repo, "night", delete=True) == {"night": "deleted", "i1": "deleted"}
     assert origin.git("for-each-ref", "refs/snapshots") == ""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who reads a pipe")
+def test_the_log_of_a_run_stays_behind_whatever_tee_calls_it(repo, origin):
+    repo.write("out.txt", "the night before\n")
+    repo.sh("git snap run -s night -- sh -c 'echo work > new' 2>&1 | tee -a out.txt")
+    assert repo.snaps.plan_push(["night"]).untracked == ("new",)
