@@ -71,6 +71,8 @@ def taken_from_commits(
     # Amended and abandoned commits are in no record.
     made_here = {m.commit.oid for m in moves if session.here and m.action.startswith(("commit", "rebase"))}
     rewritten = {m.commit.oid for m in moves if m.action.startswith(("commit (amend)", "rebase"))} & made_here
+    # An amend keeps the author date of the commit that it replaces, which answers for its own lines.
+    amends = {m.commit.oid for m in moves if m.action.startswith("commit (amend)")} & made_here & own
     start = session.snapshot(header.pre).part(SnapshotPart).head
     end = question.time if session.name in question.ends else session.snapshot(header.final).stamp.time
     is_over = session.name not in question.ends
@@ -81,7 +83,7 @@ def taken_from_commits(
 
     def is_foreign(other: LoggedCommit) -> bool:
         if _is_copy(other, header):
-            return True
+            return other.oid not in amends or other.subject.startswith(_SQUASH_SUBJECT)
         is_own = (
             other.oid in own
             or other.oid in made_here
@@ -96,7 +98,8 @@ def taken_from_commits(
 
     earlier = [other for other in commits if other.author_time * 1000 <= end and not is_later_rewrite(other)]
     foreign = set(filter(is_foreign, earlier))
-    for other in sorted(earlier, key=lambda c: (c.author_time, c.time, c in foreign)) if foreign else ():
+    earlier.sort(key=lambda c: (c.time if c.oid in amends else c.author_time, c.time, c in foreign))
+    for other in earlier if foreign else ():
         links = objects.commit(other.oid)
         assert links is not None
         parent = objects.commit(links.parents[0]) if links.parents else None
