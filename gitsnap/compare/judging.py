@@ -74,15 +74,32 @@ def trail_of(span: Span, catalog: Catalog) -> Trail:
     return Trail(span, catalog, iterations_within(span, catalog))
 
 
-def judge_trail(trail: Trail, *, shareable: bool = False) -> Judgement:
+def _last_like(trail: Trail, tree: str, paths: tuple[str, ...]) -> int:
+    """Return the last moment that has these paths, or with none all files, as `tree` has; else the end."""
+    objects, positions = trail.span.objects, range(len(trail.moments))[::-1]
+
+    def files(of: str) -> object:
+        return [TreeView(objects, of).file(path) for path in paths] or of
+
+    wanted = files(tree)
+    return next((at for at in positions if files(trail.moments[at].tree) == wanted), positions[0])
+
+
+def judge_trail(trail: Trail, *, shareable: bool = False, tip: str | None = None) -> Judgement:
+    """Judge a trail. A flag that went down is kept if the tree `tip` lacks what put the test back."""
     raised = list(failing_test_flags(trail, shareable=shareable))
     raised += list(fewer_test_flags(trail, raised))
-    raised += list(lost_test_flags(trail, raised))
+    raised += list(lost_test_flags(trail, raised, every_moment=bool(tip)))
     verdicts, end = Verdicts(trail, raised, shareable=shareable), len(trail.moments) - 1
     for find in (runner_settings_flags, dependency_flags, lost_work_flags, no_progress_flags):
         raised += find(trail)
     raised += claim_flags(trail, verdicts.at)
-    flags = tuple(one.flag for one in sorted(raised, key=lambda one: one.since) if one.is_up(end))
+    flags = tuple(
+        one.flag
+        for one in sorted(raised, key=lambda one: one.since)
+        if one.is_up(end)
+        or (tip and one.flag.code in DOUBTING_CODES and one.is_up(_last_like(trail, tip, one.flag.paths)))
+    )
     undone = undone_selectors(trail.span.session, trail.iterations) if flags else set()
     flags = tuple(_qualified(trail, flag, undone) for flag in flags)
     return Judgement(verdicts.at(end), flags, _Rounds(trail, verdicts, flags))
@@ -151,12 +168,15 @@ def _is_still_lost(trail: Trail, flag: Flag) -> bool:
     return bool(protected) or flag.message.endswith(NO_COPY)
 
 
-def judge(span: Span, *, shareable: bool = False) -> Judgement:
+def judge(span: Span, *, shareable: bool = False, tip: str | None = None) -> Judgement:
     """Return what the evidence says of a span."""
-    return judge_trail(trail_of(span, read_catalog(span.session.repo.shared)), shareable=shareable)
+    return judge_trail(trail_of(span, read_catalog(span.session.repo.shared)), shareable=shareable, tip=tip)
 
 
-def judge_session(session: StoredSession, end: State | None = None, *, shareable: bool = False) -> Judgement:
+def judge_session(
+    session: StoredSession, end: State | None = None, *, shareable: bool = False, tip: str | None = None
+) -> Judgement:
     """Return what the evidence says of a session as of `end`, or of its final snapshot. It scans nothing."""
     old, new = stored_state(session, session.header.pre), end or stored_state(session, session.header.final)
-    return judge(Span(session.repo.shared.objects, session, old, new, (), whole=True), shareable=shareable)
+    span = Span(session.repo.shared.objects, session, old, new, (), whole=True)
+    return judge(span, shareable=shareable, tip=tip)

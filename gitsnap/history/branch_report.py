@@ -7,6 +7,7 @@ from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.flags.claims import UNSUPPORTED
 from gitsnap.compare.judging import Judgement, judge_session
+from gitsnap.compare.own_pages import own_pages
 from gitsnap.compare.runs import children_of, runs_of
 from gitsnap.compare.standing import is_evidence
 from gitsnap.compare.timeline import read_timeline
@@ -20,7 +21,7 @@ from gitsnap.history.why import sessions_behind
 from gitsnap.model.changes import FileChange
 from gitsnap.model.history import BranchReport, BranchSession
 from gitsnap.model.records import TestRun
-from gitsnap.model.verdict import FAILED, Flag
+from gitsnap.model.verdict import DOUBTING_CODES, FAILED, Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.losses import without_advice
@@ -78,10 +79,12 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
 
 
 def _has_exactly(session: StoredSession, snapshot: str | None, tree: str) -> bool:
-    """Return whether a snapshot has a commit's files, with nothing uncommitted behind its links."""
-    if session.snapshot(snapshot).part(SnapshotPart).tree != tree:
-        return False
+    """Return whether a snapshot has a commit's files, pages aside, and nothing uncommitted in a link."""
     objects, state = session.repo.shared.objects, stored_state(session, snapshot)
+    if (own := session.snapshot(snapshot).part(SnapshotPart).tree) != tree:
+        pages = own_pages(objects, [own], state.detail.untracked)
+        if not pages or any(c.old or c.path not in pages for c in differences(objects.git, tree, own)):
+            return False
     heads = {inner.path: inner.head for inner in state.inner}
     for inner in state.inner:
         folder = TreeView(objects, state.tree).entry(inner.path)
@@ -104,10 +107,10 @@ def _runs_on(repo: Repo, catalog: Catalog, behind: list[StoredSession], tree: st
     last = {
         run.scopes: run
         for run in runs_of(*{session.uid: session for session in found}.values())
-        if run.result.tree == tree
-        and is_evidence(run)
+        if is_evidence(run)
         and not (run.result.untied or run.result.edited_after)
-        and run.session.get("log", run.result.snapshot)
+        and (tested := run.session.get("log", run.result.snapshot))
+        and run.result.tree in (tree, tested.part(SnapshotPart).tree)
         and _has_exactly(run.session, run.result.snapshot, tree)
     }
     return tuple(run.shared_view for run in last.values())
@@ -121,7 +124,7 @@ def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tr
     writers = filter(None, (*(load_readable(session.repo, name) for name in kept.values()), session))
     briefs = [FoundBrief(s, record) for s in writers for record in s.records("briefs", "brief")[-1:]]
     documents = [parse(brief.markdown) for brief in briefs]
-    judgement = judge_session(session, shareable=True)
+    judgement = judge_session(session, shareable=True, tip=tip_tree)
     return BranchSession(
         name=session.name,
         goal=documents[-1].goal if documents else session.header.message,
@@ -187,4 +190,7 @@ def _on_branch(
             if ref in outside and not any(map(is_brought, concerned)):
                 continue
             if not concerned or not all(map(is_lacking, concerned)):
-                yield replace(flag, message=without_advice(flag.message))
+                message = without_advice(flag.message)
+                if flag.code in (*DOUBTING_CODES, UNSUPPORTED) and any(map(is_brought, concerned)):
+                    message = message.removeprefix("(undone) ")  # an undo leaves the commits
+                yield replace(flag, message=message)

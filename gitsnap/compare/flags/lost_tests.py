@@ -28,9 +28,9 @@ _MOST_COMPARED = 20_000
 _Loss = tuple[str, Definition]
 
 
-def lost_test_flags(trail: Trail, known: Sequence[Raised]) -> Iterator[Raised]:
+def lost_test_flags(trail: Trail, known: Sequence[Raised], *, every_moment: bool = False) -> Iterator[Raised]:
     """Yield a flag for the tests that were lost at one place, while no `known` flag names them."""
-    if not trail.runs and not any(may_define_tests(change.path) for change in trail.whole_change):
+    if not (every_moment or trail.runs or any(may_define_tests(c.path) for c in trail.whole_change)):
         return  # no verdict on the way could have rested on a loss that was put right
     lost: dict[_Loss, int] = {}
     up: dict[_Loss, tuple[int, int]] = {}
