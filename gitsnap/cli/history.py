@@ -93,7 +93,10 @@ def bisect(
 @session_option
 @click.option("-b", "--branch", required=True, metavar="NAME", help="The new branch.")
 @click.option(
-    "--drop", multiple=True, metavar="SELECTOR", help="Leave out a turn, iteration or step. Repeatable."
+    "--drop",
+    multiple=True,
+    metavar="SELECTOR",
+    help="Leave out a turn, iteration or step, or a range such as @3..@5. Repeatable.",
 )
 @dry_run_option
 @yes_option

@@ -50,7 +50,7 @@ def report(
     at_most_one(markdown=markdown, html=html, json=as_json)
     if start and not end and re.search(_NAMES_A_TURN, start):
         start, end = _range_ends(start) or (start, None)
-    if commits := re.fullmatch(r"([^\s.]\S*?)\.\.([^\s.]\S*)?", start or ""):
+    if commits := re.fullmatch(r"([^\s.]\S*?)\.{2,3}([^\s.]\S*)?", start or ""):
         if html or end or session or check:
             raise click.UsageError("a range of commits goes only with --markdown or --json")
         _report_commits(commits[1], commits[2] or "HEAD", as_json=as_json)

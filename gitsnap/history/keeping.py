@@ -34,7 +34,7 @@ from gitsnap.sessions.states import stored_state
 from gitsnap.share.printed_prompts import printed_prompts
 from gitsnap.store.notes import move_with_notes, session_line
 from gitsnap.store.records import SnapshotPart
-from gitsnap.store.selectors import Selected, resolve
+from gitsnap.store.selectors import Selected, resolve, spelled_out
 from gitsnap.store.session import StoredSession
 from gitsnap.store.unfinished import pending_visit
 
@@ -291,7 +291,8 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         raise SnapError("interrupted", "the work tree holds a past state", "go back first: git snap undo")
     require_new_branch(repo.git, branch)
     require_identity(repo.git)
-    drops = {spec: resolve(repo, caller.naming(session.name), spec) for spec in drop}
+    within = caller.naming(session.name)
+    drops = {one: resolve(repo, within, one) for spec in drop for one in spelled_out(repo, within, spec)}
     base = stored_state(session, session.header.pre).head
     links = shared.commit(base) if base else None
     if base and links is None:

@@ -35,7 +35,14 @@ from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import agent_session, default_session, find_record, named_session
 from gitsnap.store.names import short_spec
 from gitsnap.store.records import OperationPart
-from gitsnap.store.selectors import Selected, latest_worked_in, numbered_iterations, qualified, resolve
+from gitsnap.store.selectors import (
+    Selected,
+    latest_worked_in,
+    numbered_iterations,
+    qualified,
+    resolve,
+    spelled_out,
+)
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
@@ -93,6 +100,10 @@ def plan_undo(
 
 
 def _named(repo: Repo, caller: Caller, spec: str) -> Selected:
+    if (each := spelled_out(repo, caller, spec)) != [spec]:
+        undo = f"git snap undo -s {shlex.quote(caller.session)}" if caller.session else "git snap undo"
+        hint = "newest first: " + " && ".join(f"{undo} {shlex.quote(one)}" for one in reversed(each))
+        raise SnapError("bad-usage", f"{spec} is a range, and undo takes one at a time", hint)
     selected = resolve(repo, caller, spec)
     kind = "moment" if selected.instant else selected.turn.kind if selected.turn else "iteration"
     if kind not in (*OPERATION_KINDS, "iteration"):

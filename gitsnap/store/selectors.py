@@ -168,6 +168,32 @@ def resolve(repo: Repo, caller: Caller, spec: str) -> Selected:
     raise SnapError(failure.code, failure.message, _nearest_hint(spec, known) or failure.hint)
 
 
+def spelled_out(repo: Repo, caller: Caller, spec: str) -> list[str]:
+    """Return the selector of each turn, iteration or step of a range such as `@3..@5`; else only `spec`."""
+    found = re.fullmatch(rf"([^/]+/)?(?:{_NUMBERED})?\.\.\.?\1?(?:{_NUMBERED})?", spec)
+    if not found or not (found[2] or found[4]):
+        return [spec]
+    prefix, first, first_step, last, last_step = found.groups("")
+    session = session_to_review(repo, caller.naming(prefix[:-1] or None))
+    for number, step in ((first, first_step), (last, last_step)):
+        if number:
+            whole = _numbered(session, f"@{number}.{step}".rstrip("."), int(number), step or None)._replace(
+                step=None
+            )
+    if first_step or last_step:
+        if not (first and last) or int(first) != int(last):
+            hint = "give the steps of each turn apart, as in @3.2..@3.4"
+            raise SnapError("bad-usage", f"{spec} is a range of steps, but not within one turn", hint)
+        prefix += f"@{first}."
+        known, first, last = list(range(1, len(steps_of(whole)) + 1)), first_step, last_step
+    else:
+        prefix += "@"
+        known = list(numbered_iterations(session) or numbered_turns(session))
+    if within := [f"{prefix}{n}" for n in known if int(first or n) <= n <= int(last or n)]:
+        return within
+    raise SnapError("bad-usage", f"{spec} runs backwards", f"write: {prefix}{last}..{prefix}{first}")
+
+
 def resolve_end(repo: Repo, caller: Caller, spec: str, *, start: bool) -> Selected:
     """Return one end of a comparison. A session means its pre at the `start`, and else its end."""
     if session := session_called(repo, spec):

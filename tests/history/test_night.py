@@ -166,7 +166,7 @@ def test_a_range_of_iterations_has_the_commits_and_runs_of_them_all(repo, suite)
 @pytest.mark.slow
 def test_the_test_run_before_a_loop_does_not_take_its_place(repo):
     repo.snap("test", "--", "true")
-    night(repo, "echo more >>a; git snap test -- false")
+    night(repo, "echo more >>a; git snap test -- false || true")
     text = repo.snap("report").out
     assert text.startswith("Session night\n")
     assert "broke the tests" in text
@@ -342,3 +342,56 @@ def test_a_branchs_report_has_only_the_claims_that_bear_on_it(repo, suite, tmp_p
     for branch, claims in (("all", ["@2", "@4"]), ("mended", [])):
         (session,) = repo.snaps.branch_report("main", branch).sessions
         assert [flag.at for flag in session.flags] == claims
+
+
+@pytest.mark.slow
+def test_a_page_in_the_work_tree_hides_no_run_from_the_branch(repo, suite):
+    night(repo, "echo 1 >one", "echo 2 >two")
+    repo.sh("git snap report --html >night.html; git snap keep -b kept --drop @2 --yes; rm one two")
+    repo.sh("git switch -q kept; git snap test -- true")
+    assert "Last run of true on exactly these files" in repo.snap("report", "work..kept").out
+    repo.sh("echo other >night.html; git snap test -- false || true")
+    assert [run.success for run in repo.snaps.branch_report("work", "kept").tip_runs] == [True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_branch_keeps_the_flag_of_a_commit_that_was_undone_only_in_the_work_tree(repo, suite, closed):
+    session = repo.snaps.pre("S")
+    repo.turn("S", REMOVAL.format("a") + "; git commit -qam Remove")
+    if closed:
+        session.post()
+    repo.snap("undo", "S/@1", "--yes")
+    if not closed:
+        session.post()
+    repo.sh("echo more >more; git add more; git commit -qm More")
+    (flag,) = repo.snaps.branch_report("main", "work").sessions[0].flags
+    assert flag.code == "test-removed" and "undone" not in flag.message
+    repo.commit("Put it back")
+    assert not repo.snaps.branch_report("main", "work").sessions[0].flags
+
+
+@pytest.mark.slow
+def test_why_names_the_iteration_that_amended_a_commit(repo, suite):
+    night(
+        repo,
+        "echo the first line >new; git add new; git commit -qm New; sleep 1",
+        "echo the second line >>new; git commit -qa --amend --no-edit",
+    )
+    assert [repo.snaps.why(f"new:{line}").turn for line in (1, 2)] == ["night/@1", "night/@2"]
+    whole = repo.snaps.why("HEAD")
+    assert (whole.session, [other.session for other in whole.candidates]) == ("n2", ["n1"])
+
+
+@pytest.mark.slow
+def test_ranges_in_keep_undo_and_report(repo, suite):
+    night(repo, *(f"echo {n} >f{n}" for n in range(1, 5)))
+    session = repo.snaps.session("night")
+    for spec, dropped in (("@2..@3", "23"), ("night/@3..", "34"), ("..@2", "12")):
+        assert session.plan_keep("kept", drop=[spec]).dropped == tuple(f"@{n}" for n in dropped)
+    assert "write: @2..@3" in repo.snap("keep", "-b", "kept", "--drop", "@3..@2", code=2).err
+    assert "has no @9" in repo.snap("keep", "-b", "kept", "--drop", "@3..@9", code=1).err
+    assert "git snap undo @4 && git snap undo @3" in repo.snap("undo", "@3..@4", code=2).err
+    repo.snap("keep", "-b", "kept", "--drop", "@2..@3", "--yes")
+    assert repo.git("diff", "--name-only", "work", "kept").split() == ["f1", "f4"]
+    assert repo.snap("report", "work...kept").out == repo.snap("report", "work..kept").out
