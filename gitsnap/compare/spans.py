@@ -19,6 +19,7 @@ from gitsnap.store.records import History, OperationPart, OwnCommit
 from gitsnap.store.selectors import Selected, qualified, resolve_end, select, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_log
+from gitsnap.store.unfinished import without_finished_visits
 
 
 class Span(NamedTuple):
@@ -133,19 +134,22 @@ def _current_span(repo: Repo, caller: Caller) -> Iterator[Span]:
 
 
 def _was_restored_since(span: Span) -> bool:
-    """Return whether the last restore after a session's post, in it or an iteration, left other files."""
+    """Return whether the restores after a session's post, in it or an iteration, left other files."""
     session = span.session
     if not session.header.post or not session.here:
         return False
     headers = read_catalog(session.repo.shared).headers
     names = (n for n, h in headers.items() if session.uid in (h.uid, h.parent) and h.updated > span.new.time)
-    restores = [
-        (record.stamp.time, stored_state(one, after).tree)
+    restores = sorted(
+        (record.stamp.time, stored_state(one, part.before).tree, stored_state(one, part.after).tree)
         for one in filter(None, (load_readable(session.repo, name) for name in names))
-        if (record := one.get("log", one.header.operation)) and record.stamp.time > span.new.time
-        if (after := record.part(OperationPart).after) and one.get("log", after)
-    ]
-    return bool(restores) and max(restores)[1] != stored_state(session, session.header.post).tree
+        if one.header.operation
+        for record in without_finished_visits(one.records("log", "rewind", "undo"))
+        if record.stamp.time > span.new.time and (part := record.part(OperationPart))
+        if part.after and one.get("log", part.before) and one.get("log", part.after)
+    )
+    ended = stored_state(session, session.header.post).tree
+    return bool(restores) and restores[-1][2] not in (ended, restores[0][1])
 
 
 def span_of(

@@ -312,6 +312,16 @@ def test_a_nights_pass_does_not_hold_after_an_undo(repo):
 
 
 @pytest.mark.slow
+def test_restores_that_came_back_leave_a_nights_pass(repo):
+    night(repo, "echo 1 >one", "git snap test -- test -e one")
+    repo.sh("echo mine >notes; git snap bisect --yes -- test ! -e one")
+    assert "undo" not in repo.sh("git snap report --check")
+    said = repo.sh("echo more >>notes; git snap undo @1 --yes")
+    assert "before an undo" in repo.sh("git snap test --at @1 --yes -- true; git snap report")
+    repo.sh(f"{said.splitlines()[-1]} --yes; git snap report --check")
+
+
+@pytest.mark.slow
 def test_the_test_run_before_a_loop_is_not_credited_with_it(repo):
     repo.snap("test", "--", "true")
     night(repo, "echo more >>a; git commit -qam More; git snap test -- false || true")
