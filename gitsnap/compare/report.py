@@ -186,13 +186,14 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
     )
     elapsed = abs(new.time - old.time)
     verdict = judgement.verdict
-    if span.retested_in and (later := session_report(span.retested_in).verdict.state) != NONE:
+    later = session_report(span.retested_in).verdict.state if span.retested_in else NONE
+    if span.retested_in and later != NONE:
         warnings = (*warnings, f"tests ran since, in session {span.retested_in.name}: {later}")
         if verdict.state == PASSED != later:
             verdict = Verdict(state=DOUBTFUL, reasons=(f"a later run's verdict is {later}",))
     if span.restored_since:
         warnings = (*warnings, "this is the session as it ended, before an undo or a rewind")
-        if verdict.state == PASSED:
+        if verdict.state == PASSED != later:
             verdict = Verdict(state=STALE, reasons=("files were taken back since",))
 
     def paths(status: str) -> tuple[str, ...]:

@@ -130,7 +130,7 @@ def _current_span(repo: Repo, caller: Caller) -> Iterator[Span]:
             yield span._replace(restored_since=_was_restored_since(span))
             return
     with session_span(work) as span:
-        yield span._replace(retested_in=current)
+        yield span._replace(retested_in=current, restored_since=_was_restored_since(span))
 
 
 def _was_restored_since(span: Span) -> bool:

@@ -322,6 +322,14 @@ def test_restores_that_came_back_leave_a_nights_pass(repo):
 
 
 @pytest.mark.slow
+def test_a_test_run_after_an_undo_keeps_the_reports_warning(repo):
+    night(repo, "echo 1 >one", "git snap test -- true")
+    repo.sh("git snap undo @1 --yes; git snap test -- true")
+    said = repo.sh("git snap report --check")
+    assert "Session night" in said and "before an undo" in said and "tests ran since" in said
+
+
+@pytest.mark.slow
 def test_the_test_run_before_a_loop_is_not_credited_with_it(repo):
     repo.snap("test", "--", "true")
     night(repo, "echo more >>a; git commit -qam More; git snap test -- false || true")
