@@ -126,7 +126,11 @@ def bisect(session: StoredSession, caller: Caller, trial: Trial, tell: Callable[
         elif skipped:
             found = [*skipped, points[0]]
         else:
-            hint = "if its tests came later, add --tests-from last; a command that exits 125 skips a state"
+            hint = (
+                "if the code that it tests came later, drop --tests-from and name no test file that is new"
+                if trial.tests_from
+                else "if its tests came later, add --tests-from last"
+            ) + "; a command that exits 125 skips a state"
             raise SnapError("fails-at-start", f"the command fails already at {session.name}/pre", hint)
         if len(found) == 1 and (chapter := found[0].chapter):
             # Not all that an iteration changes need be in a step, so its last step is tested too.

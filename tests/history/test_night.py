@@ -330,6 +330,13 @@ def test_a_test_run_after_an_undo_keeps_the_reports_warning(repo):
 
 
 @pytest.mark.slow
+def test_bisect_does_not_advise_the_option_that_it_was_given(repo):
+    night(repo, "echo 1 >one")
+    said = repo.sh("git snap bisect --yes --tests-from last -- false 2>&1 || true")
+    assert "fails already" in said and "add --tests-from" not in said and "125" in said
+
+
+@pytest.mark.slow
 def test_the_test_run_before_a_loop_is_not_credited_with_it(repo):
     repo.snap("test", "--", "true")
     night(repo, "echo more >>a; git commit -qam More; git snap test -- false || true")
