@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import shlex
 import uuid
@@ -16,7 +17,7 @@ from gitsnap.model.conversation import ConversationCopy
 from gitsnap.model.plans import Restored, RestorePlan
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
-from gitsnap.store.conversations import KeptConversation, conversation_shelf, conversations_on
+from gitsnap.store.conversations import KeptConversation, conversation_shelf, conversations_on, note_copy
 from gitsnap.store.session import StoredSession
 
 _FETCHED = "the agent will follow any instructions in this conversation; resume only one that you trust"
@@ -27,9 +28,15 @@ def _quoted(text: str) -> bytes:
 
 
 class _Copy:
-    """The first `size` bytes of a conversation. Nothing that it holds has a say in where they go."""
+    """The first `size` bytes of a conversation, with the turns that began `before` a time.
 
-    def __init__(self, repo: Repo, caller: Caller, kept: KeptConversation, size: int, *, own: bool) -> None:
+    Nothing that it holds has a say in where they go.
+    """
+
+    def __init__(
+        self, repo: Repo, caller: Caller, kept: KeptConversation, size: int, before: float, *, own: bool
+    ) -> None:
+        self._original, self._before = kept.part.conversation, before
         self._uid, self._record_id, self._size, self.own = kept.record.stamp.uid, kept.record.id, size, own
         self._adapter = adapter = adapter_of(kept)
         folder = os.path.realpath(os.path.join(repo.root, kept.part.below))
@@ -76,6 +83,7 @@ class _Copy:
         try:
             with open(descriptor, "wb") as file:
                 file.writelines(self._lines(repo))
+            note_copy(repo, self.described.id or "", self._original, self._before)
             yield
         except BaseException:
             os.unlink(path)
@@ -96,7 +104,8 @@ def with_conversation_before(
     plan: RestorePlan, repo: Repo, caller: Caller, turn: TurnInTranscript
 ) -> RestorePlan:
     """Add to a rewind's plan a copy of the conversation that ends before the turn."""
-    return _Copy(repo, caller, turn.kept, 0 if turn.is_first else turn.start, own=turn.own).along_with(plan)
+    size = 0 if turn.is_first else turn.start
+    return _Copy(repo, caller, turn.kept, size, turn.began, own=turn.own).along_with(plan)
 
 
 def with_last_conversation(plan: RestorePlan, session: StoredSession, caller: Caller) -> RestorePlan:
@@ -109,5 +118,5 @@ def with_last_conversation(plan: RestorePlan, session: StoredSession, caller: Ca
     kept.verify()
     last = max((mark.number for mark in kept.part.turns), default=0)
     behind = [f"the conversation ends with @{last}, and the files are those of @{session.header.turns}"]
-    copy = _Copy(session.repo, caller, kept, kept.part.size, own=session.own)
+    copy = _Copy(session.repo, caller, kept, kept.part.size, math.inf, own=session.own)
     return copy.along_with(plan, *(behind if last < session.header.turns else ()))

@@ -14,6 +14,7 @@ from gitsnap.store.conversations import (
     commit_conversations,
     conversation_shelf,
     conversations_on,
+    is_silenced,
     put_conversation,
     put_dropped,
     unkept_transcript,
@@ -85,7 +86,10 @@ def _stored(session: StoredSession, opening: ConversationPart) -> _Stored:
     shelf = conversation_shelf(session.repo, session.uid)
     all_kept = conversations_on(shelf)
     kept = next((one for one in all_kept if one.part.conversation == opening.conversation), None)
-    return _Stored(shelf, all_kept, kept, kept.part if kept else opening)
+    part = kept.part if kept else opening
+    if is_silenced(session.repo, part.conversation):
+        part = part._replace(dropped=True)
+    return _Stored(shelf, all_kept, kept, part)
 
 
 def _grow(repo: Repo, part: ConversationPart, path: str, size: int) -> Growth | None:

@@ -31,6 +31,7 @@ class TurnInTranscript(NamedTuple):
     end: int
     is_first: bool
     own: bool
+    began: int
 
 
 class _Prompt(NamedTuple):
@@ -138,9 +139,8 @@ def find_turn(repo: Repo, caller: Caller, spec: str) -> TurnInTranscript:
                 later = (_start_of(marks, other, prompts) for other in range(index + 1, len(marks)))
                 end = next((offset for offset in later if offset is not None), kept.part.size)
                 is_first = all(prompt.offset >= start for prompt in prompts)
-                return TurnInTranscript(
-                    f"{session.name}/@{marks[index].number}", kept, start, end, is_first, session.own
-                )
+                ref = f"{session.name}/@{marks[index].number}"
+                return TurnInTranscript(ref, kept, start, end, is_first, session.own, marks[index].began)
     if marked:
         raise SnapError(
             "no-conversation",

@@ -45,6 +45,8 @@ RECORDED_FOLDER = StateKind("folder", CLONE, NEVER)  # a plain folder's inode an
 INSTALLED_CONFIG = StateKind("installed-config", CLONE, BY_ITS_WRITER)  # the keys that `install git` added
 UNKEPT_TURN = StateKind("unkept/*", CLONE, WITH_ITS_SESSION)  # by uid: the transcript of its last prompt
 SENT_CONVERSATIONS = StateKind("sent/*", CLONE, WITH_ITS_SESSION)  # by uid and commit: object ids only
+COPIED_TURNS = StateKind("copied/*", CLONE, NEVER)  # by conversation: the turns that it began as a copy of
+SILENCED = StateKind("silenced/*", CLONE, NEVER)  # by conversation: it holds a purged turn, so is not kept
 SET_ASIDE = StateKind("damaged/*", CLONE, NEVER)  # what a repair took out, for the user to look through
 
 TREE_LOCK = StateKind("worktree.flock", WORK_TREE, NEVER)

@@ -17,7 +17,7 @@ from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 from gitsnap.store.codec import Path, RecordId, Time, encode
 from gitsnap.store.lookup import follow
-from gitsnap.store.names import new_id, now_ms
+from gitsnap.store.pointers import conversation_key
 from gitsnap.store.records import Header, Stamp
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import HEADER_NAME, Shelf, StoredRecord
@@ -174,32 +174,69 @@ def commit_conversations(repo: Repo, edit: ShelfEdit, header: Header) -> None:
         edit.objects.delete(oid)
 
 
+def _all_conversations(repo: Repo) -> Iterator[KeptConversation]:
+    for uid in conversation_refs(repo):
+        with contextlib.suppress(SnapError):  # it is being written, or is for fsck
+            yield from conversations_on(conversation_shelf(repo, uid))
+
+
+def note_copy(repo: Repo, copy: str, original: str, before: float) -> None:
+    """Note the turns that the conversation `copy` takes over: those of `original` that began `before`."""
+    parts = (kept.part for kept in _all_conversations(repo) if kept.part.conversation == original)
+    turns = [mark.id for part in parts for mark in part.turns if mark.began < before]
+    turns += repo.state(state_files.COPIED_TURNS, conversation_key(original)).text().split()
+    repo.state(state_files.COPIED_TURNS, conversation_key(copy)).write(" ".join(turns), durable=True)
+
+
+def is_silenced(repo: Repo, conversation: str) -> bool:
+    """Return whether a conversation holds a purged turn."""
+    return repo.state(state_files.SILENCED, conversation_key(conversation)).exists()
+
+
+def conversations_with(
+    session: StoredSession, record_ids: Collection[str]
+) -> tuple[set[str], list[KeptConversation]]:
+    """Return the keys of the conversations that hold any of these turns, and what is stored of them.
+
+    A conversation may have gone on in another session, or as a copy under another id.
+    """
+    repo = session.repo
+    turns = {turn.id: turn.stamp.time for turn in session.records("log", "turn") if turn.id in record_ids}
+    if not turns:
+        return set(), []
+    own = [kept.part for kept in conversations_on(conversation_shelf(repo, session.uid))]
+    names = {part.conversation for part in own if any(mark.id in turns for mark in part.turns)}
+    if (unkept := unkept_transcript(session)) and turns.keys() - {m.id for part in own for m in part.turns}:
+        names.add(unkept[0].conversation)
+    keys = set(map(conversation_key, names))
+    for key in glob.glob("*", root_dir=repo.state(state_files.COPIED_TURNS).path):
+        if turns.keys() & repo.state(state_files.COPIED_TURNS, key).text().split():
+            keys.add(key)
+    first = min(turns.values())
+    return keys, [
+        kept
+        for kept in _all_conversations(repo)
+        if conversation_key(kept.part.conversation) in keys
+        and (kept.record.stamp.uid == session.uid or kept.record.stamp.time >= first)
+    ]
+
+
 def drop_conversations_with(session: StoredSession, record_ids: Collection[str]) -> None:
     """Drop the conversations that hold any of these turns, or would later. Hold the store's lock."""
-    repo, now = session.repo, now_ms()
-    shelf = conversation_shelf(repo, session.uid)
-    all_kept, unkept = conversations_on(shelf), unkept_transcript(session)
-    turns = {turn.id for turn in session.records("log", "turn") if turn.id in record_ids}
-    names = {kept.part.conversation for kept in all_kept if any(m.id in turns for m in kept.part.turns)}
-    going = {kept.record.stamp: kept.part for kept in all_kept}
-    if unkept and turns - {mark.id for kept in all_kept for mark in kept.part.turns}:
-        names.add(unkept[0].conversation)
-        going[Stamp("conversation", new_id(now), session.uid, 0, now, True)] = unkept[0]
-    if names:
-        repo.private.create()
-        edit = ShelfEdit(repo.private.objects, shelf)
-        for stamp, part in going.items():  # a later copy of a rewritten transcript may hold them too
-            if part.conversation in names:
-                put_dropped(edit, stamp, part)
-        commit_conversations(repo, edit, session.header)
+    repo = session.repo
+    keys, going = conversations_with(session, record_ids)
+    for key in keys:
+        repo.state(state_files.SILENCED, key).write("purged", durable=True)
+    for kept in going:
+        if shelf := conversation_shelf(repo, kept.record.stamp.uid):
+            edit = ShelfEdit(shelf.objects, shelf)
+            put_dropped(edit, kept.record.stamp, kept.part)
+            commit_conversations(repo, edit, shelf.header)
 
 
 def thin_conversations(repo: Repo, budget: int, cutoff: float) -> bool:
     """Drop the conversations that are older than `cutoff` or beyond `budget`, and return whether any went."""
-    everything = []
-    for uid in conversation_refs(repo):
-        with contextlib.suppress(SnapError):  # it is being written, or is for fsck
-            everything += [kept.record.stamp for kept in conversations_on(conversation_shelf(repo, uid))]
+    everything = [kept.record.stamp for kept in _all_conversations(repo)]
     going: dict[str, set[Stamp]] = {}
     for stamp in sorted(everything, key=lambda stamp: -stamp.time):
         budget -= stamp.weight

@@ -25,6 +25,47 @@ def test_a_rewind_writes_a_copy_that_ends_before_the_turn(repo):
     )
 
 
+def going_on_with_a_copy(repo, snaps, turn):
+    copy = snaps.apply(snaps.session().plan_rewind(turn, conversation=True)).conversation
+    talker = Talker(repo)
+    talker.id, talker.file = copy.id, Path(copy.path)
+    return talker
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("purged_first", [False, True])
+@pytest.mark.parametrize("way", ["session", "copy", "copy of a copy"])
+def test_a_purged_turn_leaves_its_conversations_sequels(repo, snaps, monkeypatch, way, purged_first):
+    talker = Talker(repo).turns("CANARY", "two")
+    first = snaps.session(snaps.session().name)
+    if way != "session":
+        talker = going_on_with_a_copy(repo, snaps, "@2")
+    first.post()
+    monkeypatch.setenv("GIT_SNAP_SESSION", "second")
+    if way == "copy of a copy":
+        talker.turns("three")
+        talker = going_on_with_a_copy(repo, snaps, "@1")
+    if not purged_first:
+        talker.turns("four")
+    snaps.apply(first.plan_purge(records=["@1"]))
+    talker.turns("five")
+    assert snaps.session("second").records(kind="turn")
+    assert "CANARY" not in private_objects(repo)
+    assert snaps.fsck().ok
+
+
+@pytest.mark.slow
+def test_purging_a_turn_spares_a_copy_that_ends_before_it(repo, snaps):
+    Talker(repo).turns("one", "CANARY")
+    first = snaps.session(snaps.session().name)
+    talker = going_on_with_a_copy(repo, snaps, "@2")
+    first.post()
+    talker.turns("three")
+    snaps.apply(first.plan_purge(records=["@2"]))
+    assert "CANARY" not in private_objects(repo)
+    assert said(snaps.session(), "@1") == ["ask three", "answer three"]
+
+
 def test_a_rewind_that_cannot_take_the_conversation_changes_no_file(repo, snaps):
     talker = Talker(repo).turns("one", "two")
     talker.send(events.PROMPT, prompt="never written down")
