@@ -69,3 +69,4 @@ class Purged(Result):
 class PurgePlan(Plan[Purged]):
     sessions: tuple[str, ...]
     records: tuple[str, ...]
+    warnings: tuple[str, ...] = ()

@@ -78,7 +78,8 @@ def purge_plan_text(plan: PurgePlan) -> str:
     sessions = f"{count(len(plan.sessions), 'session')}, with notes and private data"
     what = count(len(plan.records), "record") if plan.records else sessions
     names = [f"  {safe(name)}" for name in (*plan.sessions, *map(short_id, plan.records))]
-    return "\n".join([paint(f"Remove for good: {what}", "bold"), *names])
+    warnings = [f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings]
+    return "\n".join([paint(f"Remove for good: {what}", "bold"), *names, *warnings])
 
 
 def _transfers(transfers: Sequence[Transfer]) -> list[str]:

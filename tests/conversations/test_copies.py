@@ -122,6 +122,20 @@ def test_it_travels_on_request_and_stays_private_there(repo, snaps, way):
     assert "CANARY" not in private_objects(other)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("part", [["--record", "@1"], []])
+def test_a_purge_tells_how_to_remove_a_pushed_conversation(repo, snaps, part):
+    Talker(repo).turns("CANARY", "two")
+    name = snaps.session().name
+    repo.snap("push", "--yes")
+    assert "warning" not in repo.snap("purge", name, *part, "--dry-run").out
+    repo.snap("push", "--conversation", "--yes")
+    command = repo.snap("purge", name, *part, "--yes").out.partition("git snap ")[2].partition("\n")[0]
+    assert command == f"push --delete {name}"
+    repo.snap(*command.split(), "--yes")
+    assert not repo.git("ls-remote", "origin", "refs/snapshots/*")
+
+
 def test_a_later_push_sends_what_is_new_and_delete_takes_it_away(repo, snaps):
     talker, other = Talker(repo).turns("one", output="x" * 200_000), repo.clone("other")
     snaps.apply(snaps.plan_push(conversation=True))
