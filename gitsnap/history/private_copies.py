@@ -13,10 +13,10 @@ from gitsnap.git.rules import ignored_now
 from gitsnap.git.trees import Difference, all_files
 from gitsnap.history.protected import protected_changes
 from gitsnap.policy import is_secret_name
+from gitsnap.sessions.moved_in import moved_in, older_on_disk
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_content
-from gitsnap.system.births import is_older
 from gitsnap.system.reading import NotReadable, read_file
 
 _LARGEST_SEARCHED = 1 << 20
@@ -29,6 +29,8 @@ class PrivateCopies:
     def __init__(self, session: StoredSession, objects: Objects, chapters: list[Chapter]) -> None:
         self._objects, self._repo = objects, session.repo
         self._start = stored_state(session, session.header.pre)
+        owners = {chapter.selected.session.uid: chapter.selected.session for chapter in chapters}
+        self._moved_in = {file for owner in owners.values() for file in moved_in(owner)}
         skips = [*self._start.detail.skipped, *(skip for chapter in chapters for skip in chapter.skipped)]
         secret = {skip.path: skip.size for skip in skips if is_secret_name(skip.path)}
         self._listed = {*secret, *ignored_now(self._repo.git)}
@@ -70,11 +72,11 @@ class PrivateCopies:
 
     def was_moved_in(self, change: Difference) -> bool:
         """Return whether a new file is older than the session, and has no source that is known."""
-        with contextlib.suppress(OSError):
-            if change.new and change.new.mode != GITLINK and not change.old:
-                older = is_older(f"{self._repo.root}/{change.path}", self._start.time * 10**6)
-                return older and change.new.oid not in self._recorded_at_pre and not self.source_of(change)
-        return False
+        if not change.new or change.new.mode == GITLINK or change.old:
+            return False
+        noted = (change.path, change.new.oid) in self._moved_in
+        older = noted or any(older_on_disk(self._repo.root, [change.path], self._start.time))
+        return older and change.new.oid not in self._recorded_at_pre and not self.source_of(change)
 
     def source_of(self, change: Difference) -> tuple[str, bool] | None:
         """Return the private file whose content a change may add, and whether it is surely a copy of it."""

@@ -8,6 +8,7 @@ from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import FILE, GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
+from gitsnap.sessions.moved_in import older_files
 from gitsnap.sessions.result_files import present_fingerprints
 from gitsnap.store.artifacts import ARTIFACTS, MOST_IN_A_RECORD, packed_artifacts
 from gitsnap.store.notes import session_line
@@ -104,9 +105,12 @@ def add_snapshot(
     exact = (*detail.exact, *(state.inner.detail.exact if state.inner else ()))
     folders = tuple(map(FolderMode._make, private_folders(write.repo.root, (row.path for row in exact))))
     private_raw = tuple(_private_raw(write, state))
+    older = older_files(session, state, last.part(SnapshotPart).head) if last else ()
     write.annex(
         stamp,
-        Annex(loop_state=state.private_state, raw=private_raw, private_folders=folders, inner=inner),
+        Annex(
+            loop_state=state.private_state, raw=private_raw, private_folders=folders, inner=inner, older=older
+        ),
     )
     write.update(snapshot=stamp.id, branch=state.branch)
     if kind != "checkpoint":

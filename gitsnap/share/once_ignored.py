@@ -11,11 +11,11 @@ from gitsnap.policy import is_safe_path
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.moved_in import moved_in, older_on_disk
 from gitsnap.sessions.states import SkippedPaths, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.session import StoredSession, is_own
-from gitsnap.system.births import is_older
 
 
 def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[str]:
@@ -42,18 +42,17 @@ def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[st
 def _there_but_unseen(session: StoredSession, paths: set[str]) -> set[str]:
     """Return files that `pre` lacks though they are older. No tree has a `.gitignore` that ignores itself."""
     objects, pre = session.repo.shared.objects, stored_state(session, session.header.pre)
-    view, skips, older = TreeView(objects, pre.tree), SkippedPaths(pre.detail.skipped), set()
-    for path in paths:
-        if pre.sees_untracked(path) and not view.file(path) and not skips.covering(path):
-            with contextlib.suppress(OSError):
-                if is_older(f"{session.repo.root}/{path}", pre.time * 10**6):
-                    older.add(path)
+    view, skips = TreeView(objects, pre.tree), SkippedPaths(pre.detail.skipped)
+    paths = {p for p in paths if pre.sees_untracked(p) and not view.file(p) and not skips.covering(p)}
+    noted = paths and paths.intersection(path for path, _ in moved_in(session))
+    # The disk still tells of a file that no snapshot noted, as in a session of an earlier release.
+    older = set(older_on_disk(session.repo.root, paths - noted, pre.time))
     if not older:
-        return older
+        return noted
     # A recorded file that was moved is as old.
     changes = differences(objects.git, pre.tree, stored_state(session, session.header.snapshot).tree)
     known = {entry.oid for entry in all_files(objects.git, pre.tree).values()}
-    return older - {change.path for change in changes if change.new and change.new.oid in known}
+    return noted | (older - {change.path for change in changes if change.new and change.new.oid in known})
 
 
 def _earlier_rules(

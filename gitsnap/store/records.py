@@ -339,6 +339,8 @@ class Annex(NamedTuple):
     last_message: str | None = None
     failed: bool | None = None
     inner: InnerPart | None = None
+    # A snapshot: its files that `pre` may lack though they are older, as after a move from an ignored place.
+    older: tuple[Path, ...] = ()
 
 
 class Side(NamedTuple):

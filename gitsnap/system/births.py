@@ -1,6 +1,5 @@
 """When a file was made. A rename keeps that time, and a copy or an unpacked file gets a new one."""
 
-import ctypes
 import os
 import struct
 
@@ -13,6 +12,8 @@ _STATX = struct.Struct("=I76xqI164x")
 
 def _birth_ns(path: str, info: os.stat_result) -> int:
     """Return 0 where the system does not tell."""
+    import ctypes  # loads libffi, which most snapshots do not need
+
     statx, found = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX.size)
     if statx and statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, found) == 0:
         mask, seconds, nanoseconds = _STATX.unpack(found.raw)

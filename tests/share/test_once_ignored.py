@@ -75,6 +75,31 @@ def test_a_file_that_was_there_unseen_is_stopped(repo, rule, loss, path):
     assert [finding.path for finding in repo.snaps.plan_push().findings] == [path]
 
 
+@pytest.mark.parametrize(
+    ("move", "then"),
+    [
+        ("mv data moved", "mv moved data"),
+        ("mkdir moved; mv data/list.csv moved", "git snap rewind pre --yes"),
+        ("mv data moved", "echo more >> moved/list.csv"),
+        ("mv data moved; git add moved; git commit -qm in", "git rm -qr moved; git commit -qm out"),
+    ],
+    ids=["moved back", "rewound", "edited", "committed and removed"],
+)
+def test_a_moved_file_is_stopped_whatever_became_of_it(repo, move, then):
+    repo.sh(f"{DATA}; {COMMITTED}; echo seen > seen; sleep 0.1")
+    repo.snaps.pre("S")
+    repo.sh(f"{move}; mv seen renamed; git snap checkpoint; {then}; rm -f renamed")
+    assert found(repo) == [("ignored or unseen earlier", "moved/list.csv")]
+
+
+def test_keep_warns_of_a_moved_file_that_has_gone(repo):
+    repo.sh(f"{DATA}; {COMMITTED}; sleep 0.1")
+    repo.snaps.pre("S")
+    repo.sh("mv data moved; git snap checkpoint -m in; rm -r moved; git snap checkpoint -m out")
+    shown = repo.run("git", "snap", "keep", "--branch", "k", "--yes").out
+    assert any(line.startswith("warning") and "moved/list.csv" in line for line in shown.splitlines())
+
+
 def test_an_old_time_alone_stops_nothing(repo):
     repo.sh("echo packed > packed; tar cf ../old.tar packed; rm packed; echo a > a; echo b > b; sleep 0.1")
     repo.snaps.pre("S")
