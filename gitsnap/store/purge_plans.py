@@ -13,11 +13,11 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import read_catalog, session_refs
 from gitsnap.store.conversations import conversations_with
-from gitsnap.store.lookup import current_session, find_record, named_session, no_such_session
+from gitsnap.store.lookup import current_session, named_session, no_such_session
 from gitsnap.store.names import checked_name, now_ms
 from gitsnap.store.purge import purge_sessions
 from gitsnap.store.retention import drop_records, require_droppable
-from gitsnap.store.selectors import select
+from gitsnap.store.selectors import resolve
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.unfinished import pending_visit, unfinished_operation
@@ -100,9 +100,7 @@ def _last_record(repo: Repo, name: str) -> int:
 
 
 def _named_record(repo: Repo, caller: Caller, spec: str) -> tuple[StoredSession, StoredRecord]:
-    selected = select(repo, caller, spec)
-    if selected is None:
-        return find_record(repo, caller, spec)
+    selected = resolve(repo, caller, spec)
     if selected.turn is None or selected.step or selected.instant:
         whole = selected.is_change and not selected.turn
         hint = f"git snap purge {shlex.quote(selected.session.name)}" if whole else "name a turn, or an id"

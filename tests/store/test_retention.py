@@ -114,6 +114,14 @@ def test_single_records_can_be_purged_but_not_the_pre(repo, snaps, session):
     refusal("record-needed", session.plan_purge, records=["pre"])
 
 
+@pytest.mark.slow
+def test_a_checkpoint_is_purged_by_its_message(repo, session):
+    repo.sh("for m in oops twice twice; do echo $m >> new; git snap checkpoint -m $m; done")
+    refusal("ambiguous-record", session.plan_purge, records=["twice"])
+    repo.snap("purge", "S", "--record", "oops", "--yes")
+    assert [record.message for record in session.records(kind="checkpoint")] == ["twice", "twice"]
+
+
 def test_automatic_records_are_thinned_by_count(repo, session):
     repo.git("config", "snap.keepCount", "3")
     manual = session.backup("b").id
