@@ -78,7 +78,7 @@ class _Keeper:
         self.catch_up(chapter.trees[0])
         self._seen, start, replay = chapter.trees[1], self.replay.tree, self.replay
         whole = self._changes(*chapter.trees)
-        changes = own_changes(replay, chapter, whole, self.warnings)
+        changes = own_changes(replay, chapter, whole, self._session.header.created, self.warnings)
         taken_back = [change for pair in reversals or () for change in self._changes(*pair)]
         self.restored.update((change.path, change.new) for change in taken_back)
         if reversals is None:

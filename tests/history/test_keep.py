@@ -379,3 +379,47 @@ def test_a_saved_log_is_warned_of(repo, day):
     repo.turn("S", "echo 1 >b", "a prompt that is private")
     repo.turn("S", "git snap log >turns.txt")
     assert "@2 commits turns.txt, which holds a prompt" in " ".join(keep(repo, day, "@1").warnings)
+
+
+def upstream(repo, date="--date=2020-01-01T00:00"):
+    """Make a branch `up` with a colleague's commit, and return a session with one unhooked round of work."""
+    repo.sh(
+        "seq 30 >a; git commit -qam lines; git switch -qc up; sed -i s/^2$/theirs/ a; echo theirs >new;"
+        f"git add .; git commit -qm theirs --author='Bob <bob@example.invalid>' {date}; git switch -q main"
+    )
+    session = repo.snaps.pre("S")
+    repo.sh("sed -i s/^10$/first/ a; git commit -qam first")
+    session.checkpoint(message="first")
+    return session
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase --no-edit"])
+def test_what_a_pull_brought_stays_out_without_hooks(repo, how):
+    session = upstream(repo)
+    repo.sh(f"sed -i s/^20$/second/ a; git commit -qam second; git pull -q {how} . up; echo 1 >mine")
+    session.checkpoint(message="second")
+    plan = keep(repo, session)
+    assert lines(repo) == ["first", "second"] and plan.warnings == ()
+    assert repo.git("diff", "--name-only", "kept~", "kept").split() == ["a", "mine"]
+    assert [item.path for item in plan.left_out] == ["a", "new"]
+
+
+@pytest.mark.slow
+def test_a_pulled_commit_that_may_be_the_rounds_own_is_kept_with_a_warning(repo):
+    session = upstream(repo, "--date=2099-01-01T00:00")
+    repo.git("pull", "-q", "--rebase", ".", "up")
+    session.checkpoint(message="second")
+    (warning,) = keep(repo, session).warnings
+    assert lines(repo) == ["theirs", "first"] and "commits that it did not make" in warning
+
+
+@pytest.mark.slow
+def test_an_earlier_rounds_side_branch_is_kept_where_it_is_merged(repo, snaps):
+    session = snaps.pre("S")
+    repo.sh("git switch -qc side; echo 1 >new; git add .; git commit -qm new; git switch -q main; sleep 1")
+    session.checkpoint(message="first")
+    repo.git("merge", "-q", "side")
+    session.checkpoint(message="second")
+    keep(repo, session)
+    assert "new" in repo.paths_in("kept")
