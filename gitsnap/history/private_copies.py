@@ -13,10 +13,11 @@ from gitsnap.git.rules import ignored_now
 from gitsnap.git.trees import Difference, all_files
 from gitsnap.history.protected import protected_changes
 from gitsnap.policy import is_secret_name
-from gitsnap.sessions.moved_in import moved_in, older_on_disk
+from gitsnap.sessions.moved_in import moved_in
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_content
+from gitsnap.system.births import older_on_disk
 from gitsnap.system.reading import NotReadable, read_file
 
 _LARGEST_SEARCHED = 1 << 20

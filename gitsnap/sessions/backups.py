@@ -17,6 +17,7 @@ from gitsnap.store.retention import thin_if_due
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.write import writing
+from gitsnap.system.births import older_on_disk
 from gitsnap.system.reading import (
     CHANGING,
     FOLDER,
@@ -183,6 +184,10 @@ def back_up(
     """Back up all paths or none. Automatic ones start in the private store, which we may prune."""
     repo = session.repo
     backups = [locate(repo, path) for path in paths]
+    older = set(
+        older_on_disk(repo.root, (b.path for b in backups if b.place == "tree"), session.header.created)
+    )
+    backups = [backup._replace(older=backup.path in older) for backup in backups]
     shareable = set() if automatic else shareable_paths(repo, backups)
     sources, size = [partial(_read, repo, b) for b in backups], sum(_size(repo, b) for b in backups)
     return _store(session, sources, size, shareable, automatic=automatic)

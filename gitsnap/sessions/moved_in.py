@@ -1,23 +1,15 @@
 """Files that a session's `pre` lacks though they are older: they may come from an ignored place."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
 
 from gitsnap.capture.capture import Capture
 from gitsnap.errors import SnapError
 from gitsnap.git.trees import TreeView, all_files, differences
 from gitsnap.sessions.states import present_state, stored_state
 from gitsnap.store.kinds import SNAPSHOT_KINDS
+from gitsnap.store.records import BackupPart
 from gitsnap.store.session import StoredSession
-from gitsnap.system.births import is_older
-
-
-def older_on_disk(root: str, paths: Iterable[str], time: int) -> Iterator[str]:
-    """Yield the paths whose files are there now, and were somewhere with the same bytes before `time`."""
-    for path in paths:
-        with contextlib.suppress(OSError):
-            if is_older(f"{root}/{path}", time * 10**6):
-                yield path
+from gitsnap.system.births import older_on_disk
 
 
 def older_files(session: StoredSession, now: Capture, last_head: str | None) -> tuple[str, ...]:
@@ -34,15 +26,21 @@ def older_files(session: StoredSession, now: Capture, last_head: str | None) -> 
 
 
 def moved_in(session: StoredSession) -> set[tuple[str, str]]:
-    """Return the path and blob of each older file that a snapshot noted, unless `pre` has its content."""
+    """Return the path and blob of each older file that a record noted, unless `pre` has its content."""
     objects, found = session.repo.shared.objects, set[tuple[str, str]]()
     for record in session.records("log", *SNAPSHOT_KINDS):
         with contextlib.suppress(SnapError):
             if paths := session.annex(record.id).older:
                 view = TreeView(objects, stored_state(session, record.id).tree)
                 found.update((path, entry.oid) for path in paths if (entry := view.file(path)))
+    pre = stored_state(session, session.header.pre)
+    start = TreeView(objects, pre.tree)
+    for record in session.records("backups"):  # it may have been edited before any snapshot saw it
+        backup = record.part(BackupPart)
+        if backup.older and not start.file(backup.path):
+            with contextlib.suppress(SnapError):
+                found.add((backup.path, objects.blob_id(record.content("bak"))))
     if not found:
         return found
-    pre = stored_state(session, session.header.pre)
     known = {entry.oid for entry in all_files(objects.git, pre.tree).values()}
     return {(path, oid) for path, oid in found if oid not in known}

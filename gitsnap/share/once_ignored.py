@@ -11,11 +11,14 @@ from gitsnap.policy import is_safe_path
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.moved_in import moved_in, older_on_disk
+from gitsnap.sessions.moved_in import moved_in
 from gitsnap.sessions.states import SkippedPaths, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.session import StoredSession, is_own
+from gitsnap.store.session import StoredSession, is_here, is_own
+from gitsnap.system.births import older_on_disk
+
+_MOST_EARLIER = 50
 
 
 def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[str]:
@@ -36,7 +39,24 @@ def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[st
             if key not in matched:
                 matched[key] = ignored_in_tree(objects, view, paths, outer_rules_file(repo, outer))
             found.update(path for path in matched[key] - found if not view.file(path))
-    return found.union(*(_there_but_unseen(session, paths - found) for session in own if session.here))
+    if here := [session for session in own if session.here]:
+        found.update(_moved_in_before(repo, max(session.header.created for session in here), paths - found))
+    return found.union(*(_there_but_unseen(session, paths - found) for session in here))
+
+
+def _moved_in_before(repo: Repo, time: int, paths: set[str]) -> Iterator[str]:
+    """Yield the files that were moved in during the earlier session in which they arrived."""
+    headers = read_catalog(repo.shared).headers.items()
+    earlier = [name for name, h in headers if h.pre and h.created < time and is_here(repo, h)]
+    for name in earlier[:_MOST_EARLIER]:
+        with contextlib.suppress(SnapError):
+            if paths and (session := load_readable(repo, name)):
+                start = TreeView(repo.shared.objects, stored_state(session, session.header.pre).tree)
+                end = TreeView(repo.shared.objects, stored_state(session, session.header.final).tree)
+                lacking = {path for path in paths if not start.file(path)}
+                if arrived := set(filter(end.file, lacking)):
+                    yield from _there_but_unseen(session, arrived)
+                paths = paths - arrived
 
 
 def _there_but_unseen(session: StoredSession, paths: set[str]) -> set[str]:

@@ -259,6 +259,7 @@ class BackupPart(NamedTuple):
     size: int = 0
     mode: int = 0
     ctime: Time = 0
+    older: bool = False  # it had these bytes before the session began, under any name
 
 
 class Version(NamedTuple):

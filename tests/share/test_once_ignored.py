@@ -3,6 +3,7 @@
 import pytest
 
 from tests.share.sharing import everything_in, push
+from tests.steps.agent import Agent
 
 pytestmark = pytest.mark.slow
 
@@ -90,6 +91,21 @@ def test_a_moved_file_is_stopped_whatever_became_of_it(repo, move, then):
     repo.snaps.pre("S")
     repo.sh(f"{move}; mv seen renamed; git snap checkpoint; {then}; rm -f renamed")
     assert found(repo) == [("ignored or unseen earlier", "moved/list.csv")]
+
+
+def test_a_file_that_an_earlier_session_moved_is_stopped(repo):
+    repo.sh(f"{DATA}; {COMMITTED}; echo seen > seen; sleep 0.1; git snap pre first")
+    repo.sh("mv data/list.csv list.csv; mv seen renamed; echo new > new; git snap post")
+    repo.sh("git snap pre second; echo more >> list.csv; git snap post; git snap pre third")
+    assert found(repo) == [("ignored or unseen earlier", "list.csv")]
+
+
+def test_a_file_that_is_moved_and_edited_in_one_turn_is_stopped(repo):
+    repo.sh(f"{DATA}; {COMMITTED}; sleep 0.1")
+    agent = Agent(repo)
+    agent.prompt(), agent.shell("mv data/list.csv list.csv; mv a renamed")
+    agent.write("list.csv", "CUSTOMERS\nmore\n"), agent.write("renamed", "edited\n"), agent.stop()
+    assert found(repo) == [("ignored or unseen earlier", "list.csv")]
 
 
 def test_keep_warns_of_a_moved_file_that_has_gone(repo):
