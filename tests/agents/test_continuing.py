@@ -7,6 +7,8 @@ import pytest
 from tests.agents.players import FAILING, PASSING, Claude, Gemini
 from tests.support import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def bash(command, call="call"):
     return {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": call}

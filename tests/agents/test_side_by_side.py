@@ -13,6 +13,8 @@ from gitsnap.recorder import events
 from gitsnap.repo.state_files import AGENT_PROCESS
 from tests.steps.agent import Agent
 
+pytestmark = pytest.mark.slow
+
 _PROGRAM = (
     "import subprocess as s, sys; s.run(['git-snap', 'hook', 'claude'], input=sys.argv[1].encode()); input()"
 )
@@ -112,7 +114,6 @@ def test_a_killed_agent_is_not_at_work_and_in_nobodys_way(repo):
     assert status["abandonedSessions"] == [killed.session.name]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("then", ["undo", "prompt", "exit", "heir", "call", "stop"])
 def test_what_the_user_saves_after_a_command_was_cut_off_is_not_the_agents(repo, then):
     with mortal(repo) as agent:
@@ -135,7 +136,6 @@ def test_what_the_user_saves_after_a_command_was_cut_off_is_not_the_agents(repo,
     assert repo.git("status", "--porcelain", "-uall").split() == ["D", "b", "??", "mine"]
 
 
-@pytest.mark.slow
 def test_a_long_commands_changes_are_the_agents_once_it_ends(repo):
     agent = Agent(repo)
     agent.prompt()
@@ -148,7 +148,6 @@ def test_a_long_commands_changes_are_the_agents_once_it_ends(repo):
     assert agent.steps() == [("agent", "late")]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("looked", [False, True])
 def test_what_the_user_saves_while_a_call_waits_for_approval_is_not_the_agents(repo, looked):
     agent = Agent(repo)
@@ -165,7 +164,6 @@ def test_what_the_user_saves_while_a_call_waits_for_approval_is_not_the_agents(r
     assert sorted(agent.steps()) == [("agent", "built", "d/c", "e/c"), ("uncertain", "mine")]
 
 
-@pytest.mark.slow
 def test_a_long_command_keeps_its_work_though_another_call_or_a_stop_comes_first(repo):
     agent = Agent(repo)
     agent.prompt()
@@ -215,7 +213,6 @@ def test_a_command_to_compact_is_no_turn_and_takes_no_claim_back(repo, command):
     assert "claim-unsupported" in [flag.code for flag in rows[1].flags]
 
 
-@pytest.mark.slow
 def test_an_agent_with_nothing_to_undo_is_told_how_to_reach_another_session(repo):
     earlier, later = Agent(repo), Agent(repo, "second")
     earlier.prompt()

@@ -13,6 +13,8 @@ from gitsnap.recorder.delivery import deliver
 from gitsnap.render.context import context_text
 from tests.support import BRIEF
 
+pytestmark = pytest.mark.slow
+
 PROMPT, MESSAGE = "Port the lexer\nand mind the PROMPT-CANARY", "Half of it is done: MESSAGE-CANARY"
 
 

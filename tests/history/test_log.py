@@ -5,6 +5,8 @@ import pytest
 from tests.steps.agent import Agent
 from tests.support import refusal
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def day(repo, session):

@@ -3,6 +3,8 @@ import pytest
 from tests.steps.agent import Agent
 from tests.support import BRIEF, refusal
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def commit(repo, session):
@@ -288,7 +290,6 @@ def test_a_session_that_had_the_line_and_put_it_away_is_a_candidate(repo):
     assert repo.snaps.why("b:2").session == "taker"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("renamer", ["S", "T"])
 def test_to_rename_a_file_is_not_to_write_its_lines(repo, session, renamer):
     repo.turn("S", "seq -f 'the line number %g' 9 >old")
@@ -310,7 +311,6 @@ def test_work_amended_into_an_older_commit_leads_to_its_session(repo):
     assert [repo.snaps.why(f"a:{line}").session for line in (2, 3)] == [None, "S"]
 
 
-@pytest.mark.slow
 def test_an_abandoned_attempt_is_not_taken_for_the_one_that_wrote_the_same(repo):
     base = repo.git("rev-parse", "HEAD").strip()
     for number, name in enumerate(("first", "second")):
@@ -327,7 +327,6 @@ def test_an_abandoned_attempt_is_not_taken_for_the_one_that_wrote_the_same(repo)
     assert [session.name for session in repo.snaps.branch_report(base).sessions] == [agent.session.name]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("hooks", [True, False])
 def test_an_abandoned_attempt_is_not_named_for_what_a_shell_did_again(repo, hooks):
     base = repo.git("rev-parse", "HEAD").strip()
@@ -345,7 +344,6 @@ def test_an_abandoned_attempt_is_not_named_for_what_a_shell_did_again(repo, hook
     assert behind == [agent.session.name if hooks else "second"]
 
 
-@pytest.mark.slow
 def test_an_agent_that_squashes_a_branch_leaves_the_credit_with_its_writer(repo):
     script = "echo the one obvious line >new.py; git add new.py; git commit -qm new; sleep 1"
     work(repo, "writer", f"git switch -qc job; {script}")

@@ -8,6 +8,8 @@ from tests.restore.restoring import rewind, undo
 from tests.steps.agent import Agent
 from tests.support import Repo, needs_lfs
 
+pytestmark = pytest.mark.slow
+
 SECRET = "echo 'secret* filter=rot' >.gitattributes; echo plain >secret; git add -A; git commit -qm rules"
 
 
@@ -103,7 +105,6 @@ def test_a_workspaces_repositories_are_not_trusted_either(tmp_path, marker):
     assert (above.read("api/secret"), marker.exists()) == ("plain\n", False)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["true", "rm -rf nest/.git"])
 def test_what_has_not_been_through_its_filter_is_not_pushed(repo, marker, edit):
     with_secret(repo, "nest", marker)
@@ -115,7 +116,6 @@ def test_what_has_not_been_through_its_filter_is_not_pushed(repo, marker, edit):
 
 
 @needs_lfs
-@pytest.mark.slow
 @pytest.mark.parametrize("extended", [False, True])
 def test_the_users_lfs_runs_but_not_a_program_that_it_would_take_from_there(repo, marker, extended):
     repo.sh(
@@ -146,7 +146,6 @@ def test_a_filter_that_went_with_its_git_folder_is_named_and_does_not_stop_the_u
 
 
 @needs_lfs
-@pytest.mark.slow
 def test_an_lfs_file_that_was_never_downloaded_comes_back_as_its_pointer(repo):
     repo.sh("git lfs install --skip-repo; cd nest; git lfs track big; seq 9 >big; git add -A")
     repo.sh("git commit -qm big; git cat-file blob :big >big; git add big; rm -rf .git/lfs", cwd="nest")

@@ -9,6 +9,8 @@ import pytest
 from tests.share.sharing import edit_record, everything_in, fetch, push
 from tests.support import Repo
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 PRIVATE = ("MARKER", "private.git", hashlib.sha256(b"MARKER-env\n").hexdigest())
 

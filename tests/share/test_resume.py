@@ -4,6 +4,8 @@ from tests.restore.restoring import not_covered, record_everything
 from tests.share.sharing import fetch, push, save
 from tests.support import refusal
 
+pytestmark = pytest.mark.slow
+
 LINES = "".join(f"{number}\n" for number in range(1, 10))
 
 

@@ -11,6 +11,8 @@ import pytest
 from tests.share.sharing import fetch, notes, push, refs, save
 from tests.support import refusal
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "open-sesame"
 
 

@@ -7,6 +7,8 @@ import pytest
 from tests.steps.agent import Agent
 from tests.support import refusal
 
+pytestmark = pytest.mark.slow
+
 
 def all_objects(repo, git_dir=".git"):
     return repo.git("--git-dir", git_dir, "cat-file", "--batch-all-objects", "--batch")
@@ -203,7 +205,6 @@ def test_a_turn_is_purged_by_its_number(repo, agent):
     assert repo.snaps.apply(agent.session.plan_purge(records=["@1"])).records[0].endswith(turn)
 
 
-@pytest.mark.slow
 def test_an_edit_of_an_ignored_file_is_undone_though_its_rule_went(repo):
     repo.sh("echo own > .gitignore; git add .gitignore; git commit -qm rules; echo mine > own")
     agent = Agent(repo)
@@ -216,7 +217,6 @@ def test_an_edit_of_an_ignored_file_is_undone_though_its_rule_went(repo):
     assert repo.read("own") == "mine\n"
 
 
-@pytest.mark.slow
 def test_a_discarded_file_with_no_copy_is_not_promised_back(repo, agent):
     repo.git("config", "snap.maxFileSize", "1k")
     repo.sh("seq 2000 >big; echo mine >new")

@@ -8,6 +8,8 @@ from gitsnap.sessions.turns import begin_turn
 from gitsnap.store.lookup import named_session
 from tests.support import BRIEF, refusal
 
+pytestmark = pytest.mark.slow
+
 
 def kinds(session):
     return [record.kind for record in reversed(session.records())]
@@ -114,7 +116,6 @@ def test_single_records_can_be_purged_but_not_the_pre(repo, snaps, session):
     refusal("record-needed", session.plan_purge, records=["pre"])
 
 
-@pytest.mark.slow
 def test_a_checkpoint_is_purged_by_its_message(repo, session):
     repo.sh("for m in oops twice twice; do echo $m >> new; git snap checkpoint -m $m; done")
     refusal("ambiguous-record", session.plan_purge, records=["twice"])

@@ -5,6 +5,8 @@ import pytest
 from tests.steps.agent import Agent
 from tests.verdict.suite import SUITE, TESTS, judged
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("old", "new", "code"),
@@ -78,7 +80,6 @@ class T(unittest.TestCase):
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "verdict"),
     [

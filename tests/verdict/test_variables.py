@@ -5,6 +5,8 @@ import pytest
 from gitsnap.sessions.variables import repeats_one_suite
 from tests.verdict.suite import SUITE, TESTS, Runs, judged
 
+pytestmark = pytest.mark.slow
+
 FLAKY = """
 def flaky():
     mark = pathlib.Path("../once")

@@ -15,6 +15,8 @@ from gitsnap.system import folder_events
 from tests.steps.agent import Agent
 from tests.watcher.watching import resident_of, until, until_idle
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _short_rests(monkeypatch):
@@ -47,7 +49,6 @@ def is_kept(repo, content):
     return repo.run("git", "--git-dir=.git/gitsnap/private.git", "cat-file", "-e", oid).code == 0
 
 
-@pytest.mark.slow
 def test_with_only_watch_and_an_editor_an_edit_comes_back(repo):
     command = ["git-snap", "watch", "--json"]
     with subprocess.Popen(command, cwd=repo.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watcher:
@@ -194,7 +195,6 @@ def test_without_inotify_watchdog_tells_when_to_scan(repo, session, monkeypatch)
     assert paths(repo) == [["d/c"]]
 
 
-@pytest.mark.slow
 def test_the_session_that_watch_opened_does_not_hide_a_later_loop(repo):
     repo.snaps.watch()
     repo.snap("test", "--", "true")
