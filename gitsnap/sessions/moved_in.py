@@ -1,23 +1,28 @@
 """Files that a session's `pre` lacks though they are older: they may come from an ignored place."""
 
 import contextlib
+from collections.abc import Iterable
 
-from gitsnap.capture.capture import Capture
 from gitsnap.errors import SnapError
 from gitsnap.git.trees import TreeView, all_files, differences
-from gitsnap.sessions.states import present_state, stored_state
+from gitsnap.sessions.states import stored_state
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import BackupPart
 from gitsnap.store.session import StoredSession
 from gitsnap.system.births import older_on_disk
 
 
-def older_files(session: StoredSession, now: Capture, last_head: str | None) -> tuple[str, ...]:
-    """Return what a snapshot must note, because a file's age can be read only while it is there."""
-    paths, repo = {row.path for row in present_state(now).detail.exact}, session.repo
+def older_files(
+    session: StoredSession, changed: Iterable[str], last_head: str | None, head: str | None
+) -> tuple[str, ...]:
+    """Return the changed or newly committed files that are older than `pre`.
+
+    A snapshot notes them, because a file's age can be read only while it is there.
+    """
+    paths, repo = set(changed), session.repo
     with contextlib.suppress(SnapError):  # damage elsewhere must not stop the recording
-        if last_head and now.head and last_head != now.head:
-            paths.update(new.path for new in differences(repo.git, last_head, now.head) if not new.old)
+        if last_head and head and last_head != head:
+            paths.update(new.path for new in differences(repo.git, last_head, head) if not new.old)
         if paths:
             pre = stored_state(session, session.header.pre)
             paths.difference_update(row.path for row in pre.detail.exact)

@@ -103,9 +103,10 @@ def add_snapshot(
     )
     log.parents.append(commit)
     exact = (*detail.exact, *(state.inner.detail.exact if state.inner else ()))
-    folders = tuple(map(FolderMode._make, private_folders(write.repo.root, (row.path for row in exact))))
+    changed = [row.path for row in exact]
+    folders = tuple(map(FolderMode._make, private_folders(write.repo.root, changed)))
     private_raw = tuple(_private_raw(write, state))
-    older = older_files(session, state, last.part(SnapshotPart).head) if last else ()
+    older = older_files(session, changed, last.part(SnapshotPart).head, state.head) if last else ()
     write.annex(
         stamp,
         Annex(
