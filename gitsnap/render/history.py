@@ -3,7 +3,18 @@
 import shlex
 
 from gitsnap.model.history import Bisection, KeepPlan, Kept, PastRun, Suspect
-from gitsnap.render.text import clip, count, limited, paint, safe, safe_block, short_id, some, table
+from gitsnap.render.text import (
+    clip,
+    count,
+    limited,
+    paint,
+    safe,
+    safe_block,
+    short_id,
+    some,
+    table,
+    warning_lines,
+)
 
 _MOST_LEFT_OUT = 20
 
@@ -57,7 +68,7 @@ def keep_plan_text(plan: KeepPlan) -> str:
         lines.append(f"Dropped or undone: {', '.join(map(safe, dropped))}")
     left_out = [f"Left out: {safe(item.path)} ({item.reason})" for item in plan.left_out]
     lines += limited(left_out, _MOST_LEFT_OUT, "; --dry-run --json lists them all")
-    return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])
+    return "\n".join([*lines, *warning_lines(plan.warnings)])
 
 
 def kept_text(kept: Kept) -> str:

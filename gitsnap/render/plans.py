@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gitsnap.model.plans import PurgePlan, Restored, RestorePlan
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
 from gitsnap.render.conversations import planned_copy_text, shared_conversations_lines, written_copy_text
-from gitsnap.render.text import clip, count, limited, paint, safe, short_id, size, some, table
+from gitsnap.render.text import clip, count, limited, paint, safe, short_id, size, some, table, warning_lines
 
 _MOST_ROWS = 40
 _HOW = "; --dry-run lists them all"
@@ -56,7 +56,7 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
         lines.append(planned_copy_text(plan.conversation))
     if plan.head_moved:
         lines.append("HEAD has moved since then. It stays where it is, and so do the commits.")
-    return "\n".join([*lines, *(f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings)])
+    return "\n".join([*lines, *warning_lines(plan.warnings)])
 
 
 def restored_text(restored: Restored) -> str:
@@ -78,8 +78,7 @@ def purge_plan_text(plan: PurgePlan) -> str:
     sessions = f"{count(len(plan.sessions), 'session')}, with notes and private data"
     what = count(len(plan.records), "record") if plan.records else sessions
     names = [f"  {safe(name)}" for name in (*plan.sessions, *map(short_id, plan.records))]
-    warnings = [f"{paint('warning:', 'yellow')} {safe(text)}" for text in plan.warnings]
-    return "\n".join([paint(f"Remove for good: {what}", "bold"), *names, *warnings])
+    return "\n".join([paint(f"Remove for good: {what}", "bold"), *names, *warning_lines(plan.warnings)])
 
 
 def _transfers(transfers: Sequence[Transfer]) -> list[str]:

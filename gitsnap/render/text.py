@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _STYLE = r"\x1b\[[\d;]*m"
@@ -103,3 +103,7 @@ def position(branch: str, commit: str) -> str:
 
 def session_heading(name: str, also_open: Sequence[str]) -> str:
     return f"Session {paint(safe(name), 'bold')}" + (f"; also open: {some(also_open)}" if also_open else "")
+
+
+def warning_lines(warnings: Iterable[str]) -> list[str]:
+    return [f"{paint('warning:', 'yellow')} {safe(text)}" for text in warnings]
