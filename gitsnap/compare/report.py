@@ -141,7 +141,7 @@ def _overlapping(span: Span, catalog: Catalog) -> tuple[str, ...]:
         return found
 
     def recorded_since(name: str, time: int) -> bool:
-        """Whether it holds more than a post, which only tidies it away."""
+        """Return whether a session recorded more since then than a post, which only tidies it away."""
         other = load_readable(span.session.repo, name)
         records = other.records("log", "checkpoint", "test", *OPERATION_KINDS) if other else ()
         return any(record.stamp.time > time for record in records)

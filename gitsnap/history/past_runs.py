@@ -119,7 +119,7 @@ class PastRunner:
         return info.st_ino, info.st_size, info.st_mtime_ns
 
     def _back_up_protected(self, paths: list[str]) -> dict[str, str | None]:
-        """Return the protected ones, each with the name of its new private backup if it can have one."""
+        """Back up the protected paths, and return each with its backup's name, or None if it has none."""
         repo, settings = self._repo, self._repo.settings
         backups: dict[str, str | None] = {}
         for path in filter(settings.protected, paths):

@@ -19,7 +19,10 @@ _HIDDEN_EDIT = "an edit that git status hides"
 
 
 class PrivateChanges:
-    """Judges by today's rules, as a push does. Make it before `replay` has left its base."""
+    """Leaves private files out of a kept branch, by today's rules, as a push does.
+
+    Make it before `replay` has left its base.
+    """
 
     def __init__(self, repo: Repo, replay: Replay, pre_tree: str) -> None:
         self._repo, self._replay = repo, replay

@@ -15,7 +15,7 @@ _ADVICE = "; bring it back with: "
 
 
 class Loss(NamedTuple):
-    """`at` is the step's selector. What was not `discarded` work is an ignored folder."""
+    """What the step `at` threw away: uncommitted work if `discarded`, else ignored folders."""
 
     at: str
     paths: tuple[str, ...]
