@@ -10,10 +10,11 @@ from gitsnap.git.status import IndexFacts, WorkTreeStatus, finish_index_facts, f
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
+from gitsnap.store.records import Skip
 
 
 class FinishedScan(NamedTuple):
-    """What a scan found. `inner` is for whoever captures its inner repositories to leave what it found."""
+    """What a scan found. The last two fill as it is used, and hold until an inner repository changes."""
 
     started_ns: int
     index_key: str
@@ -22,6 +23,7 @@ class FinishedScan(NamedTuple):
     facts: IndexFacts
     walk: Walk
     inner: dict[object, Any]
+    submodule_skips: dict[str, Skip]
 
 
 def finish_scan(repo: Repo, scan: Scan | FinishedScan) -> FinishedScan:
@@ -40,5 +42,5 @@ def finish_scan(repo: Repo, scan: Scan | FinishedScan) -> FinishedScan:
     if scan.locked:
         cache.save({"index": scan.index_key, "facts": (tuple(facts.submodules), facts.hidden)})
     return FinishedScan(
-        scan.started_ns, scan.index_key, scan.locked, finish_status(scan.status), facts, walk, {}
+        scan.started_ns, scan.index_key, scan.locked, finish_status(scan.status), facts, walk, {}, {}
     )

@@ -2,6 +2,7 @@
 
 import os
 
+from gitsnap.capture.finishing import FinishedScan
 from gitsnap.git.nesting import encoded_roots, inner_roots, root_of
 from gitsnap.git.objects import GITLINK
 from gitsnap.git.rules import ancestors
@@ -22,14 +23,15 @@ def workspace_members(repo: Repo) -> set[str]:
 
 
 def set_apart(
-    repo: Repo, status: WorkTreeStatus, tracked: TreeView, *, remember: bool
+    repo: Repo, scan: FinishedScan, tracked: TreeView, *, remember: bool
 ) -> tuple[WorkTreeStatus, set[str]]:
     """Return the status with each former repository in place of its files, and those with their slash.
 
     Their files stay private until the repository around them tracks one.
     """
-    known = inner_roots(repo.outermost.git)
+    known, status = inner_roots(repo.outermost.git), scan.status
     roots = {path.removeprefix(repo.prefix) for path in known if path.startswith(repo.prefix)}
+    roots.difference_update(scan.facts.submodules)
     if not roots:
         return status, set()
     staged = {up for path, change in status.tracked.items() if change.in_index for up in ancestors(path)}

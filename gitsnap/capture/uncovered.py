@@ -77,10 +77,11 @@ def with_digests(repo: Repo, skips: Collection[Skip], untracked: Iterable[str]) 
         if folder := root_of(f"{path}.", members):
             members[folder].append(path)
     digests = {f"{folder}/": _files_digest(repo.root, paths) for folder, paths in members.items()}
+    is_excluded = repo.settings.excluded
     digests.update(
         (skip.path, _excluded_digest(f"{repo.root}/{skip.path[:-1]}"))
         for skip in folders
-        if skip.reason == EXCLUDED or (skip.reason == SUBMODULE and repo.settings.excluded(skip.path[:-1]))
+        if skip.reason == EXCLUDED or (skip.reason == SUBMODULE and is_excluded(skip.path[:-1]))
     )
     return tuple(skip._replace(digest=digests[skip.path]) if skip.path in digests else skip for skip in skips)
 

@@ -81,7 +81,7 @@ def _capture_in_memory(
     # A git folder that was staged stays one after it has gone from the disk.
     stages_a_head = any(path.endswith("/HEAD") and c.staged for path, c in status.tracked.items())
     bounds = Bounds(on_disk, *([GitFolders.in_tree(objects, index)] if stages_a_head else []))
-    status, former = set_apart(repo, status, index, remember=scan.locked)
+    status, former = set_apart(repo, scan, index, remember=scan.locked)
     selection = _select(repo, status, bounds, index, remember=scan.locked)
     hidden = {p: entry for p, entry in hidden_entries(facts, repo.root).items() if not bounds.skips(p)}
     out_of_bounds = set(filter(bounds.skips, (*status.tracked, *status.conflicts)))
@@ -112,7 +112,9 @@ def _capture_in_memory(
     submodules = {f"{path}/": SUBMODULE for path in facts.submodules}
     skipped |= dict.fromkeys(former.intersection(selection.taken) | workspace_members(repo), NESTED)
     skipped |= bounds.skipped | submodules | selection.skipped | files.skipped | rejected
-    skips = [describe_skip(repo.root, path, skipped[path]) for path in sorted(skipped)]
+    known_skips = scan.submodule_skips
+    skips = [known_skips.get(p) or describe_skip(repo.root, p, skipped[p]) for p in sorted(skipped)]
+    known_skips.update((skip.path, skip) for skip in skips if skip.reason == SUBMODULE)
     hide_state = key_files.loop_state is not None and not _is_shareable(repo, repo.settings.state_file or "")
     detail = describe_changes(status, files, hidden, withheld)._replace(
         untracked=tuple(selection.listed),
@@ -145,7 +147,7 @@ def sight_scanned(repo: Repo, scan: Scan | FinishedScan) -> Sighting:
     scan = finish_scan(repo, scan)
     status, facts, walk = scan.status, scan.facts, scan.walk
     head = head_view(objects, status.head)
-    status, _ = set_apart(repo, status, head, remember=False)
+    status, _ = set_apart(repo, scan, head, remember=False)
     selection = _select(repo, status, bounds, head, remember=False)
     sighting = sighting_of(scan, status, selection, hidden_entries(facts, repo.root), walk, bounds)
     inner = {

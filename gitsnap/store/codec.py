@@ -15,6 +15,7 @@ FORMAT = 1
 MAX_RECORD_BYTES = 64 << 20
 MAX_ITEMS = 1 << 22
 _TOO_SMALL_TO_HARM = 2048
+_WORTH_REMEMBERING = range(4, 1000)
 _YEAR_3000_MS = 32_503_680_000_000
 
 # Stored as bytes, since file and branch names need not be UTF-8.
@@ -101,6 +102,23 @@ def _optional(annotation: Any) -> Any:
     return arguments[0] if get_origin(annotation) in (Union, type(int | None)) else None
 
 
+def _for_lists(item: Any, convert: _Convert) -> _Convert:
+    """Return `convert`, remembering its last list of records: the next snapshot mostly has the same."""
+    if not (isinstance(item, type) and issubclass(item, tuple)):
+        return convert
+    last: tuple[object, object] = (), convert(())
+
+    def remembering(values: Any) -> Any:
+        nonlocal last
+        if type(values) is not tuple or len(values) not in _WORTH_REMEMBERING:
+            return convert(values)
+        if (known := last)[0] != values:
+            last = known = values, convert(values)
+        return known[1]
+
+    return remembering
+
+
 @cache
 def _writer(annotation: Any) -> _Convert:
     if annotation == Path:
@@ -109,8 +127,8 @@ def _writer(annotation: Any) -> _Convert:
         write = _writer(inner)
         return lambda value: None if value is None else write(value)
     if get_origin(annotation) is tuple:
-        write = _writer(get_args(annotation)[0])
-        return lambda values: list(map(write, values))
+        write = _writer(item := get_args(annotation)[0])
+        return _for_lists(item, lambda values: list(map(write, values)))
     if isinstance(annotation, type) and issubclass(annotation, tuple):
         writers = [(name, _writer(kind)) for name, kind in annotation.__annotations__.items()]
         return lambda record: {
@@ -148,8 +166,8 @@ def _reader(annotation: Any) -> _Convert:
         read = _reader(inner)
         return lambda value: None if value is None else read(value)
     if get_origin(annotation) is tuple:
-        read, check = _reader(get_args(annotation)[0]), _checked(tuple)
-        return lambda values: values if values == () else tuple(map(read, check(values)))
+        read, check = _reader(item := get_args(annotation)[0]), _checked(tuple)
+        return _for_lists(item, lambda values: values if values == () else tuple(map(read, check(values))))
     if issubclass(annotation, tuple):
         return _record_reader(annotation)
     return _checked(annotation)

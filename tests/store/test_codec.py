@@ -87,3 +87,10 @@ def test_a_newer_format_disables_that_one_session(repo, snaps, session):
         assert refusal("newer-format", action).hint == "upgrade gitsnap"
     snaps.pre("T").post()
     assert [(info.name, info.state) for info in snaps.sessions()] == [("T", "closed"), ("S", "unreadable")]
+
+
+def test_a_list_that_repeats_with_one_difference_keeps_it():
+    skips = tuple(records.Skip(f"lib{number}/", "submodule") for number in range(10))
+    changed = (*skips[:-1], skips[-1]._replace(digest="new"))
+    for detail in (records.Detail(skipped=skipped) for skipped in (skips, skips, changed, skips)):
+        assert decode(records.Detail, unpack(encode(detail))) == detail
