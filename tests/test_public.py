@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import pickle
 import re
 from pathlib import Path
 
@@ -88,6 +89,24 @@ def test_the_pinned_keys_are_printed(repo, command):
 def test_results_are_frozen(session):
     with pytest.raises(dataclasses.FrozenInstanceError):
         session.report().session = "other"
+
+
+def test_results_serve_as_dataclasses():
+    assert [field.name for field in dataclasses.fields(gitsnap.Verdict)] == ["state", "reasons"]
+    verdict = dataclasses.replace(gitsnap.Verdict(state="stale"), reasons=("edited",))
+    assert dataclasses.asdict(verdict) == {"state": "stale", "reasons": ("edited",)}
+    assert list(inspect.signature(gitsnap.Verdict).parameters) == ["state", "reasons"]
+    assert pickle.loads(pickle.dumps(verdict)) == verdict
+    for wrong in ({}, {"state": "stale", "colour": "red"}):
+        with pytest.raises(TypeError, match=r"state|colour"):
+            gitsnap.Verdict(**wrong)
+
+    @dataclasses.dataclass(frozen=True, kw_only=True)
+    class Noted(gitsnap.Verdict):
+        note: str
+
+    assert dataclasses.asdict(Noted(state="none", note="n")) == {"state": "none", "reasons": (), "note": "n"}
+    assert list(inspect.signature(Noted).parameters) == ["state", "reasons", "note"]
 
 
 def test_times_are_utc_with_milliseconds(repo):

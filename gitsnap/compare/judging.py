@@ -1,7 +1,6 @@
 """The one verdict on a session, with its flags: for the whole, and for each turn or iteration."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from gitsnap.compare.flags.claims import UNSUPPORTED, claim_flags
@@ -17,6 +16,7 @@ from gitsnap.compare.timeline import restored_since, undone_selectors
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.verdict import Verdicts
 from gitsnap.git.trees import TreeView
+from gitsnap.model.base import replaced
 from gitsnap.model.records import TestRun
 from gitsnap.model.verdict import DOUBTFUL, DOUBTING_CODES, FAILED, PASSED, STALE, Flag, Verdict
 from gitsnap.sessions.losses import NO_COPY, without_advice
@@ -121,7 +121,7 @@ def judge_in_context(trail: Trail, catalog: Catalog, *, shareable: bool = False)
     codes = {UNSUPPORTED, *(DOUBTING_CODES if in_doubt or doubts else ())}
     loop = "" if so_far.span.session.uid == trail.span.session.uid else f"{so_far.span.session.name}/"
     taken = (
-        replace(flag, at=flag.at if "/" in flag.at else loop + flag.at)
+        replaced(flag, at=flag.at if "/" in flag.at else loop + flag.at)
         for flag in whole.flags
         if flag.code in codes and (flag.code != UNSUPPORTED or flag.at in rounds)
     )
@@ -145,9 +145,9 @@ def _qualified(trail: Trail, flag: Flag, undone: set[str]) -> Flag:
     """Return the flag, saying so if its cause was not the agent's, or was taken back."""
     owners = trail.owners(flag.at) if flag.paths else {}
     if owners and all(owners.get(path) == {OUTSIDE} for path in flag.paths):
-        return replace(flag, message=f"(outside the agent's calls) {flag.message}")
+        return replaced(flag, message=f"(outside the agent's calls) {flag.message}")
     if undone & {flag.at, flag.at.partition(".")[0]} and not _is_still_lost(trail, flag):
-        return replace(flag, message=f"(undone) {without_advice(flag.message)}")
+        return replaced(flag, message=f"(undone) {without_advice(flag.message)}")
     return flag
 
 

@@ -1,12 +1,12 @@
 """Narrowing the rows of `log` to the files that were asked for."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from gitsnap.git.churn import Counted, Pair
 from gitsnap.git.pairs import pair_patches
 from gitsnap.git.process import Git
 from gitsnap.history.log_search import LogQuery
+from gitsnap.model.base import replaced
 from gitsnap.model.log import FileChurn, LogRow
 
 Changes = dict[Pair, list[FileChurn]]
@@ -17,7 +17,7 @@ def pairs_of(rows: Iterable[LogRow]) -> list[Pair]:
 
 
 def with_changes(row: LogRow, changes: Sequence[FileChurn], files: tuple[str, ...] = ()) -> LogRow:
-    return replace(
+    return replaced(
         row,
         files=files or tuple(file.path for file in changes),
         insertions=sum(file.insertions for file in changes),
@@ -38,7 +38,7 @@ def narrowed(git: Git, rows: list[LogRow], query: LogQuery, found: list[Counted]
         steps = row.steps and tuple(filter(None, map(narrow, row.steps)))
         if filters and row.trees not in matches and not steps:
             return None
-        row = replace(row, steps=steps, patch=None if patches is None else patches.get(row.trees, ""))
+        row = replaced(row, steps=steps, patch=None if patches is None else patches.get(row.trees, ""))
         return with_changes(row, matches.get(row.trees, [])) if filters else row
 
     return list(filter(None, map(narrow, rows)))

@@ -1,14 +1,13 @@
 """The timeline's chapters and steps as rows, with their test runs and flags but no counts yet."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from gitsnap.compare.judging import RoundJudgement
 from gitsnap.compare.steps import step_trees
 from gitsnap.compare.timeline import Chapter
 from gitsnap.git.objects import Objects
 from gitsnap.history.judged_checkpoints import judge_chapters, round_of
-from gitsnap.model.base import moment
+from gitsnap.model.base import moment, replaced
 from gitsnap.model.log import LogRow
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
@@ -22,7 +21,7 @@ def rows_of(session: StoredSession, chapters: list[Chapter], layer: Objects | No
     rows = [_row(session, chapter, rounds.get(round_of(chapter))) for chapter in chapters]
     if layer:
         pairs = zip(rows, chapters, strict=True)
-        rows = [replace(row, steps=tuple(_step_rows(layer, row, chapter))) for row, chapter in pairs]
+        rows = [replaced(row, steps=tuple(_step_rows(layer, row, chapter))) for row, chapter in pairs]
         layer.flush()
     return rows
 

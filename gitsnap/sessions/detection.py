@@ -134,8 +134,8 @@ def _same_run(newest: ResultFile, other: ResultFile) -> bool:
 def _summed(parsed: dict[ResultFile, Counts]) -> Results | None:
     if not parsed:
         return None
-    from gitsnap.model.testing import TestSummary  # loads dataclasses
-    from gitsnap.results.tally import Tally  # loads dataclasses
+    from gitsnap.model.testing import TestSummary  # loads datetime
+    from gitsnap.results.tally import Tally  # loads datetime
 
     whole = Tally("+".join(sorted({run.type for run in parsed.values()})))
     for run in parsed.values():

@@ -279,7 +279,7 @@ def _at_time(repo: Repo, caller: Caller, text: str) -> Selected:
     sessions = _with_iterations(current) if caller.session is not None else _sessions_around(repo, limit)
     instants = [found for session in sessions for found in _instants(session, limit)]
     if not instants:
-        from gitsnap.model.base import moment  # loads dataclasses, which no hook needs
+        from gitsnap.model.base import moment  # loads datetime, which no hook needs
 
         began = f"{moment(current.header.created).astimezone():%Y-%m-%d %H:%M:%S}"
         hint = f"the nearest is {current.name}/pre, of {began}"
