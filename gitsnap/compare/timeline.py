@@ -50,6 +50,7 @@ class Chapter:
     outer_trees: tuple[str, str] | None = None
     # The edits that git status hides now, while there is no `after` to list them.
     open_hidden_edits: tuple[str, ...] = ()
+    annex: Annex | None = None
 
     @property
     def id(self) -> str:
@@ -81,13 +82,13 @@ class _SessionLog:
         }
 
     @cached_property
-    def prompts(self) -> dict[str, str]:
-        """The turns' prompts by id, oldest first. Only this clone has them."""
-        shelf = self.session.private_shelves.get("log")
+    def annexes(self) -> dict[str, Annex]:
+        """The turns' private parts by id, oldest first. Of one whose prompt was known, there is only that."""
+        shelf, known = self.session.private_shelves.get("log"), self._known_prompts
         ids = [r.id for r in self.records if r.kind == "turn" and shelf and r.id in shelf]
-        annexes = shelf.read([one for one in ids if one not in self._known_prompts]) if shelf else ()
-        read = {annex.id: annex.part(Annex).label or "" for annex in annexes}
-        return {one: read[one] if one in read else self._known_prompts[one] for one in ids}
+        annexes = shelf.read([one for one in ids if one not in known]) if shelf else ()
+        read = {annex.id: annex.part(Annex) for annex in annexes}
+        return {one: read.get(one) or Annex(known[one]) for one in ids}
 
     def chapter(
         self, ref: str, kind: str, selected: Selected, ends: tuple[str | None, ...]
@@ -138,7 +139,8 @@ def _iteration(log: _SessionLog, ref: str) -> Chapter | None:
     selected = Selected(log.session)
     chapter = log.chapter(ref, "iteration", selected, selected.ends)
     if chapter:
-        chapter.title, chapter.prompt = log.session.header.message, next(iter(log.prompts.values()), "")
+        first = next(iter(log.annexes.values()), Annex())
+        chapter.title, chapter.prompt = log.session.header.message, first.label or ""
     return chapter
 
 
@@ -177,7 +179,8 @@ def _own_chapters(log: _SessionLog, iterations: list[Chapter]) -> Iterator[Chapt
             ref = record.id if iterations else f"@{operation.number or position}"
             ends = (operation.before, operation.after) if operation.after else selected.ends
             if chapter := log.chapter(ref, "turn", selected, ends):
-                chapter.title = chapter.prompt = log.prompts.get(record.id) or operation.message
+                chapter.annex = annex = log.annexes.get(record.id) or Annex()
+                chapter.title = chapter.prompt = annex.label or operation.message
                 boundary = operation.after or operation.before
         elif record.kind == "checkpoint" and (message := log.snapshots[record.id][1].message):
             # One that was taken in the middle of a turn has changed nothing by itself.

@@ -67,6 +67,7 @@ class Reader:
 
             @cache
             def fetched() -> dict[str, RawObject]:
+                process.kill()  # so the file grows no further, and nobody waits for all of it
                 process.wait()
                 output.seek(0)
                 found: dict[str, RawObject] = {}
@@ -152,8 +153,8 @@ class Reader:
 
 
 def _header(output: IO[bytes]) -> tuple[str, str, int] | None:
-    words = output.readline().split()
-    if not words:
+    words = (line := output.readline()).split()
+    if not line.endswith(b"\n"):
         raise EOFError
     if not words[-1].isdigit():
         return None

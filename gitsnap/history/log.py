@@ -70,7 +70,7 @@ def _rows(
             from gitsnap.store.steps import fetching_turns  # loads dulwich
 
             stack.enter_context(fetching_turns(session := load(), without_annex=known.prompts()))
-            from gitsnap.history.log_reading import read_rows  # loads the scanner while git fetches
+            from gitsnap.history.log_reading import read_rows  # loads the verdict while git fetches
 
             objects, rows = read_rows(session, known, stack, steps=query.steps)
             git = objects.git

@@ -1,16 +1,20 @@
 """An agent's turns: from a prompt to the end of its answer."""
 
 import contextlib
+import os
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.looks import committed_side
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
+from gitsnap.git.churn import Pair, changed_lines
 from gitsnap.git.objects import Objects
 from gitsnap.git.rules import ignored
 from gitsnap.git.trees import TreeView
+from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import (
     SkippedPaths,
@@ -29,6 +33,7 @@ from gitsnap.store.records import (
     ChangeTime,
     FileStep,
     IndexEntry,
+    LineCount,
     OperationPart,
     Replacement,
     StepLog,
@@ -52,6 +57,7 @@ from gitsnap.store.write import Write
 from gitsnap.system.reading import NotReadable, read_file
 
 _MAX_QUOTED = 4000
+_MOST_COUNTED_FILES, _MOST_COUNTED_BYTES = 100, 1 << 20
 
 
 class Stop(NamedTuple):
@@ -184,6 +190,7 @@ def close_turn(write: Write, state: Capture, after: str, stop: Stop | None = Non
     paths: set[str] = set()
     files: list[Replacement] = []
     raw: list[IndexEntry] = []
+    annex = earlier = session.annex(turn.id)
     if session.get("log", operation.before):
         before = stored_state(session, operation.before)
         uncaptured = uncaptured_edits(session.repo.shared.objects, edits, before, now)
@@ -191,6 +198,7 @@ def close_turn(write: Write, state: Capture, after: str, stop: Stop | None = Non
         paths = turn_paths(session, session.repo.shared.objects, turn, before, now)
         captured = {path: record for path, record in edits.items() if path not in uncaptured}
         raw = list(_sides_git_converts(write, captured, paths, before, now))
+        annex = _with_line_counts(write.repo, annex, (before.tree, now.tree), paths)
     # Names of ignored files stay private, like their content.
     edited = tuple(sorted(paths.intersection(edits)))
     with watching(write.repo) as activity:
@@ -200,7 +208,6 @@ def close_turn(write: Write, state: Capture, after: str, stop: Stop | None = Non
     stamp = turn.stamp._replace(weight=store_steps(write, turn.stamp))
     write.update(automatic_bytes=write.header.automatic_bytes + stamp.weight - turn.stamp.weight)
     write.add("log", stamp, operation._replace(after=after, paths=tuple(sorted(paths)), edited=edited))
-    annex = earlier = session.annex(turn.id)
     if stop:
         annex = annex._replace(last_message=stop.message[:_MAX_QUOTED] or None, failed=stop.failed)
     if files or raw:
@@ -209,6 +216,19 @@ def close_turn(write: Write, state: Capture, after: str, stop: Stop | None = Non
         annex = annex._replace(files=tuple(files), raw=tuple(raw), ctimes=ctimes)
     if annex != earlier:
         write.annex(turn.stamp, annex)
+
+
+def _with_line_counts(repo: Repo, annex: Annex, trees: Pair, paths: set[str]) -> Annex:
+    """Return the annex with the counts that `log` shows, if they are quick to get."""
+    size = 0
+    for path in islice(paths, _MOST_COUNTED_FILES):
+        with contextlib.suppress(OSError):
+            size += os.lstat(f"{repo.root}/{path}").st_size
+    if 0 < len(paths) <= _MOST_COUNTED_FILES and size <= _MOST_COUNTED_BYTES:
+        with contextlib.suppress(SnapError):  # a damaged blob must not keep the turn open
+            counts = tuple(LineCount(*file[1:]) for file in changed_lines(repo.git, [trees]))
+            return annex._replace(counted=trees, line_counts=counts)
+    return annex
 
 
 def turn_paths(

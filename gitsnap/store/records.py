@@ -322,6 +322,12 @@ class InnerPart(NamedTuple):
         return self.tree, *(inner.head_tree for inner in self.repositories), *raw
 
 
+class LineCount(NamedTuple):
+    path: Path
+    insertions: int
+    deletions: int
+
+
 class Annex(NamedTuple):
     """The private part of a record, kept under the same id in the private store."""
 
@@ -340,6 +346,9 @@ class Annex(NamedTuple):
     last_message: str | None = None
     failed: bool | None = None
     inner: InnerPart | None = None
+    # A small turn: its two trees and the lines that differ, which are slow to count for a whole log at once.
+    counted: tuple[Oid, ...] = ()
+    line_counts: tuple[LineCount, ...] = ()
     # A snapshot: its files that `pre` may lack though they are older, as after a move from an ignored place.
     older: tuple[Path, ...] = ()
 

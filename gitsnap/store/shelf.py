@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import cast
 
@@ -145,6 +146,11 @@ class Shelf:
         record = known.on(self) if known else next(self.read([record_id]))
         self.objects.keep_open(key, record.on(self))
         return record
+
+    def fetching(self, names: Iterable[bytes]) -> AbstractContextManager[None]:
+        """Have git fetch these entries meanwhile."""
+        oids = [entry[1].decode() for entry in map(self.listing.get, names) if entry]
+        return self.objects.reader.fetching(oids, MAX_RECORD_BYTES)
 
     def read(self, ids: Sequence[str] | None = None, *, packed: str = "") -> Iterator[StoredRecord]:
         """Yield records in no particular order, and one at a time, since snapshots' can be large.

@@ -89,16 +89,17 @@ def step_logs(session: StoredSession, record_ids: Sequence[str]) -> dict[str, St
     return {record_id: logs.get(record_id) or step_log(session, record_id) for record_id in record_ids}
 
 
-def fetching_turns(
-    session: StoredSession, *, without_annex: Container[str]
-) -> contextlib.AbstractContextManager[None]:
-    """Have git fetch the turns' steps and annexes meanwhile: they are loose, and slow to read."""
-    if not (shelf := session.private_shelves.get("log")):
-        return contextlib.nullcontext()
-    turns = [name.removesuffix(b".steps") for name in shelf.listing if name.endswith(b".steps")]
-    annexes = [turn + b".msgpack" for turn in turns if turn.decode() not in without_annex]
-    entries = map(shelf.listing.get, (*annexes, *(turn + b".steps" for turn in turns)))
-    return shelf.objects.reader.fetching([entry[1].decode() for entry in entries if entry], MAX_RECORD_BYTES)
+@contextlib.contextmanager
+def fetching_turns(session: StoredSession, *, without_annex: Container[str]) -> Iterator[None]:
+    """Have git fetch the log, and the turns' steps and annexes, meanwhile: loose objects are slow to read."""
+    with contextlib.ExitStack() as stack:
+        if shelf := session.shelves.get("log"):
+            stack.enter_context(shelf.fetching(f"{record_id}.msgpack".encode() for record_id in shelf.ids()))
+        if shelf := session.private_shelves.get("log"):
+            turns = [name.removesuffix(b".steps") for name in shelf.listing if name.endswith(b".steps")]
+            annexes = [turn + b".msgpack" for turn in turns if turn.decode() not in without_annex]
+            stack.enter_context(shelf.fetching((*annexes, *(turn + b".steps" for turn in turns))))
+        yield
 
 
 def _cannot_recur(changes: list[tuple[str, tuple[FileStep, ...]]]) -> bool:

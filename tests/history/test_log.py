@@ -2,6 +2,7 @@ import shlex
 
 import pytest
 
+from gitsnap.store.session import StoredSession
 from tests.steps.agent import Agent
 from tests.support import refusal
 
@@ -227,3 +228,17 @@ def test_a_search_is_right_whatever_the_last_log_was_of(repo, snaps, day):
     agent.write("draft", "retry\n")
     for _ in range(2):
         assert [row.files for row in agent.session.log(search="retry") if row.open] == [("draft",)]
+
+
+def test_line_counts_are_gits_whether_or_not_the_turn_stored_them(repo, session):
+    repo.turn("S", "seq 50 >c; printf '\\0' >binary; echo more >>a")
+    repo.turn("S", "mv c moved; echo 51 >>moved; rm b")
+    repo.turn("S", "seq 300000 >large")
+    rows = session.log()
+    for row in rows:
+        counts = [line.split("\t") for line in repo.git("diff", "--numstat", *row.trees).splitlines()]
+        sums = [sum(int(count[side].replace("-", "0")) for count in counts) for side in (0, 1)]
+        assert [len(row.files), row.insertions, row.deletions] == [len(counts), *sums]
+    with repo.opened() as opened:
+        stored = StoredSession.load(opened, "S")
+        assert [stored.annex(row.id).counted for row in rows] == [(), rows[1].trees, rows[2].trees]
