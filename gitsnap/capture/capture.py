@@ -16,6 +16,7 @@ class Sighting(NamedTuple):
     ignored_folders: tuple[str, ...]
     stored_tree: str | None = None
     inner: tuple[InnerRepository, ...] = ()
+    logs: frozenset[str] = frozenset()  # of a `run`: never a change, even when committed
 
 
 class Capture(NamedTuple):

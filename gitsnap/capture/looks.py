@@ -124,8 +124,8 @@ class Look:
         """Look at all that a scan found. `forget_clean` stops watching files that HEAD can answer for."""
         listed = sighting.uncommitted | sighting.protected
         stored = TreeView(self._repo.shared.objects, sighting.stored_tree) if sighting.stored_tree else None
-        watched = listed | self._files.keys()
-        for path in sorted(watched):
+        watched = listed | self._files.keys() | sighting.logs
+        for path in sorted(watched - sighting.logs):
             self._look_at(path, sighting.started_ns, path in sighting.protected, stored)
         if sighting.head != self.last_head and not self.is_first:
             trees = map(self._repo.shared.objects.tree_of, (self.last_head, sighting.head))

@@ -30,5 +30,10 @@ def sighting_of(
         if is_safe_path(path) and not path.endswith(TEMPORARY_NAME) and not bounds.folder_around(path)
     )
     return Sighting(
-        scan.started_ns, status.head, uncommitted, frozenset(walk.protected), walk.ignored_folders
+        scan.started_ns,
+        status.head,
+        uncommitted,
+        frozenset(walk.protected),
+        walk.ignored_folders,
+        logs=selection.logs,
     )

@@ -22,6 +22,11 @@ class Selection(NamedTuple):
     listed: list[str]
     skipped: dict[str, str]
 
+    @property
+    def logs(self) -> frozenset[str]:
+        """The files that a `run` prints to, tracked ones too."""
+        return frozenset(path for path, reason in self.skipped.items() if reason == RUN_LOG)
+
 
 def select_untracked(
     paths: list[str], staged: TreeView, settings: Settings, formerly_ignored: set[str], logs: set[str]

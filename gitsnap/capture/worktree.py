@@ -22,7 +22,7 @@ from gitsnap.capture.sighting import sighting_of
 from gitsnap.capture.staged import new_secrets, rejected_in_index, withheld_entries
 from gitsnap.capture.trees import TreeBuilder
 from gitsnap.capture.uncovered import inner_paths, with_digests
-from gitsnap.capture.untracked import Selection, select_untracked
+from gitsnap.capture.untracked import RUN_LOG, Selection, select_untracked
 from gitsnap.git.folders import GitFolders
 from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.rules import link_above
@@ -85,6 +85,7 @@ def _capture_in_memory(
     selection = _select(repo, status, bounds, index, remember=scan.locked)
     hidden = {p: entry for p, entry in hidden_entries(facts, repo.root).items() if not bounds.skips(p)}
     out_of_bounds = set(filter(bounds.skips, (*status.tracked, *status.conflicts)))
+    out_of_bounds |= selection.logs
 
     files = ChangedFiles(objects, repo.settings, trees.last.get("files", {}), scan.started_ns)
     files.new_secrets = new_secrets(status, head)
@@ -98,6 +99,8 @@ def _capture_in_memory(
     for path in {*unrecorded, *(withheld.keys() - entries.keys())} - rejected.keys():
         if path in status.tracked or path in status.conflicts:
             entries[path] = head.file(path)
+    # But not a run's log: each commit of it would make the tree another.
+    entries.update(dict.fromkeys(path for path in selection.logs if index.file(path) or path in entries))
     tree = trees.work_tree(index, entries)
     put_back = withheld.keys() - status.conflicts.keys() - rejected.keys()
     staged_tree = patch_tree(objects, index_tree, {path: head.file(path) for path in put_back})
@@ -173,6 +176,8 @@ def _select(
     formerly_ignored, logs = formerly_ignored_paths(repo), run_logs(repo)
     untracked = [path for path in status.untracked if not bounds.skips(path)]
     selection = select_untracked(untracked, index, repo.settings, formerly_ignored, logs)
+    tracked_logs = {path: RUN_LOG for path in logs if index.file(path) or path in status.tracked}
+    selection.skipped.update(tracked_logs)
     if remember and not formerly_ignored <= selection.skipped.keys():
         set_formerly_ignored(repo, formerly_ignored.intersection(selection.skipped))
     if remember and not logs <= selection.skipped.keys():

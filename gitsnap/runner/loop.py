@@ -14,7 +14,7 @@ from gitsnap.runner.leftovers import post_open_iterations
 from gitsnap.runner.own_log import own_logs
 from gitsnap.sessions.closing import post, take_post
 from gitsnap.sessions.nesting import hand_back
-from gitsnap.sessions.opening import make_latest, open_session
+from gitsnap.sessions.opening import forget_tracked_logs, make_latest, open_session
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.store.lookup import follow, named_session, pointer_to
 from gitsnap.store.purge import purge_sessions
@@ -86,6 +86,7 @@ class Loop:
                     self._warn(warning)
 
     def _skip_logs(self, repo: Repo) -> None:
+        forget_tracked_logs(repo)
         if logs := own_logs(repo):
             repo.prepare_to_record()
             with repo.tree_lock:

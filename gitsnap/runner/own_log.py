@@ -13,9 +13,9 @@ from gitsnap.system.pipes import teed_files
 
 
 def own_logs(repo: Repo) -> list[str]:
-    """Return the untracked files that this process prints to, also through `tee`.
+    """Return the files that this process prints to and git does not ignore, also through `tee`.
 
-    Other readers of a pipe are not followed, so behind one any empty `*.log` counts too.
+    Other readers of a pipe are not followed, so behind one any empty, untracked `*.log` counts too.
     """
     streams = []
     for descriptor in (1, 2):
@@ -25,11 +25,11 @@ def own_logs(repo: Repo) -> list[str]:
     if repo.tracked_only or repo.is_workspace or not (piped or any(stat.S_ISREG(s.st_mode) for s in streams)):
         return []
     streams += [file for stream in streams if stat.S_ISFIFO(stream.st_mode) for file in teed_files(stream)]
-    logs = []
-    for path in untracked_paths(repo.git):
+    logs, untracked = [], set(untracked_paths(repo.git))
+    for path in untracked_paths(repo.git, and_tracked=True):
         with contextlib.suppress(OSError):
             info = os.lstat(f"{repo.root}/{path}")
-            is_teed = piped and path.endswith(".log") and not info.st_size
+            is_teed = piped and path.endswith(".log") and path in untracked and not info.st_size
             if is_teed or any(os.path.samestat(info, stream) for stream in streams):
                 logs.append(path)
     return logs

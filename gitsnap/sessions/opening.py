@@ -4,21 +4,23 @@ import contextlib
 import os
 import time
 
+from gitsnap.capture.ignoring import run_logs, set_run_logs
 from gitsnap.capture.scanner import Scanner
 from gitsnap.errors import SnapError
+from gitsnap.git.rules import untracked_paths
 from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.earlier_stores import note_folder, warn_of_earlier_stores
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.snapshots import add_snapshot
-from gitsnap.store.catalog import session_refs
+from gitsnap.store.catalog import is_running, read_catalog, session_refs
 from gitsnap.store.lookup import default_session, enclosing_run, pointer_to
 from gitsnap.store.names import checked_name, now_ms
 from gitsnap.store.pointers import calling_agent_pointer
 from gitsnap.store.records import Header
 from gitsnap.store.retention import thin_if_due
 from gitsnap.store.selectors import numbered_iterations
-from gitsnap.store.session import StoredSession, owner_token
+from gitsnap.store.session import StoredSession, is_here, owner_token
 from gitsnap.store.write import writing
 from gitsnap.system.spelling import folded
 
@@ -87,6 +89,15 @@ def make_latest(session: StoredSession, caller: Caller) -> None:
         pointer.write(pointer_to(session))
 
 
+def forget_tracked_logs(repo: Repo) -> None:
+    """Have snapshots take the tracked files that earlier runs printed to again, unless a run goes on."""
+    if logs := run_logs(repo):
+        with repo.tree_lock:
+            headers = read_catalog(repo.shared).headers.values()
+            if not any(h.is_run and is_running(h) and is_here(repo, h) for h in headers):
+                set_run_logs(repo, logs.intersection(untracked_paths(repo.git)))
+
+
 def open_session(
     scanner: Scanner,
     caller: Caller,
@@ -105,6 +116,8 @@ def open_session(
     if not repo.token(state_files.TREE_TOKEN):
         warn_of_earlier_stores(repo)
     with repo.tree_lock:
+        if not is_run:
+            forget_tracked_logs(repo)
         state = scanner.capture()
         with repo.lock:
             session = unwritten_session(repo, caller, caller.session, message=message)
