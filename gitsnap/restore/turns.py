@@ -13,7 +13,7 @@ from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
 from gitsnap.git.trees import file_stats
 from gitsnap.model.history import Hunk
-from gitsnap.restore.contents import require_safe
+from gitsnap.restore.contents import RestoreContext, require_safe
 from gitsnap.restore.exact import backup_copy, exact_files, matching_copies, turn_copies
 from gitsnap.restore.ignored import UNKNOWN_THEN, unknown_then, warn_of_older_files
 from gitsnap.restore.restoration import (
@@ -23,12 +23,13 @@ from gitsnap.restore.restoration import (
     index_entries,
 )
 from gitsnap.restore.steps import KEPT_BECAUSE, kept_changes, reverse_runs, runs_by_path
+from gitsnap.sessions.incoming import arrivals_between
 from gitsnap.sessions.states import SkippedPaths, State, changed_folders, stored_state, unrecorded_paths
 from gitsnap.sessions.steps import settle_turn, watching
 from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
 from gitsnap.store.codec import encode, unpack
 from gitsnap.store.names import short_id
-from gitsnap.store.records import FileStep, OperationPart, StepLog
+from gitsnap.store.records import FileStep, OperationPart, StepLog, StepPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
@@ -137,12 +138,31 @@ def _agents_alone(logs: list[StepLog]) -> set[str]:
     return own - others
 
 
+def _steps_of_iteration(
+    context: RestoreContext, session: StoredSession, logs: list[StepLog]
+) -> list[StepPart]:
+    """Return its turns' steps, and others for what pulls, merges and switches did where no hook looked."""
+    start, end = Selected(session).ends
+    old, new = stored_state(session, start), stored_state(session, end) if end else context.now
+    watched = {file.path for log in logs if log.by_owner for step in log.steps for file in step.files}
+    arrivals = list(arrivals_between(context.objects, context.repo.git, old, new))
+    unwatched = {file.path for _, file in arrivals} - watched
+    steps = [
+        StepPart(0, who, "", (file,)) for who, file in arrivals if who != AGENT or file.path in unwatched
+    ]
+    for log in logs:
+        for step in log.steps:
+            files = tuple(file for file in step.files if file.path not in unwatched)
+            steps.append(step._replace(owner=step.owner if log.by_owner else AGENT, files=files))
+    return steps
+
+
 def reverse_iteration(restoration: Restoration, session: StoredSession, request: UndoRequest) -> set[str]:
     """Reverse an iteration like one long turn. What its loop did outside any turn goes too."""
     pre = session.snapshot(session.header.pre)
     turns = [(one.session, one.turn) for one in turns_within(session) if one.turn]
     logs = [step_log(owner, turn.id) for owner, turn in turns]
-    steps = [s if log.by_owner else s._replace(owner=AGENT) for log in logs for s in log.steps]
+    steps = _steps_of_iteration(restoration.context, session, logs)
     edited = sorted({path for _, turn in turns for path in turn.part(OperationPart).edited})
     operation = OperationPart(pre.id, Selected(session).ends[1], edited=tuple(edited))
     whole = StoredRecord(pre.shelf, unpack(encode(pre.stamp._replace(kind="turn"), operation)))

@@ -2,25 +2,31 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import dropwhile, groupby, pairwise
 
 from gitsnap.capture.looks import Look, committed_side, same_side
 from gitsnap.git.history import existing, head_reflog, is_ancestor
 from gitsnap.git.merging import merged_paths
 from gitsnap.git.nesting import inner_git
+from gitsnap.git.objects import Objects
 from gitsnap.git.process import Git
-from gitsnap.git.trees import differences
+from gitsnap.git.trees import TreeView, differences
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.states import State
 from gitsnap.store.records import FileStep
-from gitsnap.store.steps import INCOMING, UNCERTAIN
+from gitsnap.store.steps import AGENT, INCOMING, UNCERTAIN
 
 _OWN_COMMIT = r"(cherry-pick|revert|am)\b|commit(?! \(merge\))"
 _MOST_MOVES = 2000
 
 
-def _moves_by_others(git: Git, last_head: str, head: str, since_ns: int) -> list[tuple[str, str]] | None:
-    """Return each unbroken run of pulls, merges and switches since the last look; None if no reflog tells."""
+def _moves_by_others(
+    git: Git, last_head: str, head: str, since_ns: int, until_ms: int | None = None
+) -> list[tuple[str, str]] | None:
+    """Return each unbroken run of pulls, merges and switches in that time; None if no reflog tells."""
     entries = head_reflog(git, _MOST_MOVES)
+    if until_ms is not None:
+        entries = list(dropwhile(lambda one: one.time > until_ms // 1000 or one.commit.oid != head, entries))
     # HEAD may have come by its old place again on the way, as a rebase does.
     since = since_ns // 10**9
     earlier = [n for n, entry in enumerate(entries) if entry.commit.oid == last_head]
@@ -35,6 +41,28 @@ def _moves_by_others(git: Git, last_head: str, head: str, since_ns: int) -> list
         )
     runs = (list(run) for by_others, run in groupby(moves, key=lambda move: move[0]) if by_others)
     return [(run[0][1], run[-1][2]) for run in runs]
+
+
+def arrivals_between(objects: Objects, git: Git, old: State, new: State) -> Iterator[tuple[str, FileStep]]:
+    """Yield (owner, change) as hooks would have seen them, for the files that others' commits changed."""
+    if not (old.head and new.head) or old.head == new.head:
+        return
+    arrived: dict[str, list[FileStep]] = {}
+    for move in _moves_by_others(git, old.head, new.head, old.time * 10**6, new.time) or ():
+        for path, before, after in differences(git, *move):
+            arrived.setdefault(path, []).append(FileStep(path, committed_side(before), committed_side(after)))
+    views = TreeView(objects, old.tree), TreeView(objects, new.tree)
+    for path, changes in arrived.items():
+        side, last = (committed_side(view.file(path)) for view in views)
+        if side in (last, changes[-1].after):  # as after a return from a side branch: nothing came
+            continue
+        for theirs in changes:
+            if side != theirs.before:
+                yield AGENT, FileStep(path, side, theirs.before)
+            yield INCOMING, theirs
+            side = theirs.after
+        if side != last:
+            yield AGENT, FileStep(path, side, last)
 
 
 def _first_arrival(repo: Repo, look: Look) -> list[tuple[str, str]]:
