@@ -23,6 +23,7 @@ from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE,
 from gitsnap.history.private_changes import PrivateChanges
 from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
+from gitsnap.history.returned import restored_trees, returned_changes
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
 from gitsnap.model.plans import NotCovered
 from gitsnap.repo.caller import Caller
@@ -156,19 +157,32 @@ class _Keeper:
                     replay.omitted[new.path] += replay.omitted.pop(gone.path, [])
         return list(by_path.values())
 
-    def rolled_back(self) -> Iterator[str]:
-        """Yield a warning for each chapter whose change is kept, though an edit in no turn took it back.
+    def returned(self, chapters: list[Chapter], last: str) -> Iterator[str]:
+        """Yield a warning for each chapter that is undone, though only the `last` tree has its change."""
+        undone = [chapter for chapter in chapters if chapter.undone and not chapter.around]
+        restored = restored_trees(self._session) if undone else {}
+        for chapter in undone:
+            changes = returned_changes(Replay(self._objects, last), chapter.trees, restored)
+            if paths := [change.path for change in changes if not self.replay.holds(change)]:
+                what = f"its change to {first_and_count(paths)} is back in the work tree"
+                yield f"{chapter.ref} is left out as undone, though {what}"
+
+    def rolled_back(self, last: str) -> Iterator[str]:
+        """Yield a warning for each change that is kept, though the `last` tree lost it in no turn.
 
         It is not dropped unasked, since a stash or a switch of branches looks the same as a reset.
         """
-        end, replay = Replay(self._objects, self._seen), self.replay
+        end, replay = Replay(self._objects, last), self.replay
+        since = {c.path for c in self._changes(self._seen, last) if (c.path, c.new) not in self.restored}
         lost: dict[str, list[str]] = {}
         for ref, change in self._kept:
             was_edited = any(other.reason == BETWEEN for other in replay.omitted.get(change.path, ()))
-            if was_edited and end.lacks(change) and not replay.lacks(change):
+            if (was_edited or change.path in since) and end.lacks(change) and not replay.lacks(change):
                 lost.setdefault(ref, []).append(change.path)
         for ref, paths in lost.items():
-            what = f"its change to {first_and_count(paths)} was taken back in no turn, as by git reset"
+            what = (
+                f"its change to {first_and_count(paths)} was taken back in no turn, as by git reset or revert"
+            )
             yield f"{ref} is kept, though {what}; to leave it out, add: --drop {shlex.quote(ref)}"
 
     def _label(self, chapter: Chapter) -> str:
@@ -299,6 +313,14 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         raise SnapError("missing-commit", f"the session began on {base[:7]}, which is not here", "git fetch")
     base_tree = links.tree if links else shared.empty_tree
     with read_timeline(session) as (source, chapters), source.scratch() as objects:
+        if not chapters:
+            hint = (
+                "commit its work with git; a loop has iterations if it runs git snap pre and post around each"
+            )
+            cause = (
+                f"session {session.name!r} has no turn, iteration or labelled checkpoint to make a commit of"
+            )
+            raise SnapError("nothing-to-keep", cause, hint)
         for owner in (chapter.selected.session for chapter in chapters if chapter.after is None):
             settle_open_turn(Scanner(repo), owner)
         inner = {chapter: _inner_files(objects, chapter) for chapter in chapters}
@@ -309,9 +331,13 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
         for chapter in (chapter for chapter in chapters if not chapter.around):
             keeper.add(chapter, texts, reversals[chapter])
-        if session.header.post:
-            keeper.catch_up(session.snapshot(session.header.post).part(SnapshotPart).tree)
-        keeper.warnings += keeper.rolled_back()
+        final = session.snapshot(session.header.final).part(SnapshotPart)
+        now = Scanner(repo).capture(objects) if session.here else None
+        # On another branch, the work tree says nothing of this work.
+        goes_on = any(chapter.after is None for chapter in chapters)
+        last = now.tree if now and (goes_on or now.branch == final.branch) else final.tree
+        keeper.catch_up(final.tree if session.header.post else last)
+        keeper.warnings += (*keeper.rolled_back(last), *keeper.returned(chapters, last))
         objects.flush()
         entries = [entry for commit in keeper.commits for entry in commit.files.values() if entry]
         oids = {entry.oid for entry in entries if entry.mode != GITLINK}

@@ -78,4 +78,8 @@ def _rows(
         else:
             found = search.matches(git, known.pairs()) if query.filters else []
             rows = known.rows({pair for pair, *_ in found} if query.filters else None)
+        if any(row.undone for row in rows):
+            from gitsnap.history.returned import with_returned  # loads the scanner
+
+            rows = with_returned(load(), rows)
         return (narrowed(git, rows, query, found) if query.filters or query.patches else rows)[::-1]

@@ -72,6 +72,10 @@ class Replay:
         present = self.file(change.path)
         return self.fits_after(change, ()) and self.merged(present, change) != present
 
+    def holds(self, change: Difference) -> bool:
+        """Return whether the tree surely has a change: it would apply, and make no difference."""
+        return self.fits_after(change, ()) and not self.lacks(change)
+
     def put(self, files: dict[str, Entry | None]) -> None:
         """Set these files. One may not take the place of a folder that stays, nor the other way round."""
         view = TreeView(self.objects, patch_tree(self.objects, self.tree, dict.fromkeys(files)))

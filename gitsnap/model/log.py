@@ -48,3 +48,4 @@ class LogRow(Result):
     owner: str | None = None
     patch: str | None = None
     other_owners: tuple[str, ...] = ()
+    back_in_files: bool = False  # it was undone, and the work tree has some of its change again

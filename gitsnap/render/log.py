@@ -21,7 +21,8 @@ def _cells(row: LogRow) -> list[str]:
         ref, what = paint("mark", "cyan"), safe(shlex.quote(row.ref))
     else:
         ref = paint("  " * (row.kind == "step") + clip(row.ref, 30), "yellow")
-    marks = {"undone": row.undone, "partly undone": row.partly_undone, "open": row.open}
+    undone = "undone, but back in the files" if row.back_in_files else "undone"
+    marks = {undone: row.undone, "partly undone": row.partly_undone, "open": row.open}
     notes = [
         *([painted_judgement(row.tests, row.verdict)] if row.tests else []),
         *(paint(f"({word})", "bold") for word, is_so in marks.items() if is_so),
