@@ -1,6 +1,6 @@
 """The report of a range of commits, from all the sessions behind them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from gitsnap.briefs.document import parse
@@ -8,8 +8,8 @@ from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.flags.claims import UNSUPPORTED
 from gitsnap.compare.judging import Judgement, judge_session
 from gitsnap.compare.own_pages import own_pages
-from gitsnap.compare.runs import children_of, runs_of
-from gitsnap.compare.standing import is_evidence
+from gitsnap.compare.runs import Run, children_of, runs_of
+from gitsnap.compare.standing import covered_scopes, is_evidence
 from gitsnap.compare.timeline import read_timeline
 from gitsnap.errors import SnapError
 from gitsnap.git.branches import merge_base
@@ -20,7 +20,6 @@ from gitsnap.history.replaying import Replay
 from gitsnap.history.why import sessions_behind
 from gitsnap.model.changes import FileChange
 from gitsnap.model.history import BranchReport, BranchSession
-from gitsnap.model.records import TestRun
 from gitsnap.model.verdict import DOUBTING_CODES, FAILED, Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
@@ -65,6 +64,7 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
         FileChange(**stat._replace(status=_STATUS.get(stat.status, "modified"))._asdict())
         for stat in file_stats(repo.git, fork.tree, last.tree)
     )
+    tip_runs = _runs_on(repo, catalog, sessions, last.tree)
     return BranchReport(
         base=base,
         tip=tip,
@@ -73,8 +73,8 @@ def branch_report(repo: Repo, caller: Caller, base: str, tip: str) -> BranchRepo
         files=files,
         insertions=sum(file.insertions or 0 for file in files),
         deletions=sum(file.deletions or 0 for file in files),
-        sessions=tuple(_described(session, names, fork.tree, last.tree) for session in sessions),
-        tip_runs=_runs_on(repo, catalog, sessions, last.tree),
+        sessions=tuple(_described(session, names, fork.tree, last.tree, tip_runs) for session in sessions),
+        tip_runs=tuple(run.shared_view for run in tip_runs),
     )
 
 
@@ -96,7 +96,7 @@ def _has_exactly(session: StoredSession, snapshot: str | None, tree: str) -> boo
     return True
 
 
-def _runs_on(repo: Repo, catalog: Catalog, behind: list[StoredSession], tree: str) -> tuple[TestRun, ...]:
+def _runs_on(repo: Repo, catalog: Catalog, behind: list[StoredSession], tree: str) -> list[Run]:
     """Return each command's last run on exactly these files: in the sessions `behind`, or in a recent one."""
     recent = [name for name, header in catalog.headers.items() if header.test][:_MOST_LATER_SESSIONS]
     found = (
@@ -113,10 +113,23 @@ def _runs_on(repo: Repo, catalog: Catalog, behind: list[StoredSession], tree: st
         and run.result.tree in (tree, tested.part(SnapshotPart).tree)
         and _has_exactly(run.session, run.result.snapshot, tree)
     }
-    return tuple(run.shared_view for run in last.values())
+    return list(last.values())
 
 
-def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tree: str) -> BranchSession:
+def _all_cleared(session: StoredSession, tip_runs: list[Run]) -> bool:
+    """Return whether passing runs on the tip cover every run that failed in a session."""
+    passing = [run for run in tip_runs if run.result.success]
+    runs = runs_of(session, *children_of(session, read_catalog(session.repo.shared))) if passing else ()
+    return bool(passing) and not any(
+        run.scopes.difference(*(covered_scopes(later, run) for later in passing))
+        for run in runs
+        if is_evidence(run) and not run.result.success
+    )
+
+
+def _described(
+    session: StoredSession, makers: list[str], fork_tree: str, tip_tree: str, tip_runs: list[Run]
+) -> BranchSession:
     """Describe a session. Of a loop, only the iterations that are among the `makers` give their briefs."""
     iterations = numbered_iterations(session)
     kept = {number: name for number, name in iterations.items() if name in makers}
@@ -130,7 +143,9 @@ def _described(session: StoredSession, makers: list[str], fork_tree: str, tip_tr
         goal=documents[-1].goal if documents else session.header.message,
         verdict=judgement.verdict,
         on_tip=_has_exactly(session, session.header.final, tip_tree),
-        flags=tuple(_on_branch(session, judgement, outside, fork_tree, tip_tree)) if judgement.flags else (),
+        flags=tuple(_on_branch(session, judgement, outside, fork_tree, tip_tree, tip_runs))
+        if judgement.flags
+        else (),
         decided=tuple(dict.fromkeys(choice for document in documents for choice in document.decided)),
         rejected=tuple(dict.fromkeys(choice for document in documents for choice in document.rejected)),
     )
@@ -153,7 +168,12 @@ def _breaks_behind(judgement: Judgement, ref: str) -> list[str]:
 
 
 def _on_branch(
-    session: StoredSession, judgement: Judgement, outside: set[str], fork_tree: str, tip_tree: str
+    session: StoredSession,
+    judgement: Judgement,
+    outside: set[str],
+    fork_tree: str,
+    tip_tree: str,
+    tip_runs: list[Run],
 ) -> Iterator[Flag]:
     """Yield the flags, but for those about a change that the branch lacks, as after a drop or an undo.
 
@@ -173,8 +193,8 @@ def _on_branch(
             reverse = Difference(change.path, change.new, change.old)
             return tip.lacks(reverse) and not fork.lacks(reverse)
 
-        def is_absent(ref: str) -> bool:
-            return ref in trees and all(map(is_lacking, differences(objects.git, *trees[ref])))
+        def is_absent(ref: str, enough: Callable[[Iterable[bool]], bool] = all) -> bool:
+            return ref in trees and enough(map(is_lacking, differences(objects.git, *trees[ref])))
 
         for flag in judgement.flags:
             ref = flag.at.partition(".")[0]
@@ -182,6 +202,9 @@ def _on_branch(
             if flag.code == UNSUPPORTED:
                 breaks = _breaks_behind(judgement, ref)
                 if (breaks and all(map(is_absent, breaks))) or (ref in iterations and is_absent(ref)):
+                    continue
+                # Only a run can tell that the part which the branch lacks is the one that broke them.
+                if any(is_absent(one, any) for one in breaks) and _all_cleared(session, tip_runs):
                     continue
             changes = [c for pair in ([own] if own else marks) for c in differences(objects.git, *pair)]
             concerned = [change for change in changes if change.path in flag.paths] or (
