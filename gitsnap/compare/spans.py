@@ -1,7 +1,6 @@
 """The two states that `report A B` and `diff A B` mean."""
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from gitsnap.sessions.states import State, comparable, present_state, stored_sta
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.lookup import work_before_tests
 from gitsnap.store.records import History, OperationPart, OwnCommit
-from gitsnap.store.selectors import Selected, qualified, resolve_end, select, session_called
+from gitsnap.store.selectors import Selected, numbered_whole, qualified, resolve_end, select, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_log
 from gitsnap.store.unfinished import without_finished_visits
@@ -174,7 +173,7 @@ def span_of(
 
 def _names_an_iteration(repo: Repo, caller: Caller, spec: str) -> bool:
     """Return whether a selector is that of an iteration or its step, rather than of a turn inside one."""
-    whole = select(repo, caller, re.sub(r"(@\d+)\.\d+$", r"\1", spec))
+    whole = select(repo, caller, numbered_whole(spec) or spec)
     return bool(whole and whole.is_change and not whole.turn)
 
 

@@ -55,7 +55,7 @@ class RestorePlan(Plan[Restored]):
     kept: tuple[NotCovered, ...] = ()
     files: tuple[FileChange, ...] = ()
     conversation: ConversationCopy | None = None
-    selector: str = ""  # `target` by its number, where it is a turn or a rewind was given one
+    selector: str = ""  # `target` by its number, or as a session's pre or post, where it has such a name
     _patch: Callable[[Any], str] | None = None
 
 

@@ -42,7 +42,7 @@ def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
     ]
     rows = iter(table([row for group in groups for row in group], "  "))
     verb = {"rewind": "Rewind to", "undo": "Undo", "resume": "Resume"}[plan.kind]
-    verb += " before" if plan.kind == "rewind" and plan.selector else ""
+    verb += " before" if plan.kind == "rewind" and plan.selector.rpartition("/")[2].startswith("@") else ""
     message = plan.message if plan.message.startswith("turn: ") else short_id(plan.message)
     label = f" ({clip(message, 70)})" if plan.message else ""
     lines = [paint(f"{verb} {safe(short_id(plan.selector or plan.target))}", "bold") + label]

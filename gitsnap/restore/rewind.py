@@ -1,7 +1,6 @@
 """Planning a rewind: files as a snapshot, a backup or the start of an operation has them."""
 
 import contextlib
-import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -35,7 +34,7 @@ from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.lookup import current_session, find_record, named_session
 from gitsnap.store.names import short_id
 from gitsnap.store.records import BackupPart, OperationPart, Side
-from gitsnap.store.selectors import Selected, numbered_turns, resolve, session_called
+from gitsnap.store.selectors import Selected, numbered_turns, numbered_whole, resolve, session_called
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import sides_after, step_log, step_logs
@@ -90,8 +89,10 @@ def prepare_rewind(
         session = named_session(context.repo, source_name)
         records = [find_record(context.repo, caller.naming(source_name), record_id)[1] for record_id in ids]
         restoration = Restoration(context, "rewind", f"{source_name}/{ids[0]}")
-        if spec and re.search(r"(?:^|/)@\d+(?:\.\d+)?$", spec):
+        if spec and numbered_whole(spec):
             restoration.selector = spec
+        elif step == 1 and (end := {session.header.pre: "pre", session.header.post: "post"}.get(ids[0])):
+            restoration.selector = f"{source_name}/{end}"
         known = _fill(restoration, session, records, typed, scope, index=index)
         if (records[0].kind == "turn" or step > 1) and session.here:
             known |= _to_step(restoration, session, records[0], step, typed, scope)

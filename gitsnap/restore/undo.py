@@ -1,7 +1,6 @@
 """Planning an undo: one operation reversed, with the edits made since left in place."""
 
 import os
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +29,7 @@ from gitsnap.restore.restoration import (
 from gitsnap.restore.turns import UndoRequest, reverse_iteration, reverse_step, reverse_turn, settle_open_turn
 from gitsnap.restore.visits import abandoned_visit, homecoming, require_no_visit
 from gitsnap.sessions.states import stored_state
-from gitsnap.store.catalog import load_readable
+from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import OPERATION_KINDS
 from gitsnap.store.lookup import agent_session, default_session, find_record, named_session
 from gitsnap.store.names import short_spec
@@ -39,6 +38,7 @@ from gitsnap.store.selectors import (
     Selected,
     latest_worked_in,
     numbered_iterations,
+    numbered_whole,
     qualified,
     resolve,
     spelled_out,
@@ -65,7 +65,7 @@ def plan_undo(
     request = UndoRequest(*path_filter(repo, caller, paths), all_owners, hunks, offered)
     if spec is not None:
         plan = _plan(scanner, caller, target := _named(repo, caller, spec), request)
-        if target.session.header.parent and re.search(r"(?:^|/)@[\d.]+$", spec):  # by the loop's numbers
+        if target.session.header.parent and numbered_whole(spec):  # by the loop's numbers
             return replace(plan, selector=qualified(repo, caller, spec, spec))
         return plan
     require_no_visit(repo)
@@ -210,6 +210,13 @@ def _plan(scanner: Scanner, caller: Caller, target: Selected, request: UndoReque
     # Beside iterations, which take the numbers, a turn goes by its id.
     if target.turn.kind != "turn" or target.step or numbered_iterations(target.session):
         return plan
+    header = target.session.header
+    if (
+        header.turns == 1
+        and header.iteration
+        and (loop := read_catalog(scanner.repo.shared).name_of(header.parent))
+    ):
+        return replace(plan, selector=f"{loop}/@{header.iteration}")  # as `log` has it
     return replace(plan, selector=_turn_name(target.session, target.turn))
 
 

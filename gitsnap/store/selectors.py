@@ -67,6 +67,12 @@ def _end_of(session: StoredSession) -> str | None:
     return header.final if superseded else None
 
 
+def numbered_whole(spec: str) -> str | None:
+    """Return a selector such as `@3.2` or `night/@3` without its step, or None if it has no number."""
+    found = re.search(rf"(?:^|/){_NUMBERED}$", spec)
+    return spec[: found.end(1)] if found else None
+
+
 def numbered_turns(session: StoredSession) -> dict[int, StoredRecord]:
     """Return the session's turns by number. Those of the first release have only their position."""
     turns = enumerate(session.records("log", "turn"), 1)
