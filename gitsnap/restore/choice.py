@@ -16,10 +16,14 @@ from gitsnap.store.turns import operation_order
 
 
 def running_here(repo: Repo, catalog: Catalog) -> list[str]:
-    """Return the sessions that are open in this work tree, but no `run` beside its own iteration."""
+    """Return the sessions that are open in this work tree, but no `run` beside its own iteration.
+
+    What `watch` or `test` opened by itself counts only if it is alone, or has turns.
+    """
     running = {name: h for name, h in catalog.headers.items() if is_here(repo, h) and still_runs(repo, h)}
     parents = {header.parent for header in running.values()}
-    return [name for name, header in running.items() if header.uid not in parents]
+    names = [name for name, header in running.items() if header.uid not in parents]
+    return [name for name in names if running[name].turns or not running[name].opened_by] or names[:1]
 
 
 def require_one_session(repo: Repo, caller: Caller) -> None:

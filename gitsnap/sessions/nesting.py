@@ -15,7 +15,11 @@ def follow_prompt(session: StoredSession) -> None:
     pointer = session.repo.state(LATEST_SESSION)
     if (named := pointer.text()) != pointer_to(session):
         latest = follow(session.repo, named)
-        if latest and not latest.header.parent and (latest.header.agent or latest.header.ended is not None):
+        if (
+            latest
+            and not latest.header.parent
+            and (latest.header.agent or latest.header.opened_by or latest.header.ended is not None)
+        ):
             pointer.write(pointer_to(session))
 
 
