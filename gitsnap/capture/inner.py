@@ -23,7 +23,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.store.codec import Oid, Path, decode, encode, unpack
 from gitsnap.store.records import Detail, IndexEntry, InnerRepository
-from gitsnap.system.reading import signature
+from gitsnap.system.reading import signature_at
 
 CaptureOne = Callable[[Repo, Objects, FinishedScan], Capture]
 
@@ -41,13 +41,6 @@ class InnerCapture(NamedTuple):
     ignored_folders: tuple[Path, ...]
 
 
-def _signature(path: str) -> tuple[int, ...]:
-    try:
-        return signature(os.lstat(path))
-    except OSError:
-        return ()
-
-
 def _has_git_folder(root: str) -> bool:
     """Return whether `.git` is a folder, or a file that names one which is still there."""
     if not os.path.isfile(f"{root}/.git"):
@@ -63,7 +56,7 @@ def _locate(outer: Repo, path: str, memory: dict[str, Any]) -> Location:
         return Location(root, outer.inner.path, outer.inner.path, object_format, in_repository=False)
     mark = (
         root,
-        os.lstat(f"{root}/.git").st_ino if os.path.isdir(f"{root}/.git") else _signature(f"{root}/.git"),
+        os.lstat(f"{root}/.git").st_ino if os.path.isdir(f"{root}/.git") else signature_at(f"{root}/.git"),
     )
     if memory.get("mark") != mark:
         found = find_repository(root, outer.environment)
@@ -123,7 +116,7 @@ class InnerScan:
     def _conditions(self, scan: Scan) -> tuple[object, ...]:
         """Return what a capture depends on beside the files."""
         rules = (f"{self.repo.shared.path}/{name}" for name in ("config", "info/exclude"))
-        return scan.index_key, self.repo.git_dir, *map(_signature, rules)
+        return scan.index_key, self.repo.git_dir, *map(signature_at, rules)
 
     def _still_clean(self) -> InnerCapture | None:
         """Return the last capture if it was of a clean work tree, and nothing has happened since."""

@@ -214,12 +214,19 @@ def find_authors(repo: Repo, catalog: Catalog, question: Question, commit: str |
             if (session := load_readable(repo, name))
         ]
     )
+    known: dict[str, Lines] = {}
+
+    def typed_by(author: Author) -> Lines:
+        if author.session.name not in known:
+            known[author.session.name] = _typed(author, question)
+        return known[author.session.name]
+
     if authors[1:]:  # an earlier attempt at the same task may have written the very same lines
         linked = [author for author in authors if author.sure and author.session.name in question.linked]
-        typed = frozenset[tuple[str, int]]().union(*(_typed(author, question) for author in linked))
+        typed = frozenset[tuple[str, int]]().union(*map(typed_by, linked))
         authors = [one if one in linked else one._replace(lines=one.lines - typed) for one in authors]
         authors = [author for author in authors if author.lines]
-    return _less_second_hand(authors, headers, courses, question, commit)
+    return _less_second_hand(authors, headers, courses, question, commit, typed_by)
 
 
 def without_bystanders(authors: list[Author]) -> list[Author]:
@@ -238,6 +245,7 @@ def _less_second_hand(
     courses: dict[str, _Course],
     question: Question,
     commit: str | None,
+    typed_by: Callable[[Author], Lines],
 ) -> list[Author]:
     """Doubt each author that may have its lines from elsewhere, and add the sessions they may be from."""
     checked, doubters, disputed = [], dict[str, Author](), set[tuple[str, int]]()
@@ -246,7 +254,7 @@ def _less_second_hand(
         own = {one.oid for one in courses[session.name].history.commits}
         taken = taken_from_commits(session, question, author.lines, own, commit) if author.sure else ()
         lines = author.lines.difference(taken)
-        lines |= _typed(author, question) if lines != author.lines else lines
+        lines |= typed_by(author) if lines != author.lines else lines
         at_work = author.watched or session.header.parent
         if lines != author.lines and at_work and commit in own and is_first_hand(session, commit):
             disputed |= author.lines - lines  # it may have done again what an abandoned attempt did

@@ -38,6 +38,7 @@ from gitsnap.store.session import is_here
 from gitsnap.store.turns import open_turn
 from gitsnap.store.unfinished import pending_visit, unfinished_operation
 from gitsnap.system.child import Child
+from gitsnap.system.reading import signature_at
 
 _ATTEMPTS = 5
 _STASH = "refs/stash"
@@ -111,13 +112,6 @@ class PastRunner:
             self._told.add(warning)
             self._trial.on_warning(warning)
 
-    def _signature(self, path: str) -> tuple[int, ...] | None:
-        try:
-            info = os.lstat(f"{self._repo.root}/{path}")
-        except OSError:
-            return None
-        return info.st_ino, info.st_size, info.st_mtime_ns
-
     def _back_up_protected(self, paths: list[str]) -> dict[str, str | None]:
         """Back up the protected paths, and return each with its backup's name, or None if it has none."""
         repo, settings = self._repo, self._repo.settings
@@ -133,13 +127,15 @@ class PastRunner:
     @contextlib.contextmanager
     def _telling_of_loss(self, unsaved: list[str]) -> Iterator[None]:
         """Warn of what the block does to those paths, which the way back leaves alone."""
-        there = {path: found for path in sorted(unsaved) if (found := self._signature(path))}
+        there = {
+            path: found for path in sorted(unsaved) if (found := signature_at(f"{self._repo.root}/{path}"))
+        }
         if self._backups is None:  # later runs find what the command left, not what the user had
             self._backups = self._back_up_protected(list(there))
         yield
         gone = []
         for path, signature in there.items():
-            if (now := self._signature(path)) == signature:
+            if (now := signature_at(f"{self._repo.root}/{path}")) == signature:
                 continue
             what = f"the command {'changed' if now else 'deleted'} {path}"
             if backup := self._backups.get(path):

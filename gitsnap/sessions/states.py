@@ -89,14 +89,7 @@ def present_state(now: Capture) -> State:
 
 
 def _with_inner(state: State, inner: InnerPart) -> State:
-    own, covered = state.detail, {f"{found.path}/" for found in inner.repositories}
-    detail = own._replace(
-        unstaged=(*own.unstaged, *inner.detail.unstaged),
-        untracked=tuple(path for path in (*own.untracked, *inner.detail.untracked) if path not in covered),
-        skipped=inner.skips(own),
-        exact=(*own.exact, *inner.detail.exact),
-        hidden_edits=(*own.hidden_edits, *inner.detail.hidden_edits),
-    )
+    own, detail = state.detail, inner.joined(state.detail)
     return state._replace(tree=inner.tree, detail=detail, inner=inner.repositories, outer=(state.tree, own))
 
 

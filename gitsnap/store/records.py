@@ -309,6 +309,19 @@ class InnerPart(NamedTuple):
     detail: Detail
     fingerprint: str
 
+    def joined(self, outer: Detail) -> Detail:
+        """Return the whole snapshot's detail, with an inner repository's files in place of its folder."""
+        covered = {f"{inner.path}/" for inner in self.repositories}
+        return outer._replace(
+            unstaged=(*outer.unstaged, *self.detail.unstaged),
+            untracked=tuple(
+                path for path in (*outer.untracked, *self.detail.untracked) if path not in covered
+            ),
+            skipped=self.skips(outer),
+            exact=(*outer.exact, *self.detail.exact),
+            hidden_edits=(*outer.hidden_edits, *self.detail.hidden_edits),
+        )
+
     def skips(self, outer: Detail) -> tuple[Skip, ...]:
         """Return what the whole snapshot leaves out."""
         covered = {f"{inner.path}/" for inner in self.repositories}

@@ -58,18 +58,18 @@ def snapshot_view(session: StoredSession, record_id: str | None, *, created: boo
     record = session.snapshot(record_id)
     snapshot, detail = record.part(stored.SnapshotPart), record.part(stored.Detail)
     inner = session.inner_part(record) if any(skip.digest for skip in detail.skipped) else None
-    inside = inner.detail if inner else stored.Detail()
+    detail = inner.joined(detail) if inner else detail
     return Snapshot(
         **_common(session, record, snapshot.message),
         object=snapshot.commit,
         created=created,
-        skipped=tuple(map(skipped_view, inner.skips(detail) if inner else detail.skipped)),
+        skipped=tuple(map(skipped_view, detail.skipped)),
         git=GitState(
             branch=branch_text(snapshot.branch, snapshot.head),
             commit=snapshot.head or UNKNOWN,
             staged=detail.staged,
-            unstaged=detail.unstaged + inside.unstaged,
-            untracked=detail.untracked + inside.untracked if session.repo.in_repository else (),
+            unstaged=detail.unstaged,
+            untracked=detail.untracked if session.repo.in_repository else (),
         ),
         key_files=_digests(detail.key_files),
         aiwg=Artifacts(files=_digests(detail.artifacts), ralph_state=_loop_state(session, record, detail)),

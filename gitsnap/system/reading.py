@@ -76,6 +76,14 @@ def signature(info: os.stat_result) -> tuple[int, ...]:
     return info.st_ino, info.st_mode, info.st_size, info.st_mtime_ns, info.st_ctime_ns
 
 
+def signature_at(path: str) -> tuple[int, ...]:
+    """Return a path's signature, which is empty if it cannot be had."""
+    try:
+        return signature(os.lstat(path))
+    except OSError:
+        return ()
+
+
 def has_coarse_times(info: os.stat_result) -> bool:
     """Return whether times are whole seconds. There, as on exFAT, a rename may not move its folder's."""
     return info.st_ctime_ns % 1_000_000_000 == 0
