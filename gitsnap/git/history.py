@@ -66,6 +66,16 @@ def off_every_branch(git: Git, oids: Collection[str]) -> set[str]:
     return set(git.text(*command, feed=lines_of(oids)).split())
 
 
+def unreached(git: Git, oids: Collection[str], tips: Iterable[str]) -> set[str]:
+    """Return those of the commits that no tip contains, or that are gone."""
+    if not (present := existing(git, oids)):
+        return set(oids)
+    feed = lines_of([*present, *(f"^{tip}" for tip in tips)])
+    return set(oids) - present.difference(
+        git.text("rev-list", "--ignore-missing", "--stdin", feed=feed).split()
+    )
+
+
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
     return git.attempt("merge-base", "--is-ancestor", older, newer).code == 0
 

@@ -23,7 +23,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.restore.apply import apply_restore
 from gitsnap.restore.restoration import Restoration, first_and_count
 from gitsnap.restore.rewind import put_state
-from gitsnap.restore.visits import departure, homecoming, require_no_visit, visit_lock
+from gitsnap.restore.visits import departure, homecoming, require_the_present, visit_lock
 from gitsnap.results.logs import LogReader
 from gitsnap.sessions.activity import Activity
 from gitsnap.sessions.backups import back_up
@@ -36,7 +36,7 @@ from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import Selected, resolve_end
 from gitsnap.store.session import is_here
 from gitsnap.store.turns import open_turn
-from gitsnap.store.unfinished import pending_visit, unfinished_operation
+from gitsnap.store.unfinished import pending_visit
 from gitsnap.system.child import Child
 from gitsnap.system.reading import signature_at
 
@@ -57,9 +57,7 @@ class Trial(NamedTuple):
 
 def require_quiet_work_tree(repo: Repo) -> None:
     """Refuse while anything else may be writing files, or while they are not the present ones."""
-    require_no_visit(repo)
-    if pending_visit(repo) or unfinished_operation(repo):
-        raise SnapError("interrupted", "an earlier restore did not finish", "go back first: git snap undo")
+    require_the_present(repo)
     for name, header in read_catalog(repo.shared).headers.items():
         session = load_readable(repo, name) if is_running(header) and is_here(repo, header) else None
         if session is None:

@@ -41,6 +41,7 @@ class PushPlan(Plan[Transferred]):
     `staged_new` are files that were added to the index, and not yet committed.
     `hidden_edits` are files marked skip-worktree or assume-unchanged, which `git status` does not show.
     `inner` are the files of submodules and nested repositories.
+    `subjects` are commits that stay here, such as a side branch's, but whose subjects the records hold.
     A plan with `findings` is refused, and `advice` holds the steps that get it through.
     """
 
@@ -56,3 +57,4 @@ class PushPlan(Plan[Transferred]):
     advice: tuple[str, ...]
     conversations: tuple[SharedConversation, ...] = ()
     inner: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()

@@ -103,6 +103,7 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
         ("Files in submodules and nested repositories", plan.inner),
         ("Backups", plan.backups),
         ("Commits it lacks", plan.commits),
+        ("Subjects of commits that stay here", plan.subjects),
     ):
         if items:
             shown = list(dict.fromkeys(items))

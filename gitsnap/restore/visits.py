@@ -20,7 +20,7 @@ from gitsnap.store.lookup import named_session, pointer_to
 from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
-from gitsnap.store.unfinished import VISIT_TARGET, pending_visit
+from gitsnap.store.unfinished import VISIT_TARGET, pending_visit, unfinished_operation
 from gitsnap.system.locks import Lock
 
 
@@ -112,3 +112,10 @@ def homecoming(caller: Caller, visit: Selected, *, keep_edits: bool) -> Restore:
 def require_no_visit(repo: Repo) -> None:
     if visit_lock(repo).is_held():
         raise SnapError("busy", "a bisect or test --at is running here", "wait for it, or end it with Ctrl-C")
+
+
+def require_the_present(repo: Repo) -> None:
+    """Refuse while the work tree holds a past state, or part of one."""
+    require_no_visit(repo)
+    if pending_visit(repo) or unfinished_operation(repo):
+        raise SnapError("interrupted", "an earlier restore did not finish", "go back first: git snap undo")

@@ -13,18 +13,20 @@ from gitsnap.store.session import StoredSession
 _MOST_SHOWN = 20
 
 
-def advice(found: Sequence[Finding], contents: Contents) -> tuple[str, ...]:
+def advice(found: Sequence[Finding], contents: Contents, left_behind: set[str]) -> tuple[str, ...]:
+    """Return the steps. `left_behind` are commits that HEAD lacks, so that only snapshots take them along."""
     if not found:
         return ()
     records = dict.fromkeys(record for finding in found for record in finding.records)
     commits = [record for record in records if record.startswith("commit ")]
     records.update(dict.fromkeys(contents.built_on(set(commits))))
-    snapshots = {record for names in contents.ours.values() for record in names}
+    commits = [commit for commit in commits if commit not in left_behind]
+    latest = {f"{name}/{session.header.snapshot}" for name, session in contents.sessions.items()}
     steps = []
     by_rules = (IGNORED, ONCE_IGNORED)
     if any(finding.rule == ONCE_IGNORED for finding in found):
         steps.append("ignore it again, in .gitignore or .git/info/exclude")
-    if any(finding.rule not in by_rules and not snapshots.isdisjoint(finding.records) for finding in found):
+    if any(finding.rule not in by_rules and not latest.isdisjoint(finding.records) for finding in found):
         steps.append("take it out of the files, and out of the index if it is staged")
     if staged := sorted({f.path for f in found if f.rule in by_rules} & contents.staged_new):
         steps.append(f"take it out of the index: git rm --cached --ignore-unmatch -- {shlex.join(staged)}")

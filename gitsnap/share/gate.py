@@ -31,7 +31,7 @@ from gitsnap.share.secrets import MAX_MATCHES, Match, scan
 from gitsnap.store.artifacts import ARTIFACTS
 from gitsnap.store.inner_work import INNER, sent_work
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.records import BackupPart, Detail, SnapshotPart
+from gitsnap.store.records import BackupPart, Detail, History, SnapshotPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 
@@ -77,6 +77,7 @@ class Contents:
         self.inner: set[str] = set()
         self.staged_new: set[str] = set()
         self.hidden_edits: set[str] = set()
+        self.subjects: dict[str, str] = {}
 
     def _note(self, oid: str, origin: Origin) -> None:
         if oid in self._found.blobs or oid in self._found.commits:
@@ -105,6 +106,8 @@ class Contents:
             if record.kind in SNAPSHOT_KINDS:
                 self._add_snapshot(name, record)
                 self._add_inner_work(name, record)
+                if entries["msgpack"] in self._found.blobs:
+                    self.subjects.update((own.oid, own.subject) for own in record.part(History).commits)
 
     def _add_inner_work(self, name: str, record: StoredRecord) -> None:
         for path, oid in sent_work(record).blobs():

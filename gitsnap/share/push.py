@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gitsnap.capture.scanner import Scanner
 from gitsnap.conversations.keeping import keep_unkept_turn
 from gitsnap.errors import SnapError
-from gitsnap.git.history import existing
+from gitsnap.git.history import existing, unreached
 from gitsnap.git.objects import Objects
 from gitsnap.git.outgoing import lacking
 from gitsnap.git.pushing import Pushed, push, users_identity
@@ -20,12 +20,13 @@ from gitsnap.git.transport import Progress, Remote, adopt, choose_remote, write_
 from gitsnap.model.sharing import PushPlan, Transfer, Transferred
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
+from gitsnap.restore.visits import require_the_present
 from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.share.advice import advice, refusal
 from gitsnap.share.conversations import OutgoingConversations
 from gitsnap.share.copies import original_of
-from gitsnap.share.gate import Contents, findings, shown
+from gitsnap.share.gate import Contents, commit_label, findings, shown
 from gitsnap.share.inner import inner_work
 from gitsnap.share.push_set import Destination, PushSet, names_for, pack_deletions, pack_sessions, survey
 from gitsnap.share.secrets import Match
@@ -101,6 +102,8 @@ def _bring_up_to_date(
 ) -> None:
     """Share hook backups, and checkpoint only the current session: today's files are no other's work."""
     still_open = [session for session in sessions if session.here and session.header.ended is None]
+    if still_open:  # it would end on a past state, and `resume` would bring that
+        require_the_present(repo)
     current = caller.session
     if still_open and current is None and (default := default_session(repo, caller)):
         current = default.name
@@ -199,6 +202,8 @@ class _Shipment:
         messages = (item.data.partition(b"\n\n")[2] if item else b"" for item in scratch.reader.read(commits))
         subjects = [message.partition(b"\n")[0].decode(errors="replace") for message in messages]
         suspect = findings(repo, scratch, found, contents, allowed, self._scanned)
+        staying = unreached(scratch.git, contents.subjects.keys() - found.commits.keys(), theirs.commits)
+        left_behind = unreached(scratch.git, commits, ["HEAD"]) if suspect else ()
         plan = PushPlan(
             remote=self._remote.label,
             sessions=tuple(push_set.transfers),
@@ -210,7 +215,10 @@ class _Shipment:
             size_bytes=found.size,
             findings=suspect,
             inner=tuple(map(shown, sorted(contents.inner))),
-            advice=advice(suspect, contents),
+            subjects=tuple(
+                commit_text(c, shown(text)) for c, text in contents.subjects.items() if c in staying
+            ),
+            advice=advice(suspect, contents, set(map(commit_label, left_behind))),
             conversations=tuple(self._conversations.described),
             _location=repo.location,
             _apply=self._send,

@@ -194,3 +194,38 @@ def test_a_stale_tracking_branch_does_not_vouch_for_the_remote(repo, origin):
     origin.git("update-ref", "refs/heads/main", first)
     repo.snaps.pre("S")
     refusal("secret-found", push, repo)
+
+
+@pytest.mark.slow
+def test_the_subject_of_a_commit_that_stays_is_listed(repo):
+    repo.snaps.pre("S")
+    commit = "git commit -q --allow-empty -m"
+    repo.sh(
+        f"{commit} pushed; git push -q; {commit} sent; git switch -qc side; {commit} aside; git switch -q -"
+    )
+    plan = repo.snaps.plan_push()
+    assert [[text[8:] for text in texts] for texts in (plan.commits, plan.subjects)] == [["sent"], ["aside"]]
+    assert "aside" in repo.snap("push", "--dry-run").out
+    assert not repo.snaps.plan_push(briefs_only=True).subjects
+
+
+@pytest.mark.slow
+def test_no_hint_is_about_what_was_reset_away(repo):
+    repo.snaps.pre("S")
+    repo.write("config", TOKEN)
+    repo.sh(
+        "git snap checkpoint; git add .; git commit -qm oops; git snap checkpoint; git reset -q --hard @~"
+    )
+    first = repo.snaps.plan_push().advice[0]
+    assert first.startswith("drop the records")
+    repo.sh(f"{first.partition(': ')[2]} --yes")
+    assert not repo.snaps.plan_push().findings
+
+
+@pytest.mark.slow
+def test_a_past_state_that_a_killed_test_left_is_not_sent(repo):
+    repo.snaps.pre("S")
+    repo.sh("echo work >work; git snap test --at pre --yes -- sh -c 'kill -9 $PPID' || true")
+    refused = repo.run("git", "snap", "push", "--yes")
+    assert refused.code and "go back first" in refused.err
+    repo.sh("git snap push --briefs-only --yes; git snap undo --yes; git snap push --yes")
