@@ -1,21 +1,20 @@
 """Planning a purge of whole sessions or single records."""
 
 import contextlib
-import glob
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from gitsnap.errors import SnapError
 from gitsnap.model.plans import Purged, PurgePlan
-from gitsnap.repo import state_files
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
-from gitsnap.store.catalog import read_catalog, session_refs
+from gitsnap.store.catalog import load_readable, read_catalog, session_refs
 from gitsnap.store.conversations import conversations_with
 from gitsnap.store.lookup import current_session, named_session, no_such_session
 from gitsnap.store.names import checked_name, now_ms
 from gitsnap.store.purge import purge_sessions
+from gitsnap.store.purge_warnings import last_copies, left_in_backups, left_on_remotes
 from gitsnap.store.retention import drop_records, require_droppable
 from gitsnap.store.selectors import resolve
 from gitsnap.store.session import StoredSession
@@ -31,18 +30,6 @@ def _require_present_files(repo: Repo, names: Sequence[str]) -> None:
     if holder and holder[0].name in names:
         message = f"a restore did not finish, and session {holder[0].name!r} holds the files that it replaced"
         raise SnapError("interrupted", message, "go back first: git snap undo")
-
-
-def _left_on_remotes(repo: Repo, uids: Collection[str]) -> tuple[str, ...]:
-    """Return a warning for each of these sessions whose conversation was pushed."""
-    sent = glob.glob("*", root_dir=repo.state(state_files.SENT_CONVERSATIONS).path)
-    pushed = {key.partition("-")[0] for key in sent}.intersection(uids)
-    return tuple(
-        f"the conversation of {name} was pushed, and neither a purge nor a later push takes it back; "
-        f"if it is still there, remove it with the session: git snap push --delete {shlex.quote(name)}"
-        for name, header in read_catalog(repo.shared).headers.items()
-        if header.uid in pushed
-    )
 
 
 def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | None) -> PurgePlan:
@@ -87,7 +74,10 @@ def plan_session_purge(repo: Repo, names: Sequence[str], older_than: float | Non
                 purge_sessions(fresh, chosen)
         return Purged(sessions=tuple(chosen), records=())
 
-    warnings = _left_on_remotes(repo, {h.uid for name, h in catalog.headers.items() if name in chosen})
+    warnings = left_on_remotes(repo, {h.uid for name, h in catalog.headers.items() if name in chosen})
+    for name in chosen:
+        if name in catalog.headers and catalog.headers[name].operation and (one := load_readable(repo, name)):
+            warnings += tuple(last_copies(one))
     return PurgePlan(
         sessions=tuple(chosen), records=(), warnings=warnings, _location=repo.location, _apply=apply
     )
@@ -127,5 +117,5 @@ def plan_record_purge(repo: Repo, caller: Caller, specs: Sequence[str]) -> Purge
 
     holders = {kept.record.stamp.uid for kept in conversations_with(session, ids)[1]}
     holders |= {session.uid for _, record in found if record.kind == "turn"}
-    warnings = _left_on_remotes(repo, holders)
+    warnings = (*left_on_remotes(repo, holders), *left_in_backups(session, ids), *last_copies(session, ids))
     return PurgePlan(sessions=(), records=records, warnings=warnings, _location=repo.location, _apply=apply)
