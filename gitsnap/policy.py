@@ -86,6 +86,27 @@ _SWAP_ENDINGS = (".swp", ".swo", ".swn", ".un~", ".kate-swp")
 _DATABASES = tuple(
     f".{kind}{side}" for kind in ("sqlite", "sqlite3", "db") for side in ("", "-wal", "-shm", "-journal")
 )
+# They are rebuilt from the project, so nobody misses them.
+_REBUILT_FOLDERS = frozenset(
+    name
+    for names in (
+        "node_modules bower_components .next .nuxt .svelte-kit .turbo .parcel-cache .nyc_output .angular",
+        "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs htmlcov",
+        "build dist out target bin obj _build .build .gradle .dart_tool .cache coverage vendor Pods",
+    )
+    for name in names.split()
+)
+_REBUILT_ENDINGS = (
+    ".egg-info/",
+    ".pyc",
+    ".o",
+    ".a",
+    ".so",
+    ".class",
+    ".tsbuildinfo",
+    ".coverage",
+    ".DS_Store",
+)
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -259,6 +280,15 @@ def _is_secret_original(lowered: str) -> bool:
         or "/gcloud/legacy_credentials/" in lowered
         or (folder.endswith("/.cloudflared") and name.endswith(".json"))
     ) and not name.endswith(_SAMPLE_ENDINGS)
+
+
+def is_sample(path: str) -> bool:
+    return path.lower().endswith(_SAMPLE_ENDINGS)
+
+
+def is_rebuilt(path: str) -> bool:
+    """Return whether an ignored path is a well-known cache or build product. A folder ends in a slash."""
+    return path.endswith(_REBUILT_ENDINGS) or not _REBUILT_FOLDERS.isdisjoint(path.split("/")[:-1])
 
 
 def is_personal_agent_file(path: str) -> bool:

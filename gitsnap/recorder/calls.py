@@ -15,7 +15,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.activity import BACKGROUND, BEHIND, RUNNING, Activity, OpenCall
 from gitsnap.sessions.backups import back_up
-from gitsnap.sessions.steps import changed_while_it_ran, look, watching
+from gitsnap.sessions.steps import changed_while_it_ran, ignored_at_risk, look, watching
 from gitsnap.store.names import now_ms
 from gitsnap.store.pointers import conversation_key
 from gitsnap.store.records import StepLog
@@ -85,7 +85,7 @@ def before_call(scanner: Scanner, caller: Caller, event: Event) -> Reply:
                 activity.join_turn(session.uid, turn.id, call.conversation)
                 _look_around(session, scanner, activity, [call, *activity.own_running(call.conversation)])
                 activity.lapse_calls(call.conversation)
-                activity.calls[key] = call
+                activity.calls[key] = call._replace(at_risk=ignored_at_risk(scanner.repo, event.call.command))
                 if event.call.command:  # the first release's hooks told only of its end
                     activity.note_paired(call.conversation)
     finally:

@@ -27,6 +27,7 @@ class OpenCall(NamedTuple):
     If it `may_linger`, it may also have gone to the background, and is `lingering` from the next prompt on.
     `changed` are the paths that looks have found changed since it started, which it did in `folder`.
     `ran_from` is known once it has ended, and is later than `started` if it waited for the user's approval.
+    `at_risk` are the ignored paths that were there before a `git clean -x`.
     """
 
     conversation: str
@@ -38,6 +39,7 @@ class OpenCall(NamedTuple):
     folder: str = ""
     may_linger: bool = False
     ran_from: int = 0
+    at_risk: tuple[str, ...] = ()
 
     def ended(self, now: int, duration_ms: int | None) -> "OpenCall":
         began = self.started if duration_ms is None else now - duration_ms

@@ -1,10 +1,10 @@
-"""What a turn threw away: uncommitted work, and ignored folders."""
+"""What a turn threw away: uncommitted work, and ignored files and folders."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gitsnap.store.records import OperationPart, StepLog
+from gitsnap.store.records import BackupPart, OperationPart, StepLog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import step_log
@@ -15,7 +15,7 @@ _ADVICE = "; bring it back with: "
 
 
 class Loss(NamedTuple):
-    """What the step `at` threw away: uncommitted work if `discarded`, else ignored folders."""
+    """What the step `at` threw away: uncommitted work if `discarded`, else ignored files and folders."""
 
     at: str
     paths: tuple[str, ...]
@@ -49,5 +49,10 @@ def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = 
         if lost := tuple(path for path in step.discarded if path in not_kept):
             yield Loss(at, lost, True, f"{at} discarded uncommitted work in {_named(lost)}{NO_COPY}")
         if step.vanished:
-            message = f"{at} removed the ignored folder {_named(step.vanished)}{NO_COPY}"
+            kinds = sorted({"folder" if path.endswith("/") else "file" for path in step.vanished})
+            what = kinds[0] if len(kinds) == 1 else "paths"
+            backups = (record.part(BackupPart) for record in session.records("backups"))
+            saved = sorted({backup.path for backup in backups if backup.sha256}.intersection(step.vanished))
+            copies = f"; there is a backup of {_named(saved)}" if saved else NO_COPY
+            message = f"{at} removed the ignored {what} {_named(step.vanished)}{copies}"
             yield Loss(at, step.vanished, False, message)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from gitsnap.capture.capture import Sighting
 from gitsnap.capture.looks import Look, committed_side, same_side
 from gitsnap.git.history import head_reflog, off_every_branch
+from gitsnap.git.rules import ancestors, ignored_now
 from gitsnap.git.trees import TreeView
-from gitsnap.policy import is_secret_name
+from gitsnap.policy import is_rebuilt, is_secret_name
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.activity import LAPSED, RUNNING, Activity, OpenCall, OpenTurn, owner_of
 from gitsnap.sessions.incoming import split_changes
@@ -25,16 +26,7 @@ _STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?! +(list|show|pop|apply)\b)(?!.*\b(drop
 _SQUASHING = r"\bgit\b[^|;&\n]*\b(merge|pull)\b[^|;&\n]*--squash\b"
 MOST_LABEL = 200  # of a step or a turn
 _MOST_COMMITS = 20
-# They are rebuilt from the project, so nobody misses them.
-_REBUILT = frozenset(
-    f"{name}/"
-    for names in (
-        "node_modules bower_components .next .nuxt .svelte-kit .turbo .parcel-cache .nyc_output .angular",
-        "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs htmlcov",
-        "build dist out target bin obj _build .build .gradle .dart_tool .cache coverage vendor Pods",
-    )
-    for name in names.split()
-)
+_CLEANING_IGNORED = r"\bgit\b[^|;&\n]*\bclean\b[^|;&\n]* -\w*[xX]"
 
 
 class _Group(NamedTuple):
@@ -63,6 +55,7 @@ def look(
     if isinstance(at, Sighting):
         seen.at_everything(at, forget_clean=new_turn)
         note_versions(session, seen.versions(filter(is_secret_name, at.protected)))
+        seen.vanished = tuple(sorted({*seen.vanished, *_cleaned_away(repo, seen, activity)}))
     else:
         seen.at_paths(at)
     repo.private.objects.flush()
@@ -74,6 +67,23 @@ def look(
     activity.note_changed(change.path for change in seen.changes)
     seen.save(session.uid)  # last, so that a crash repeats a step and never loses one
     return {change.path for change in seen.changes}
+
+
+def ignored_at_risk(repo: Repo, command: str) -> tuple[str, ...]:
+    """Return the ignored paths, if the command may clean them away. No look has time to list them."""
+    if repo.tracked_only or not re.search(_CLEANING_IGNORED, command):
+        return ()
+    paths = ignored_now(repo.git)
+    above = {f"{folder}/" for path in paths for folder in ancestors(path.rstrip("/"))}
+    return tuple(path for path in paths if path not in above and not is_rebuilt(path))
+
+
+def _cleaned_away(repo: Repo, seen: Look, activity: Activity) -> Iterator[str]:
+    """Yield, once, the calls' paths at risk that have gone. One that looks follow is a change instead."""
+    for key, call in activity.calls.items():
+        if gone := {path for path in call.at_risk if not os.path.lexists(f"{repo.root}/{path}")}:
+            activity.calls[key] = call._replace(at_risk=tuple(p for p in call.at_risk if p not in gone))
+            yield from gone - {change.path for change in seen.changes if change.before and change.before.oid}
 
 
 def settle_turn(
@@ -115,7 +125,7 @@ def _steps(
                 own += activity.could_write(conversation, change.path, LAPSED)
                 owner, lapsed = UNCERTAIN, tuple(key for key in own if not activity.calls[key].ran_from)
         groups.setdefault(_Group(phase, owner, label, lapsed), []).append(change)
-    vanished = tuple(folder for folder in seen.vanished if folder not in _REBUILT)
+    vanished = tuple(path for path in seen.vanished if not is_rebuilt(path))
     last = _Group(2, *owner_of("", conversation, running), ())
     if vanished:
         groups.setdefault(last, [])

@@ -383,7 +383,7 @@ class FileStep(NamedTuple):
 class StepPart(NamedTuple):
     """A change of files between two looks. `label` is the command or the edit that made it.
 
-    `discarded` are the files whose uncommitted state it threw away, and `vanished` the ignored folders that
+    `discarded` are the files whose uncommitted state it threw away, and `vanished` the ignored paths that
     went. It is the agent's after all if one of the `lapsed` calls turns out to have been running.
     """
 
