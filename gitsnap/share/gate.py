@@ -39,7 +39,6 @@ _READ_WHOLE_BYTES = 64 << 10
 _LARGEST_PEM_BYTES = 4 << 20
 IGNORED = "ignored by git"
 ONCE_IGNORED = "ignored or unseen earlier"
-PRINTED_PROMPT = "a prompt, as git snap prints it"
 _WITHHELD = "(withheld)"
 
 
@@ -262,7 +261,9 @@ def findings(
                 origin.record
             ] = None
         elif oid in quoting:
-            hits.setdefault((PRINTED_PROMPT, origin.path, None, oid), {})[origin.record] = None
+            hits.setdefault((f"{quoting[oid]}, as git snap prints it", origin.path, None, oid), {})[
+                origin.record
+            ] = None
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records

@@ -1,4 +1,4 @@
-"""Find outgoing files in which the output of `log`, `show` or the like was saved with its prompts.
+"""Find outgoing files in which the output of `log`, `show` or the like was saved with what is private.
 
 A prompt alone proves nothing, since a loop reads its own from a file. The file must also name the
 session or the turn as those commands do, or have the wording of `keep`, `bisect` or a list of records.
@@ -7,19 +7,24 @@ session or the turn as those commands do, or have the wording of `keep`, `bisect
 import contextlib
 import json
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import Objects
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.redaction import shared_test_name
 from gitsnap.store.catalog import read_catalog
-from gitsnap.store.records import Annex
+from gitsnap.store.records import Annex, TestRunPart
 from gitsnap.store.session import StoredSession
 
+PROMPT, TEST_RUN = "a prompt", "a test's command or parameters"
 _LARGEST_BYTES = 64 << 20
 # As much as the narrowest table shows. Prompts as short as "go on" occur in any text.
 _START_CHARS, _FEWEST_BYTES = 29, 10
+_TELLING_CHARS = 6
 _IN_NAME = rb'[^\s/:;"\x1b]'
 _NAME = b"(%b+)" % _IN_NAME
 # Each pattern is tried only on content that has its key.
@@ -38,38 +43,47 @@ _MARKS_OF_ANY_SESSION = {
     b"irst to fail": rb"First to fail, after |so the first to fail is one of these",
     b'"ref":': rb'"ref": ?"@\d',
     b"  turn  ": rb"[\da-f]{6}(?:\x1b\[0?m)?  turn  ",
+    b"  test  ": rb"[\da-f]{6}(?:\x1b\[0?m)?  test  ",
 }
 
 
-def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> set[str]:
-    """Return the blobs that quote a prompt. Any session counts: a saved log outlasts the one it is about."""
+def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> dict[str, str]:
+    """Return what is private in each blob that quotes it. Any session counts: a saved log lasts."""
     catalog = cache(lambda: read_catalog(repo.shared))
 
     @cache
-    def turns_of(name: str) -> dict[str, Annex]:
+    def quotes_of(name: str) -> dict[str, dict[bytes, str]]:
+        found = {}
         with contextlib.suppress(SnapError):  # a damaged session must not stop the push of another
             if session := StoredSession.load(repo, name):
-                return {turn.id: session.annex(turn.id) for turn in session.records("log", "turn")}
-        return {}
+                for record in session.records("log", "turn", "test"):
+                    annex = session.annex(record.id)
+                    found[record.id] = (
+                        dict.fromkeys(_starts(annex), PROMPT)
+                        if record.kind == "turn"
+                        else dict.fromkeys(_unshared(record.part(TestRunPart), annex), TEST_RUN)
+                    )
+        return found
 
-    def named_turns(marks: set[str]) -> Iterator[Annex]:
+    def named_quotes(marks: set[str]) -> Iterator[dict[bytes, str]]:
         headers = catalog().headers
         named = {headers[name].uid for name in headers if {name, json.dumps(name)[1:-1]} & marks}
         has_ids = any(re.match(r"\d{8}T", mark) for mark in marks)
         for name, header in headers.items():
             # A loop's log shows the prompts of its iterations.
             if _ANY_SESSION in marks or header.uid in named or header.parent in named:
-                yield from turns_of(name).values()
+                yield from quotes_of(name).values()
             elif has_ids:
-                yield from (annex for turn, annex in turns_of(name).items() if turn in marks)
+                yield from (quotes for record, quotes in quotes_of(name).items() if record in marks)
 
     read = zip(blobs, objects.reader.read(blobs, _LARGEST_BYTES), strict=True)
     marked = {oid: marks for oid, blob in read if blob and (marks := _marks_in(blob.data))}
-    found = set()
+    found = {}
     for oid, marks in marked.items():
-        starts = {start for annex in named_turns(marks) for start in _starts(annex)}
-        if starts and any(map(objects.blob(oid).__contains__, starts)):
-            found.add(oid)
+        quotes = {quote: what for each in named_quotes(marks) for quote, what in each.items()}
+        content = objects.blob(oid) if quotes else b""
+        if held := {what for quote, what in quotes.items() if quote in content}:
+            found[oid] = min(held)
     return found
 
 
@@ -86,4 +100,29 @@ def _starts(annex: Annex) -> set[bytes]:
     label, quoted = annex.label or "", " ".join((annex.prompt or annex.label or "").split()).replace('"', "'")
     start = label[:_START_CHARS]
     forms = (label.replace("\t", "\\t")[:_START_CHARS], quoted[:_START_CHARS], json.dumps(start)[1:-1])
+    return _long_enough(forms)
+
+
+def _unshared(run: TestRunPart, annex: Annex) -> set[bytes]:
+    """Return a run's command and failing tests, each to a little past where its shared form differs."""
+    join = " ".join if run.source == "hook" else shlex.join
+    pairs = [(name, shared_test_name(name)) for name in (run.counts.failing if run.counts else ())]
+    pairs.append((join(annex.command or run.command), join(run.command)))
+    forms = []
+    for typed, shared in pairs:
+        if typed != shared:
+            alike = sum(takewhile(bool, map(str.__eq__, typed, shared)))
+            start = typed[: max(alike + _TELLING_CHARS, _START_CHARS)]
+            escaped = json.dumps(start, ensure_ascii=False)[1:-1]
+            forms += [
+                start,
+                " ".join(start.split()),
+                start.replace("\n", "\\n"),
+                escaped,
+                json.dumps(start)[1:-1],
+            ]
+    return _long_enough(forms)
+
+
+def _long_enough(forms: Sequence[str]) -> set[bytes]:
     return {data for form in forms if len(data := form.encode(errors="replace")) >= _FEWEST_BYTES}

@@ -92,3 +92,30 @@ def test_a_prompt_file_passes_and_so_does_a_committed_log(repo, origin):
     repo.sh("git snap log >log; git add log; git commit -qm log")
     assert "Work all night" in repo.read("log")
     assert not repo.snaps.plan_push().findings
+
+
+@pytest.mark.parametrize("by_agent", [False, True])
+def test_the_gate_refuses_a_saved_report_with_a_command_as_typed(repo, by_agent):
+    repo.write("pytest", "#!/bin/sh\necho '1 passed in 0.1s'\n")
+    repo.sh("chmod +x pytest; git snap pre S")
+    command = "./pytest -q --db='hunter2 é'"
+    if by_agent:
+        agent = Agent(repo)
+        agent.prompt(), agent.shell(f"cd .\n{command}"), agent.stop()
+    else:
+        repo.sh(f"git snap test -- {command}")
+    repo.write("Makefile", command)
+    commands = [
+        "report",
+        "report --json",
+        "report --markdown",
+        "status",
+        "status --json",
+        "log",
+        "list S",
+        "",
+    ]
+    for number, saved in enumerate(commands):
+        repo.sh(f"git snap {saved} >../out; mv ../out saved{number}")
+    typed = {path.name for path in repo.path.glob("saved*") if "hunter2" in path.read_text()}
+    assert "saved1" in typed and {finding.path for finding in repo.snaps.plan_push().findings} == typed
