@@ -1,23 +1,54 @@
-"""Files that a session's `pre` lacks though they are older: they may come from an ignored place."""
+"""Files that a snapshot lacks though they are older: they may come from an ignored place."""
 
 import contextlib
+import posixpath
 from collections.abc import Iterable
+from functools import cache
 
 from gitsnap.errors import SnapError
+from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.trees import TreeView, all_files, differences
-from gitsnap.sessions.states import stored_state
+from gitsnap.sessions.states import SkippedPaths, State, stored_state
+from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.records import BackupPart
-from gitsnap.store.session import StoredSession
-from gitsnap.system.births import older_on_disk
+from gitsnap.store.records import Annex, BackupPart
+from gitsnap.store.session import StoredSession, is_here
+from gitsnap.system.births import born_before, older_on_disk
+
+
+def _unseen(objects: Objects, state: State, paths: Iterable[str]) -> list[str]:
+    """Return the paths that a state would have listed, had they been there."""
+    view, skips = TreeView(objects, state.tree), SkippedPaths(state.detail.skipped)
+    return sorted(p for p in paths if state.sees_untracked(p) and not view.file(p) and not skips.covering(p))
+
+
+def _state_before(session: StoredSession, time: int) -> State | None:
+    """Return how the work tree's last session before this moment left the files."""
+    repo = session.repo
+    headers = read_catalog(repo.shared).headers.items()
+    names = (name for name, h in headers if h.pre and h.created < time and is_here(repo, h))
+    if earlier := load_readable(repo, next(names, None)):
+        last = stored_state(earlier, earlier.header.snapshot)
+        return last if last.time <= time else stored_state(earlier, earlier.header.pre)
+    return None
+
+
+def moved_before_pre(session: StoredSession, changed: Iterable[str], head: str | None, time: int) -> Annex:
+    """Return a pre's note of the uncommitted files that were moved in while no session was open."""
+    objects = session.repo.shared.objects
+    with contextlib.suppress(SnapError):  # damage elsewhere must not stop the recording
+        committed = TreeView(objects, objects.tree_of(head))
+        if (new := [p for p in changed if not committed.file(p)]) and (last := _state_before(session, time)):
+            return Annex(moved=tuple(born_before(session.repo.root, _unseen(objects, last, new), last.time)))
+    return Annex()
 
 
 def older_files(
     session: StoredSession, changed: Iterable[str], last_head: str | None, head: str | None
-) -> tuple[str, ...]:
-    """Return the changed or newly committed files that are older than `pre`.
+) -> Annex:
+    """Return a snapshot's note of the changed or newly committed files that are older than `pre`.
 
-    A snapshot notes them, because a file's age can be read only while it is there.
+    A file's age can be read only while it is there.
     """
     paths, repo = set(changed), session.repo
     with contextlib.suppress(SnapError):  # damage elsewhere must not stop the recording
@@ -26,26 +57,69 @@ def older_files(
         if paths:
             pre = stored_state(session, session.header.pre)
             paths.difference_update(row.path for row in pre.detail.exact)
-            return tuple(older_on_disk(repo.root, sorted(paths), pre.time))
-    return ()
+            older = tuple(older_on_disk(repo.root, sorted(paths), pre.time))
+            edited = _unseen(repo.shared.objects, pre, paths.difference(older))
+            return Annex(older=older, moved=tuple(born_before(repo.root, edited, pre.time)))
+    return Annex()
 
 
-def moved_in(session: StoredSession) -> set[tuple[str, str]]:
-    """Return the path and blob of each older file that a record noted, unless `pre` has its content."""
-    objects, found = session.repo.shared.objects, set[tuple[str, str]]()
-    for record in session.records("log", *SNAPSHOT_KINDS):
-        with contextlib.suppress(SnapError):
-            if paths := session.annex(record.id).older:
-                view = TreeView(objects, stored_state(session, record.id).tree)
-                found.update((path, entry.oid) for path in paths if (entry := view.file(path)))
-    pre = stored_state(session, session.header.pre)
-    start = TreeView(objects, pre.tree)
+def _without_source(objects: Objects, olds: list[str], new: str, paths: set[str]) -> set[str]:
+    """Return the new files that are no renamed and edited version of a file in one of the `olds` trees.
+
+    Such a source has gone and has the same extension, or has changed and shares a third of its lines.
+    """
+
+    @cache
+    def lines(oid: str) -> set[bytes]:
+        return set(map(bytes.strip, objects.blob(oid).split(b"\n"))) - {b""}
+
+    def resembles(one: set[bytes], other: set[bytes]) -> bool:
+        return not one or 3 * len(one & other) >= min(len(one), len(other)) > 0
+
+    changes = [change for old in set(olds) for change in differences(objects.git, old, new)]
+    sources = {change.old.oid for change in changes if change.old and change.old.mode != GITLINK}
+    gone = {posixpath.splitext(change.path)[1] for change in changes if not change.new}
+    view = TreeView(objects, new)
+    return {
+        path
+        for path in paths
+        if posixpath.splitext(path)[1] not in gone
+        and (entry := view.file(path))
+        and not any(resembles(lines(entry.oid), lines(source)) for source in sources)
+    }
+
+
+def moved_in(session: StoredSession, present: Iterable[str] = ()) -> set[tuple[str, str]]:
+    """Return the path and blob of each older file that no recorded one accounts for.
+
+    The disk is asked about the `present` paths too, since a session of an earlier release noted nothing.
+    """
+    objects, pre = session.repo.shared.objects, stored_state(session, session.header.pre)
+    found, edited, strangers = set[tuple[str, str]](), set[tuple[str, str]](), set[str]()
     for record in session.records("backups"):  # it may have been edited before any snapshot saw it
         backup = record.part(BackupPart)
-        if backup.older and not start.file(backup.path):
+        if backup.older and _unseen(objects, pre, [backup.path]):
             with contextlib.suppress(SnapError):
                 found.add((backup.path, objects.blob_id(record.content("bak"))))
-    if not found:
-        return found
-    known = {entry.oid for entry in all_files(objects.git, pre.tree).values()}
-    return {(path, oid) for path, oid in found if oid not in known}
+    backed_up, ids = {path for path, _ in found}, [r.id for r in session.records("log", *SNAPSHOT_KINDS)]
+    on_disk = tuple(older_on_disk(session.repo.root, _unseen(objects, pre, present), pre.time))
+    for last_id, record_id in zip([None, *ids], ids, strict=False):
+        with contextlib.suppress(SnapError):
+            annex = session.annex(record_id)
+            older = (*annex.older, *(on_disk if record_id == ids[-1] else ()))
+            if not older and not annex.moved:
+                continue
+            state = stored_state(session, record_id)
+            view = TreeView(objects, state.tree)
+            found.update(
+                (path, entry.oid) for path in _unseen(objects, pre, older) if (entry := view.file(path))
+            )
+            edited.update((path, entry.oid) for path in annex.moved if (entry := view.file(path)))
+            last = stored_state(session, last_id) if last_id else _state_before(session, pre.time)
+            if last and (arrived := set(_unseen(objects, last, annex.moved)) - backed_up):
+                olds = [last.tree] if last_id else [last.tree, objects.tree_of(state.head)]
+                strangers |= _without_source(objects, olds, state.tree, arrived)
+    known = {entry.oid for entry in all_files(objects.git, pre.tree).values()} if found else set()
+    return {file for file in found if file[1] not in known} | {
+        file for file in edited if file[0] in strangers
+    }

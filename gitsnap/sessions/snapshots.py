@@ -8,12 +8,11 @@ from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import FILE, GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
-from gitsnap.sessions.moved_in import older_files
+from gitsnap.sessions.moved_in import moved_before_pre, older_files
 from gitsnap.sessions.result_files import present_fingerprints
 from gitsnap.store.artifacts import ARTIFACTS, MOST_IN_A_RECORD, packed_artifacts
 from gitsnap.store.notes import session_line
 from gitsnap.store.records import (
-    Annex,
     Detail,
     Findings,
     FolderMode,
@@ -106,12 +105,14 @@ def add_snapshot(
     changed = [row.path for row in exact]
     folders = tuple(map(FolderMode._make, private_folders(write.repo.root, changed)))
     private_raw = tuple(_private_raw(write, state))
-    older = older_files(session, changed, last.part(SnapshotPart).head, state.head) if last else ()
+    ages = (
+        older_files(session, changed, last.part(SnapshotPart).head, state.head)
+        if last
+        else moved_before_pre(session, changed, state.head, state.time)
+    )
     write.annex(
         stamp,
-        Annex(
-            loop_state=state.private_state, raw=private_raw, private_folders=folders, inner=inner, older=older
-        ),
+        ages._replace(loop_state=state.private_state, raw=private_raw, private_folders=folders, inner=inner),
     )
     write.update(snapshot=stamp.id, branch=state.branch)
     if kind != "checkpoint":

@@ -22,7 +22,7 @@ from gitsnap.policy import (
     path_matcher,
 )
 from gitsnap.repo.repo import Repo
-from gitsnap.share.copied import copied_credentials
+from gitsnap.share.copied import private_originals
 from gitsnap.share.once_ignored import once_ignored
 from gitsnap.share.passwords import credentials_in
 from gitsnap.share.printed_prompts import printed_prompts
@@ -233,7 +233,8 @@ def findings(
     paths = {origin.path for _, origin in files}
     now_ignored = _ignored(objects, paths)
     exposed = set(filterfalse(published.versions, once_ignored(contents.sessions.values(), paths)))
-    copies = copied_credentials(contents.sessions.values(), {oid for oid, _ in files})
+    names = {oid: {o.path for o in contents.origins[oid] if o.is_file} for oid in dict(files)}
+    copies = private_originals(contents.sessions.values(), names, found.blobs)
     copies = {oid: shown(path) for oid, path in copies.items() if not _is_public_pem(objects, path, oid)}
     committed = {oid for oid, origin in files if origin.record.startswith(commit_label(""))}
     quoting = printed_prompts(repo, objects, sorted({oid for oid, _ in files} - committed))

@@ -6,17 +6,16 @@ from collections.abc import Collection, Iterator
 from gitsnap.capture.ignoring import outer_rules_file
 from gitsnap.errors import SnapError
 from gitsnap.git.rules import ignored, ignored_in_tree, rule_files
-from gitsnap.git.trees import TreeView, all_files, differences
+from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_safe_path
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.moved_in import moved_in
-from gitsnap.sessions.states import SkippedPaths, stored_state
+from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.session import StoredSession, is_here, is_own
-from gitsnap.system.births import older_on_disk
 
 _MOST_EARLIER = 50
 
@@ -51,28 +50,23 @@ def _moved_in_before(repo: Repo, time: int, paths: set[str]) -> Iterator[str]:
     for name in earlier[:_MOST_EARLIER]:
         with contextlib.suppress(SnapError):
             if paths and (session := load_readable(repo, name)):
-                start = TreeView(repo.shared.objects, stored_state(session, session.header.pre).tree)
                 end = TreeView(repo.shared.objects, stored_state(session, session.header.final).tree)
-                lacking = {path for path in paths if not start.file(path)}
-                if arrived := set(filter(end.file, lacking)):
+                if arrived := set(filter(end.file, _new_to(session, paths))):
                     yield from _there_but_unseen(session, arrived)
                 paths = paths - arrived
 
 
 def _there_but_unseen(session: StoredSession, paths: set[str]) -> set[str]:
-    """Return files that `pre` lacks though they are older. No tree has a `.gitignore` that ignores itself."""
-    objects, pre = session.repo.shared.objects, stored_state(session, session.header.pre)
-    view, skips = TreeView(objects, pre.tree), SkippedPaths(pre.detail.skipped)
-    paths = {p for p in paths if pre.sees_untracked(p) and not view.file(p) and not skips.covering(p)}
-    noted = paths and paths.intersection(path for path, _ in moved_in(session))
-    # The disk still tells of a file that no snapshot noted, as in a session of an earlier release.
-    older = set(older_on_disk(session.repo.root, paths - noted, pre.time))
-    if not older:
-        return noted
-    # A recorded file that was moved is as old.
-    changes = differences(objects.git, pre.tree, stored_state(session, session.header.snapshot).tree)
-    known = {entry.oid for entry in all_files(objects.git, pre.tree).values()}
-    return noted | (older - {change.path for change in changes if change.new and change.new.oid in known})
+    """Return files that came unseen though they are older. No tree has a `.gitignore` that ignores itself."""
+    paths = _new_to(session, paths)
+    return paths and paths.intersection(path for path, _ in moved_in(session, paths))
+
+
+def _new_to(session: StoredSession, paths: set[str]) -> set[str]:
+    """Return the paths that `pre` lacks, or noted as moved in just before."""
+    start = TreeView(session.repo.shared.objects, stored_state(session, session.header.pre).tree)
+    moved = set(session.annex(session.header.pre or "").moved)
+    return {path for path in paths if path in moved or not start.file(path)}
 
 
 def _earlier_rules(

@@ -364,6 +364,8 @@ class Annex(NamedTuple):
     line_counts: tuple[LineCount, ...] = ()
     # A snapshot: its files that `pre` may lack though they are older, as after a move from an ignored place.
     older: tuple[Path, ...] = ()
+    # A snapshot: as `older`, but perhaps edited since. A pre's are those that the session before lacked.
+    moved: tuple[Path, ...] = ()
 
 
 class Side(NamedTuple):

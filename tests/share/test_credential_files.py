@@ -133,4 +133,5 @@ def test_the_template_of_a_credential_file_is_no_copy(repo):
     repo.sh("echo A= >old.example; cp old.example old.env; touch empty.env")
     repo.snaps.pre("S")
     repo.sh("echo B= >new.example; cp new.example new.env; touch empty")
+    repo.sh("echo C= >first.env; sleep 0.1; cp first.env second.env.example")
     assert not repo.snaps.plan_push().findings

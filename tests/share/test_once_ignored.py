@@ -129,3 +129,51 @@ def test_an_unseen_file_in_a_nested_repository_is_stopped(repo):
     repo.snaps.pre("S")
     repo.sh("rm nest/.gitignore")
     assert [path for _, path in found(repo, recurse_submodules=True)] == ["nest/data/list.csv"]
+
+
+@pytest.mark.parametrize("then", ["true", "git snap checkpoint; rm list.csv"])
+@pytest.mark.parametrize("between_sessions", [False, True])
+def test_a_file_that_is_moved_and_edited_unseen_is_stopped(repo, between_sessions, then):
+    repo.sh(f"{DATA}; {COMMITTED}; seq 9 >split.py; seq 20 29 >old.md; sleep 0.1; git snap pre first")
+    repo.sh("git snap post" if between_sessions else "true")
+    repo.sh("mv data/list.csv .; echo more >>list.csv; echo new >new")
+    repo.sh(
+        "mv split.py part.py; echo 10 >>part.py; echo import part >split.py; mv old.md new.md; echo >new.md"
+    )
+    repo.sh("git snap pre second" if between_sessions else "true")
+    repo.sh(then)
+    assert found(repo) == [("ignored or unseen earlier", "list.csv")]
+    repo.sh("git snap post; git snap pre third")
+    assert len(found(repo)) == (then == "true")
+
+
+LONG = "seq 99 >data/list.csv; sleep 0.1"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        f"{LONG}; git snap pre S; cp -r data copy",
+        f"{LONG}; git snap pre S; cp -a data copy; git snap checkpoint; rm -r copy",
+        f"{LONG}; cp -a data copy; git snap pre S",
+        f"git snap pre S; {LONG}; cp -r data copy; git add copy; git commit -qm copy",
+    ],
+    ids=["copied", "removed since", "before the session", "both in the session"],
+)
+def test_a_copy_of_an_ignored_file_is_stopped(repo, steps):
+    repo.sh(f"{DATA}; {COMMITTED}; {steps}")
+    assert found(repo) == [("a copy of data/list.csv", "copy/list.csv")]
+
+
+def test_ordinary_twins_of_ignored_files_pass(repo):
+    repo.sh(
+        f"{DATA}; {COMMITTED}; mkdir data/node_modules; seq 50 >data/node_modules/x; seq 60 >data/LICENSE"
+    )
+    repo.sh(
+        "touch data/empty; echo {} >data/tiny; seq 70 >early; sleep 0.1; cp -p early data; git snap pre S"
+    )
+    repo.sh("cp data/node_modules/x data/LICENSE data/empty data/tiny .; seq 80 >late; seq 90 >edited")
+    repo.sh("sleep 0.1; cp -p late edited data; git snap checkpoint; echo more >>edited")
+    assert not found(repo)
+    repo.sh("git stash -qu; git stash pop -q")
+    assert not found(repo)
