@@ -12,6 +12,7 @@ from gitsnap.git.config import Preferences
 from gitsnap.git.process import Git
 from gitsnap.repo import state_files
 from gitsnap.repo.finding import recorded_location
+from gitsnap.system.threads import meanwhile as meanwhile
 
 if TYPE_CHECKING:
     from gitsnap.model.log import LogRow

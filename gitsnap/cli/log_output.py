@@ -1,10 +1,13 @@
 """Printing a log. Its two commonest forms have nothing to parse, so this needs no click."""
 
+import sys
 from collections.abc import Sequence
 
+from gitsnap.api.commands import meanwhile
 from gitsnap.cli.opening import open_snapshots
-from gitsnap.cli.terminal import page, say, say_json
+from gitsnap.cli.terminal import has_colour, page, say, say_json
 from gitsnap.render.text import session_heading
+from gitsnap.render.times import format_chooser
 
 
 def print_log(
@@ -16,7 +19,10 @@ def print_log(
     patches: bool = False,
     as_json: bool = False,
 ) -> None:
-    name, beside, rows = open_snapshots().log(session, search, paths, steps=steps, patches=patches)
+    date_format = format_chooser()
+    # Both ask git, and remember the answer.
+    with meanwhile(lambda: as_json or (date_format(), has_colour(sys.stdout))):
+        name, beside, rows = open_snapshots().log(session, search, paths, steps=steps, patches=patches)
     if as_json:
         say_json(rows)
     elif rows:

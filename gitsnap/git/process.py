@@ -1,7 +1,5 @@
 """The one door to the git program."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -98,37 +96,37 @@ class Git:
         self.nesting = nesting
 
     @classmethod
-    def at(cls, cwd: str, variables: Mapping[str, str]) -> Git:
+    def at(cls, cwd: str, variables: Mapping[str, str]) -> "Git":
         """Return a git that finds its repository from `cwd`, whatever a calling git left in `variables`."""
         pinned = {"LANGUAGE": "en", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
         return cls(cwd, {name: value for name, value in variables.items() if name not in _INHERITED} | pinned)
 
-    def elsewhere(self, cwd: str) -> Git:
+    def elsewhere(self, cwd: str) -> "Git":
         """Return a git for another repository, with the same user's environment."""
         return Git.at(cwd, self.env)
 
-    def with_env(self, **env: str) -> Git:
+    def with_env(self, **env: str) -> "Git":
         return Git(self.cwd, {**self.env, **env}, self._config, self.nesting)
 
-    def with_config(self, *settings: str) -> Git:
+    def with_config(self, *settings: str) -> "Git":
         return Git(self.cwd, self.env, (*self._config, *settings), self.nesting)
 
-    def borrowing(self, folder: str) -> Git:
+    def borrowing(self, folder: str) -> "Git":
         """Return a git that also reads the objects in this folder."""
         return self.with_env(GIT_ALTERNATE_OBJECT_DIRECTORIES=os.fsdecode(quoted(folder)))
 
-    def within(self, folder: str) -> Git:
+    def within(self, folder: str) -> "Git":
         return Git(folder, self.env, self._config, self.nesting)
 
-    def with_nesting(self, nesting: Nesting | None) -> Git:
+    def with_nesting(self, nesting: Nesting | None) -> "Git":
         return Git(self.cwd, self.env, self._config, nesting)
 
-    def without_index(self) -> Git:
+    def without_index(self) -> "Git":
         """Return a git with no index, for commands that would spend most of their time loading it in vain."""
         absent = f"{self.env['GIT_DIR']}/gitsnap/no-index"
         return self.with_env(GIT_INDEX_FILE=absent).with_config("core.fsmonitor=")
 
-    def as_user(self) -> Git:
+    def as_user(self) -> "Git":
         """Return a git with the user's own hooks and display settings, for transport and patches."""
         return Git(self.cwd, self.env, ("gc.auto=0", "maintenance.auto=false"), self.nesting)
 

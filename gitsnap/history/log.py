@@ -1,7 +1,5 @@
 """`log`: the timeline's rows, counted and filtered. What the cache can answer loads no record."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable
 from functools import cache
@@ -31,7 +29,7 @@ def current_log(repo: Repo, caller: Caller, search: LogSearch) -> Log:
     """Return the log of the session that the caller means."""
 
     @cache
-    def session() -> StoredSession:
+    def session() -> "StoredSession":
         from gitsnap.store.lookup import session_to_review  # loads dulwich
 
         return session_to_review(repo, caller)
@@ -43,7 +41,7 @@ def current_log(repo: Repo, caller: Caller, search: LogSearch) -> Log:
         return Log(name, alone, _rows(repo, name, session, search, known))
 
 
-def _is_alone(session: StoredSession) -> bool:
+def _is_alone(session: "StoredSession") -> bool:
     from gitsnap.store.catalog import is_running, read_catalog  # loads dulwich
 
     others = read_catalog(session.repo.shared).headers.values()
@@ -55,14 +53,14 @@ def _is_alone(session: StoredSession) -> bool:
     )
 
 
-def log_rows(session: StoredSession, query: LogQuery) -> list[LogRow]:
+def log_rows(session: "StoredSession", query: LogQuery) -> list[LogRow]:
     """Return a row for each chapter that the query matches, newest first."""
     with log_search(session.repo, query) as search, LogCache(session.repo, search.cache) as known:
         return _rows(session.repo, session.name, session.reloaded, search, known)
 
 
 def _rows(
-    repo: Repo, name: str, load: Callable[[], StoredSession], search: LogSearch, known: LogCache
+    repo: Repo, name: str, load: Callable[[], "StoredSession"], search: LogSearch, known: LogCache
 ) -> list[LogRow]:
     query, git = search.query, repo.shared.git
     with contextlib.ExitStack() as stack:

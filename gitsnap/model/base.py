@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _REQUIRED = object()
-_Same = TypeVar("_Same", bound="Result")
 
 if TYPE_CHECKING:
     from typing_extensions import dataclass_transform
@@ -120,6 +119,9 @@ class Record(Result):
     timestamp: datetime
     session: str
     message: str
+
+
+_Same = TypeVar("_Same", bound=Result)
 
 
 def replaced(result: _Same, **changes: Any) -> _Same:

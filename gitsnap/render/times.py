@@ -33,9 +33,13 @@ def showing_times_as(choose: Callable[[], str]) -> Iterator[None]:
         _choice.reset(token)
 
 
+def format_chooser() -> Callable[[], str]:
+    return _choice.get()
+
+
 def when(moment: datetime, usual: str = "relative") -> str:
     """Return the time in the user's chosen format, else in the `usual` one."""
-    return formatted(moment, _choice.get()() or usual)
+    return formatted(moment, format_chooser()() or usual)
 
 
 def formatted(moment: datetime, style: str) -> str:

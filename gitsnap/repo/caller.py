@@ -1,7 +1,5 @@
 """Who asks: all that can differ between two requests to one work tree."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -33,13 +31,13 @@ class Caller(NamedTuple):
     agent: str | None = None
 
     @classmethod
-    def from_variables(cls, folder: str, variables: Mapping[str, str], agent: str | None = None) -> Caller:
+    def from_variables(cls, folder: str, variables: Mapping[str, str], agent: str | None = None) -> "Caller":
         names = sorted(name for name in variables if name.endswith(_CONVERSATION_ENDINGS))
         conversations = tuple(variables[name] for name in names if variables[name])
         session = variables.get(SESSION_VARIABLE) or None
         return cls(folder, session, variables.get(PARENT_VARIABLE, ""), conversations, agent)
 
-    def naming(self, session: str | None) -> Caller:
+    def naming(self, session: str | None) -> "Caller":
         """Return this caller as if it had named `session`; with None, as it is."""
         return self if session is None else self._replace(session=session)
 
