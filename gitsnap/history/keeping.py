@@ -23,7 +23,7 @@ from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE,
 from gitsnap.history.private_changes import PrivateChanges
 from gitsnap.history.private_copies import PrivateCopies
 from gitsnap.history.replaying import Replay, ReplayConflictError
-from gitsnap.history.returned import restored_trees, returned_changes
+from gitsnap.history.returned import returned_changes
 from gitsnap.model.history import KeepPlan, Kept, KeptCommit
 from gitsnap.model.plans import NotCovered
 from gitsnap.repo.caller import Caller
@@ -160,9 +160,8 @@ class _Keeper:
     def returned(self, chapters: list[Chapter], last: str) -> Iterator[str]:
         """Yield a warning for each chapter that is undone, though only the `last` tree has its change."""
         undone = [chapter for chapter in chapters if chapter.undone and not chapter.around]
-        restored = restored_trees(self._session) if undone else {}
-        for chapter in undone:
-            changes = returned_changes(Replay(self._objects, last), chapter.trees, restored)
+        found = returned_changes(self._session, Replay(self._objects, last), (c.trees for c in undone))
+        for chapter, changes in zip(undone, found, strict=False):
             if paths := [change.path for change in changes if not self.replay.holds(change)]:
                 what = f"its change to {first_and_count(paths)} is back in the work tree"
                 yield f"{chapter.ref} is left out as undone, though {what}"

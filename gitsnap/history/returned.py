@@ -1,5 +1,6 @@
 """Undone changes that are in the work tree again, as after `git checkout .`."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gitsnap.capture.scanner import Scanner
@@ -14,7 +15,7 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.unfinished import without_finished_visits
 
 
-def restored_trees(session: StoredSession) -> dict[str, str]:
+def _restored_trees(session: StoredSession) -> dict[str, str]:
     """Return, by path, the tree left by the last restore that wrote it, in a session or its iterations."""
     restores = sorted(
         (record.stamp.time, whole_tree(one, part.after), part.paths)
@@ -25,26 +26,28 @@ def restored_trees(session: StoredSession) -> dict[str, str]:
     return {path: tree for _, tree, paths in restores for path in paths}
 
 
-def returned_changes(present: Replay, trees: tuple[str, str], restored: dict[str, str]) -> list[Difference]:
-    """Return the changes between these trees that a restore left out, and that the `present` has."""
-    return [
-        change
-        for change in differences(present.objects.git, *trees)
-        if change.path in restored and present.holds(change)
-        if not Replay(present.objects, restored[change.path]).holds(change)
-    ]
+def returned_changes(
+    session: StoredSession, present: Replay, undone: Iterable[tuple[str, str]]
+) -> Iterator[list[Difference]]:
+    """Yield, for the trees of each undone chapter, oldest first, its changes that the `present` has."""
+    restored, earlier = _restored_trees(session), set[str]()
+    for trees in undone:
+        changes = [change for change in differences(present.objects.git, *trees) if change.path in restored]
+        # Undoing an earlier chapter may do the very same, as when this one deleted the file which that made.
+        yield [
+            change
+            for change in filter(present.holds, changes)
+            if change.path not in earlier or not Replay(present.objects, restored[change.path]).holds(change)
+        ]
+        earlier.update(change.path for change in changes)
 
 
 def with_returned(session: StoredSession, rows: list[LogRow]) -> list[LogRow]:
     """Mark the undone rows whose change is back. No record tells of that, so it takes a scan."""
     if not session.here:
         return rows
-    restored = restored_trees(session)
+    undone = {row.ref: row.trees for row in rows if row.undone and not row.open}
     with Scanner(session.repo).temporary_capture() as (objects, now):
-        present = Replay(objects, present_state(now).tree)
-        return [
-            replace(row, back_in_files=True)
-            if row.undone and not row.open and returned_changes(present, row.trees, restored)
-            else row
-            for row in rows
-        ]
+        changes = returned_changes(session, Replay(objects, present_state(now).tree), undone.values())
+        back = {ref for ref, found in zip(undone, changes, strict=True) if found}
+    return [replace(row, back_in_files=True) if row.ref in back else row for row in rows]

@@ -84,6 +84,12 @@ def test_an_undone_change_that_git_put_back_is_said_to_be_back(repo):
     assert "@1 is left out as undone, though its change to a is back" in kept(repo)
 
 
+def test_an_undone_change_that_a_rewind_put_back_is_said_to_be_back(repo):
+    night(repo, "echo 1 >a", "echo 2 >b")
+    repo.sh("git snap undo @1 --yes; git snap rewind @2 --yes")
+    assert [row.back_in_files for row in repo.snaps.session("night").log()] == [False, True]
+
+
 def test_a_change_that_a_further_undo_happens_to_repeat_is_not_back(repo):
     night(repo, "echo 1 >new", "rm new")
     assert "back in" not in repo.sh("git snap undo @2 --yes; git snap undo @1 --yes; git snap log")
