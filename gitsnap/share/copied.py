@@ -46,7 +46,8 @@ def private_originals(
                 continue
             # Else the private one may be the copy, as a build product is, or a `.env` made from its template.
             is_new = written <= (pre.time + 1) * 10**6 and oid not in tree_blobs(pre.tree)
-            if is_new or (written and any(written < _since(session, one, oid) for one in files[oid])):
+            times = (_since(session, one, oid) for one in files[oid])
+            if is_new or (written and written < min(filter(None, times), default=0)):
                 found[oid] = path
     return found
 

@@ -165,6 +165,12 @@ def test_a_copy_of_an_ignored_file_is_stopped(repo, steps):
     assert found(repo) == [("a copy of data/list.csv", "copy/list.csv")]
 
 
+def test_a_copy_of_a_source_passes_though_a_build_copied_it_first(repo):
+    repo.sh(f"{DATA}; {COMMITTED}; git snap pre S; seq 80 >source; sleep 0.1; cp source data")
+    repo.sh("sleep 0.1; cp source second")
+    assert not found(repo)
+
+
 def test_ordinary_twins_of_ignored_files_pass(repo):
     repo.sh(
         f"{DATA}; {COMMITTED}; mkdir data/node_modules; seq 50 >data/node_modules/x; seq 60 >data/LICENSE"
