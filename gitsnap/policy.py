@@ -1,6 +1,7 @@
 """Settings, secret-like names and path safety."""
 
 import fnmatch
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
@@ -77,10 +78,15 @@ _SAMPLE_ENDINGS = (
     *(mark + word for mark in (".", ".env-", ".env_") for word in ("example", "sample", "template", "dist")),
     *("example.env", "sample.env"),
 )
+_COPY_WORDS = ("bak", "backup", "old", "orig", "save")
 _COPY_ENDINGS = (
-    *(mark + word for mark in ".-_" for word in ("bak", "backup", "old", "orig", "save")),
+    *(mark + word for mark in ".-_" for word in _COPY_WORDS),
     *("~", " copy", ".tmp", "___jb_tmp___", "___jb_old___"),
 )
+# The same anywhere in a path, also with a number or a date: `data.bak/a`, `app_backup_2031.db`.
+_COPY_MARK = rf"(?<=[^/])(?:[-._](?:{'|'.join(_COPY_WORDS)})|[-_ ]copy)(?:[-._ ]?\d[-_\dT]*)?(?=[./]|$)"
+# A database's newest rows, or a rotated file. Only after an extension, since `tool.1` is a manual.
+_SIDE_FILE = r"(.*\.[A-Za-z][^./]*?)(?:-wal|-shm|-journal|\.wal|\.~\d+~|[-._]\d[-_\dT]*)"
 # Vim's and Kate's files for unsaved edits and undo. They put a dot before the name, if it has none.
 _SWAP_ENDINGS = (".swp", ".swo", ".swn", ".un~", ".kate-swp")
 _DATABASES = tuple(
@@ -260,9 +266,20 @@ def _originals(path: str) -> tuple[str, ...]:
     return (original, f"{folder}/{name.removeprefix('.')}") if is_swap else (original,)
 
 
-def originals_of(path: str) -> set[str]:
-    """Return the other files of which this may be a spare copy, by its name."""
-    return set(filter(is_safe_path, {original[1:] for original in _originals(path)} - {path}))
+def originals_of(path: str, root: str | None = None) -> set[str]:
+    """Return the other files of which this may be a spare copy or a side file, by its name.
+
+    Sources have names such as `db_backup/` too. So, given `root`, a mark within the path counts only if
+    the file or folder without it is there.
+    """
+    found = {original[1:] for original in _originals(path)}
+    found |= {side[1] for one in (path, *found) if (side := re.fullmatch(_SIDE_FILE, one))}
+    for one in tuple(found):
+        for mark in re.finditer(_COPY_MARK, one):
+            start, rest = one[: mark.start()], one[mark.end() :]
+            if root is None or os.path.lexists(f"{root}/{start}{rest.partition('/')[0]}"):
+                found.add(start + rest)
+    return set(filter(is_safe_path, found - {path}))
 
 
 def is_secret_name(path: str) -> bool:

@@ -42,7 +42,8 @@ class PrivateChanges:
         replay, paths = self._replay, {change.path for change in changes}
         branch, end = (TreeView(replay.objects, tree) for tree in (replay.tree, chapter.trees[1]))
         new = {path for path in paths if not branch.file(path) and is_safe_path(path)}
-        asked = new.union(*map(originals_of, new))
+        originals = {path: originals_of(path, self._repo.root) for path in new}
+        asked = new.union(*originals.values())
         ignored_now = ignored(self._repo.git, asked) if asked else set()
         after = stored_state(chapter.selected.session, chapter.after.id) if chapter.after else None
         hidden = set(after.detail.hidden_edits if after else chapter.open_hidden_edits)
@@ -52,7 +53,7 @@ class PrivateChanges:
                 yield path, PERSONAL
             elif path in new and path in ignored_now:
                 yield path, _IGNORED
-            elif path in new and originals_of(path) & ignored_now:
+            elif path in new and originals[path] & ignored_now:
                 yield path, SPARE_COPY
             elif self._repo.settings.excluded(path):
                 yield path, EXCLUDED

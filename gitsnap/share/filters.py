@@ -7,7 +7,7 @@ from gitsnap.git.objects import Objects
 from gitsnap.git.process import Git
 from gitsnap.git.rules import filters_in_tree, filters_of, rule_files
 from gitsnap.git.trees import TreeView
-from gitsnap.policy import is_safe_path
+from gitsnap.policy import is_safe_path, originals_of
 
 UNFILTERED = "its filter was not run"
 # What it takes out of a file, it uploads.
@@ -51,8 +51,13 @@ class Filters:
         return found
 
     def missed(self, paths: Collection[str], head: TreeView, *trees: TreeView) -> set[str]:
-        """Return the paths that one of `trees` has in a new version, without the rule for their filter."""
-        due, found = self.due(paths, [head]), set()
+        """Return the paths that one of `trees` has in a new version, without the rule for their filter.
+
+        A new spare copy, such as an editor's swap file, needs the filter of its original.
+        """
+        originals = {path: originals_of(path) for path in paths}
+        filtered, found = self.due(set(paths).union(*originals.values()), [head]), set()
+        due = {p for p in paths if p in filtered or (originals[p] & filtered and not head.file(p))}
         for tree in trees:
             new = {path for path in due if tree.file(path) not in (None, head.file(path))}
             found |= new - self._in_tree(tree, new)

@@ -40,7 +40,7 @@ _SIGN_OF_A_HOME = (
 
 def is_spare_of_ignored(git: Git, path: str) -> bool:
     """Return whether it is named like a copy of an ignored file, such as the one that an editor keeps."""
-    return bool(ignored(git, originals)) if (originals := originals_of(path)) else False
+    return bool(ignored(git, originals)) if (originals := originals_of(path, git.cwd)) else False
 
 
 class Rules:

@@ -45,3 +45,36 @@ def test_an_editors_copy_of_an_ignored_file_stays(repo, origin):
     assert "d/.Notes.md.swp" in repo.snap("push", "--recurse-submodules", "--yes").out
     sent = everything_in(origin)
     assert "ordinary" in sent and "inside" in sent and "PRIVATE" not in sent
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "printf '%s\\n' '/app.db' '/app.log' 'notes.md' '/data/*' '/tool' >.gitignore",
+        "printf '%s filter=rot\\n' /app.db /app.log notes.md '/data/*' /tool >.gitattributes",
+    ],
+    ids=["ignored", "filtered"],
+)
+def test_side_files_and_dated_copies_stay_like_their_originals(repo, origin, rules):
+    repo.sh(f"git config filter.rot.clean 'tr A-Z N-ZA-M'; {rules}; git add .; git commit -qm rules")
+    for path in (
+        *("app.db-wal", "app.db-shm", "app.db-journal", "app.db.wal", "app.log.1", "app.log.2031-01-02"),
+        *("notes.md.bak2", "notes.md.bak.20310102-1405", "notes.md.~1~", "notes-old.md", ".notes.md.swp"),
+        *("app_backup_20310102.db", "notes copy 2.md", "data.bak/list.csv", "data_backup/list.csv"),
+    ):
+        repo.write(path, "PRIVATE WORDS\n")
+    repo.sh("mkdir data; touch app.db notes.md data/other")
+    ordinary = ("tool.1", "tool-journal", "notes2.md", "notes-2031.md", "data2/list.csv", "src_old/code.py")
+    for path in ordinary:
+        repo.write(path, f"text of {path}\n")
+    repo.sh("git snap pre; git snap backup app.db-wal")
+    assert "app.db-journal" in repo.snap("push", "--dry-run").out
+    repo.snap("push", "--yes")
+    sent = everything_in(origin)
+    assert "PRIVATE WORDS" not in sent and all(f"text of {path}" in sent for path in ordinary)
+
+
+def test_a_source_folder_that_is_only_named_like_a_copy_is_sent(repo, origin):
+    repo.sh("echo db/ >.gitignore; mkdir db_backup; echo ordinary >db_backup/run.sh; git snap pre")
+    repo.snap("push", "--yes")
+    assert "ordinary" in everything_in(origin)
