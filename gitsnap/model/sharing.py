@@ -39,6 +39,7 @@ class PushPlan(Plan[Transferred]):
     """What would leave. `size_bytes` is before compression.
 
     `staged_new` are files that were added to the index, and not yet committed.
+    `gone` are those of them, and of the `untracked`, that this work tree does not have now.
     `hidden_edits` are files marked skip-worktree or assume-unchanged, which `git status` does not show.
     `inner` are the files of submodules and nested repositories.
     `subjects` are commits that stay here, such as a side branch's, but whose subjects the records hold.
@@ -58,3 +59,4 @@ class PushPlan(Plan[Transferred]):
     conversations: tuple[SharedConversation, ...] = ()
     inner: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()

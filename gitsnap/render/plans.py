@@ -13,6 +13,7 @@ _STATUS_STYLES = {
     **dict.fromkeys(("new", "updated", "deleted"), ("green",)),
     **dict.fromkeys(("diverged", "damaged", "newer-format"), ("red",)),
 }
+_MOST_SENT_NAMED = 100  # a name is often all that shows a file to be private
 
 
 def restore_plan_text(plan: RestorePlan, *, full: bool) -> str:
@@ -99,6 +100,7 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
     for label, items in (
         ("Untracked files", plan.untracked),
         ("Staged new files", plan.staged_new),
+        ("Of these, not in the work tree now", plan.gone),
         ("Edits that git status hides", plan.hidden_edits),
         ("Files in submodules and nested repositories", plan.inner),
         ("Backups", plan.backups),
@@ -107,7 +109,9 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
     ):
         if items:
             shown = list(dict.fromkeys(items))
-            lines.append(f"{label} ({len(items):,}): {some(shown, len(shown) if full else 8)}")
+            most = len(shown) if full else _MOST_SENT_NAMED
+            rest = " (--dry-run lists them)" if len(shown) > most else ""
+            lines.append(f"{label} ({len(items):,}): {some(shown, most)}{rest}")
     lines += shared_conversations_lines(plan.conversations)
     if plan.size_bytes:
         lines.append(f"Size: {size(plan.size_bytes)} before compression")

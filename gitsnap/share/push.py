@@ -204,12 +204,14 @@ class _Shipment:
         suspect = findings(repo, scratch, found, contents, allowed, self._scanned)
         staying = unreached(scratch.git, contents.subjects.keys() - found.commits.keys(), theirs.commits)
         left_behind = unreached(scratch.git, commits, ["HEAD"]) if suspect else ()
+        new_files = sorted({*contents.untracked, *contents.staged_new})
         plan = PushPlan(
             remote=self._remote.label,
             sessions=tuple(push_set.transfers),
             backups=tuple(map(shown, sorted(contents.backups))),
             untracked=tuple(map(shown, sorted(contents.untracked))),
             staged_new=tuple(map(shown, sorted(contents.staged_new))),
+            gone=tuple(shown(path) for path in new_files if not os.path.lexists(f"{repo.root}/{path}")),
             hidden_edits=tuple(map(shown, sorted(contents.hidden_edits))),
             commits=tuple(map(commit_text, commits, map(shown, subjects))),
             size_bytes=found.size,

@@ -116,3 +116,12 @@ def test_a_push_says_what_an_earlier_one_withheld(repo, session, origin, path):
     push(repo, "S", delete=True)
     push(repo, "S")
     assert origin.git("for-each-ref", "refs/snapshots") == repo.git("for-each-ref", "refs/snapshots")
+
+
+def test_the_plan_names_every_new_file_and_those_that_have_gone(repo, session, origin):
+    repo.sh("for n in $(seq 20); do echo $n >new$n; done; echo rows >zdump.sql")
+    session.checkpoint()
+    repo.sh("rm zdump.sql")
+    plan = repo.snap("push", "--yes").out
+    assert all(f"new{number}," in plan for number in range(1, 21))
+    assert "Of these, not in the work tree now (1): zdump.sql\n" in plan
