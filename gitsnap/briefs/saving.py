@@ -19,8 +19,8 @@ from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.judging import judge_session
 from gitsnap.compare.report import file_changes
-from gitsnap.compare.runs import changed_since, run_before, runs_of
-from gitsnap.compare.spans import Span
+from gitsnap.compare.runs import Run, changed_since, children_of, run_before, runs_of
+from gitsnap.compare.spans import Span, loop_above
 from gitsnap.errors import SnapError
 from gitsnap.git.history import log
 from gitsnap.model.brief import Draft, SaveResult
@@ -28,7 +28,7 @@ from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.opening import session_to_record_in
 from gitsnap.sessions.snapshots import add_snapshot, recording
-from gitsnap.sessions.states import present_state, stored_state
+from gitsnap.sessions.states import present_state, stored_state, uncommitted_inside
 from gitsnap.store.catalog import read_catalog
 from gitsnap.store.notes import brief_line, one_line
 from gitsnap.store.records import BriefPart
@@ -107,14 +107,31 @@ def _git_state(repo: Repo, state: Capture) -> list[str]:
     where = f"On {_quoted(state.branch)}" if state.branch else "Detached"
     subject = log(repo.git, state.head, most=1)[0].subject if state.head else ""
     counts = {name: len(getattr(state.detail, name)) for name in ("staged", "unstaged", "untracked")}
+    inside = uncommitted_inside(repo.shared.objects, present_state(state))
+    counts["in submodules or nested repositories"] = len(set(inside))
     dirty = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
     at = f"at {_quoted(f'{state.head[:7]} {subject}')}" if state.head else "with no commit yet"
     return [f"{where} {at}.", f"Uncommitted: {dirty}." if dirty else "Nothing is uncommitted."]
 
 
+def _latest_run(session: StoredSession) -> tuple[Run | None, bool]:
+    """Return the last run of the session, else of its loop or the work before, and whether it is its own."""
+    catalog = read_catalog(session.repo.shared)
+
+    def last_in(whole: StoredSession | None) -> Run | None:
+        runs = runs_of(whole, *children_of(whole, catalog)) if whole else []
+        return runs[-1] if runs else None
+
+    if own := last_in(session):
+        return own, True
+    run = last_in(loop_above(session, catalog))
+    if run is None and (before := run_before(session, catalog)):
+        run = last_in(loop_above(before.session, catalog) or before.session)
+    return run, False
+
+
 def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, bool | None]:
-    runs = runs_of(session)
-    run = runs[-1] if runs else run_before(session, read_catalog(session.repo.shared))
+    run, is_own = _latest_run(session)
     if run is None:
         return None, None
     result = run.result
@@ -127,7 +144,7 @@ def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, 
         outcome += f" ({counts.passed} passed, {counts.failed} failed, {counts.skipped} skipped)"
     tree = "on this exact tree" if changed == () else "before later changes to the files"
     text = f"Latest tests: {_quoted(' '.join(result.command or result.files))} {outcome}, {tree}."
-    if runs and session.header.pre:
+    if is_own and session.header.pre:
         verdict = judge_session(session, present_state(state), shareable=True).verdict
         reasons = f": {_quoted('; '.join(verdict.reasons))}" if verdict.reasons else ""
         text += f" The verdict is {verdict.state.upper()}{reasons}."

@@ -24,7 +24,7 @@ from gitsnap.model.verdict import DOUBTING_CODES, FAILED, Flag
 from gitsnap.repo.caller import Caller
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.losses import without_advice
-from gitsnap.sessions.states import stored_state
+from gitsnap.sessions.states import stored_state, uncommitted_inside
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.notes import Notes
 from gitsnap.store.records import SnapshotPart
@@ -85,15 +85,7 @@ def _has_exactly(session: StoredSession, snapshot: str | None, tree: str) -> boo
         pages = own_pages(objects, [own], state.detail.untracked)
         if not pages or any(c.old or c.path not in pages for c in differences(objects.git, tree, own)):
             return False
-    heads = {inner.path: inner.head for inner in state.inner}
-    for inner in state.inner:
-        folder = TreeView(objects, state.tree).entry(inner.path)
-        deeper = tuple(f"{path}/" for path in heads if path.startswith(f"{inner.path}/"))
-        for change in differences(objects.git, inner.head_tree, folder.oid if folder else objects.empty_tree):
-            path = f"{inner.path}/{change.path}"
-            if not path.startswith(deeper) and not (change.old and heads.get(path) == change.old.oid):
-                return False
-    return True
+    return not any(uncommitted_inside(objects, state))
 
 
 def _runs_on(repo: Repo, catalog: Catalog, behind: list[StoredSession], tree: str) -> list[Run]:

@@ -113,6 +113,18 @@ def inner_moves(old: State, new: State) -> Iterator[str]:
             yield f"HEAD moved in {later.path}/: from {' to '.join(places)}"
 
 
+def uncommitted_inside(objects: Objects, state: State) -> Iterator[str]:
+    """Yield the paths that differ from the HEAD of their inner repository."""
+    heads = {inner.path: inner.head for inner in state.inner}
+    for inner in state.inner:
+        folder = TreeView(objects, state.tree).entry(inner.path)
+        deeper = tuple(f"{path}/" for path in heads if path.startswith(f"{inner.path}/"))
+        for change in differences(objects.git, inner.head_tree, folder.oid if folder else objects.empty_tree):
+            path = f"{inner.path}/{change.path}"
+            if not path.startswith(deeper) and not (change.old and heads.get(path) == change.old.oid):
+                yield path
+
+
 class SkippedPaths:
     """What one snapshot left out."""
 

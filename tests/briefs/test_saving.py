@@ -146,3 +146,22 @@ def test_a_very_short_brief_is_still_marked_and_keeps_to_essentials(repo, sessio
         text = brief_text(repo.snaps.brief(), max_chars=most)
         assert len(text) <= most and "unconfirmed" in text and "STALE" in text
         assert "Open questions" not in text or ("Rejected" in text and "mentions" in text)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("loop", "later_session"),
+    [
+        ("git snap pre; echo broken >a; git snap test -- false; git snap post", False),
+        ("git snap pre; echo broken >a; git snap test -- true; git snap post; git snap test -- false", True),
+    ],
+)
+def test_the_latest_tests_after_a_loop_are_its_last_run(repo, loop, later_session):
+    repo.snap("test", "--", "true")
+    repo.snap("run", "--", "sh", "-c", loop, code=None)
+    if later_session:
+        repo.snap("pre", "morning")
+    repo.snap("save", "-", "--yes", stdin=BRIEF)
+    brief = repo.snaps.brief()
+    assert "FAILED, on this exact tree" in brief.markdown and not brief.drift.tests_outdated
+    assert later_session or "The verdict is FAILED" in brief.markdown
