@@ -7,6 +7,7 @@ from gitsnap.git.history import current_branch
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.crashes import still_runs
+from gitsnap.sessions.states import State, comparable, stored_state
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import BriefPart
@@ -29,6 +30,14 @@ class FoundBrief(NamedTuple):
     @property
     def markdown(self) -> str:
         return self.record.content("md").decode(errors="replace")
+
+    def trees_up_to(self, later: State) -> tuple[str, str]:
+        """Return its tree and a later state's, with the files of inner repositories if both have those."""
+        brief = self.brief
+        if later.inner and not brief.carried and self.session.get("log", brief.snapshot):
+            old, new = comparable(stored_state(self.session, brief.snapshot), later)
+            return old.tree, new.tree
+        return brief.tree, later.without_inner().tree
 
 
 def brief_catalog(repo: Repo) -> Catalog:

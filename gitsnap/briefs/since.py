@@ -13,10 +13,10 @@ from gitsnap.model.brief import RecordedPrompt, SinceBrief
 from gitsnap.model.verdict import NONE
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.crashes import has_crashed
-from gitsnap.sessions.states import stored_state
+from gitsnap.sessions.states import comparable, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import OPERATION_KINDS
-from gitsnap.store.records import OperationPart, SnapshotPart
+from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import numbered_turns
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.shelf import StoredRecord
@@ -115,7 +115,8 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
 
 def _changed_files(span: Span, first: StoredSession, found: FoundBrief | None) -> tuple[str, ...]:
     """Return the files that changed from the brief, or from the first session's start if that is later."""
-    start = first.snapshot(first.header.pre).part(SnapshotPart).tree
+    old, new = comparable(stored_state(first, first.header.pre), span.new)
+    trees = old.tree, new.tree
     if found and found.record.stamp.time > first.header.created and span.objects.find(found.brief.tree):
-        start = found.brief.tree
-    return tuple(sorted(change.path for change in differences(span.objects.git, start, span.new.tree)))
+        trees = found.trees_up_to(span.new)
+    return tuple(sorted(change.path for change in differences(span.objects.git, *trees)))

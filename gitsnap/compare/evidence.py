@@ -13,7 +13,7 @@ from gitsnap.model.base import duration_text, moment
 from gitsnap.model.report import Iteration, TestEvidence
 from gitsnap.model.verdict import DOUBTING_CODES
 from gitsnap.sessions.redaction import shared_test_name
-from gitsnap.sessions.states import SkippedPaths, whole_tree
+from gitsnap.sessions.states import SkippedPaths, comparable, stored_state
 from gitsnap.store.records import History
 
 
@@ -52,13 +52,11 @@ def latest_evidence(trail: Trail, judgement: Judgement, *, shareable: bool = Fal
 def iteration_rows(trail: Trail, judgement: Judgement) -> Iterator[Iteration]:
     if not trail.iterations:
         return
-    trees = {
-        at: (
-            whole_tree(child, child.snapshot(child.header.pre).id),
-            whole_tree(child, child.snapshot(child.header.final).id),
-        )
+    ends = {
+        at: comparable(stored_state(child, child.header.pre), stored_state(child, child.header.final))
         for at, child in trail.iterations.items()
     }
+    trees = {at: (old.tree, new.tree) for at, (old, new) in ends.items()}
     changed: dict[tuple[str, str], list[str]] = {}
     for pair, path, _, _ in changed_lines(trail.span.objects.git, trees.values()):
         changed.setdefault(pair, []).append(path)
@@ -66,7 +64,7 @@ def iteration_rows(trail: Trail, judgement: Judgement) -> Iterator[Iteration]:
     for at, child in trail.iterations.items():
         first, last = child.snapshot(child.header.pre), child.snapshot(child.header.final)
         judged, commits, chapter = judgement.rounds[at], last.part(History).commits, iteration_chapter(child)
-        skipped = SkippedPaths(chapter.skipped if chapter else ())
+        skipped = SkippedPaths(ends[at][1].detail.skipped)
         paths = [path for path in changed.get(trees[at], ()) if not skipped.covering(path)]
         elapsed = max(0, last.stamp.time - first.stamp.time)
         yield Iteration(

@@ -270,10 +270,10 @@ def _inner_files(objects: Objects, chapter: Chapter) -> set[str]:
 
 
 def _inner_warnings(
-    inner: dict[Chapter, set[str]], taken_back: set[Chapter], commits: list[_Commit]
+    inner: dict[Chapter, set[str]], taken_back: set[Chapter], dropped: set[Chapter], commits: list[_Commit]
 ) -> Iterator[str]:
     """Yield what a branch cannot do for inner files: commit them, or take them out of a linked commit."""
-    if changed := [chapter.ref for chapter, paths in inner.items() if paths]:
+    if changed := [chapter.ref for chapter, paths in inner.items() if paths and chapter not in dropped]:
         what = f"files of a submodule or nested repository changed in {first_and_count(changed)}"
         yield f"{what}; commit those there"
     order = {chapter.ref: position for position, chapter in enumerate(inner)}
@@ -349,9 +349,13 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         ]
         blobs = [objects.blob(oid) for oid in oids - shared.sizes(oids).keys()]
     taken_back = {chapter for chapter, parts in reversals.items() if parts != []}
-    keeper.warnings += _inner_warnings(inner, taken_back, keeper.commits)
+    dropped = {chapter for chapter, parts in reversals.items() if parts is None}
+    inner_warnings = list(_inner_warnings(inner, taken_back, dropped, keeper.commits))
+    keeper.warnings += inner_warnings
     if not keeper.commits:
-        raise SnapError("nothing-to-keep", "no kept turn or iteration changed a file", "see: git snap log")
+        hint = inner_warnings[0] if inner_warnings else "see: git snap log"
+        where = " of this repository" if inner_warnings else ""
+        raise SnapError("nothing-to-keep", f"no kept turn or iteration changed a file{where}", hint)
     omitted = sorted(keeper.replay.omitted.items())
     left_out = {path: other.reason for path, others in omitted for other in others if not other.ref}
     return KeepPlan(

@@ -72,5 +72,5 @@ def _newest_brief(span: Span, sessions: list[StoredSession]) -> ReviewedBrief | 
     if not briefs:
         return None
     found = max(briefs, key=lambda brief: brief.brief.number)
-    since = changed_lines(span.objects.git, [(found.brief.tree, span.new.tree)])
+    since = changed_lines(span.objects.git, [found.trees_up_to(span.new)])
     return ReviewedBrief(brief_view(*found), found.markdown, len(since))
