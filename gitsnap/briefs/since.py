@@ -60,7 +60,10 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
     written = found.record.stamp.time if found else 0
     recent: Iterator[StoredSession] = islice(worked_here(repo, but), _MOST_SESSIONS)
     if found is None:
-        recent = chain(islice(recent, 1), takewhile(is_cut_off, recent))
+        newest = list(islice(recent, 1))
+        if newest and newest[0].header.opened_by == "test" and not newest[0].header.turns:
+            newest += islice(recent, 1)  # the work that it tested
+        recent = chain(newest, takewhile(is_cut_off, recent))
     sessions = [s for s in recent if s.header.updated >= written]
     if not sessions:
         return None

@@ -233,3 +233,11 @@ def test_a_current_brief_says_one_thing_of_its_tests(repo, session):
     save(session)
     drift = repo.snap("brief").out.partition("\n\n")[0]
     assert "is current: the files are as it left them, untested" in drift and "no longer" not in drift
+
+
+def test_a_later_test_run_does_not_hide_a_conversation_without_a_brief(repo, session):
+    repo.turn("S", "echo new >a", label="mend the parser")
+    repo.snap("post")
+    repo.snap("test", "--", "false", code=1)
+    told = repo.snap("brief", "--since").out
+    assert "mend the parser" in told and "1 file changed: a\n" in told and "Tests: failed" in told
