@@ -101,10 +101,12 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
         ("Untracked files", plan.untracked),
         ("Staged new files", plan.staged_new),
         ("Of these, not in the work tree now", plan.gone),
+        ("Tracked files, as edited at any snapshot", plan.edited),
         ("Edits that git status hides", plan.hidden_edits),
         ("Files in submodules and nested repositories", plan.inner),
         ("Backups", plan.backups),
         ("Commits it lacks", plan.commits),
+        ("Files in those commits", plan.committed),
         ("Subjects of commits that stay here", plan.subjects),
     ):
         if items:

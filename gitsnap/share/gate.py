@@ -75,6 +75,8 @@ class Contents:
         self.untracked: set[str] = set()
         self.inner: set[str] = set()
         self.staged_new: set[str] = set()
+        self.edited: set[str] = set()
+        self.committed: set[str] = set()
         self.hidden_edits: set[str] = set()
         self.subjects: dict[str, str] = {}
 
@@ -144,6 +146,8 @@ class Contents:
         for commit, path, oid in introduced(objects.git, commits) if commits else ():
             if commit in self.ours and path not in self.untracked and is_new(path, commit):
                 self.staged_new.add(path)
+            elif oid in self._found.blobs and (commit not in self.ours or not is_new(path, commit)):
+                (self.edited if commit in self.ours else self.committed).add(path)
             for record in self.ours.get(commit) or [commit_label(commit)]:
                 self._note(oid, Origin(record, path, is_file=True))
                 self.names.setdefault(path, {})[record] = None

@@ -212,6 +212,8 @@ class _Shipment:
             untracked=tuple(map(shown, sorted(contents.untracked))),
             staged_new=tuple(map(shown, sorted(contents.staged_new))),
             gone=tuple(shown(path) for path in new_files if not os.path.lexists(f"{repo.root}/{path}")),
+            edited=tuple(map(shown, sorted(contents.edited - contents.hidden_edits))),
+            committed=tuple(map(shown, sorted(contents.committed))),
             hidden_edits=tuple(map(shown, sorted(contents.hidden_edits))),
             commits=tuple(map(commit_text, commits, map(shown, subjects))),
             size_bytes=found.size,

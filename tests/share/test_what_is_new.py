@@ -125,3 +125,24 @@ def test_the_plan_names_every_new_file_and_those_that_have_gone(repo, session, o
     plan = repo.snap("push", "--yes").out
     assert all(f"new{number}," in plan for number in range(1, 21))
     assert "Of these, not in the work tree now (1): zdump.sql\n" in plan
+
+
+def test_the_plan_names_a_tracked_file_whose_edit_was_taken_back(repo, origin):
+    repo.sh("echo a >settings; echo b >same")
+    repo.commit("settings")
+    repo.git("push", "-q", "origin", "HEAD")
+    session = repo.snaps.pre("S")
+    repo.sh("echo password=marmalade >settings; chmod +x same")
+    session.checkpoint()
+    repo.git("checkout", ".")
+    assert "Tracked files, as edited at any snapshot (1): settings\n" in repo.snap("push", "--yes").out
+
+
+def test_the_plan_names_the_files_of_a_commit_that_was_amended_away(repo, origin):
+    repo.git("push", "-q", "origin", "HEAD")
+    session = repo.snaps.pre("S")
+    repo.sh("echo rows >dump.sql; echo code >new.py")
+    repo.commit("both")
+    session.checkpoint()
+    repo.sh("git rm -q dump.sql; git commit -q --amend -m code")
+    assert "Files in those commits (2): dump.sql, new.py\n" in repo.snap("push", "--yes").out
