@@ -71,6 +71,7 @@ class Look:
         self._views: dict[str | None, TreeView] = {}
         self.changes: list[FileStep] = []
         self.vanished: tuple[str, ...] = ()
+        self.unsaved: set[str] = set()
 
     def merges_of_the_turn(self) -> set[MergeIn]:
         """Return the merges that stand unfinished, or did at the last look, but not when the turn began."""
@@ -93,6 +94,14 @@ class Look:
             seen, side = self._files.get(path, (None, None))
             if seen and side and side.oid:
                 yield path, seen[2], seen[3], side.oid
+
+    def _large_versions(self) -> dict[str, tuple[int, ...]]:
+        """Return the size and mtime, which a move keeps, of each file that is too large to be copied."""
+        return {
+            path: seen[2:4]
+            for path, (seen, side) in self._files.items()
+            if seen and side and not side.oid and not self._repo.settings.excluded(path)
+        }
 
     def _inner_tree(self, inner: InnerRepository | None) -> str:
         objects = self._repo.shared.objects
@@ -125,8 +134,11 @@ class Look:
         listed = sighting.uncommitted | sighting.protected
         stored = TreeView(self._repo.shared.objects, sighting.stored_tree) if sighting.stored_tree else None
         watched = listed | self._files.keys() | sighting.logs
+        large = self._large_versions()
         for path in sorted(watched - sighting.logs):
             self._look_at(path, sighting.started_ns, path in sighting.protected, stored)
+        remaining = set(self._large_versions().values()) if large else set()
+        self.unsaved = {path for path, version in large.items() if version not in remaining}
         if sighting.head != self.last_head and not self.is_first:
             trees = map(self._repo.shared.objects.tree_of, (self.last_head, sighting.head))
             moved = differences(self._repo.git, *trees)

@@ -35,6 +35,7 @@ def without_advice(message: str) -> str:
 
 def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = None) -> Iterator[Loss]:
     steps = (log or step_log(session, turn.id)).steps
+    told: set[str] = set()
     for number, step in enumerate(steps, 1):
         at = f"@{turn.part(OperationPart).number}.{number}"
         not_kept = {file.path for file in step.files if file.before and not file.before.oid}
@@ -48,6 +49,11 @@ def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = 
             yield Loss(at, kept, True, f"{at} discarded uncommitted work in {_named(kept)}{_ADVICE}{command}")
         if lost := tuple(path for path in step.discarded if path in not_kept):
             yield Loss(at, lost, True, f"{at} discarded uncommitted work in {_named(lost)}{NO_COPY}")
+        told.update(lost)
+        if unsaved := tuple(path for path in step.unsaved if path not in told):
+            told.update(unsaved)
+            message = f"{at} changed or removed the former content of {_named(unsaved)}{NO_COPY}"
+            yield Loss(at, unsaved, True, message)
         if step.vanished:
             kinds = sorted({"folder" if path.endswith("/") else "file" for path in step.vanished})
             what = kinds[0] if len(kinds) == 1 else "paths"

@@ -138,6 +138,7 @@ def _steps(
             discarded=_discarded(repo, seen, group, files),
             vanished=vanished if group == last else (),
             lapsed=group.lapsed,
+            unsaved=_unsaved(repo, seen, group, files),
         )
         for group, files in sorted(groups.items())
     )
@@ -159,11 +160,22 @@ def _commits_since(repo: Repo, since_ns: int) -> list[TreeView]:
     return [TreeView(repo.shared.objects, commit.tree) for commit in commits if commit]
 
 
+def _may_destroy(group: _Group) -> bool:
+    return group.owner in (AGENT, UNCERTAIN) and not re.search(_STASHING, group.label, re.DOTALL)
+
+
+def _unsaved(repo: Repo, seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, ...]:
+    """Return the files whose content a command replaced or removed, and that no look or commit has."""
+    paths = [f.path for f in files if f.path in seen.unsaved and not seen.committed(f.path, last=True)]
+    if not paths or not _may_destroy(group):
+        return ()
+    commits = _commits_since(repo, seen.last_scan_ns)
+    return tuple(path for path in paths if not any(tree.file(path) for tree in commits))
+
+
 def _discarded(repo: Repo, seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, ...]:
     """Return the files whose uncommitted state a command threw away, leaving what a commit has."""
-    if group.owner not in (AGENT, UNCERTAIN) or re.search(_STASHING, group.label, re.DOTALL):
-        return ()
-    if not re.search(_DISCARDING, group.label):
+    if not _may_destroy(group) or not re.search(_DISCARDING, group.label):
         return ()
     commits = _commits_since(repo, seen.last_scan_ns)
     moved = {file.after.oid for file in files if file.after and file.after.exact}

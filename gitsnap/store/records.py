@@ -387,6 +387,7 @@ class StepPart(NamedTuple):
 
     `discarded` are the files whose uncommitted state it threw away, and `vanished` the ignored paths that
     went. It is the agent's after all if one of the `lapsed` calls turns out to have been running.
+    `unsaved` are untracked files that it changed or removed, and that were too large to be copied first.
     """
 
     time: Time
@@ -396,6 +397,7 @@ class StepPart(NamedTuple):
     discarded: tuple[Path, ...] = ()
     vanished: tuple[Path, ...] = ()
     lapsed: tuple[str, ...] = ()
+    unsaved: tuple[Path, ...] = ()
 
 
 class StepLog(NamedTuple):
