@@ -7,9 +7,10 @@ from gitsnap.briefs.mentions import mentions
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.history import existing, is_ancestor, log
 from gitsnap.git.objects import Objects
+from gitsnap.git.rules import ancestors
 from gitsnap.git.trees import Difference, differences
 from gitsnap.model.brief import Brief, Drift
-from gitsnap.sessions.states import Baseline, with_changed_skips
+from gitsnap.sessions.states import Baseline, present_state, with_changed_skips
 from gitsnap.store.views import branch_text, brief_view, commit_text
 
 _MOST_COMMITS = 200
@@ -27,12 +28,13 @@ def with_drift(found: FoundBrief, scanner: Scanner) -> Brief:
         git = objects.git
         # A brief that was shared alone still has its tree here if the work was all committed.
         comparable = objects.find(brief.tree) is not None
-        changes = differences(git, brief.tree, now.tree) if comparable else []
+        changes = differences(git, *found.trees_up_to(present_state(now))) if comparable else []
         files = {change.path for change in changes if not _is_exported_brief(objects, change)}
         if found.session.here and not brief.carried:  # elsewhere, uncaptured files never were the same ones
             tree = brief.tree if comparable else objects.empty_tree
             then = Baseline(found.record.stamp.time, tree, brief.skipped)
             files = with_changed_skips(found.session, objects, then, now.detail.skipped, files)
+            files -= {f"{folder}/" for change in changes for folder in ancestors(change.path)}
         known = brief.head is None or brief.head == now.head or bool(existing(git, [brief.head]))
         commits, rewritten = [], False
         if now.head and now.head != brief.head and known:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from gitsnap.capture.scanner import Scanner
 from gitsnap.git.objects import Objects
-from gitsnap.sessions.states import comparable, present_state, stored_state
+from gitsnap.sessions.states import comparable, present_state, stored_state, whole_tree
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.codec import decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
@@ -90,6 +90,15 @@ class _SessionLog:
         read = {annex.id: annex.part(Annex) for annex in annexes}
         return {one: read.get(one) or Annex(known[one]) for one in ids}
 
+    @cached_property
+    def _has_inner(self) -> bool:
+        ends = {self.session.header.pre, self.session.header.final} & self.snapshots.keys()
+        return any(stored_state(self.session, end).inner for end in ends if end in self._skipped)
+
+    def files(self, snapshot: str) -> str:
+        """Return a snapshot's tree, with the files of its inner repositories."""
+        return whole_tree(self.session, snapshot) if self._has_inner else self.snapshots[snapshot][1].tree
+
     def chapter(
         self, ref: str, kind: str, selected: Selected, ends: tuple[str | None, ...]
     ) -> Chapter | None:
@@ -101,7 +110,14 @@ class _SessionLog:
         skipped = self._skipped.get(ends[1] or "")
         skips = decode(Detail, {"skipped": skipped}).skipped if skipped else ()
         time = (selected.turn or before).stamp.time
-        return Chapter(ref, kind, selected, time, "", before, after, (old.tree, new.tree), commits, skips)
+        chapter = Chapter(ref, kind, selected, time, "", before, after, (old.tree, new.tree), commits, skips)
+        if self._has_inner:
+            first, last = comparable(
+                *(stored_state(self.session, end.id) for end in (before, after or before))
+            )
+            chapter.outer_trees, chapter.trees = chapter.trees, (first.tree, last.tree)
+            chapter.skipped = last.detail.skipped
+        return chapter
 
     def standing_restores(self) -> Iterator[tuple[StoredRecord, OperationPart, tuple[str, str] | None]]:
         """Yield the finished rewinds and undos that were not taken back, newest first, with their trees."""
@@ -190,9 +206,16 @@ def _own_chapters(log: _SessionLog, iterations: list[Chapter]) -> Iterator[Chapt
             if chapter := log.chapter(message, "checkpoint", selected, ends):
                 chapter.title, boundary = message, boundary if inside else record.id
                 if earlier := [other for other in iterations if other.time < chapter.time]:
-                    chapter.trees, chapter.commits = (earlier[-1].trees[1], chapter.trees[1]), ()
+                    _begin_after(chapter, earlier[-1])
         if chapter:
             yield chapter
+
+
+def _begin_after(chapter: Chapter, last: Chapter) -> None:
+    outer = (last.outer_trees or last.trees)[1], (chapter.outer_trees or chapter.trees)[1]
+    both_whole = last.outer_trees and chapter.outer_trees
+    chapter.trees = (last.trees[1], chapter.trees[1]) if both_whole else outer
+    chapter.outer_trees, chapter.commits = outer if both_whole else None, ()
 
 
 def _mark_undone(chapters: list[Chapter], logs: list[_SessionLog]) -> None:
@@ -205,10 +228,11 @@ def _mark_undone(chapters: list[Chapter], logs: list[_SessionLog]) -> None:
         iteration, undone = by_session.get(log.session.uid), set()
         turns = {record.id for record in log.records if record.kind == "turn"}
         for record, operation, trees in log.standing_restores():
-            if record.kind == "rewind" and trees:
+            if record.kind == "rewind" and trees and operation.after:
+                files = log.files(operation.after)
                 earlier = [c for c in chapters if c.time < record.stamp.time and c.after]
-                starts = [n for n, c in enumerate(earlier) if c.trees[0] == trees[1] != c.trees[1]]
-                for chapter in earlier[starts[-1] :] if starts and earlier[-1].trees[1] != trees[1] else ():
+                starts = [n for n, c in enumerate(earlier) if c.trees[0] == files != c.trees[1]]
+                for chapter in earlier[starts[-1] :] if starts and earlier[-1].trees[1] != files else ():
                     chapter.undone = True
                 continue
             own = operation.undoes in turns or operation.undoes == log.session.header.pre
@@ -293,15 +317,6 @@ def read_timeline(
     _mark_undone(chapters, [own, *logs.values()])
     _refer_uniquely(chapters)
     _mark_nested(iterations)
-    if any(
-        stored_state(session, end).inner
-        for end in {session.header.pre, session.header.final} & own.snapshots.keys()
-    ):
-        for chapter in chapters:
-            ends = (chapter.before, chapter.after or chapter.before)
-            old, new = comparable(*(stored_state(chapter.selected.session, end.id) for end in ends))
-            chapter.outer_trees, chapter.trees = chapter.trees, (old.tree, new.tree)
-            chapter.skipped = new.detail.skipped
     unfinished = [chapter for chapter in chapters if chapter.after is None]
     if not unfinished:
         yield repo.shared.objects, chapters

@@ -63,7 +63,7 @@ class Trail:
         # The last run of the session before is a baseline, if nothing has changed since.
         baseline = (
             self.earlier
-            if span.whole and self.earlier and self.earlier.result.tree == span.old.tree
+            if span.whole and self.earlier and self._tested_files(self.earlier) == span.old.tree
             else None
         )
         last = moments[-1].at if moments else ""
@@ -81,6 +81,18 @@ class Trail:
             if self.span.old.inner or self.span.new.inner
             else _tree(snapshot)
         )
+
+    def _tested_files(self, run: Run) -> str:
+        has_inner = self.span.old.inner or self.span.new.inner
+        tested = run.session.get("log", run.result.snapshot) if has_inner else None
+        is_its_snapshot = tested and _tree(tested) == run.result.tree
+        return whole_tree(run.session, run.result.snapshot) if is_its_snapshot else run.result.tree
+
+    def _is_by(self, run: Run, end: StoredRecord | None) -> bool:
+        """Return whether a run came before a turn's end, or tested the very files that it left."""
+        if end is None or run.record.stamp.seq < end.stamp.seq:
+            return True
+        return self._tested_files(run) == self._files(run.session, end)
 
     def _open_rounds(self) -> list[str]:
         turns = [turn.at for turn in self.turns if turn.record.part(OperationPart).after is None]
@@ -116,7 +128,7 @@ class Trail:
             before, after = snapshots.get(operation.before), snapshots.get(operation.after or "")
             at = iteration or f"@{operation.number or position}"
             limit = turns[position].stamp.seq if position < len(turns) else float("inf")
-            own = [run for run in runs if start < run.record.stamp.seq < limit and _is_by(run, after)]
+            own = [run for run in runs if start < run.record.stamp.seq < limit and self._is_by(run, after)]
             owners.update(dict.fromkeys(own, at))  # also of a turn that began before the span
             if not before or not self._is_inside(turn):
                 continue
@@ -134,13 +146,7 @@ class Trail:
                 )
         for run in runs:
             at = iteration or owners.get(run) or self._name(run.result.snapshot)
-            tested = snapshots.get(run.result.snapshot)
-            tree = (
-                self._files(session, tested)
-                if tested and _tree(tested) == run.result.tree
-                else run.result.tree
-            )
-            placed.append((run.record.stamp.seq, Moment(tree, at, run)))
+            placed.append((run.record.stamp.seq, Moment(self._tested_files(run), at, run)))
         return [moment for _, moment in sorted(placed, key=lambda pair: pair[0])]
 
     def _of_loop(self, children: list[StoredSession]) -> list[Moment]:
@@ -253,8 +259,3 @@ def _outside_submodules(changes: list[Difference]) -> list[Difference]:
 
 def _tree(snapshot: StoredRecord) -> str:
     return snapshot.part(SnapshotPart).tree
-
-
-def _is_by(run: Run, end: StoredRecord | None) -> bool:
-    """Return whether a run came before a turn's end, or tested the very files that it left."""
-    return end is None or run.record.stamp.seq < end.stamp.seq or run.result.tree == _tree(end)

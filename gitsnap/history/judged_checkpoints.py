@@ -39,7 +39,7 @@ def _insert(moments: list[Moment], first: int, mark: Chapter, starts: dict[str, 
     Those are the runs since the chapter before it, and later ones on its very files.
     """
     assert mark.after
-    stamp, tree = mark.after.stamp, (mark.outer_trees or mark.trees)[1]
+    stamp, tree = mark.after.stamp, mark.trees[1]
 
     def is_later(position: int) -> bool:
         if run := moments[position].run:

@@ -46,3 +46,45 @@ def test_keep_asks_to_commit_only_the_inner_work_that_is_kept(repo, session):
     repo.turn("S", "echo two >a")
     kept = repo.snap("keep", "--branch", "k", "--drop", "@1", "--yes")
     assert "commit those there" not in kept.out + kept.err
+
+
+def night(repo, *commands):
+    script = "".join(f"git snap pre; {command}; git snap post; " for command in commands)
+    repo.snap("run", "-s", "night", "--", "sh", "-c", script)
+    return repo.snaps.session("night")
+
+
+def test_a_checkpoint_after_a_loop_has_only_its_own_change(repo):
+    session = night(repo, "echo new >a")
+    repo.write("sub/a", "by hand\n")
+    session.checkpoint(message="mine")
+    assert [row.files for row in session.log()] == [("sub/a",), ("a",)]
+
+
+def test_a_rewind_marks_the_iterations_that_changed_only_inner_files(repo):
+    session = night(repo, "echo 1 >sub/a", "echo 2 >sub/a", "echo 3 >sub/a")
+    repo.snap("rewind", "night/@2", "--yes")
+    assert [row.undone for row in session.log() if row.kind == "iteration"] == [True, True, False]
+
+
+def test_a_run_after_an_inner_edit_is_not_the_last_turns(repo, session):
+    repo.turn("S", "echo 1 >sub/a")
+    repo.write("sub/a", "mended by hand\n")
+    repo.snap("test", "--", "true")
+    assert [row.tests for row in session.log()] == [None]
+
+
+def test_a_briefs_drift_names_the_inner_file(repo, session):
+    repo.snap("save", "-", "--yes", stdin=BRIEF)
+    repo.write("sub/a", "later\n")
+    assert repo.snaps.brief().drift.files == ("sub/a",)
+
+
+def test_keep_drops_a_step_that_also_changed_inner_files(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("echo dropped >a; echo dropped >sub/a")
+    agent.shell("echo kept >b")
+    agent.stop()
+    repo.snap("keep", "--branch", "k", "--drop", "@1.1", "--yes")
+    assert repo.git("diff", "--name-only", "HEAD", "k") == "b"
