@@ -1,6 +1,7 @@
 """report, diff, list, show and status."""
 
 import re
+import shlex
 import sys
 
 import click
@@ -20,6 +21,7 @@ from gitsnap.cli.common import (
 from gitsnap.cli.dates import date_option
 from gitsnap.cli.opening import open_snapshots, warn_of_past_state
 from gitsnap.cli.terminal import is_watched, page, say, say_json, warn, working
+from gitsnap.errors import SnapError
 from gitsnap.render.text import safe_block, some
 
 
@@ -58,8 +60,14 @@ def report(
     at_most_one(html=html, check=check)
     chosen = open_snapshots().session(session)
     if html:
-        with working("Building the page"):
-            document = chosen.report_html(start, end)
+        try:
+            with working("Building the page"):
+                document = chosen.report_html(start, end)
+        except SnapError as error:
+            if not (file := end or start or "").endswith(".html"):
+                raise
+            hint = f"the page goes to standard output; save it with: > {shlex.quote(file)}"
+            raise SnapError(error.code, error.message, hint) from None
         sys.stdout.buffer.write(document.encode())
         sys.stdout.buffer.flush()
         return

@@ -161,3 +161,16 @@ def test_a_session_that_only_the_watcher_opened_gives_way_to_an_agents(repo):
 def test_a_snapshot_lists_a_nested_repositorys_files_without_its_folder(repo, snaps):
     repo.sh("git init -q in; cd in; git commit -q --allow-empty -m first; echo 1 >x")
     assert repo.snap("pre", "--json").json["git"]["untracked"] == ["in/x"]
+
+
+def test_a_rewind_after_a_morning_test_marks_the_nights_iterations(repo):
+    loop = "for n in 1 2 3; do git snap pre; echo x >f$n; git snap post; done"
+    repo.sh(f"git snap run -s night -- sh -c '{loop}'; git snap test -- true; git snap rewind @2 --yes")
+    assert [row["undone"] for row in repo.snap("log", "--json").json] == [True, True, False]
+    repo.snap("undo", "--yes")
+    assert [row["undone"] for row in repo.snap("log", "--json").json] == [False] * 3
+    assert repo.read("f3") == "x\n"
+
+
+def test_a_file_name_after_html_gets_the_way_to_save_the_page(repo, session):
+    assert "> night.html" in repo.snap("report", "--html", "night.html", code=1).err
