@@ -40,7 +40,8 @@ class PushPlan(Plan[Transferred]):
 
     `staged_new` are files that were added to the index, and not yet committed.
     `gone` are those of them, and of the `untracked`, that this work tree does not have now.
-    `edited` are tracked files with uncommitted content in some snapshot, even if that was taken back since.
+    `edited` are tracked files with uncommitted content in some snapshot, even if that was taken back since
+    or is only one side of a conflict.
     `committed` are the files to which the `commits` give content that the other side lacks.
     `hidden_edits` are files marked skip-worktree or assume-unchanged, which `git status` does not show.
     `inner` are the files of submodules and nested repositories.

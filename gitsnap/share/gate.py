@@ -132,6 +132,8 @@ class Contents:
             *((c.path, c.oid) for c in detail.conflicts),
         ):
             self._note(oid or "", Origin(name, path, is_file=True))
+            if oid in self._found.blobs and path not in self.untracked:  # no tree of the snapshot has it
+                self.edited.add(path)
 
     def add_files(self, objects: Objects) -> None:
         """Note every name of every new blob, in snapshots and in the user's own unpushed commits."""

@@ -146,3 +146,14 @@ def test_the_plan_names_the_files_of_a_commit_that_was_amended_away(repo, origin
     session.checkpoint()
     repo.sh("git rm -q dump.sql; git commit -q --amend -m code")
     assert "Files in those commits (2): dump.sql, new.py\n" in repo.snap("push", "--yes").out
+
+
+def test_the_plan_names_a_file_whose_conflict_holds_a_stashed_version(repo, origin):
+    repo.sh("echo a >settings")
+    repo.commit("settings")
+    repo.sh("echo password=marmalade >settings; git stash -q; echo b >settings")
+    repo.commit("upstream")
+    repo.git("push", "-q", "origin", "HEAD")
+    repo.sh("git stash pop || git checkout -q --ours settings")
+    repo.snaps.pre("S")
+    assert "Tracked files, as edited at any snapshot (1): settings\n" in repo.snap("push", "--yes").out
