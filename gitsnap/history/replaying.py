@@ -57,6 +57,7 @@ class Replay:
                 if text is None:
                     raise ReplayConflictError(path)
                 oid = self.objects.add_blob(text)
+                self.objects.flush()  # a blob cannot be read back before that
             ours = Entry(ours.mode if base.mode == theirs.mode else theirs.mode, oid)
         return ours
 
