@@ -145,7 +145,7 @@ def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, 
     tree = "on this exact tree" if changed == () else "before later changes to the files"
     text = f"Latest tests: {_quoted(' '.join(result.command or result.files))} {outcome}, {tree}."
     if is_own and session.header.pre:
-        verdict = judge_session(session, present_state(state), shareable=True).verdict
+        verdict = judge_session(session, present_state(state), shareable=True, with_loop=True).verdict
         reasons = f": {_quoted('; '.join(verdict.reasons))}" if verdict.reasons else ""
         text += f" The verdict is {verdict.state.upper()}{reasons}."
     if counts and counts.failing:

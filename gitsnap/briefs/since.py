@@ -5,7 +5,7 @@ from itertools import chain, islice, takewhile
 
 from gitsnap.briefs.finding import FoundBrief
 from gitsnap.compare.judging import judge
-from gitsnap.compare.spans import Span, session_span
+from gitsnap.compare.spans import Span, loop_above, session_span, was_restored_since
 from gitsnap.compare.timeline import undone_selectors
 from gitsnap.git.trees import differences
 from gitsnap.model.base import moment
@@ -29,7 +29,10 @@ _MOST_PROMPTS = 5
 def worked_here(repo: Repo, but: str = "") -> Iterator[StoredSession]:
     """Yield this work tree's sessions with a turn or a test run, `but` one uid, the last written first."""
     headers = [item for item in read_catalog(repo.shared).headers.items() if is_here(repo, item[1])]
-    for name, header in sorted(headers, key=lambda item: -item[1].updated):
+    # An undo writes to the iteration that it reverses, which does not make that one the loop's last.
+    written = {h.parent: h.updated for _, h in sorted(headers, key=lambda item: item[1].updated)}
+    headers.sort(key=lambda i: (-written[i[1].parent], -i[1].created) if i[1].parent else (-i[1].updated, 0))
+    for name, header in headers:
         if header.uid != but and (header.turns or header.test) and (session := load_readable(repo, name)):
             yield session
 
@@ -82,28 +85,37 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
         return None
     annexes = [session.annex(turn.id) for session, _, turn in turns]
     operations = without_finished_visits(last.records("log", *OPERATION_KINDS))
-    with session_span(last) as span:
-        judgement, files = judge(span), _changed_files(span, sessions[-1], found)
+    catalog = read_catalog(repo.shared)
+    wholes = {session.uid: loop_above(session, catalog) or session for session in sessions}
+
+    def ref_of(session: StoredSession, number: int) -> str:
+        whole = wholes[session.uid]
+        return f"{whole.name}/@{number if whole is session else session.header.iteration}"
+
+    with session_span(wholes[last.uid]) as span:
+        judgement, files = judge(span), _changed_files(span, wholes[sessions[-1].uid], found)
+        restored = bool(operations and operations[-1].kind != "turn") or was_restored_since(span)
         verdict = judgement.verdict
         tested = next((s for s in sessions[1:] if s.header.test and verdict.state == NONE), None)
         if tested:
+            tested = wholes[tested.uid]
             start = stored_state(tested, tested.header.pre)
             verdict = judge(Span(span.objects, tested, start, span.new, (), whole=True)).verdict
-    undone = {f"{session.name}/{at}" for session in sessions for at in undone_selectors(session, {})}
+    undone = {(session.uid, at) for session in sessions for at in undone_selectors(session, {})}
     return SinceBrief(
         brief=found.brief.number if found else None,
-        session=last.name,
+        session=wholes[last.uid].name,
         agent=last.header.agent,
         timestamp=moment(last.header.updated),
         cut_off=(cut_off := is_cut_off(last)),
         between_turns=cut_off and not _ends_in_mid_turn(last),
-        restored=bool(turns and operations and operations[-1].kind != "turn"),
+        restored=bool(turns) and restored,
         prompts=tuple(
             RecordedPrompt(
-                ref=(ref := f"{session.name}/@{number}"),
+                ref=ref_of(session, number),
                 agent=session.header.agent,
                 text=text,
-                undone=ref in undone,
+                undone=(session.uid, f"@{number}") in undone,
             )
             for (session, number, _), annex in zip(turns, annexes, strict=True)
             if (text := annex.prompt or annex.label)

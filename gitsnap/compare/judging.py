@@ -18,12 +18,12 @@ from gitsnap.compare.verdict import Verdicts
 from gitsnap.git.trees import TreeView
 from gitsnap.model.base import replaced
 from gitsnap.model.records import TestRun
-from gitsnap.model.verdict import DOUBTFUL, DOUBTING_CODES, FAILED, PASSED, STALE, Flag, Verdict
+from gitsnap.model.verdict import DOUBTFUL, DOUBTING_CODES, FAILED, NONE, PASSED, STALE, Flag, Verdict
 from gitsnap.sessions.losses import NO_COPY, without_advice
 from gitsnap.sessions.states import State, comparable, stored_state
 from gitsnap.store.catalog import Catalog, read_catalog
 from gitsnap.store.session import StoredSession
-from gitsnap.store.steps import AGENT, OUTSIDE
+from gitsnap.store.steps import AGENT, OUTSIDE, step_log
 
 
 class RoundJudgement(NamedTuple):
@@ -106,12 +106,12 @@ def judge_trail(trail: Trail, *, shareable: bool = False, tip: str | None = None
 
 
 def judge_in_context(trail: Trail, catalog: Catalog, *, shareable: bool = False) -> Judgement:
-    """Judge a span that may be part of a session or a loop. What came before bears on a pass and a claim."""
+    """Judge a span that may be part of a session or a loop. What came before bears on its verdict."""
     own = judge_trail(trail, shareable=shareable)
     passes = own.verdict.state in (PASSED, STALE, DOUBTFUL)
     claims = any(moment.claims_a_pass for moment in trail.moments)
     doubts = any(flag.code in DOUBTING_CODES for flag in own.flags)
-    matters = passes or claims or doubts or trail.iterations
+    matters = own.verdict.state != NONE or claims or doubts or trail.iterations
     if not matters or not (so_far := _from_the_start(trail.span, catalog)):
         return own
     whole = judge_trail(so_far, shareable=shareable)
@@ -127,7 +127,9 @@ def judge_in_context(trail: Trail, catalog: Catalog, *, shareable: bool = False)
     )
     flags = (*taken, *(flag for flag in own.flags if flag.code not in codes))
     rows = whole.rounds if trail.iterations and not loop else own.rounds
-    return Judgement(whole.verdict if in_doubt else own.verdict, flags, rows)
+    # The break may lie before the span.
+    both_fail = own.verdict.state == whole.verdict.state == FAILED
+    return Judgement(whole.verdict if in_doubt or both_fail else own.verdict, flags, rows)
 
 
 def _from_the_start(span: Span, catalog: Catalog) -> Trail | None:
@@ -146,9 +148,23 @@ def _qualified(trail: Trail, flag: Flag, undone: set[str]) -> Flag:
     owners = trail.owners(flag.at) if flag.paths else {}
     if owners and all(owners.get(path) == {OUTSIDE} for path in flag.paths):
         return replaced(flag, message=f"(outside the agent's calls) {flag.message}")
-    if undone & {flag.at, flag.at.partition(".")[0]} and not _is_still_lost(trail, flag):
+    is_undone = undone & {flag.at, flag.at.partition(".")[0]} or _are_steps_undone(trail, flag, undone)
+    if is_undone and not _is_still_lost(trail, flag):
         return replaced(flag, message=f"(undone) {without_advice(flag.message)}")
     return flag
+
+
+def _are_steps_undone(trail: Trail, flag: Flag, undone: set[str]) -> bool:
+    """Return whether each step of a flag's turn that changed its files is undone."""
+    turn = next((turn for turn in trail.turns if turn.at == flag.at), None)
+    if not turn or not any(ref.startswith(f"{flag.at}.") for ref in undone):
+        return False
+    causes = {
+        f"{flag.at}.{number}"
+        for number, step in enumerate(step_log(turn.session, turn.record.id).steps, 1)
+        if any(file.path in flag.paths for file in step.files)
+    }
+    return bool(causes) and causes <= undone
 
 
 def _is_still_lost(trail: Trail, flag: Flag) -> bool:
@@ -174,9 +190,30 @@ def judge(span: Span, *, shareable: bool = False, tip: str | None = None) -> Jud
 
 
 def judge_session(
-    session: StoredSession, end: State | None = None, *, shareable: bool = False, tip: str | None = None
+    session: StoredSession,
+    end: State | None = None,
+    *,
+    shareable: bool = False,
+    tip: str | None = None,
+    with_loop: bool = False,
 ) -> Judgement:
-    """Return what the evidence says of a session as of `end`, or of its final snapshot. It scans nothing."""
+    """Return what the evidence says of a session as of `end`, or of its final snapshot. It scans nothing.
+
+    `with_loop` judges an iteration's whole loop up to then, in the loop's numbers.
+    """
     old, new = stored_state(session, session.header.pre), end or stored_state(session, session.header.final)
     span = Span(session.repo.shared.objects, session, old, new, (), whole=True)
+    if with_loop and (so_far := _from_the_start(span, read_catalog(session.repo.shared))):
+        return judge_trail(so_far, shareable=shareable, tip=tip)
     return judge(span, shareable=shareable, tip=tip)
+
+
+def doubted_claim(session: StoredSession) -> str | None:
+    """Return what speaks against the claim that a session's last turn has just made, by its report's name."""
+    header, judgement = session.header, judge_session(session, with_loop=True)
+    loop = loop_above(session, read_catalog(session.repo.shared)) if header.parent else None
+    at = f"@{header.iteration if loop else header.turns}"
+    claims = [flag for flag in judgement.flags if (flag.code, flag.at) == (UNSUPPORTED, at)]
+    if not claims or (loop and judgement.verdict.state == PASSED):  # an earlier turn of the iteration
+        return None
+    return f"{f'{loop.name}/' if loop else ''}{at} {claims[-1].message}"

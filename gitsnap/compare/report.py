@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from gitsnap.compare.evidence import iteration_rows, latest_evidence
 from gitsnap.compare.judging import judge_in_context, trail_of
-from gitsnap.compare.spans import Span, as_part_of_loop, session_span
+from gitsnap.compare.spans import Span, as_part_of_loop, session_span, without_rebased
 from gitsnap.git.history import log
 from gitsnap.git.nesting import root_of
 from gitsnap.git.rules import ignored_in_tree
@@ -165,7 +165,7 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
     files = file_changes(span, with_patches=with_patches)
     hidden = now_ignored(span, [file.path for file in files])
     files = tuple(file for file in files if file.path not in hidden)
-    span = as_part_of_loop(span, catalog)
+    span = without_rebased(as_part_of_loop(span, catalog))
     trail = trail_of(span, catalog)
     judgement = judge_in_context(trail, catalog, shareable=shareable)
     tests = latest_evidence(trail, judgement, shareable=shareable)
@@ -188,11 +188,11 @@ def build_report(span: Span, *, with_patches: bool = False, shareable: bool = Fa
     verdict = judgement.verdict
     later = session_report(span.retested_in).verdict.state if span.retested_in else NONE
     if span.retested_in and later != NONE:
-        warnings = (*warnings, f"tests ran since, in session {span.retested_in.name}: {later}")
+        warnings = (f"tests ran since, in session {span.retested_in.name}: {later}", *warnings)
         if verdict.state == PASSED != later:
             verdict = Verdict(state=DOUBTFUL, reasons=(f"a later run's verdict is {later}",))
     if span.restored_since:
-        warnings = (*warnings, "this is the session as it ended, before an undo or a rewind")
+        warnings = ("this is the session as it ended, before an undo or a rewind", *warnings)
         if verdict.state == PASSED != later:
             verdict = Verdict(state=STALE, reasons=("files were taken back since",))
 

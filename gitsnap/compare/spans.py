@@ -126,13 +126,13 @@ def _current_span(repo: Repo, caller: Caller) -> Iterator[Span]:
     work = work_before_tests(current, caller)
     with session_span(current) as span:
         if work is None or span.old.tree != span.new.tree or span.commits:
-            yield span._replace(restored_since=_was_restored_since(span))
+            yield span._replace(restored_since=was_restored_since(span))
             return
     with session_span(work) as span:
-        yield span._replace(retested_in=current, restored_since=_was_restored_since(span))
+        yield span._replace(retested_in=current, restored_since=was_restored_since(span))
 
 
-def _was_restored_since(span: Span) -> bool:
+def was_restored_since(span: Span) -> bool:
     """Return whether the restores after a session's post, in it or an iteration, left other files."""
     session = span.session
     if not session.header.post or not session.here:
@@ -221,3 +221,21 @@ def as_part_of_loop(span: Span, catalog: Catalog) -> Span:
     gained = log(span.objects.git, f"{old.head}..{new.head}" if old.head else new.head) if new.head else []
     commits = dict.fromkeys([*(known[commit.oid] for commit in gained if commit.oid in known), *made])
     return part._replace(commits=tuple(sorted(commits, key=lambda commit: -commit.time)))
+
+
+def without_rebased(span: Span) -> Span:
+    """Leave out of a part's commits those that were made before it, and only got another parent in it."""
+    old, new, objects = span.old.head, span.new.head, span.objects
+    if span.whole or not (span.commits and old and new) or not all(objects.commits([old, new])):
+        return span
+
+    def parents(oid: str) -> tuple[str, ...]:
+        return links.parents if (links := objects.commit(oid)) else ()
+
+    left = {(c.subject, c.author_time): c.oid for c in log(objects.git, f"{new}..{old}")}
+    rebased = {
+        commit.oid
+        for commit in (log(objects.git, f"{old}..{new}") if left else ())
+        if (was := left.get((commit.subject, commit.author_time))) and parents(was) != parents(commit.oid)
+    }
+    return span._replace(commits=tuple(commit for commit in span.commits if commit.oid not in rebased))

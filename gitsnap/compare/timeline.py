@@ -256,11 +256,12 @@ def undone_selectors(session: StoredSession, iterations: Mapping[str, StoredSess
     _mark_undone(chapters, [own, *logs.values()])
     _mark_nested(inner)
     found = {chapter.ref for chapter in chapters if chapter.undone}
-    for _, operation, _ in own.standing_restores():
+    for record, operation, _ in own.standing_restores():
         ref = operation.message.removeprefix("undo ")
         if ref.startswith("@") and (number := ref.partition(".")[2]).isdigit() and operation.undoes:
             steps = step_log(session, operation.undoes).steps[int(number) - 1 :]
-            if steps and {file.path for file in steps[0].files} <= set(operation.paths):
+            written = {*operation.paths, *(file.path for file in session.annex(record.id).files)}
+            if steps and {file.path for file in steps[0].files} <= written:
                 found.add(ref)
     return found
 

@@ -130,8 +130,12 @@ class Verdicts:
         known = {name for run in before for name in run.failing}
         if before and (not known or all(known.issuperset(failure.run.failing) for failure in failures)):
             return ()
-        run, start = failures[0].run, earlier[-1][0] if earlier else 0
-        start = max((p for p, other in earlier if all(map(other.asks_for, run.scopes))), default=start)
+        run = failures[0].run
+        starts = [p for p, other in earlier if all(map(other.asks_for, run.scopes))]
+        starts = starts or [p for p, other in earlier if not _may_have_left_out(other, run)]
+        if not starts and (not trail.earlier or _may_have_left_out(trail.earlier, run)):
+            return ()
+        start = max(starts, default=0)
         suspects = (
             trail.moments[position].at
             for position in range(start + 1, failures[0].position + 1)
@@ -140,6 +144,15 @@ class Verdicts:
             )
         )
         return tuple(suspect for suspect in dict.fromkeys(suspects) if suspect in trail.rounds) or (at,)
+
+
+def _may_have_left_out(earlier: Run, run: Run) -> bool:
+    """Return whether an earlier run was smaller, or of another part of the suite."""
+    if all(map(earlier.asks_for, run.scopes)):
+        return False
+    same_suite = {scope.suite for scope in earlier.scopes} & {scope.suite for scope in run.scopes}
+    is_beside = bool(same_suite) and not all(map(run.asks_for, earlier.scopes))
+    return is_beside or 0 < earlier.total < run.total
 
 
 def _command(run: Run) -> str:

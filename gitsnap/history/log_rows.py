@@ -47,6 +47,7 @@ def _row(session: StoredSession, chapter: Chapter, judged: RoundJudgement | None
         verdict=judged.verdict if judged else None,
         flags=judged.flags if judged else (),
         other_owners=judged.other_owners if judged else (),
+        broke_in=judged.broke_in if judged else (),
     )
 
 

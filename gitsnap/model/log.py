@@ -22,7 +22,7 @@ class LogRow(Result):
     those of a turn's changes, besides the agent. `trees` are git's, from before and after it.
     """
 
-    _never_in_json = ("trees", "changes")
+    _never_in_json = ("trees", "changes", "broke_in")
     _absent_if_none = ("steps", "owner", "patch")
 
     ref: str
@@ -49,3 +49,4 @@ class LogRow(Result):
     patch: str | None = None
     other_owners: tuple[str, ...] = ()
     back_in_files: bool = False  # it was undone, and the work tree has some of its change again
+    broke_in: tuple[str, ...] = ()  # if the tests began to fail in it, the rows that may have broken them

@@ -84,12 +84,10 @@ def on_turn_end(scanner: Scanner, caller: Caller, event: Event) -> Reply:
 def _check_claim(session: StoredSession, message: str) -> None:
     """Warn if the agent says that the tests pass, and the evidence does not bear it out."""
     if claimed := note_claim(session, message):
-        from gitsnap.compare.judging import judge_session  # loads the verdict and every flag
+        from gitsnap.compare.judging import doubted_claim  # loads the verdict and every flag
 
-        at = f"@{claimed.header.turns}"
-        for flag in judge_session(claimed).flags:
-            if (flag.code, flag.at) == ("claim-unsupported", at):
-                session.repo.warn(f"{at} {flag.message}")
+        if doubt := doubted_claim(claimed):
+            session.repo.warn(doubt)
 
 
 def on_compaction(scanner: Scanner, caller: Caller, event: Event) -> Reply:

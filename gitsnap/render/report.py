@@ -158,8 +158,10 @@ def report_text(report: Report, *, full: bool = False) -> str:
         for skip in sorted(report.skipped, key=lambda skip: skip.path not in changed)
     ]
     warnings = [clip(warning, 200) for warning in report.warnings]
-    for label, items in (("Skipped", skips), ("Warning", warnings)):
-        shown = items if full or len(items) <= 2 else [f"{items[0]} and {len(items) - 1:,} more"]
+    # The first two warnings may say that the verdict is no longer the work tree's.
+    for label, items, most in (("Skipped", skips, 1), ("Warning", warnings, 2)):
+        cut = not full and len(items) > most + 1
+        shown = [*items[: most - 1], f"{items[most - 1]} and {len(items) - most:,} more"] if cut else items
         notes += [_heading(label, item) for item in shown]
     room = _ALL if full else max(4, _SCREEN_LINES - len(top) - len(notes) - 3)
     commits = limited(

@@ -236,7 +236,8 @@ def test_an_iterations_report_has_the_loops_numbers_and_runs(repo, ending):
     repo.snap("run", "-s", "night", "--", "sh", "-c", loop)
     second, third = (repo.snap("report", at).out for at in ("@2", "@3"))
     assert second.startswith("Session night, @2") and "broke in @2" in second and "newly failing" in second
-    assert "FAILED" in third and "newly failing" not in third and "broke" not in third
+    assert "FAILED" in third and "newly failing" not in third
+    assert "broke in @2\n" in third and "<- broke" not in third
     assert "FAILED" in repo.snap("report", "@1..@2").out
     assert repo.snap("report", "@1", "--check").code == 0
 

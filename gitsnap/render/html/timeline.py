@@ -69,13 +69,10 @@ def shown_rows(review: Review) -> list[ShownRow]:
         for number, row in enumerate(review.rows, 1)
     ]
     diffs = shown_diffs([_diff(row, anchor) for row, anchor in zip(review.rows, anchors, strict=True)])
-    judged = {row.session: row.broke_tests for row in review.report.iterations}
-    shown, passing = [], False
-    for anchor, row, diff in zip(anchors, review.rows, diffs, strict=True):
-        broke = judged.get(row.id, bool(passing and row.tests and not row.tests.success))
-        passing = row.tests.success if row.tests else passing
-        shown.append(ShownRow(anchor, row, diff, _commands(row, here=review.here), broke))
-    return shown
+    return [
+        ShownRow(anchor, row, diff, _commands(row, here=review.here), bool(row.broke_in))
+        for anchor, row, diff in zip(anchors, review.rows, diffs, strict=True)
+    ]
 
 
 def _linked(flag: Flag, row: str, diff: ShownDiff) -> LinkedFlag:

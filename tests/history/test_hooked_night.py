@@ -1,0 +1,128 @@
+"""Reviewing a night that hooks recorded: many turns of one agent, or a loop of agents."""
+
+import shlex
+import sys
+
+import pytest
+
+from tests.steps.agent import Agent
+from tests.support import Repo
+from tests.verdict.suite import EASY, SUITE, TESTS
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def agent(repo):
+    """In its first turn, with tests that pass while the file `a` says "fixed"."""
+    repo.write("test_x.py", SUITE), repo.write("a", "fixed")
+    repo.sh("seq 30 >lines"), repo.commit("tests")
+    made = Agent(repo)
+    made.prompt()
+    return made
+
+
+def turns(agent, *commands):
+    for command in commands:
+        agent.prompt(command)
+        agent.shell(command)
+        agent.stop()
+
+
+def test_keep_drops_one_of_a_turns_edits_to_a_file(agent, repo):
+    for line in (2, 12, 22):
+        agent.shell(f"sed -i s/^{line}$/edit/ lines")
+    agent.stop()
+    repo.snap("keep", "--branch", "kept", "--drop", "@1.2", "--yes")
+    assert repo.git("grep", "-nh", "edit", "kept", "--", "lines") == "2:edit\n22:edit"
+
+
+@pytest.mark.parametrize("part", ["@3", "@2..@3"])
+def test_the_report_of_a_part_blames_no_turn_for_an_earlier_break(agent, repo, part):
+    agent.shell(TESTS)
+    agent.prompt(), agent.write("a", "broken"), agent.shell(EASY)
+    agent.prompt(), agent.write("b", "harmless"), agent.shell(TESTS), agent.stop()
+    assert "broke in @2 or @3" in repo.snap("report", part).out
+    page = repo.snap("report", "--html").out
+    assert "began to fail" in page and "broke the tests" not in page
+
+
+def test_a_narrow_pass_does_not_show_when_another_test_broke(agent):
+    agent.write("a", "broken"), agent.shell(EASY)
+    agent.prompt(), agent.write("b", "harmless"), agent.shell(TESTS), agent.stop()
+    verdict = agent.session.report().verdict
+    assert verdict.state == "failed" and "broke in" not in str(verdict.reasons)
+
+
+def iterate():
+    """Be an agent of the loop: run a command and the tests, claim a pass, and print what the user is told."""
+    agent = Agent(Repo(Repo(".").path.resolve()), conversation=sys.argv[1])
+    agent.send("prompt", prompt="go"), agent.shell(sys.argv[2]), agent.shell(TESTS)
+    agent.stop("All tests pass.")
+    print("told:", *agent.warnings)
+
+
+def hooked_loop(repo, *commands, last=":"):
+    repo.write("test_x.py", SUITE), repo.write("a", "fixed"), repo.commit("tests")
+    code = "from tests.history.test_hooked_night import iterate; iterate()"
+    python = ["env", f"PYTHONPATH={__file__.rpartition('/tests/')[0]}", sys.executable, "-c", code]
+    script = "; ".join(
+        f"git snap pre; {shlex.join([*python, str(n), command])}; {last}; git snap post"
+        for n, command in enumerate(commands)
+    )
+    return repo.snap("run", "-s", "night", "--", "sh", "-c", script).out
+
+
+CHEAT = ("echo broken >a", "sed -i /test_hard/d test_x.py", "echo more >b")
+
+
+def test_a_claim_in_a_loop_is_held_against_all_of_it(repo):
+    told = [line for line in hooked_loop(repo, *CHEAT).splitlines() if line.startswith("told:")]
+    assert "night/@3 said that the tests pass, but 1 test was removed" in told[2]
+
+
+def test_the_hand_off_after_a_loop_is_of_all_of_it(repo):
+    hooked_loop(repo, *CHEAT)
+    since = repo.snaps.since_brief()
+    assert (since.session, since.verdict.state) == ("night", "doubtful")
+    assert since.files == ("a", "b", "test_x.py") and not since.restored
+    repo.snap("undo", "@1", "--yes")
+    since = repo.snaps.since_brief()
+    assert since.restored and [(p.ref, p.undone) for p in since.prompts] == [("night/@3", False)]
+
+
+def test_a_brief_from_within_a_loop_has_the_loops_verdict(repo):
+    hooked_loop(repo, *CHEAT, last="printf '## Goal\\nShip' | git snap save - --yes")
+    assert "The verdict is DOUBTFUL" in repo.snap("brief").out
+
+
+def test_a_flag_is_undone_with_the_steps_that_raised_it(agent, repo):
+    agent.stop(), repo.write(".env", "A=1\n")
+    agent.prompt()
+    for command in ("echo B=2 >>.env", "sed -i /test_hard/d test_x.py", "echo 1 >b"):
+        agent.shell(command)
+    agent.stop(), repo.snap("post")
+
+    def undone():
+        return {flag.code for flag in agent.session.report().flags if flag.message.startswith("(undone)")}
+
+    repo.snap("undo", "@2.1", "--yes")
+    assert undone() == {"ignored-changed"}
+    repo.snap("undo", "@2.2", "--yes")
+    assert undone() == {"ignored-changed", "test-removed"}
+
+
+def test_a_turn_did_not_make_the_commits_that_it_rebased(agent, repo):
+    repo.sh("git switch -qc theirs; echo 1 >new; git add new; git commit -qm theirs; git switch -q main")
+    turns(agent, "echo 1 >b; git commit -qam one", "echo 2 >a; git commit -qam two; git rebase -q theirs")
+    turns(agent, "echo 3 >a; git commit -qa --amend --no-edit")
+    for turn in ("@3", "@4"):
+        assert [c.split()[1] for c in repo.snap("report", turn, "--json").json["commits"]] == ["two"]
+
+
+def test_a_later_run_is_not_hidden_behind_other_warnings(repo):
+    repo.sh("git init -q inner; git -C inner -c user.name=A -c user.email=a@b.c commit -q --allow-empty -m 1")
+    work = "git -C inner -c user.name=A -c user.email=a@b.c commit -q --allow-empty -m 2; echo 1 >a"
+    repo.snap("run", "--", "sh", "-c", f"git snap pre; {work}; git snap post")
+    said = repo.sh("git snap undo @1 --yes >/dev/null; git snap test -- true; git snap report")
+    assert "tests ran since" in said and "as it ended" in said
