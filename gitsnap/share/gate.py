@@ -132,8 +132,6 @@ class Contents:
             *((c.path, c.oid) for c in detail.conflicts),
         ):
             self._note(oid or "", Origin(name, path, is_file=True))
-            if oid in self._found.blobs and path not in self.untracked:  # no tree of the snapshot has it
-                self.edited.add(path)
 
     def add_files(self, objects: Objects) -> None:
         """Note every name of every new blob, in snapshots and in the user's own unpushed commits."""
@@ -153,6 +151,11 @@ class Contents:
             for record in self.ours.get(commit) or [commit_label(commit)]:
                 self._note(oid, Origin(record, path, is_file=True))
                 self.names.setdefault(path, {})[record] = None
+        # No file's bytes leave unnamed, such as a conflict's sides, which no tree has.
+        sent = {origin.path for origins in self.origins.values() for origin in origins if origin.is_file}
+        self.edited |= sent.difference(
+            self.untracked, self.staged_new, self.committed, self.inner, self.backups
+        )
 
     def built_on(self, labels: set[str]) -> list[str]:
         """Return the records whose snapshots would take any of these commits along."""
