@@ -17,7 +17,7 @@ from gitsnap.briefs.finding import (
 from gitsnap.briefs.readback import read_back
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
-from gitsnap.compare.judging import judge_session
+from gitsnap.compare.judging import judge_session, with_earlier_doubts
 from gitsnap.compare.report import file_changes
 from gitsnap.compare.runs import Run, changed_since, children_of, run_before, runs_of
 from gitsnap.compare.spans import Span, loop_above
@@ -30,6 +30,7 @@ from gitsnap.sessions.opening import session_to_record_in
 from gitsnap.sessions.snapshots import add_snapshot, recording
 from gitsnap.sessions.states import present_state, stored_state, uncommitted_inside
 from gitsnap.store.catalog import read_catalog
+from gitsnap.store.lookup import work_before
 from gitsnap.store.notes import brief_line, one_line
 from gitsnap.store.records import BriefPart
 from gitsnap.store.session import StoredSession
@@ -145,7 +146,9 @@ def _test_evidence(session: StoredSession, state: Capture) -> tuple[str | None, 
     tree = "on this exact tree" if changed == () else "before later changes to the files"
     text = f"Latest tests: {_quoted(' '.join(result.command or result.files))} {outcome}, {tree}."
     if is_own and session.header.pre:
-        verdict = judge_session(session, present_state(state), shareable=True, with_loop=True).verdict
+        now = present_state(state)
+        verdict = judge_session(session, now, shareable=True, with_loop=True).verdict
+        verdict = with_earlier_doubts(verdict, session, now, session.repo.shared.objects, shareable=True)
         reasons = f": {_quoted('; '.join(verdict.reasons))}" if verdict.reasons else ""
         text += f" The verdict is {verdict.state.upper()}{reasons}."
     if counts and counts.failing:
@@ -169,7 +172,7 @@ def save_brief(session: StoredSession, scanner: Scanner, draft: Draft, *, confir
             supersedes=f"brief {previous.brief.number}" if previous else None,
             branch=branch_text(state.branch, state.head),
             commit=state.head[:7] if state.head else UNKNOWN,
-            files_touched=_files_touched(session, state),
+            files_touched=_files_touched(work_before(session) or session, state),
             git_state=_git_state(repo, state),
             tests=tests,
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
 from gitsnap.briefs.finding import FoundBrief
-from gitsnap.compare.judging import judge
+from gitsnap.compare.judging import judge, with_earlier_doubts
 from gitsnap.compare.spans import Span, loop_above, session_span, was_restored_since
 from gitsnap.compare.timeline import undone_selectors
 from gitsnap.git.trees import differences
@@ -95,7 +95,7 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
     with session_span(wholes[last.uid]) as span:
         judgement, files = judge(span), _changed_files(span, wholes[sessions[-1].uid], found)
         restored = bool(operations and operations[-1].kind != "turn") or was_restored_since(span)
-        verdict = judgement.verdict
+        verdict = with_earlier_doubts(judgement.verdict, last, span.new, span.objects)
         tested = next((s for s in sessions[1:] if s.header.test and verdict.state == NONE), None)
         if tested:
             tested = wholes[tested.uid]

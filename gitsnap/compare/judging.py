@@ -15,6 +15,7 @@ from gitsnap.compare.spans import Span, iterations_within, loop_above
 from gitsnap.compare.timeline import restored_since, undone_selectors
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.verdict import Verdicts
+from gitsnap.git.objects import Objects
 from gitsnap.git.trees import TreeView
 from gitsnap.model.base import replaced
 from gitsnap.model.records import TestRun
@@ -22,6 +23,7 @@ from gitsnap.model.verdict import DOUBTFUL, DOUBTING_CODES, FAILED, NONE, PASSED
 from gitsnap.sessions.losses import NO_COPY, without_advice
 from gitsnap.sessions.states import State, comparable, stored_state
 from gitsnap.store.catalog import Catalog, read_catalog
+from gitsnap.store.lookup import work_before
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import AGENT, OUTSIDE, step_log
 
@@ -206,6 +208,19 @@ def judge_session(
     if with_loop and (so_far := _from_the_start(span, read_catalog(session.repo.shared))):
         return judge_trail(so_far, shareable=shareable, tip=tip)
     return judge(span, shareable=shareable, tip=tip)
+
+
+def with_earlier_doubts(
+    verdict: Verdict, session: StoredSession, end: State, objects: Objects, *, shareable: bool = False
+) -> Verdict:
+    """Return a pass as doubtful if it only tests the work before its session, and a doubt of that stands."""
+    work = work_before(session) if verdict.state in (PASSED, STALE) else None
+    if work is None:
+        return verdict
+    old, new = comparable(stored_state(work, work.header.pre), end)
+    flags = judge(Span(objects, work, old, new, (), whole=True), shareable=shareable).flags
+    doubts = tuple(f"{work.name}/{flag.at} {flag.message}" for flag in flags if flag.code in DOUBTING_CODES)
+    return Verdict(state=DOUBTFUL, reasons=(*doubts, *verdict.reasons)) if doubts else verdict
 
 
 def doubted_claim(session: StoredSession) -> str | None:

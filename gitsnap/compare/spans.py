@@ -13,7 +13,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.sessions.nesting import session_to_report
 from gitsnap.sessions.states import State, comparable, present_state, stored_state
 from gitsnap.store.catalog import Catalog, load_readable, read_catalog
-from gitsnap.store.lookup import work_before_tests
+from gitsnap.store.lookup import work_before
 from gitsnap.store.records import History, OperationPart, OwnCommit
 from gitsnap.store.selectors import Selected, numbered_whole, qualified, resolve_end, select, session_called
 from gitsnap.store.session import StoredSession
@@ -123,7 +123,7 @@ def _named_span(start: Selected, end: Selected, selection: str, *, by_iteration:
 def _current_span(repo: Repo, caller: Caller) -> Iterator[Span]:
     """Yield the current session's span; but if that has test runs and no change, that of the work before."""
     current = session_to_report(repo, caller)
-    work = work_before_tests(current, caller)
+    work = None if caller.session else work_before(current, past_edits=False)
     with session_span(current) as span:
         if work is None or span.old.tree != span.new.tree or span.commits:
             yield span._replace(restored_since=was_restored_since(span))

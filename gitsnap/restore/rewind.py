@@ -31,7 +31,7 @@ from gitsnap.sessions.states import (
     with_changed_skips,
 )
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.lookup import current_session, find_record, named_session, work_before_tests
+from gitsnap.store.lookup import current_session, find_record, named_session, work_before
 from gitsnap.store.names import short_id
 from gitsnap.store.records import BackupPart, OperationPart, Side
 from gitsnap.store.selectors import Selected, numbered_turns, numbered_whole, resolve, session_called
@@ -111,7 +111,7 @@ def prepare_rewind(
             return named_session(fresh.repo, source_name)
         latest = latest_or_new(fresh, caller)
         # The session that `log` and `keep` mean has to know what was taken back.
-        return work_before_tests(latest, caller, past_edits=True) or latest
+        return (None if caller.session or latest.name == source_name else work_before(latest)) or latest
 
     return Restore(caller, planner, recording_in)
 

@@ -8,7 +8,7 @@ from gitsnap.store.catalog import load_readable, read_catalog, session_refs
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES, checked_name, name_fault
 from gitsnap.store.pointers import calling_agent_pointer
-from gitsnap.store.records import SnapshotPart
+from gitsnap.store.records import BriefPart, SnapshotPart
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.store.shelf import StoredRecord
 
@@ -83,24 +83,24 @@ def current_session(repo: Repo, caller: Caller) -> StoredSession:
 
 
 def session_to_review(repo: Repo, caller: Caller, *, past_edits: bool = True) -> StoredSession:
-    """Return the current session; but if `test` opened that and it has no rows, the work before it."""
+    """Return the current session; but if nobody asked for that and it has no rows, the work before it."""
     session = current_session(repo, caller)
-    return work_before_tests(session, caller, past_edits=past_edits) or session
+    return (None if caller.session else work_before(session, past_edits=past_edits)) or session
 
 
-def work_before_tests(
-    session: StoredSession, caller: Caller, *, past_edits: bool = False
-) -> StoredSession | None:
-    """Return the loop or conversation before an unnamed session that `test` opened, if that is empty.
+def work_before(session: StoredSession, *, past_edits: bool = True) -> StoredSession | None:
+    """Return the loop or conversation before a session that `test` or `watch` opened, if that is empty.
 
-    With `past_edits`, it may hold changes, as long as they make no row of `log`.
+    With `past_edits`, it may hold changes, as long as they make no row of `log` but a brief's. A watcher's
+    counts as holding some.
     """
     own = session.header
-    if caller.session is not None or own.opened_by != "test" or own.post or own.turns or own.brief:
+    if not own.opened_by or own.post or own.turns:
         return None
-    parts = [record.part(SnapshotPart) for record in session.records("log", *SNAPSHOT_KINDS)]
-    edited = own.operation or any(part.tree != parts[0].tree for part in parts)
-    if any(part.message for part in parts) or (edited and not past_edits):
+    of_briefs = {record.part(BriefPart).snapshot for record in session.records("briefs")}
+    parts = {record.id: record.part(SnapshotPart) for record in session.records("log", *SNAPSHOT_KINDS)}
+    edited = own.opened_by == "watch" or own.operation or len({part.tree for part in parts.values()}) > 1
+    if any(parts[one].message for one in parts.keys() - of_briefs) or (edited and not past_edits):
         return None
     headers = read_catalog(session.repo.shared).headers
     for name, header in headers.items():

@@ -126,3 +126,26 @@ def test_a_later_run_is_not_hidden_behind_other_warnings(repo):
     repo.snap("run", "--", "sh", "-c", f"git snap pre; {work}; git snap post")
     said = repo.sh("git snap undo @1 --yes >/dev/null; git snap test -- true; git snap report")
     assert "tests ran since" in said and "as it ended" in said
+
+
+def test_a_morning_test_does_not_clear_the_nights_doubt_from_a_brief(repo):
+    hooked_loop(repo, *CHEAT)
+    repo.sh(f"git snap test -- {TESTS}")
+    assert repo.snaps.since_brief().verdict.state == "doubtful"
+    repo.snap("save", "-", "--yes", stdin="## Goal\nShip")
+    brief = repo.snap("brief").out
+    assert (
+        "The verdict is DOUBTFUL: `night/@2 removed test_hard" in brief and "`test_x.py` (modified" in brief
+    )
+    repo.sh(f"git snap undo @2 --yes; git snap undo @1 --yes; git snap test -- {TESTS}")
+    assert repo.snaps.since_brief().verdict.state == "passed"
+
+
+def test_a_watcher_that_is_started_after_a_night_does_not_hide_it(repo):
+    hooked_loop(repo, "echo more >b")
+    try:
+        repo.snap("watch", "--detach")
+        assert [row["ref"] for row in repo.snap("log", "--json").json] == ["@1"]
+        assert repo.snap("show", "pre", "--json").json["session"] != "night"
+    finally:
+        repo.snap("watch", "--stop")
