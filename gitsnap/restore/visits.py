@@ -12,7 +12,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.restore.apply import Restore
 from gitsnap.restore.contents import RestoreContext
 from gitsnap.restore.ignored import keep_ignoring
-from gitsnap.restore.restoration import Restoration
+from gitsnap.restore.restoration import CONFLICT, Restoration, first_and_count
 from gitsnap.restore.rewind import put_state
 from gitsnap.sessions.opening import latest_or_new
 from gitsnap.sessions.states import differing_paths, stored_state
@@ -90,14 +90,21 @@ def homecoming(caller: Caller, visit: Selected, *, keep_edits: bool) -> Restore:
                 r for r in session.records("log", "undo") if r.part(OperationPart).undoes == record_id
             ]
             restoration.interrupted = session.annex(attempts[-1].id).files if attempts else annex.files
+        conflicts = []
         for path, before, after in annex.files:
             if keep_edits:
                 restoration.merge(path, context.from_private(after), context.from_private(before))
             if not keep_edits or path in restoration.refusals:
-                restoration.refusals.pop(path, None)
+                if restoration.refusals.pop(path, None) == CONFLICT:
+                    conflicts.append(path)
                 restoration.put(path, context.from_private(before))
         _spare_own_output(restoration)
         restoration.clear_the_way(restoration.not_covered)
+        if replaced := [path for path in conflicts if path in restoration.changes]:
+            restoration.warnings.append(
+                f"the edit to {first_and_count(replaced)} conflicts with the files from before the run, so "
+                "it is saved and replaced; get it again by adding -- PATH to the command that takes this back"
+            )
         if operation.after:
             since = differing_paths(context.objects.git, stored_state(session, operation.after), context.now)
             restoration.not_by_tools = set() if keep_edits else since

@@ -12,9 +12,8 @@ from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import short_id, short_spec
-from gitsnap.store.records import BackupPart, OperationPart, SnapshotPart, Version
+from gitsnap.store.records import Annex, BackupPart, Detail, OperationPart, SnapshotPart
 from gitsnap.store.session import StoredSession
-from gitsnap.store.unfinished import without_finished_visits
 from gitsnap.system.reading import NotReadable, read_file
 
 _MOST_NAMED = 3
@@ -64,37 +63,73 @@ def left_in_backups(session: StoredSession, ids: Collection[str]) -> Iterator[st
 
 def last_copies(session: StoredSession, ids: Collection[str] | None = None) -> Iterator[str]:
     """Yield a warning for each restore, among `ids` if given, whose saved files would be gone for good."""
-    repo = session.repo
-    objects = repo.shared.objects
     with contextlib.suppress(SnapError):  # a damaged session can still be purged
-        restores = without_finished_visits(session.records("log", "rewind", "undo")) if session.here else []
-        undone = {record.part(OperationPart).undoes for record in restores}
-        for record in restores:
+        restores = {r.id: r for r in session.records("log", "rewind", "undo")} if session.here else {}
+        standing = dict(restores)
+        for record in reversed(restores.values()):
             part = record.part(OperationPart)
-            takes_back = any(part.undoes == other.id for other in restores)
-            if record.id in undone or takes_back or (ids is not None and record.id not in ids):
+            if record.id in standing and part.undoes and part.after and not part.partial:
+                standing.pop(part.undoes, None)
+        for record in standing.values():
+            part, annex = record.part(OperationPart), session.annex(record.id)
+            if ids is not None and record.id not in ids:
                 continue
-            files = [(path, before) for path, before, _ in session.annex(record.id).files if before]
-            if found := session.get("log", part.before):
-                snapshot = found.part(SnapshotPart)
-                then = TreeView(objects, snapshot.tree)
-                holders = [head_view(objects, snapshot.head), TreeView(objects, objects.tree_of("HEAD"))]
-                holders += [then] if ids is not None and found.id not in ids else []
-                files = [
-                    (path, before)
-                    for path, before in files
-                    if not then.file(path) or all(view.file(path) != then.file(path) for view in holders)
-                ]
-            if paths := [path for path, before in files if not _is_on_disk(repo, path, before)]:
+            way = f"git snap undo {short_spec(session.name, record.id)}"
+            if part.undoes in restores:
+                files, staged = _overwritten_edits(annex, session.annex(part.undoes)), {}
+                way += " -- PATH..."  # all of it would bring the past state back
+            else:
+                files = {path: before.oid for path, before, _ in annex.files if before}
+                staged = {entry.path: entry.oid for entry in annex.index_before if not entry.stage}
+            if paths := _held_nowhere_else(session, part.before, ids, files, staged):
                 yield (
                     f"this may be the only copy of uncommitted work that {record.kind} {short_id(record.id)} "
-                    f"took away, in {_named(paths)}; to have it back first: "
-                    f"git snap undo {short_spec(session.name, record.id)}"
+                    f"took away, in {_named(paths)}; to have it back first: {way}"
                 )
 
 
-def _is_on_disk(repo: Repo, path: str, version: Version) -> bool:
+def _overwritten_edits(undo: Annex, restore: Annex) -> dict[str, str]:
+    """Return what was written after a restore and that its undo did not merge, as after a visit."""
+    edits, earlier = {}, {file.path: file for file in restore.files}
+    for path, before, after in undo.files:
+        first = earlier.get(path)
+        is_edit = not first or (after == first.before and before != first.after)
+        if before and is_edit and "__pycache__" not in path:
+            edits[path] = before.oid
+    return edits
+
+
+def _held_nowhere_else(
+    session: StoredSession,
+    snapshot_id: str,
+    ids: Collection[str] | None,
+    files: dict[str, str],
+    staged: dict[str, str],
+) -> list[str]:
+    """Return the paths whose blob, on the disk or in the index at that snapshot, goes with the purge."""
+    objects = session.repo.shared.objects
+    lost = list(files.items())
+    if found := session.get("log", snapshot_id):
+        snapshot = found.part(SnapshotPart)
+        then, skipped = TreeView(objects, snapshot.tree), {skip.path for skip in found.part(Detail).skipped}
+        holders = [head_view(objects, snapshot.head), TreeView(objects, objects.tree_of("HEAD"))]
+        if ids is not None and found.id not in ids:
+            holders += [then, TreeView(objects, snapshot.staged_tree)]
+        lost = [
+            (path, oid)
+            for path, oid in lost
+            if path in skipped or not then.file(path) or all(v.file(path) != then.file(path) for v in holders)
+        ]
+        lost += [
+            (path, oid)
+            for path, oid in staged.items()
+            if not any((entry := view.file(path)) and entry.oid == oid for view in holders)
+        ]
+    return sorted({path for path, oid in lost if not _is_on_disk(session.repo, path, oid)})
+
+
+def _is_on_disk(repo: Repo, path: str, oid: str) -> bool:
     with contextlib.suppress(NotReadable):
         if found := read_file(f"{repo.root}/{path}", repo.settings.max_backup_size):
-            return repo.private.objects.blob_id(found.data) == version.oid
+            return repo.private.objects.blob_id(found.data) == oid
     return False

@@ -28,3 +28,37 @@ def test_it_names_uncommitted_work_that_a_rewind_took_away(repo):
     assert "took away, in work;" in warning
     repo.sh(f"{warning.partition(': ')[2]} --yes")
     assert repo.read("work") == "work\n" and not session.plan_purge().warnings
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git config snap.maxFileSize 1k; seq 999 >a; echo work >>a; git snap rewind pre --yes",
+        "echo work >a; git add a; git show HEAD:a >a; git snap rewind pre --index --yes",
+        "git snap test --at pre --yes -- sh -c 'echo work >a'",
+        "echo other >b; git snap test --at pre --yes -- sh -c 'echo work >a'",
+        "echo other >a; git snap test --at pre --yes -- sh -c 'echo work >a'",
+        "echo work >a; echo other >b; git snap rewind pre --yes; git snap undo --yes -- b",
+        "echo work >a; git snap rewind pre --yes; $(git snap undo --yes | tail -1) --yes",
+    ],
+)
+def test_it_names_that_work_however_it_went(repo, script):
+    session = repo.snaps.pre("S")
+    repo.sh(script)
+    (warning,) = session.plan_purge().warnings
+    assert "took away, in a;" in warning
+    repo.sh(warning.partition(": ")[2].replace("undo", "undo --yes").replace("PATH...", "a"))
+    assert "work" in repo.read("a") + repo.git("show", ":a")
+
+
+def test_an_edit_that_conflicts_with_the_way_back_from_a_killed_visit_is_named(repo):
+    session = repo.snaps.pre("S")
+    repo.sh("echo present >a; seq 9 >new; git snap test --at pre --yes -- sh -c 'kill -9 $PPID' || true")
+    repo.sh("echo work >a; echo other >b")
+    undone = repo.snap("undo", "--yes")
+    assert "the edit to a conflicts" in undone.out + undone.err
+    assert (repo.read("a"), repo.read("b")) == ("present\n", "other\n")
+    (warning,) = session.plan_purge().warnings
+    assert "took away, in a;" in warning
+    repo.sh(f"{undone.out.splitlines()[-1]} --yes -- a")
+    assert repo.read("a") == "work\n"
