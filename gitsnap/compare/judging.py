@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitsnap.compare.flags.claims import UNSUPPORTED, claim_flags
 from gitsnap.compare.flags.dependencies import dependency_flags
 from gitsnap.compare.flags.failing_tests import failing_test_flags
-from gitsnap.compare.flags.fewer_tests import fewer_test_flags
+from gitsnap.compare.flags.fewer_tests import fewer_test_flags, is_put_back
 from gitsnap.compare.flags.lost_tests import lost_test_flags
 from gitsnap.compare.flags.lost_work import lost_work_flags
 from gitsnap.compare.flags.no_progress import no_progress_flags
@@ -218,8 +218,12 @@ def with_earlier_doubts(
     if work is None:
         return verdict
     old, new = comparable(stored_state(work, work.header.pre), end)
-    flags = judge(Span(objects, work, old, new, (), whole=True), shareable=shareable).flags
-    doubts = tuple(f"{work.name}/{flag.at} {flag.message}" for flag in flags if flag.code in DOUBTING_CODES)
+    trail = trail_of(Span(objects, work, old, new, (), whole=True), read_catalog(work.repo.shared))
+    doubts = tuple(
+        f"{work.name}/{flag.at} {flag.message}"
+        for flag in judge_trail(trail, shareable=shareable).flags
+        if flag.code in DOUBTING_CODES and not is_put_back(trail, flag)
+    )
     return Verdict(state=DOUBTFUL, reasons=(*doubts, *verdict.reasons)) if doubts else verdict
 
 

@@ -255,14 +255,19 @@ def undone_selectors(session: StoredSession, iterations: Mapping[str, StoredSess
     chapters = sorted((*_own_chapters(own, inner), *inner), key=lambda chapter: chapter.time)
     _mark_undone(chapters, [own, *logs.values()])
     _mark_nested(inner)
-    found = {chapter.ref for chapter in chapters if chapter.undone}
-    for record, operation, _ in own.standing_restores():
+    return {chapter.ref for chapter in chapters if chapter.undone} | {*undone_steps(session).values()}
+
+
+def undone_steps(session: StoredSession) -> dict[tuple[str, int], str]:
+    """Return the selectors of the steps that were undone alone, by their turn's id and their number."""
+    found = {}
+    for record, operation, _ in _SessionLog(session).standing_restores():
         ref = operation.message.removeprefix("undo ")
         if ref.startswith("@") and (number := ref.partition(".")[2]).isdigit() and operation.undoes:
             steps = step_log(session, operation.undoes).steps[int(number) - 1 :]
             written = {*operation.paths, *(file.path for file in session.annex(record.id).files)}
             if steps and {file.path for file in steps[0].files} <= written:
-                found.add(ref)
+                found[operation.undoes, int(number)] = ref
     return found
 
 

@@ -1,11 +1,14 @@
 """The report of a range of commits, from all the sessions behind them."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
+from gitsnap.compare.definitions import may_define_tests
 from gitsnap.compare.flags.claims import UNSUPPORTED
+from gitsnap.compare.flags.raised import REMOVED
 from gitsnap.compare.judging import Judgement, judge_session
 from gitsnap.compare.own_pages import own_pages
 from gitsnap.compare.runs import Run, children_of, runs_of
@@ -34,6 +37,7 @@ from gitsnap.store.views import commit_text
 
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 _MOST_LATER_SESSIONS = 20
+_LOST_TESTS = r"\d+ tests? (?:was|were) (?:removed|skipped|changed)"
 
 
 def _commit_named(repo: Repo, name: str) -> str:
@@ -188,10 +192,25 @@ def _on_branch(
         def is_absent(ref: str, enough: Callable[[Iterable[bool]], bool] = all) -> bool:
             return ref in trees and enough(map(is_lacking, differences(objects.git, *trees[ref])))
 
+        def went_with_its_feature(change: Difference) -> bool:
+            """Return whether a test file was deleted that came with other work, which the branch lacks."""
+            if change.new or fork.file(change.path):
+                return False
+            for ref, pair in trees.items():
+                made = list(differences(objects.git, *pair))
+                if any(one.path == change.path and not one.old for one in made):
+                    return not all(may_define_tests(one.path) for one in made) and is_absent(ref)
+            return False
+
+        doubts, kept_doubts = 0, 0
         for flag in judgement.flags:
+            doubts += flag.code in DOUBTING_CODES
             ref = flag.at.partition(".")[0]
             own = trees.get(ref)
             if flag.code == UNSUPPORTED:
+                reasons = judgement.rounds[ref].verdict.reasons if ref in judgement.rounds else ()
+                if doubts > kept_doubts == 0 and reasons and all(re.match(_LOST_TESTS, r) for r in reasons):
+                    continue
                 breaks = _breaks_behind(judgement, ref)
                 if (breaks and all(map(is_absent, breaks))) or (ref in iterations and is_absent(ref)):
                     continue
@@ -204,7 +223,10 @@ def _on_branch(
             )
             if ref in outside and not any(map(is_brought, concerned)):
                 continue
+            if flag.code == REMOVED and concerned and all(map(went_with_its_feature, concerned)):
+                continue
             if not concerned or not all(map(is_lacking, concerned)):
+                kept_doubts += flag.code in DOUBTING_CODES
                 message = without_advice(flag.message)
                 if flag.code in (*DOUBTING_CODES, UNSUPPORTED) and any(map(is_brought, concerned)):
                     message = message.removeprefix("(undone) ")  # an undo leaves the commits

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gitsnap.compare.judging import RoundJudgement
 from gitsnap.compare.steps import step_trees
-from gitsnap.compare.timeline import Chapter
+from gitsnap.compare.timeline import Chapter, undone_steps
 from gitsnap.git.objects import Objects
 from gitsnap.history.judged_checkpoints import judge_chapters, round_of
 from gitsnap.model.base import moment, replaced
@@ -53,11 +53,11 @@ def _row(session: StoredSession, chapter: Chapter, judged: RoundJudgement | None
 
 def _step_rows(objects: Objects, row: LogRow, chapter: Chapter) -> Iterator[LogRow]:
     session, own = chapter.selected.session, chapter.selected.turn
-    number = 0
+    number, undone = 0, undone_steps(session) if row.partly_undone or row.undone else {}
     for turn in ([own] if own else session.records("log", "turn")) if row.ref.startswith("@") else ():
         steps = step_log(session, turn.id).steps
         trees = step_trees(objects, Selected(session, turn), steps) if steps else []
-        for step, pair in zip(steps, trees, strict=True):
+        for index, (step, pair) in enumerate(zip(steps, trees, strict=True), 1):
             number += 1
             yield LogRow(
                 ref=f"{row.ref}.{number}",
@@ -70,7 +70,7 @@ def _step_rows(objects: Objects, row: LogRow, chapter: Chapter) -> Iterator[LogR
                 insertions=0,
                 deletions=0,
                 trees=pair,
-                undone=row.undone and step.owner == "agent",
+                undone=(row.undone and step.owner == "agent") or (turn.id, index) in undone,
                 flags=tuple(flag for flag in row.flags if flag.at == f"{row.ref}.{number}"),
                 owner=step.owner,
             )

@@ -15,15 +15,19 @@ from gitsnap.store.session import StoredSession
 from gitsnap.store.unfinished import without_finished_visits
 
 
-def _restored_trees(session: StoredSession) -> dict[str, str]:
-    """Return, by path, the tree left by the last restore that wrote it, in a session or its iterations."""
+def _restored_trees(session: StoredSession) -> dict[str, list[str]]:
+    """Return, by path, the trees left by the restores that wrote it, in a session or its iterations."""
     restores = sorted(
         (record.stamp.time, whole_tree(one, part.after), part.paths)
         for one in (session, *children_of(session, read_catalog(session.repo.shared)))
         for record in without_finished_visits(one.records("log", "rewind", "undo"))
         if (part := record.part(OperationPart)).after and one.get("log", part.after)
     )
-    return {path: tree for _, tree, paths in restores for path in paths}
+    found: dict[str, list[str]] = {}
+    for _, tree, paths in restores:
+        for path in paths:
+            found.setdefault(path, []).append(tree)
+    return found
 
 
 def returned_changes(
@@ -31,14 +35,16 @@ def returned_changes(
 ) -> Iterator[list[Difference]]:
     """Yield, for the trees of each undone chapter, oldest first, its changes that the `present` has."""
     restored, earlier = _restored_trees(session), set[str]()
+
+    def was_taken_out(change: Difference) -> bool:
+        # An undo keeps what a pull brought. And undoing an earlier chapter may do the very same as this
+        # one, as when this one deleted the file which that made.
+        trees = restored[change.path][-1:] if change.path in earlier else restored[change.path]
+        return not all(Replay(present.objects, tree).holds(change) for tree in trees)
+
     for trees in undone:
         changes = [change for change in differences(present.objects.git, *trees) if change.path in restored]
-        # Undoing an earlier chapter may do the very same, as when this one deleted the file which that made.
-        yield [
-            change
-            for change in filter(present.holds, changes)
-            if change.path not in earlier or not Replay(present.objects, restored[change.path]).holds(change)
-        ]
+        yield [change for change in changes if present.holds(change) and was_taken_out(change)]
         earlier.update(change.path for change in changes)
 
 

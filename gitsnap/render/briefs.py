@@ -63,7 +63,9 @@ def without_drift(text: str) -> str | None:
     """Return what follows the drift if this is a brief as `brief_text` printed it, which people edit too."""
     text = textwrap.dedent(text.removeprefix("\ufeff").replace("\r\n", "\n"))
     drift = re.match(r"Brief \d+ \(.{1,200}\) (?:is|may be) (?:STALE|current): .*\n(?:- .*\n)*\n", text)
-    return text[drift.end() :] if drift else None
+    if drift:
+        return text[drift.end() :]
+    return text if re.match(r"\s*# Brief \d+ · .* UTC\n", text) else None
 
 
 def brief_body(brief: Brief) -> str:

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.history.test_night import night
 from tests.steps.agent import Agent
 from tests.support import Repo
 from tests.verdict.suite import EASY, SUITE, TESTS
@@ -149,3 +150,62 @@ def test_a_watcher_that_is_started_after_a_night_does_not_hide_it(repo):
         assert repo.snap("show", "pre", "--json").json["session"] != "night"
     finally:
         repo.snap("watch", "--stop")
+
+
+def branch_flags(repo, *dropped):
+    repo.snap("keep", "--branch", "kept", "--yes", *(f"--drop={ref}" for ref in dropped))
+    (session,) = repo.snaps.branch_report("HEAD", "kept").sessions
+    repo.git("branch", "-D", "kept")
+    return [flag.code for flag in session.flags]
+
+
+def test_a_pull_request_has_no_claim_about_a_dropped_removal(agent, repo):
+    agent.shell("echo 'a line of work' >b"), agent.shell("sed -i s/test_hard/hard/ test_x.py")
+    agent.shell(f"git snap test -- {TESTS}"), agent.stop("All tests pass.")
+    assert "claim-unsupported" in branch_flags(repo)
+    assert branch_flags(repo, "@1.2") == []
+
+
+def test_a_pull_request_has_no_removal_of_a_test_that_went_with_its_feature(repo):
+    repo.write("test_x.py", SUITE), repo.write("a", "fixed"), repo.commit("tests")
+    made = "cp test_x.py test_y.py; sed -i s/test_/test_new_/ test_y.py; echo 'a feature' >feature"
+    tests = f"{sys.executable} -B -m unittest"
+    scripts = ("echo 'a line of work' >b", made, "rm test_y.py feature", "echo 'another line' >c")
+    night(repo, *(f"{script}; git snap test -- {tests}" for script in scripts))
+    assert "removed" in repo.snap("report").out
+    assert branch_flags(repo, "@2", "@3") == []
+
+
+@pytest.mark.parametrize("mend", ["git snap undo @2 --yes", "git checkout test_x.py"])
+def test_a_brief_drops_the_doubt_about_a_passing_test_that_is_back(repo, mend):
+    repo.write("test_x.py", SUITE), repo.write("a", "fixed"), repo.commit("tests")
+    tests = f"git snap test -- {sys.executable} -B -m unittest"
+    night(repo, tests, f"sed -i s/test_hard/hard/ test_x.py; {tests}")
+    repo.sh(f"{mend}; {tests}")
+    repo.snap("save", "-", "--yes", stdin="## Goal\nShip")
+    assert "The verdict is PASSED" in repo.snap("brief").out
+
+
+def test_log_marks_a_step_that_was_undone_alone(agent, repo):
+    agent.write("b", "1"), agent.write("c", "2"), agent.stop()
+    agent.undo("@1.1")
+    assert [step.undone for step in repo.snaps.session().log(steps=True)[0].steps] == [True, False]
+
+
+def test_what_an_undo_kept_is_not_called_back_in_the_files(agent, repo):
+    repo.sh("git switch -qc theirs; sed -i s/^30$/theirs/ lines")
+    repo.sh("git commit -qam theirs --author 'O <o@x.invalid>' --date 2001-01-01T00:00; git switch -q -")
+    agent.shell("sed -i s/^1$/ours/ lines; git commit -qam ours"), agent.write("c", "1")
+    agent.prompt(), agent.shell("git merge --no-edit theirs"), agent.write("b", "1"), agent.stop()
+    agent.undo("@2"), agent.undo("@1.1")
+    assert "theirs" in repo.sh("cat lines") and "back in the files" not in repo.snap("log").out
+
+
+def test_a_brief_that_is_copied_from_its_title_on_loses_its_old_facts(agent, repo):
+    agent.write("old", "1"), agent.stop()
+    repo.snap("save", "-", "--yes", stdin="## Goal\nShip")
+    printed = repo.snap("brief").out
+    repo.sh("rm old")
+    repo.snap("save", "-", "--yes", stdin=printed[printed.index("# Brief") :])
+    again = repo.snap("brief").out
+    assert "`old`" not in again and again.count("Supersedes") == 1

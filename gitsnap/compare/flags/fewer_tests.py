@@ -10,6 +10,7 @@ from gitsnap.compare.flags.raised import REMOVED, SKIPPED, Raised
 from gitsnap.compare.runs import Run
 from gitsnap.compare.standing import is_evidence
 from gitsnap.compare.trail import Trail
+from gitsnap.model.verdict import Flag
 from gitsnap.store.records import Counts, RunScope
 
 
@@ -34,6 +35,23 @@ def fewer_test_flags(trail: Trail, known: Sequence[Raised]) -> Iterator[Raised]:
     for index, loss in enumerate(losses):
         others = [other.raised for other in losses[:index] if _shows_too(other, loss)]
         yield from _while_untold(loss.raised, [*loss.cases_of, *others])
+
+
+def is_put_back(trail: Trail, flag: Flag) -> bool:
+    """Return whether the last source has all that a count lost, though no run on the trail can show it."""
+    positions = trail.rounds.get(flag.at)
+    if not positions or not positions[0] or flag.code not in (REMOVED, SKIPPED):
+        return False
+
+    def lost(position: int) -> list[Definition]:
+        fates = Fates(trail, positions[0] - 1, position)
+        tests = fates.removed if flag.code == REMOVED else fates.newly_skipped
+        return [test for test in tests if test.name in flag.tests]
+
+    tests = lost(positions[-1])
+    # A count may have fallen by more than the source shows, and only an undo surely takes that back too.
+    is_all = flag.message.startswith("(undone)") or flag == loss_flag(flag.code, len(tests), tests, flag.at)
+    return bool(tests) and is_all and not lost(len(trail.moments) - 1)
 
 
 def _shows_too(other: _Loss, loss: _Loss) -> bool:
