@@ -158,7 +158,7 @@ def span_of(
     if start is None and end is None:
         return _current_span(repo, caller)
     if end is None and start and (session := session_called(repo, start)):
-        return session_span(session)
+        return _current_span(repo, caller.naming(session.name))
     first = resolve_end(repo, caller, qualified(repo, caller, start or "pre", end), start=True)
     if end is not None:
         last = resolve_end(repo, caller, qualified(repo, caller, end, start), start=False)

@@ -66,7 +66,11 @@ def keep_plan_text(plan: KeepPlan) -> str:
     lines += table(rows, "  ")
     if dropped := (*plan.dropped, *(f"part of {ref}" for ref in plan.partly_undone)):
         lines.append(f"Dropped or undone: {', '.join(map(safe, dropped))}")
-    left_out = [f"Left out: {safe(item.path)} ({item.reason})" for item in plan.left_out]
+    kept = {path for commit in plan.commits for path in commit.files}
+    left_out = [
+        f"Left out: {'a change to ' * (item.path in kept)}{safe(item.path)} ({item.reason})"
+        for item in plan.left_out
+    ]
     lines += limited(left_out, _MOST_LEFT_OUT, "; --dry-run --json lists them all")
     return "\n".join([*lines, *warning_lines(plan.warnings)])
 

@@ -31,7 +31,7 @@ from gitsnap.restore.visits import abandoned_visit, homecoming, require_no_visit
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import OPERATION_KINDS
-from gitsnap.store.lookup import agent_session, default_session, find_record, named_session
+from gitsnap.store.lookup import agent_session, default_session, find_record, named_session, work_before
 from gitsnap.store.names import short_spec
 from gitsnap.store.records import OperationPart
 from gitsnap.store.selectors import (
@@ -82,7 +82,8 @@ def plan_undo(
             if plan.written or plan.deleted or not is_open:
                 current = default_session(repo, caller) if caller.session is None else session
                 notes = [*_passed_over(passed), *_later_iteration(repo, caller, record.stamp.time)]
-                if current and current.uid not in (session.uid, session.header.parent):
+                meant = {one.uid for one in (current, current and work_before(current)) if one}
+                if current and meant.isdisjoint((session.uid, session.header.parent)):
                     which = "an earlier" if session.header.created < current.header.created else "another"
                     notes.append(f"this goes back into {which} session, {session.name}")
                 return replace(plan, warnings=(*notes, *plan.warnings))

@@ -167,10 +167,19 @@ def test_a_rewind_after_a_morning_test_marks_the_nights_iterations(repo):
     loop = "for n in 1 2 3; do git snap pre; echo x >f$n; git snap post; done"
     repo.sh(f"git snap run -s night -- sh -c '{loop}'; git snap test -- true; git snap rewind @2 --yes")
     assert [row["undone"] for row in repo.snap("log", "--json").json] == [True, True, False]
-    repo.snap("undo", "--yes")
+    assert "before an undo or a rewind" in repo.snap("report", "night").out
+    undo = repo.snap("undo", "--yes")
+    assert "earlier session" not in undo.out + undo.err
     assert [row["undone"] for row in repo.snap("log", "--json").json] == [False] * 3
     assert repo.read("f3") == "x\n"
 
 
 def test_a_file_name_after_html_gets_the_way_to_save_the_page(repo, session):
     assert "> night.html" in repo.snap("report", "--html", "night.html", code=1).err
+
+
+def test_keep_says_that_only_a_part_of_a_file_is_left_out(repo):
+    repo.sh("seq 30 >lines"), repo.commit("lines")
+    repo.sh("echo mine >>lines; git snap pre S")
+    repo.turn("S", "sed -i.old 1d lines; rm lines.old")
+    assert "Left out: a change to lines (uncommitted before pre)" in kept(repo)
