@@ -91,4 +91,5 @@ def test_a_hook_leaves_long_pruning_to_another_process(repo, monkeypatch):
     garbage = _private(repo, "prune", "--dry-run", "--expire=now")
     assert garbage and started
     started[0]()
+    _private(repo, "prune-packed")  # a second hold of the lock writes the pending commit again
     assert not _private(repo, "prune", "--dry-run", "--expire=now")
