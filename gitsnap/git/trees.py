@@ -176,6 +176,16 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
     return [parse_raw(meta, path) for meta, path in zip(fields[::2], fields[1::2], strict=True)]
 
 
+def exact_renames(git: Git, commit: str, most: int) -> Iterator[tuple[str, Difference]]:
+    """Yield the old path and the change of each file that the `most` newest commits only moved."""
+    git = git.without_index()
+    commits = git.run("rev-list", f"--max-count={most}", commit, "--")
+    options = ("--stdin", "--no-commit-id", "--raw", "-M100%", "--diff-filter=R")
+    fields = nul_split(git.run(*_DIFF, *options, feed=commits))
+    for meta, old, new in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        yield old, parse_raw(meta, new)
+
+
 def file_stats(git: Git, old: str, new: str, *, renames: bool = True) -> list[FileStat]:
     """Return what changed in each file. Line counts are None for binary and huge files."""
     if old == new:

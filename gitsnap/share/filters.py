@@ -1,17 +1,20 @@
 """Find content that a clean filter should have seen and did not. A filter may encrypt, so that stays here."""
 
 from collections.abc import Callable, Collection, Iterable
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from posixpath import basename
 
+from gitsnap.git.config import read_config
 from gitsnap.git.objects import Objects
 from gitsnap.git.process import Git
 from gitsnap.git.rules import filters_in_tree, filters_of, rule_files
-from gitsnap.git.trees import TreeView
+from gitsnap.git.trees import TreeView, differences, exact_renames
 from gitsnap.policy import is_safe_path, originals_of
 
 UNFILTERED = "its filter was not run"
 # What it takes out of a file, it uploads.
 _HIDES_NOTHING = "lfs"
+_MOST_COMMITS = 100
 
 
 class Filters:
@@ -28,6 +31,13 @@ class Filters:
         self._start = start
         self._known: dict[object, dict[str, bool]] = {}
         self._names_one = cache(lambda oid: b"filter" in objects.blob(oid))
+        self._renames = cache(lambda commit: list(exact_renames(objects.git, commit, _MOST_COMMITS)))
+        self._deleted = cache(lambda *trees: [d for d in differences(objects.git, *trees) if not d.new])
+
+    @cached_property
+    def _is_any_set_up(self) -> bool:
+        keys = read_config(self._objects.git, r"^filter\.")
+        return any(not key.startswith(f"filter.{_HIDES_NOTHING}.") for key in keys)
 
     def _asking(self, key: object, paths: set[str], ask: Callable[[set[str]], dict[str, str]]) -> set[str]:
         known = self._known.setdefault(key, {})
@@ -50,14 +60,41 @@ class Filters:
                 found |= self._in_tree(tree, safe)
         return found
 
-    def missed(self, paths: Collection[str], head: TreeView, *trees: TreeView) -> set[str]:
+    def _moved_out(
+        self, paths: Collection[str], head: TreeView, trees: Collection[TreeView], commit: str | None
+    ) -> set[str]:
+        """Return the paths that took over the blob or the name of a filtered file that has gone."""
+        if not paths or not self._is_any_set_up:
+            return set()
+        olds, found = (head, *self._start), set()
+        for tree in trees:
+            gone = [change for old in olds for change in self._deleted(old.tree, tree.tree)]
+            filtered = self.due([change.path for change in gone], [head])
+            names = set(map(basename, filtered))
+            blobs = {change.old.oid for change in gone if change.old and change.path in filtered}
+            for path in (path for path in paths if not all(old.file(path) for old in olds)):
+                entries = filter(None, (view.file(path) for view in (head, *trees)))
+                if basename(path) in names or any(entry.oid in blobs for entry in entries):
+                    found.add(path)
+        # Until it is added again, such a file has its filtered bytes in HEAD and its plain ones on the disk.
+        renames = self._renames(commit) if commit else ()
+        sources = {
+            old: new.path for old, new in renames if new.path in paths and new.new == head.file(new.path)
+        }
+        return found.union(sources[old] for old in self.due(sources, [head]))
+
+    def missed(
+        self, paths: Collection[str], head: TreeView, *trees: TreeView, commit: str | None = None
+    ) -> set[str]:
         """Return the paths that one of `trees` has in a new version, without the rule for their filter.
 
-        A new spare copy, such as an editor's swap file, needs the filter of its original.
+        A new spare copy, such as an editor's swap file, needs the filter of its original, and so does a
+        file that was moved. `commit` is the one that `head` shows, for the moves that are committed.
         """
         originals = {path: originals_of(path) for path in paths}
         filtered, found = self.due(set(paths).union(*originals.values()), [head]), set()
         due = {p for p in paths if p in filtered or (originals[p] & filtered and not head.file(p))}
+        due |= self._moved_out(set(paths) - due, head, trees, commit)
         for tree in trees:
             new = {path for path in due if tree.file(path) not in (None, head.file(path))}
             found |= new - self._in_tree(tree, new)

@@ -108,7 +108,9 @@ class CleanSnapshot:
             *(entry.path for entry in detail.exact),
             *(stage.path for stage in detail.conflicts),
         }
-        self._unfiltered = rules.filters.missed(paths, self._head, self._files, self._staged)
+        self._unfiltered = rules.filters.missed(
+            paths, self._head, self._files, self._staged, commit=stored.head
+        )
         self.withheld = {path: skip for path in sorted(paths) if (skip := self.reason_to_withhold(path))}
         self.detail = self._clean_detail(detail)
         is_clean = self.detail == detail and not self.withheld and not any(e.filtered for e in detail.exact)

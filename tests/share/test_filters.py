@@ -61,3 +61,31 @@ def test_so_it_is_in_a_nested_repository(repo, origin):
     assert "filter was not run" in repo.snap("push", "--recurse-submodules", "--yes").out
     sent = everything_in(origin)
     assert "sent\n" in sent and "PLAIN" not in sent
+
+
+@pytest.mark.parametrize(
+    ("before", "during"),
+    [
+        ("true", "git mv vault moved; sed -i s/N/N2/ moved"),
+        ("git mv vault moved", "true"),
+        ("git mv vault moved; git commit -qm moved; git commit -q --allow-empty -m later", "true"),
+        ("mkdir moved; mv vault moved; echo PLAIN 2 >> moved/vault", "git add -A"),
+    ],
+    ids=["edited", "staged before", "committed before", "same name"],
+)
+def test_a_file_that_was_moved_from_under_its_rule_stays(repo, origin, before, during):
+    repo.sh(f"{COMMITTED.replace('vault filter', '/vault filter')}; {before}")
+    session = repo.snaps.pre("S")
+    repo.sh(f"{during}; echo sent > b")
+    session.backup("moved/vault" if "mkdir" in before else "moved")
+    assert "without what is private or skipped: moved" in repo.snap("push", "--yes").out
+    sent = everything_in(origin)
+    assert "sent\n" in sent and "PLAIN" not in sent
+
+
+def test_a_file_that_was_moved_under_its_rule_is_sent(repo, origin):
+    repo.sh(COMMITTED)
+    repo.snaps.pre("S")
+    repo.sh("mkdir moved; git mv vault moved; echo PLAIN 2 > moved/vault")
+    push(repo)
+    assert "CYNVA 2" in everything_in(origin)
