@@ -13,14 +13,15 @@ from gitsnap.capture.capture import Sighting
 from gitsnap.git.merging import PendingMerge, pending_merge
 from gitsnap.git.nesting import root_of
 from gitsnap.git.objects import GITLINK, Entry, git_mode
-from gitsnap.git.rules import ignored, link_above
+from gitsnap.git.rules import ancestors, ignored, link_above
 from gitsnap.git.trees import TreeView, differences
-from gitsnap.policy import is_secret_name
+from gitsnap.policy import is_rebuilt, is_secret_name
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import FileStep, InnerRepository, Side
+from gitsnap.system.births import born_before
 from gitsnap.system.reading import NotReadable, is_settled, read_file, signature
 
 _ABSENT: tuple[int, ...] = ()
@@ -65,6 +66,7 @@ class Look:
         self._earlier_merges: tuple[MergeIn, ...] = last.get("earlier merges", ())
         self._last_merges = self._merges
         self._ignored_folders: tuple[str, ...] = last.get("ignored folders", ())
+        self._inodes: dict[str, int] = last.get("ignored inodes", {})
         self._files = {
             path: SeenFile(seen, side and Side(*side)) for path, (seen, side) in last.get("files", {}).items()
         }
@@ -162,12 +164,25 @@ class Look:
             self._earlier_merges = self._merges
             self._files = {path: seen for path, seen in self._files.items() if path in listed}
         gone = (folder for folder in self._ignored_folders if folder not in sighting.ignored_folders)
-        self.vanished = tuple(
-            folder for folder in gone if not os.path.lexists(f"{self._repo.root}/{folder[:-1]}")
-        )
+        self.vanished = tuple(f for f in gone if not self._inode(f) and not self._was_moved(f, sighting))
         self._ignored_folders = sighting.ignored_folders
+        self._inodes = {folder: self._inode(folder) for folder in self._ignored_folders}
         if self.changes or self.is_first or forget_clean or sighting.head != self.last_head:
             self.head, self._scanned_ns = sighting.head, sighting.started_ns
+
+    def _inode(self, folder: str) -> int:
+        """Return 0 if nothing is there."""
+        try:
+            return os.lstat(f"{self._repo.root}/{folder.rstrip('/')}").st_ino
+        except OSError:
+            return 0
+
+    def _was_moved(self, folder: str, sighting: Sighting) -> bool:
+        """Return whether an ignored folder is here under another name. A new one may reuse its inode."""
+        places = {above for change in self.changes if change.after for above in ancestors(change.path)}
+        places.update(path for path in sighting.ignored_folders if not is_rebuilt(path))  # whose loss is told
+        same = (path for path in places if self._inode(path) == self._inodes.get(folder))
+        return any(born_before(self._repo.root, same, self.last_scan_ns // 10**6))
 
     def _look_at(
         self, path: str, started_ns: int, may_be_unlisted: bool, stored: TreeView | None = None
@@ -231,6 +246,7 @@ class Look:
                 {
                     "session": session_uid,
                     **state,
+                    "ignored inodes": self._inodes,
                     "merges": self._merges,
                     "earlier merges": self._earlier_merges,
                     "files": files,

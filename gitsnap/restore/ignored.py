@@ -19,6 +19,7 @@ from gitsnap.restore.contents import FileContent, RestoreContext
 from gitsnap.restore.restoration import FileSwap, Restoration, first_and_count
 from gitsnap.sessions.states import State
 from gitsnap.store.codec import storable_time
+from gitsnap.system.births import born_before
 from gitsnap.system.reading import CLOCK_TICK_MS, NotReadable, is_settled
 
 UNKNOWN_THEN = "it may have existed then, ignored or skipped"
@@ -50,11 +51,15 @@ def warn_of_older_files(restoration: Restoration, then: State) -> None:
     """Warn of deleting files older than `then`: a moved file cannot be told from an unpacked one."""
     root, older = restoration.context.repo.root, []
     written = {change.new.oid for change in restoration.changes.values() if change.new}
+    returning = {os.path.splitext(path)[1] for path, change in restoration.changes.items() if not change.old}
     for path, (old, new) in sorted(restoration.changes.items()):
         with contextlib.suppress(OSError):
             if old and not new and old.oid not in written:
                 modified = storable_time(os.lstat(f"{root}/{path}").st_mtime)
-                if modified < then.time - CLOCK_TICK_MS:
+                may_be_renamed = os.path.splitext(path)[1] in returning  # a recorded file, and then edited
+                if modified < then.time - CLOCK_TICK_MS or (
+                    not may_be_renamed and any(born_before(root, [path], then.time))
+                ):
                     older.append(path)
     if older:
         restoration.warnings.append(

@@ -41,3 +41,28 @@ def test_a_large_file_that_a_shell_destroys_is_named_once(repo, command):
 )
 def test_a_large_file_whose_bytes_are_still_somewhere_is_not_called_lost(repo, command):
     assert "no copy" not in warning_after(repo, command)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_lost"),
+    [
+        ("mv priv data", False),
+        ("mkdir src; mv priv src/data", False),
+        ("mv priv priv2", False),
+        ("rm -r priv; mkdir data; echo 1 > data/x", True),  # the new folder may get the old one's inode
+    ],
+)
+def test_an_ignored_folder_that_was_moved_is_not_called_removed(repo, command, is_lost):
+    repo.sh("echo '/priv*/' > .gitignore; mkdir priv; echo 1 > priv/x; sleep 0.1")
+    agent = Agent(repo)
+    agent.prompt(), agent.shell(command), agent.stop()
+    assert ("removed the ignored folder priv/" in "".join(agent.warnings)) == is_lost
+
+
+@pytest.mark.parametrize(("source", "is_warned"), [("notes.md", True), ("draft.md", False)])
+def test_an_undo_warns_of_deleting_an_ignored_file_that_was_moved_and_edited(repo, source, is_warned):
+    repo.sh("echo notes.md > .gitignore; echo 1 > notes.md; echo 2 > draft.md; sleep 0.1")
+    agent = Agent(repo)
+    agent.prompt(), agent.shell(f"mv {source} new.md; echo more >> new.md"), agent.stop()
+    result = repo.snap("undo", "--yes")
+    assert ("moved here from an ignored place" in result.out + result.err) == is_warned
