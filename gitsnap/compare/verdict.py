@@ -1,7 +1,8 @@
 """The verdict at any moment of a trail."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gitsnap.capture.uncovered import unseen_changes
 from gitsnap.compare.flags.raised import Raised
@@ -19,8 +20,11 @@ from gitsnap.model.verdict import (
     STALE,
     Verdict,
 )
+from gitsnap.store.records import RunScope
 
 _LONGEST_COMMAND = 40
+_MOST_BREAKS = 3
+_FAIL_FAST = re.compile(r"\s(-[qvs]*x[qvs]*|--exitfirst|--maxfail|--?fail-?fast|--bail)\b")
 
 
 class Verdicts:
@@ -50,8 +54,7 @@ class Verdicts:
         ]
         if failed:
             others = [self._failure_text(one) for one in reversed(standing) if one.run is not runs[-1][1]]
-            broke = [break_text(*suspects)] if (suspects := self._latest_break(now)) else []
-            reasons = (*others, *doubts, *staleness, *broke)
+            reasons = (*others, *doubts, *staleness, *self._break_texts(now))
             return Verdict(state=FAILED, reasons=reasons or (LAST_RUN_FAILED,))
         doubts = [*map(self._failure_text, reversed(standing)), *doubts]
         if _ran_no_test(last, [run for _, run in runs]) or runs[-1][1].result.empty:
@@ -107,34 +110,55 @@ class Verdicts:
             size = counted(largest.total, "test")
             yield f"{self._command(largest)} ({size}) ran only before the last changes"
 
-    def _latest_break(self, now: int) -> tuple[list[str], list[str]] | None:
+    def _break_texts(self, now: int) -> Iterator[str]:
+        """Yield where the tests that fail now broke, oldest first. A break that was mended is left out."""
+        unexplained = _failing(failure.run for failure in self.standing[now])
+        breaks: list[tuple[str, ...]] = []
         for at, positions in reversed(self._trail.rounds.items()):
-            if positions[-1] <= now:
-                if not self.standing[positions[-1]]:
-                    return None
-                if suspects := self.broke_in(at):
-                    tested = {self._trail.moments[position].at for position, _ in self._runs}
-                    return list(suspects), [suspect for suspect in suspects if suspect not in tested]
-        return None
+            if positions[-1] > now:
+                continue
+            if not self.standing[positions[-1]] or (breaks and not unexplained):
+                break
+            suspects, names = self._break(at)
+            if suspects and (names & unexplained or not names or not unexplained):
+                breaks.insert(0, suspects)
+                unexplained -= names
+        tested = {self._trail.moments[position].at for position, _ in self._runs}
+        for number, suspects in enumerate(dict.fromkeys(breaks)):
+            if number == _MOST_BREAKS:
+                yield "more broke later"
+                return
+            yield "more " * bool(number) + break_text(suspects, [at for at in suspects if at not in tested])
 
     def broke_in(self, at: str) -> tuple[str, ...]:
         """If a round ends with a new failure, return all that changed files since the tests last ran."""
+        return self._break(at)[0]
+
+    def _break(self, at: str) -> tuple[tuple[str, ...], set[str]]:
+        """Return the suspects of a round's new failure, and the tests that began to fail."""
         trail, positions = self._trail, self._trail.rounds[at]
         failures = [failure for failure in self.standing[positions[-1]] if failure.position in positions]
         earlier = [pair for pair in self._runs if pair[0] < positions.start and is_evidence(pair[1])]
         if not failures or not (earlier or trail.earlier):  # they may have been failing all along
-            return ()
-        before = [failure.run for failure in self.standing[positions.start - 1]]
-        if not earlier and trail.earlier and not trail.earlier.result.success:
-            before = [trail.earlier]
-        known = {name for run in before for name in run.failing}
-        if before and (not known or all(known.issuperset(failure.run.failing) for failure in failures)):
-            return ()
+            return (), set()
         run = failures[0].run
-        starts = [p for p, other in earlier if all(map(other.asks_for, run.scopes))]
-        starts = starts or [p for p, other in earlier if not _may_have_left_out(other, run)]
-        if not starts and (not trail.earlier or _may_have_left_out(trail.earlier, run)):
-            return ()
+        baseline = [trail.earlier] if trail.earlier else []
+        short = set(_stopped_short([*baseline, *(other for _, other in earlier)], run))
+        whole = [pair for pair in earlier if pair[1] not in short]
+        before = [failure.run for failure in self.standing[positions.start - 1]]
+        # What failed before a run that stopped short may have been failing ever since.
+        if whole:
+            before += (failure.run for failure in self.standing[whole[-1][0]])
+        else:
+            before += (other for other in baseline if not other.result.success)
+        known = _failing(before)
+        names = _failing(failure.run for failure in failures) - known
+        if before and not (known and names):
+            return (), set()
+        starts = [p for p, other in whole if all(map(other.asks_for, run.scopes))]
+        starts = starts or [p for p, other in whole if not _may_have_left_out(other, run)]
+        if not starts and all(other in short or _may_have_left_out(other, run) for other in baseline):
+            return (), set()
         start = max(starts, default=0)
         suspects = (
             trail.moments[position].at
@@ -143,7 +167,26 @@ class Verdicts:
                 trail.span.objects, run, (change.path for change in trail.arrivals[position])
             )
         )
-        return tuple(suspect for suspect in dict.fromkeys(suspects) if suspect in trail.rounds) or (at,)
+        return tuple(suspect for suspect in dict.fromkeys(suspects) if suspect in trail.rounds) or (
+            at,
+        ), names
+
+
+def _failing(runs: Iterable[Run]) -> set[str]:
+    return {name for run in runs for name in run.failing}
+
+
+def _stopped_short(earlier: Iterable[Run], run: Run) -> Iterator[Run]:
+    """Yield the failed runs that may have ended before a later one's failure, as at an import error."""
+    usual: dict[frozenset[RunScope], int] = {}
+    for other in earlier:
+        counts = other.result.counts
+        may_be_short = counts and not other.result.success and other.total < run.total
+        shrank = other.total < usual.get(other.scopes, 0)
+        if may_be_short and (shrank or (counts and counts.aborted) or _FAIL_FAST.search(other.view.message)):
+            yield other
+        else:
+            usual[other.scopes] = other.total
 
 
 def _may_have_left_out(earlier: Run, run: Run) -> bool:
