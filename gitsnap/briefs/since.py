@@ -102,6 +102,10 @@ def since_brief(repo: Repo, found: FoundBrief | None, but: str = "") -> SinceBri
             start = stored_state(tested, tested.header.pre)
             verdict = judge(Span(span.objects, tested, start, span.new, (), whole=True)).verdict
     undone = {(session.uid, at) for session in sessions for at in undone_selectors(session, {})}
+    for session in sessions:
+        whole, at = wholes[session.uid], f"@{session.header.iteration}"
+        if whole is not session and at in undone_selectors(whole, {at: session}):
+            undone.update((session.uid, f"@{number}") for own, number, _ in turns if own is session)
     return SinceBrief(
         brief=found.brief.number if found else None,
         session=wholes[last.uid].name,

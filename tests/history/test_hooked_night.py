@@ -90,6 +90,8 @@ def test_the_hand_off_after_a_loop_is_of_all_of_it(repo):
     repo.snap("undo", "@1", "--yes")
     since = repo.snaps.since_brief()
     assert since.restored and [(p.ref, p.undone) for p in since.prompts] == [("night/@3", False)]
+    repo.snap("undo", "@3", "--yes")
+    assert [prompt.undone for prompt in repo.snaps.since_brief().prompts] == [True]
 
 
 def test_a_brief_from_within_a_loop_has_the_loops_verdict(repo):
