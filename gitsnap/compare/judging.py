@@ -31,7 +31,8 @@ from gitsnap.store.steps import AGENT, OUTSIDE, step_log
 class RoundJudgement(NamedTuple):
     """A turn or iteration: the verdict at its end, the flags raised in it, and its last run.
 
-    If the tests began to fail in it, `broke_in` are the selectors of every round since they last ran.
+    If the tests began to fail in it, `broke_in` are the selectors of every round since they last ran,
+    then `OUTSIDE_ROUNDS` if files also changed in none.
     `other_owners` are those of a turn's changes, besides the agent.
     """
 

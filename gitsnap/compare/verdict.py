@@ -16,6 +16,7 @@ from gitsnap.model.verdict import (
     FAILED,
     LAST_RUN_FAILED,
     NONE,
+    OUTSIDE_ROUNDS,
     PASSED,
     STALE,
     Verdict,
@@ -128,11 +129,17 @@ class Verdicts:
             if number == _MOST_BREAKS:
                 yield "more broke later"
                 return
-            yield "more " * bool(number) + break_text(suspects, [at for at in suspects if at not in tested])
+            rounds = [at for at in suspects if at != OUTSIDE_ROUNDS]
+            kind = "iterations" if self._trail.iterations else "turns"
+            text = break_text(
+                rounds, [at for at in rounds if at not in tested], kind * (OUTSIDE_ROUNDS in suspects)
+            )
+            yield "more " * bool(number) + text
 
     def broke_in(self, at: str) -> tuple[str, ...]:
-        """If a round ends with a new failure, return all that changed files since the tests last ran."""
-        return self._break(at)[0]
+        """If a round ends with a new failure, return the suspects, unless no round is among them."""
+        suspects = self._break(at)[0]
+        return () if suspects == (OUTSIDE_ROUNDS,) else suspects
 
     def _break(self, at: str) -> tuple[tuple[str, ...], set[str]]:
         """Return the suspects of a round's new failure, and the tests that began to fail."""
@@ -160,16 +167,24 @@ class Verdicts:
         if not starts and all(other in short or _may_have_left_out(other, run) for other in baseline):
             return (), set()
         start = max(starts, default=0)
-        suspects = (
+        changers = dict.fromkeys(
             trail.moments[position].at
             for position in range(start + 1, failures[0].position + 1)
             if without_by_products(
                 trail.span.objects, run, (change.path for change in trail.arrivals[position])
             )
         )
-        return tuple(suspect for suspect in dict.fromkeys(suspects) if suspect in trail.rounds) or (
-            at,
-        ), names
+        suspects = [one for one in changers if one in trail.rounds]
+        if len(suspects) < len(changers) or (not starts and self._changed_before_the_start()):
+            suspects.append(OUTSIDE_ROUNDS)
+        return tuple(suspects) or (at,), names
+
+    def _changed_before_the_start(self) -> bool:
+        """Return whether files changed between the previous session's last run and this one's pre."""
+        span, earlier = self._trail.span, self._trail.earlier
+        if not span.whole or not earlier:
+            return False
+        return bool(changed_since(span.objects, earlier, span.old.tree, span.old.detail.skipped))
 
 
 def _failing(runs: Iterable[Run]) -> set[str]:

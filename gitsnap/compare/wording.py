@@ -23,8 +23,11 @@ def short_name(test: str, *, shareable: bool = False) -> str:
     return (name if " " in name else name.rpartition(".")[2] or name) + bracket + parameters
 
 
-def break_text(suspects: Sequence[str], untested: Sequence[str]) -> str:
-    """Return `broke in @1 or @2; @1 was not tested`."""
+def break_text(suspects: Sequence[str], untested: Sequence[str], outside: str) -> str:
+    """Return `broke in @1 or @2; @1 was not tested`. If edits `outside` the turns count too, it says so."""
+    if not suspects:
+        return f"broke outside the {outside}"
     where = listed(suspects, "or") if len(suspects) <= 3 else f"one of {suspects[0]} to {suspects[-1]}"
+    where += f", or outside the {outside}" * bool(outside)
     verb = "was" if len(untested) == 1 else "were"
     return f"broke in {where}" + (f"; {listed(untested)} {verb} not tested" if untested else "")

@@ -35,7 +35,8 @@ class TestEvidence(Result):
 class Iteration(Result):
     """A session that was opened beneath `run`. `ref` is its selector, and `label` says what it did.
 
-    `verdict` is the loop's at its end. If it `broke_tests`, `broke_in` are all those since they last ran.
+    `verdict` is the loop's at its end. If it `broke_tests`, `broke_in` are all those since they last ran,
+    then `outside` if files also changed in no iteration.
     """
 
     session: str

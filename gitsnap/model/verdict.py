@@ -4,6 +4,7 @@ from gitsnap.model.base import Result
 
 FAILED, DOUBTFUL, STALE, PASSED, NONE = "failed", "doubtful", "stale", "passed", "none"
 LAST_RUN_FAILED = "the last run failed"
+OUTSIDE_ROUNDS = "outside"  # among the suspects of a break: edits in no turn or iteration
 # While one of these flags is up, a passing run is doubtful.
 DOUBTING_CODES = ("test-removed", "test-skipped", "test-changed")
 

@@ -5,7 +5,7 @@ import shlex
 
 from gitsnap.model.changes import FileChange
 from gitsnap.model.report import Iteration, Report, TestEvidence
-from gitsnap.model.verdict import DOUBTING_CODES, FAILED, LAST_RUN_FAILED, PASSED, STALE, Flag
+from gitsnap.model.verdict import DOUBTING_CODES, FAILED, LAST_RUN_FAILED, OUTSIDE_ROUNDS, PASSED, STALE, Flag
 from gitsnap.render.outcome import outcome, painted_judgement
 from gitsnap.render.text import clip, count, limited, paint, position, safe, size, some, table
 
@@ -96,8 +96,9 @@ def break_note(row: Iteration) -> str:
     """Return what to say of an iteration in which the tests began to fail."""
     if row.broke_in in ((), (row.ref,)):
         return "broke the tests" * row.broke_tests
-    span = row.broke_in
-    return f"broke in {span[0]} to {span[-1]}" if span[3:] else f"broke in {' or '.join(span)}"
+    span = [at for at in row.broke_in if at != OUTSIDE_ROUNDS]
+    where = f"{span[0]} to {span[-1]}" if span[3:] else " or ".join(span)
+    return f"broke in {where}" + ", or outside the iterations" * (OUTSIDE_ROUNDS in row.broke_in)
 
 
 def _flag_lines(flags: list[Flag], most: int) -> list[str]:
