@@ -209,8 +209,11 @@ def _on_branch(
             own = trees.get(ref)
             if flag.code == UNSUPPORTED:
                 reasons = judgement.rounds[ref].verdict.reasons if ref in judgement.rounds else ()
-                if doubts > kept_doubts == 0 and reasons and all(re.match(_LOST_TESTS, r) for r in reasons):
-                    continue
+                if doubts > kept_doubts == 0 and reasons:
+                    others = [reason for reason in reasons if not re.match(_LOST_TESTS, reason)]
+                    if not others:
+                        continue
+                    flag = replace(flag, message=flag.message.replace(reasons[0], others[0]))
                 breaks = _breaks_behind(judgement, ref)
                 if (breaks and all(map(is_absent, breaks))) or (ref in iterations and is_absent(ref)):
                     continue
