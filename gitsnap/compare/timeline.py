@@ -51,6 +51,8 @@ class Chapter:
     # The edits that git status hides now, while there is no `after` to list them.
     open_hidden_edits: tuple[str, ...] = ()
     annex: Annex | None = None
+    # The end of the iteration at which a loop's checkpoint begins, instead of at `before`.
+    follows: StoredRecord | None = None
 
     @property
     def id(self) -> str:
@@ -205,17 +207,28 @@ def _own_chapters(log: _SessionLog, iterations: list[Chapter]) -> Iterator[Chapt
             ends = (record.id if inside else boundary, record.id)
             if chapter := log.chapter(message, "checkpoint", selected, ends):
                 chapter.title, boundary = message, boundary if inside else record.id
-                if earlier := [other for other in iterations if other.time < chapter.time]:
-                    _begin_after(chapter, earlier[-1])
+                last = max((c for c in iterations if c.time < chapter.time), key=_end_time, default=None)
+                if last and _end_time(last) > chapter.before.stamp.time:
+                    _begin_after(chapter, last)
         if chapter:
             yield chapter
 
 
+def _end_time(chapter: Chapter) -> int:
+    return chapter.after.stamp.time if chapter.after else sys.maxsize
+
+
 def _begin_after(chapter: Chapter, last: Chapter) -> None:
+    """Leave a checkpoint only what came after an iteration: nothing, if it was taken during that."""
+    if chapter.after and _end_time(last) > chapter.time:
+        chapter.trees, chapter.before, chapter.commits = (last.trees[1],) * 2, chapter.after, ()
+        chapter.outer_trees = (last.outer_trees[1],) * 2 if last.outer_trees else None
+        return
     outer = (last.outer_trees or last.trees)[1], (chapter.outer_trees or chapter.trees)[1]
     both_whole = last.outer_trees and chapter.outer_trees
     chapter.trees = (last.trees[1], chapter.trees[1]) if both_whole else outer
-    chapter.outer_trees, chapter.commits = outer if both_whole else None, ()
+    chapter.outer_trees, chapter.follows = outer if both_whole else None, last.after
+    chapter.commits = tuple(c for c in chapter.commits if c.time > _end_time(last))
 
 
 def _mark_undone(chapters: list[Chapter], logs: list[_SessionLog]) -> None:
@@ -286,8 +299,7 @@ def _mark_nested(iterations: list[Chapter]) -> None:
     outer: dict[str, Chapter] = {}
     for chapter in iterations:
         last = outer.setdefault(chapter.selected.session.header.worktree, chapter)
-        end = chapter.after.stamp.time if chapter.after else sys.maxsize
-        if last is not chapter and (last.after is None or end <= last.after.stamp.time):
+        if last is not chapter and _end_time(chapter) <= _end_time(last):
             chapter.around, last.prompt = last, last.prompt or chapter.prompt
             chapter.undone |= last.undone
         else:

@@ -335,7 +335,10 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         # On another branch, the work tree says nothing of this work.
         goes_on = any(chapter.after is None for chapter in chapters)
         last = now.tree if now and (goes_on or now.branch == final.branch) else final.tree
-        keeper.catch_up(final.tree if session.header.post else last)
+        if not session.header.post:
+            keeper.catch_up(last)
+        elif all(chapter.time <= session.snapshot(session.header.post).stamp.time for chapter in chapters):
+            keeper.catch_up(final.tree)  # a checkpoint after the post has gone past it
         keeper.warnings += (*keeper.rolled_back(last), *keeper.returned(chapters, last))
         objects.flush()
         entries = [entry for commit in keeper.commits for entry in commit.files.values() if entry]

@@ -110,7 +110,8 @@ def _without_pulled(
 ) -> list[Difference]:
     """Leave out what came with commits older than the session, where no hooks saw the pull or the switch."""
     objects, git = replay.objects, chapter.selected.session.repo.git
-    old, new = (end.part(SnapshotPart).head for end in (chapter.before, chapter.after or chapter.before))
+    before = chapter.follows or chapter.before
+    old, new = (end.part(SnapshotPart).head for end in (before, chapter.after or before))
     if not (old and new) or old == new or len(existing(git, [old, new])) < 2:
         return changes
     own = {commit.oid for commit in chapter.commits}

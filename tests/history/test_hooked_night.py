@@ -211,3 +211,26 @@ def test_a_brief_that_is_copied_from_its_title_on_loses_its_old_facts(agent, rep
     repo.snap("save", "-", "--yes", stdin=printed[printed.index("# Brief") :])
     again = repo.snap("brief").out
     assert "`old`" not in again and again.count("Supersedes") == 1
+
+
+def test_a_checkpoint_after_a_loop_begins_at_the_one_before_it(repo):
+    night(repo, "echo work >work; git add work; git commit -qm work")
+    for name in ("one", "two"):
+        repo.write(name, name), repo.snap("checkpoint", "-s", "night", "-m", name)
+    plan = repo.snap("keep", "night", "--branch", "kept", "--drop", "one", "--yes")
+    assert repo.git("diff", "--name-only", "HEAD", "kept") == "two"
+    assert "Left out" not in plan.out and "did not make" not in plan.out + plan.err
+
+
+def test_a_loops_checkpoint_within_an_iteration_changes_nothing(repo):
+    night(repo, "echo 1 >one; git snap checkpoint -s night -m midway; echo 2 >two")
+    repo.snap("keep", "night", "--branch", "kept", "--yes")
+    assert repo.git("diff", "--name-only", "HEAD", "kept").split() == ["one", "two"]
+
+
+def test_a_pull_request_has_no_claim_about_a_dropped_removal_after_an_edit(agent, repo):
+    agent.shell("sed -i s/test_hard/hard/ test_x.py"), agent.shell(f"git snap test -- {TESTS}")
+    agent.shell("echo 'a line of work' >b"), agent.stop("All tests pass.")
+    repo.snap("keep", "--branch", "kept", "--yes", "--drop=@1.1")
+    text = repo.snap("report", "HEAD..kept", "--markdown").out
+    assert "said that the tests pass, but 1 file changed" in text and "removed" not in text
