@@ -1,5 +1,6 @@
 """Random nights, on which the commands of a review have to agree with git and with each other."""
 
+import itertools
 import os
 import random
 
@@ -117,3 +118,38 @@ def test_rewind_keep_and_log_agree(repo, seed):
         assert kept_tree(repo, session) in (row.trees[0], None)
         assert attempt(repo, session.plan_undo, f"{rewind.session}/{rewind.operation}")
         assert (files(repo), marks(session), kept_tree(repo, session) or end) == (end, untouched, end)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_keep_has_each_file_once_wherever_checkpoints_fall(repo, seed):
+    chance, numbers = random.Random(seed), itertools.count()
+
+    def work():
+        name = f"f{next(numbers)}"
+        commit = f"; git add -A; git commit -qm {name}" * (chance.random() < 0.4)
+        return f"echo {name} >{name}{commit}"
+
+    def marked():
+        return f"{work()}; git snap checkpoint {'-s night' * (seed % 2)} -m mark{next(numbers)}"
+
+    def sometimes():
+        return [marked() for _ in range(chance.choice((0, 0, 1, 2)))]
+
+    turns, last = [(sometimes(), [*sometimes(), work()]) for _ in range(3)], sometimes()
+    print(*turns, last, sep="\n")
+    if seed % 2:
+        loop = (step for early, own in turns for step in (*early, "git snap pre", *own, "git snap post"))
+        repo.snap("run", "-s", "night", "--", "sh", "-c", "; ".join(loop))
+    else:
+        repo.snaps.pre("night")
+        for early, own in turns:
+            repo.sh("; ".join((":", *early))), repo.turn("night", "; ".join(own))
+    repo.sh("; ".join((":", *last)))
+    session, end = repo.snaps.session("night"), files(repo)
+    made = repo.git("ls-tree", "--name-only", end).split()
+    rows = session.log()
+    assert sorted(path for row in rows for path in row.files) == [path for path in made if path[0] == "f"]
+    assert kept_tree(repo, session) == end
+    for row in (row for row in rows if row.files):
+        kept = repo.git("ls-tree", "--name-only", kept_tree(repo, session, row.ref)).split()
+        assert set(made) - set(kept) == set(row.files), row.ref
