@@ -82,12 +82,13 @@ def _for_path(
 
 
 def _require_line(repo: Repo, path: str, line: int) -> None:
-    full, count = f"{repo.root}/{path}", 0
+    full, count, hint = f"{repo.root}/{path}", 0, "it is not a file in the work tree now"
     if os.path.isfile(full):
         with open(full, "rb") as file:
             count = sum(1 for _ in file)
+        hint = f"it has {count} lines now"
     if not 1 <= line <= count:
-        raise SnapError("target-not-found", f"{path} has no line {line}", f"it has {count} lines now")
+        raise SnapError("target-not-found", f"{path} has no line {line}", hint)
 
 
 def _or_its_run(session: StoredSession, catalog: Catalog) -> StoredSession:

@@ -64,7 +64,9 @@ def reverse_step(
     restoration.target = f"{session.name}/@{operation.number}.{number}"
     restoration.message, restoration.partial = f"step: {step.label or step.owner}", True
     runs = {file.path: [file] for file in step.files if scope(file.path)}
-    _reverse_by_steps(restoration, stored_state(session, operation.before), turn, runs)
+    before = stored_state(session, operation.before)
+    restoration.head_moved = before.head != restoration.context.now.head
+    _reverse_by_steps(restoration, before, turn, runs)
     paths, selected = {file.path for file in step.files}, Selected(session, turn, number)
     _refuse_renamed(restoration, paths, scope, lambda layer: state_at_step(layer, selected, after=True))
     _require_branch(restoration, session, turn, set(runs))

@@ -270,7 +270,7 @@ def _reverse_restore(
     restoration.folder_modes.update(annex.private_folders)
     if session.get("log", operation.before):
         before_it = stored_state(session, operation.before)
-        restoration.target_tree = before_it.tree
+        restoration.target_tree, restoration.head_moved = before_it.tree, before_it.head != context.now.head
         restoration.draw_on(before_it)
     for path in set(operation.paths) - {file.path for file in annex.files}:
         restoration.refusals[path] = "its private copy is gone"

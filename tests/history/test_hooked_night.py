@@ -234,3 +234,16 @@ def test_a_pull_request_has_no_claim_about_a_dropped_removal_after_an_edit(agent
     repo.snap("keep", "--branch", "kept", "--yes", "--drop=@1.1")
     text = repo.snap("report", "HEAD..kept", "--markdown").out
     assert "said that the tests pass, but 1 file changed" in text and "removed" not in text
+
+
+def test_the_undo_of_a_step_or_a_restore_says_that_commits_stay(agent, repo):
+    agent.write("b", "1"), agent.write("c", "2"), agent.stop()
+    assert "HEAD has moved" not in repo.snap("undo", "@1.1", "--yes").out
+    repo.snap("rewind", "pre", "--yes"), repo.sh("git commit --allow-empty -qm later")
+    assert "HEAD has moved" in repo.snap("undo", "--yes").out
+    assert "HEAD has moved" in repo.snap("undo", "@1.2", "--yes").out
+
+
+def test_why_says_that_a_deleted_file_is_gone(agent, repo):
+    repo.sh("echo 1 >b; git add b; git commit -qm b; rm b")
+    assert "not a file in the work tree" in repo.snap("why", "b:1", code=1).err
