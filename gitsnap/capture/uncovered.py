@@ -10,6 +10,7 @@ from gitsnap.capture.bounds import TOO_DEEP
 from gitsnap.capture.changes import NESTED, SUBMODULE
 from gitsnap.capture.untracked import EXCLUDED, TOO_MANY
 from gitsnap.git.nesting import root_of
+from gitsnap.model.naming import first_few
 from gitsnap.repo.repo import Repo
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, InnerRepository, Skip
@@ -94,13 +95,8 @@ def unseen_changes(detail: Detail, inner: Iterable[InnerRepository], *, in_repos
             yield "changes to untracked files are not seen"
         else:
             seen = [root for root in roots if not root_of(root, roots)]
-            yield f"changes outside {_named(f'{root}/' for root in seen) or 'repositories'} are not seen"
+            yield f"changes outside {first_few([f'{root}/' for root in seen]) or 'repositories'} are not seen"
     blind = (EXCLUDED, SUBMODULE, UNREADABLE)
-    folders = (s.path for s in detail.skipped if s.path.endswith("/") and s.reason in blind and not s.digest)
-    if named := _named(folders):
+    folders = [s.path for s in detail.skipped if s.path.endswith("/") and s.reason in blind and not s.digest]
+    if named := first_few(folders):
         yield f"changes in {named} are not seen"
-
-
-def _named(paths: Iterable[str]) -> str:
-    names = list(paths)
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")

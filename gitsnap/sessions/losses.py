@@ -1,15 +1,15 @@
 """What a turn threw away: uncommitted work, and ignored files and folders."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from gitsnap.model.naming import MOST_NAMED, first_few
 from gitsnap.store.records import BackupPart, OperationPart, StepLog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import step_log
 
-_MOST_NAMED = 3
 NO_COPY = ", of which there is no copy"
 _ADVICE = "; bring it back with: "
 
@@ -21,11 +21,6 @@ class Loss(NamedTuple):
     paths: tuple[str, ...]
     discarded: bool
     message: str
-
-
-def _named(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return ", ".join(paths[:_MOST_NAMED]) + more
 
 
 def without_advice(message: str) -> str:
@@ -43,22 +38,24 @@ def losses_of(session: StoredSession, turn: StoredRecord, log: StepLog | None = 
             selector = shlex.quote(f"{session.name}/{at}")
             command = f"git snap undo {selector}"
             if not_kept:  # one such file refuses an undo of the whole step
-                command += f" -- {shlex.join(kept) if len(kept) <= _MOST_NAMED else 'PATH...'}"
+                command += f" -- {shlex.join(kept) if len(kept) <= MOST_NAMED else 'PATH...'}"
             if not {file.path for later in steps[number:] for file in later.files}.isdisjoint(kept):
                 command += f" (or, over the later changes: git snap rewind {selector} -- PATH)"
-            yield Loss(at, kept, True, f"{at} discarded uncommitted work in {_named(kept)}{_ADVICE}{command}")
+            yield Loss(
+                at, kept, True, f"{at} discarded uncommitted work in {first_few(kept)}{_ADVICE}{command}"
+            )
         if lost := tuple(path for path in step.discarded if path in not_kept):
-            yield Loss(at, lost, True, f"{at} discarded uncommitted work in {_named(lost)}{NO_COPY}")
+            yield Loss(at, lost, True, f"{at} discarded uncommitted work in {first_few(lost)}{NO_COPY}")
         told.update(lost)
         if unsaved := tuple(path for path in step.unsaved if path not in told):
             told.update(unsaved)
-            message = f"{at} changed or removed the former content of {_named(unsaved)}{NO_COPY}"
+            message = f"{at} changed or removed the former content of {first_few(unsaved)}{NO_COPY}"
             yield Loss(at, unsaved, True, message)
         if step.vanished:
             kinds = sorted({"folder" if path.endswith("/") else "file" for path in step.vanished})
             what = kinds[0] if len(kinds) == 1 else "paths"
             backups = (record.part(BackupPart) for record in session.records("backups"))
             saved = sorted({backup.path for backup in backups if backup.sha256}.intersection(step.vanished))
-            copies = f"; there is a backup of {_named(saved)}" if saved else NO_COPY
-            message = f"{at} removed the ignored {what} {_named(step.vanished)}{copies}"
+            copies = f"; there is a backup of {first_few(saved)}" if saved else NO_COPY
+            message = f"{at} removed the ignored {what} {first_few(step.vanished)}{copies}"
             yield Loss(at, step.vanished, False, message)

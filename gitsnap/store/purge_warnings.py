@@ -3,10 +3,11 @@
 import contextlib
 import glob
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from gitsnap.errors import SnapError
 from gitsnap.git.trees import TreeView, head_view
+from gitsnap.model.naming import first_few
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import read_catalog
@@ -15,13 +16,6 @@ from gitsnap.store.names import short_id, short_spec
 from gitsnap.store.records import Annex, BackupPart, Detail, OperationPart, SnapshotPart
 from gitsnap.store.session import StoredSession
 from gitsnap.system.reading import NotReadable, read_file
-
-_MOST_NAMED = 3
-
-
-def _named(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return ", ".join(paths[:_MOST_NAMED]) + more
 
 
 def left_on_remotes(repo: Repo, uids: Collection[str]) -> tuple[str, ...]:
@@ -56,7 +50,7 @@ def left_in_backups(session: StoredSession, ids: Collection[str]) -> Iterator[st
         if left:
             options = " ".join(f"--record {short_id(one)}" for one in sorted(left))
             yield (
-                f"backups of {_named(sorted(set(left.values())))} stay, and a push may send them; "
+                f"backups of {first_few(sorted(set(left.values())))} stay, and a push may send them; "
                 f"to remove them too: git snap purge {shlex.quote(session.name)} {options}"
             )
 
@@ -84,7 +78,7 @@ def last_copies(session: StoredSession, ids: Collection[str] | None = None) -> I
             if paths := _held_nowhere_else(session, part.before, ids, files, staged):
                 yield (
                     f"this may be the only copy of uncommitted work that {record.kind} {short_id(record.id)} "
-                    f"took away, in {_named(paths)}; to have it back first: {way}"
+                    f"took away, in {first_few(paths)}; to have it back first: {way}"
                 )
 
 
