@@ -1,6 +1,9 @@
 """The one exception that gitsnap raises on purpose."""
 
 import errno
+from collections.abc import Sequence
+
+MOST_NAMED = 3
 
 
 class SnapError(Exception):
@@ -27,3 +30,9 @@ def from_os_error(error: OSError) -> SnapError:
     }
     hint = hints.get(error.errno or 0, "mend that and try again")
     return SnapError("io-error", f"{error.strerror or error}{where}", hint)
+
+
+def first_few(paths: Sequence[str]) -> str:
+    """Return the paths as a message names them."""
+    more = f" and {len(paths) - MOST_NAMED:,} more" if len(paths) > MOST_NAMED else ""
+    return ", ".join(paths[:MOST_NAMED]) + more

@@ -9,8 +9,8 @@ from itertools import islice
 from gitsnap.capture.bounds import TOO_DEEP
 from gitsnap.capture.changes import NESTED, SUBMODULE
 from gitsnap.capture.untracked import EXCLUDED, TOO_MANY
+from gitsnap.errors import first_few
 from gitsnap.git.nesting import root_of
-from gitsnap.model.naming import first_few
 from gitsnap.repo.repo import Repo
 from gitsnap.store.codec import storable_time
 from gitsnap.store.records import Detail, InnerRepository, Skip

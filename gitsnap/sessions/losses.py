@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitsnap.model.naming import MOST_NAMED, first_few
+from gitsnap.errors import MOST_NAMED, first_few
 from gitsnap.store.records import BackupPart, OperationPart, StepLog
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord

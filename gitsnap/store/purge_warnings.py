@@ -5,9 +5,8 @@ import glob
 import shlex
 from collections.abc import Collection, Iterator
 
-from gitsnap.errors import SnapError
+from gitsnap.errors import SnapError, first_few
 from gitsnap.git.trees import TreeView, head_view
-from gitsnap.model.naming import first_few
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import read_catalog
