@@ -39,6 +39,7 @@ def _dispatch(args: list[str]) -> int:
         from gitsnap.cli.exit import exit_code_of
         from gitsnap.cli.log_output import print_log
 
+        gc.disable()  # all that it reads stays in use to the end
         with dates_as(None):
             return exit_code_of(lambda: print_log(None, *args[2:]))
     from gitsnap.cli.main import run_cli

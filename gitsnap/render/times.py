@@ -54,6 +54,8 @@ def formatted(moment: datetime, style: str) -> str:
     if (name := _ALIASES.get(name, name)) not in _LAYOUTS:
         known = ", ".join(["relative", *_LAYOUTS])
         raise SnapError("bad-usage", f"{style!r} is no date format", f"use {known} or format:STRFTIME")
+    if "{" not in _LAYOUTS[name]:
+        return local.strftime(_LAYOUTS[name])
     fields = {"day": local.day, "seconds": int(local.timestamp()), "iso": local.isoformat(timespec="seconds")}
     return local.strftime(_LAYOUTS[name].format(**fields))
 

@@ -16,6 +16,7 @@ MAX_RECORD_BYTES = 64 << 20
 MAX_ITEMS = 1 << 22
 _TOO_SMALL_TO_HARM = 2048
 _WORTH_REMEMBERING = range(4, 1000)
+_NO_DEFAULT = object()
 _YEAR_3000_MS = 32_503_680_000_000
 
 # Stored as bytes, since file and branch names need not be UTF-8.
@@ -176,8 +177,9 @@ def _reader(annotation: Any) -> _Convert:
 def _record_reader(schema: Any) -> _Convert:
     """Return the reader of a named tuple. A long log needs it often, so it makes few calls."""
     check, defaults = _checked(dict), schema._field_defaults
+    plain_types = {kind: bare for bare in (str, int, bool) for kind in (bare, bare | None)}
     plan = [
-        (name, bare if (bare := _optional(kind) or kind) in (str, int, bool) else None, _reader(kind))
+        (name, defaults.get(name, _NO_DEFAULT), plain_types.get(kind), _reader(kind))
         for name, kind in schema.__annotations__.items()
     ]
 
@@ -185,14 +187,14 @@ def _record_reader(schema: Any) -> _Convert:
         if type(fields) is not dict:
             check(fields)
         values = []
-        for name, plain, convert in plan:
-            if name in fields:
-                value = fields[name]
+        for name, default, plain, convert in plan:
+            value = fields.get(name, default)
+            if value is not default:
                 values.append(value if type(value) is plain else convert(value))
-            elif name in defaults:
-                values.append(defaults[name])
-            else:
+            elif default is _NO_DEFAULT:
                 raise TypeError(f"it has no {name}")
+            else:
+                values.append(default)
         return tuple.__new__(schema, values)
 
     return read
