@@ -194,9 +194,12 @@ def test_log_marks_a_step_that_was_undone_alone(agent, repo):
     assert [step.undone for step in repo.snaps.session().log(steps=True)[0].steps] == [True, False]
 
 
-def test_what_an_undo_kept_is_not_called_back_in_the_files(agent, repo):
+def test_what_an_undo_kept_is_not_called_back_in_the_files(repo):
+    repo.sh("seq 30 >lines"), repo.commit("lines")
     repo.sh("git switch -qc theirs; sed -i s/^30$/theirs/ lines")
     repo.sh("git commit -qam theirs --author 'O <o@x.invalid>' --date 2001-01-01T00:00; git switch -q -")
+    agent = Agent(repo)
+    agent.prompt()
     agent.shell("sed -i s/^1$/ours/ lines; git commit -qam ours"), agent.write("c", "1")
     agent.prompt(), agent.shell("git merge --no-edit theirs"), agent.write("b", "1"), agent.stop()
     agent.undo("@2"), agent.undo("@1.1")
