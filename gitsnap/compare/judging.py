@@ -206,9 +206,9 @@ def judge_session(
     """
     old, new = stored_state(session, session.header.pre), end or stored_state(session, session.header.final)
     span = Span(session.repo.shared.objects, session, old, new, (), whole=True)
-    if with_loop and (so_far := _from_the_start(span, read_catalog(session.repo.shared))):
-        return judge_trail(so_far, shareable=shareable, tip=tip)
-    return judge(span, shareable=shareable, tip=tip)
+    catalog = read_catalog(session.repo.shared)
+    so_far = _from_the_start(span, catalog) if with_loop else None
+    return judge_trail(so_far or trail_of(span, catalog), shareable=shareable, tip=tip)
 
 
 def with_earlier_doubts(
