@@ -10,6 +10,7 @@ from gitsnap.compare.runs import Run, changed_since, skips_changed_since, withou
 from gitsnap.compare.standing import Failure, is_evidence, standing_failures
 from gitsnap.compare.trail import Trail
 from gitsnap.compare.wording import break_text, counted, listed, short_name
+from gitsnap.errors import first_few
 from gitsnap.model.verdict import (
     DOUBTFUL,
     DOUBTING_CODES,
@@ -222,9 +223,8 @@ def _staleness(run: Run, changed: tuple[str, ...] | None, shareable: bool) -> st
     if changed is None:
         return "the tested tree is not known" if run.result.untied else "the tested tree is no longer stored"
     when = "during or since the run" if run.result.source != "file" and run.result.edited_after else "since"
-    more = f" and {len(changed) - 3:,} more" if changed[3:] else ""
     return f"{counted(len(changed), 'file')} changed {when}" + (
-        "" if shareable else f": {', '.join(changed[:3])}{more}"
+        "" if shareable else f": {first_few(changed)}"
     )
 
 
