@@ -171,7 +171,7 @@ class Look:
             self.head, self._scanned_ns = sighting.head, sighting.started_ns
 
     def _inode(self, folder: str) -> int:
-        """Return 0 if nothing is there."""
+        """Return a folder's inode number, or 0 if nothing is there."""
         try:
             return os.lstat(f"{self._repo.root}/{folder.rstrip('/')}").st_ino
         except OSError:

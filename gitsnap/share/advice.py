@@ -14,7 +14,7 @@ _MOST_SHOWN = 20
 
 
 def advice(found: Sequence[Finding], contents: Contents, left_behind: set[str]) -> tuple[str, ...]:
-    """Return the steps. `left_behind` are commits that HEAD lacks, so that only snapshots take them along."""
+    """Return the steps that get a refused push through. `left_behind` are commits that HEAD lacks."""
     if not found:
         return ()
     records = dict.fromkeys(record for finding in found for record in finding.records)
