@@ -2,9 +2,10 @@
 
 import contextlib
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
+from gitsnap.capture.capture import Capture
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.trees import TreeView, all_files, differences
@@ -44,22 +45,26 @@ def moved_before_pre(session: StoredSession, changed: Iterable[str], head: str |
 
 
 def older_files(
-    session: StoredSession, changed: Iterable[str], last_head: str | None, head: str | None
+    session: StoredSession, changed: Collection[str], last_head: str | None, state: Capture
 ) -> Annex:
     """Return a snapshot's note of the changed or newly committed files that are older than `pre`.
 
-    A file's age can be read only while it is there.
+    A file's age can be read only while it is there. Only one that may be new is looked up in `pre`'s tree.
     """
-    paths, repo = set(changed), session.repo
+    repo, detail = session.repo, state.detail
+    inner = (row.path for row in state.inner.detail.exact) if state.inner else ()
+    new = {*detail.untracked, *detail.staged, *detail.intent_to_add, *inner}.intersection(changed)
     with contextlib.suppress(SnapError):  # damage elsewhere must not stop the recording
-        if last_head and head and last_head != head:
-            paths.update(new.path for new in differences(repo.git, last_head, head) if not new.old)
-        if paths:
+        if last_head and state.head and last_head != state.head:
+            new.update(one.path for one in differences(repo.git, last_head, state.head) if not one.old)
+        started = session.snapshot(session.header.pre).stamp.time
+        older = set(older_on_disk(repo.root, new.union(changed), started))
+        if older or new:
             pre = stored_state(session, session.header.pre)
-            paths.difference_update(row.path for row in pre.detail.exact)
-            older = tuple(older_on_disk(repo.root, sorted(paths), pre.time))
-            edited = _unseen(repo.shared.objects, pre, paths.difference(older))
-            return Annex(older=older, moved=tuple(born_before(repo.root, edited, pre.time)))
+            at_pre = {row.path for row in pre.detail.exact}
+            edited = _unseen(repo.shared.objects, pre, new - older - at_pre)
+            moved = tuple(born_before(repo.root, edited, started))
+            return Annex(older=tuple(sorted(older - at_pre)), moved=moved)
     return Annex()
 
 

@@ -106,7 +106,7 @@ def add_snapshot(
     folders = tuple(map(FolderMode._make, private_folders(write.repo.root, changed)))
     private_raw = tuple(_private_raw(write, state))
     ages = (
-        older_files(session, changed, last.part(SnapshotPart).head, state.head)
+        older_files(session, changed, last.part(SnapshotPart).head, state)
         if last
         else moved_before_pre(session, changed, state.head, state.time)
     )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gitsnap.sessions import moved_in
 from tests.share.sharing import everything_in, push
 from tests.steps.agent import Agent
 
@@ -145,6 +146,25 @@ def test_a_file_that_is_moved_and_edited_unseen_is_stopped(repo, between_session
     assert found(repo) == [("ignored or unseen earlier", "list.csv")]
     repo.sh("git snap post; git snap pre third")
     assert len(found(repo)) == (then == "true")
+
+
+@pytest.mark.parametrize("add", ["git add", "git add -N"])
+def test_so_is_one_that_is_staged(repo, add):
+    repo.sh(f"{DATA}; {COMMITTED}; sleep 0.1; git snap pre S")
+    repo.sh(f"mv data/list.csv .; echo more >>list.csv; {add} list.csv")
+    assert found(repo) == [("ignored or unseen earlier", "list.csv")]
+
+
+def test_so_is_one_that_took_the_place_of_a_file_that_the_session_committed(repo):
+    repo.sh(f"{DATA}; {COMMITTED}; sleep 0.1; git snap pre S; echo new >new; git add new; git commit -qm new")
+    repo.sh("git snap checkpoint; mv data/list.csv new; git snap checkpoint; git checkout -q new")
+    assert found(repo) == [("ignored or unseen earlier", "new")]
+
+
+def test_a_snapshot_does_not_look_for_edited_files_in_pre(repo, session, monkeypatch):
+    repo.sh("echo more >>a; echo more >>d/c")
+    monkeypatch.delattr(moved_in, "stored_state")
+    assert session.checkpoint()
 
 
 LONG = "seq 99 >data/list.csv; sleep 0.1"
