@@ -63,6 +63,7 @@ class Activity:
     """The work tree's `calls` by id, and `turns` by session uid. Use it under the work tree's lock.
 
     `paired` are the conversations whose hooks tell of a command's start, or of both ends of a call.
+    `looked_ns` is when the last look at everything began, which itself writes nothing if nothing changed.
     """
 
     def __init__(self, repo: Repo) -> None:
@@ -73,12 +74,15 @@ class Activity:
         turns = ((uid, OpenTurn(*turn)) for uid, turn in old.get("turns", {}).items())
         self.turns = {uid: turn for uid, turn in turns if turn.started > oldest}
         self.paired: list[str] = list(old.get("paired", ()))
+        self.looked_ns: int = old.get("looked", 0)
 
     def save(self) -> None:
         calls = {key: tuple(call) for key, call in self.calls.items()}
         turns = {uid: tuple(turn) for uid, turn in self.turns.items()}
         paired = tuple(self.paired[-_MOST_CONVERSATIONS:])
-        self._cache.save({"calls": calls, "turns": turns, "paired": paired}, must=True)
+        self._cache.save(
+            {"calls": calls, "turns": turns, "paired": paired, "looked": self.looked_ns}, must=True
+        )
 
     def join_turn(self, session_uid: str, record_id: str, conversation: str) -> None:
         """Have looks give their steps to this turn, with owners as the conversation sees them."""

@@ -65,14 +65,14 @@ def arrivals_between(objects: Objects, git: Git, old: State, new: State) -> Iter
             yield AGENT, FileStep(path, side, last)
 
 
-def _first_arrival(repo: Repo, look: Look) -> list[tuple[str, str]]:
+def _first_arrival(repo: Repo, look: Look, since_ns: int) -> list[tuple[str, str]]:
     """Return the move by which others' commits filled a branch that had none at the last look."""
-    since = look.last_scan_ns // 10**9
+    since = since_ns // 10**9
     entries = [entry for entry in head_reflog(repo.git, _MOST_MOVES) if entry.time >= since]
     if not (entries and look.head) or re.match(_OWN_COMMIT, entries[-1].action):
         return []
     first = entries[-1].commit.oid
-    later = _moves_by_others(repo.git, first, look.head, look.last_scan_ns)
+    later = _moves_by_others(repo.git, first, look.head, since_ns)
     return [(repo.shared.objects.empty_tree, first), *(later or ())]
 
 
@@ -98,20 +98,22 @@ def _being_merged(repo: Repo, look: Look) -> Iterator[str]:
             yield from (f"{root}/{path}" for path in merged_paths(git, merge, repo.shared.objects.empty_tree))
 
 
-def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, FileStep]]:
+def split_changes(repo: Repo, look: Look, looked_ns: int) -> Iterator[tuple[int, str | None, FileStep]]:
     """Yield (phase, owner, change), with an owner only where the call's own is overruled.
 
     A file that others' commits changed has up to three phases: back to the old commit, on to the new
     one, and from there to how it is now. What happens to the files of an unfinished merge is part of it:
     reversing a resolution alone would bring back the conflict markers.
     """
+    # The reflog counts whole seconds, and a move in the second in which a call began is likely its own.
+    since_ns = max(look.last_scan_ns, looked_ns - 10**9)
     arrived: dict[str, FileStep] = {}
     owners: dict[str, str] = {}
     for git, prefix, last_head, head in _moved_heads(repo, look):
         moves = (
-            _moves_by_others(git, last_head, head, look.last_scan_ns)
+            _moves_by_others(git, last_head, head, since_ns)
             if last_head
-            else _first_arrival(repo, look)
+            else _first_arrival(repo, look, since_ns)
         )
         for old, new in [(last_head, head)] if moves is None else moves:
             for inside, before, after in differences(git, old, new):
@@ -125,7 +127,8 @@ def split_changes(repo: Repo, look: Look) -> Iterator[tuple[int, str | None, Fil
         if change.path in merging:
             yield 1, INCOMING, change
             continue
-        if (theirs := arrived.get(change.path)) is None:
+        theirs = arrived.get(change.path)
+        if theirs is None or same_side(change.before, theirs.after):  # as after a return from a side branch
             yield 2, None, change
             continue
         if change.path in unfiltered:  # the commits' versions are not what the file held

@@ -60,10 +60,12 @@ def look(
         seen.at_paths(at)
     repo.private.objects.flush()
     if activity.turns and (seen.changes or seen.vanished):
-        changes = list(split_changes(repo, seen))
+        changes = list(split_changes(repo, seen, activity.looked_ns))
         for uid, turn in activity.turns.items():
             if steps := _steps(repo, seen, changes, activity, turn.conversation):
                 append_steps(repo, uid, turn.record_id, StepLog(steps))
+    if isinstance(at, Sighting):
+        activity.looked_ns = at.started_ns
     activity.note_changed(change.path for change in seen.changes)
     seen.save(session.uid)  # last, so that a crash repeats a step and never loses one
     return {change.path for change in seen.changes}

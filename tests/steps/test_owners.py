@@ -1,6 +1,7 @@
 """Whose change a step is, and what an undo does with it."""
 
 import json
+import time
 
 import pytest
 
@@ -77,6 +78,37 @@ def test_the_agents_own_commit_is_its_work_even_through_a_rebase(repo, agent):
     agent.stop()
     agent.undo()
     assert (repo.read("b"), repo.read("theirs")) == ("b\n", "t\n")
+
+
+def user_commits_elsewhere(repo):
+    repo.sh(f"git switch -qc side; {line(1, 'user')}; git commit -qam user; git switch -q main")
+
+
+@pytest.mark.slow
+def test_a_return_from_a_side_branch_makes_no_steps_that_cancel(repo, agent):
+    time.sleep(1 - time.time() % 1)  # the reflog must tell it from the prompt
+    call = agent.begin(tool="Bash", command="edit and commit")
+    user_commits_elsewhere(repo)
+    repo.sh(f"{line(20, 'agent')}; git commit -qam agent")
+    agent.finish(call)
+    assert agent.steps() == [("agent", "a")]
+
+
+@pytest.mark.slow
+def test_moves_of_head_before_a_call_are_not_the_calls(repo, agent):
+    time.sleep(1 - time.time() % 1)
+    user_commits_elsewhere(repo)
+    agent.write("a", repo.read("a").replace("10", "agent"))
+    time.sleep(1 - time.time() % 1)
+    agent.shell(f"{line(20, 'agent')}; git commit -qam agent")
+    assert agent.steps() == [("agent", "a"), ("agent", "a")]
+
+
+@pytest.mark.slow
+def test_a_side_branch_that_a_call_makes_and_merges_within_a_second_is_its_work(repo, agent):
+    time.sleep(1 - time.time() % 1)
+    agent.shell("git switch -qc side; echo 1 >b; git commit -qam mine; git switch -q main; git merge -q side")
+    assert agent.steps() == [("agent", "b")]
 
 
 def diverge(repo):
