@@ -11,6 +11,11 @@ from gitsnap.store.conversations import CONVERSATIONS
 from gitsnap.store.session import StoredSession
 
 _MOST_SHOWN = 20
+# A file's age does not tell where it was.
+_IF_ONCE_IGNORED = (
+    "git may have ignored it, or it was moved in from outside the work tree; "
+    "if it is private, ignore it in .gitignore or .git/info/exclude"
+)
 
 
 def advice(found: Sequence[Finding], contents: Contents, left_behind: set[str]) -> tuple[str, ...]:
@@ -25,7 +30,7 @@ def advice(found: Sequence[Finding], contents: Contents, left_behind: set[str]) 
     steps = []
     by_rules = (IGNORED, ONCE_IGNORED)
     if any(finding.rule == ONCE_IGNORED for finding in found):
-        steps.append("ignore it again, in .gitignore or .git/info/exclude")
+        steps.append(_IF_ONCE_IGNORED)
     if any(finding.rule not in by_rules and not latest.isdisjoint(finding.records) for finding in found):
         steps.append("take it out of the files, and out of the index if it is staged")
     if staged := sorted({f.path for f in found if f.rule in by_rules} & contents.staged_new):

@@ -54,7 +54,7 @@ def test_the_hints_get_the_rest_through(repo, origin):
     repo.snaps.pre("S")
     repo.sh("rm .gitignore; echo sent > new")
     first, second, *_ = repo.snaps.plan_push().advice
-    assert first.startswith("ignore it again")
+    assert "ignore it in .gitignore" in first
     repo.sh(f"git checkout -q .gitignore; {second.partition(': ')[2]} --yes")
     push(repo)
     sent = everything_in(origin)
@@ -115,6 +115,12 @@ def test_keep_warns_of_a_moved_file_that_has_gone(repo):
     repo.sh("mv data moved; git snap checkpoint -m in; rm -r moved; git snap checkpoint -m out")
     shown = repo.run("git", "snap", "keep", "--branch", "k", "--yes").out
     assert any(line.startswith("warning") and "moved/list.csv" in line for line in shown.splitlines())
+
+
+def test_the_refusal_allows_that_it_came_from_outside(repo):
+    repo.sh("echo logo >../logo; sleep 0.1; git snap pre S; mv ../logo .")
+    assert "or it was moved in from outside the work tree" in repo.snap("push", "--yes", code=1).err
+    assert not found(repo, allow=["logo"])
 
 
 def test_an_old_time_alone_stops_nothing(repo):
