@@ -46,6 +46,7 @@ class PushPlan(Plan[Transferred]):
     `hidden_edits` are files marked skip-worktree or assume-unchanged, which `git status` does not show.
     `inner` are the files of submodules and nested repositories.
     `subjects` are commits that stay here, such as a side branch's, but whose subjects the records hold.
+    `named` are the touched and skipped files whose names the briefs hold, if only briefs are sent.
     A plan with `findings` is refused, and `advice` holds the steps that get it through.
     """
 
@@ -65,3 +66,4 @@ class PushPlan(Plan[Transferred]):
     gone: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
     committed: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()

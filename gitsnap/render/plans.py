@@ -108,6 +108,7 @@ def push_plan_text(plan: PushPlan, *, full: bool) -> str:
         ("Commits it lacks", plan.commits),
         ("Files in those commits", plan.committed),
         ("Subjects of commits that stay here", plan.subjects),
+        ("Names of files that the briefs list", plan.named),
     ):
         if items:
             shown = list(dict.fromkeys(items))

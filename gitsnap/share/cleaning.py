@@ -37,7 +37,7 @@ from gitsnap.store.write import ShelfEdit
 # The lines that `save` adds to a brief, and the code spans in them.
 _TESTS_LINE = r"(?m)^(Latest tests: )(`` .*? ``|`[^`\n]*`)( (?:passed|FAILED).*)$"
 _CODE_SPAN = r"`` (.*?) ``|`([^`]*)`"
-_FILE_LINE = r"(?m)^- `+ ?(.*?) ?`+ \((?:added|modified|deleted|renamed)\b.*\)\n"
+_FILE_LINE = r"(?m)^- `+ ?(.*?) ?`+ \((?:added|modified|deleted|renamed)\b(?: from `+ ?(.*?) ?`+)?.*\)\n"
 _HEAD_SUBJECT = r"(?m)^(- (?:On .*?|Detached) at )`+ ?([\da-f]{7}) .*`\.$"
 _RESULT_FILES = r"(?:[^/\s]\S*\.(?:xml|json|log|tap|txt)(?: |$))+"
 
@@ -88,6 +88,15 @@ def no_longer_withheld(
         missing = backups.read([one for one in backups.ids() if one not in there["backups"]])
         paths.update(record.part(BackupPart).path for record in missing if record.kind == "backup")
     return set(filterfalse(session.repo.settings.excluded, paths))
+
+
+def named_in_briefs(shelf: Shelf, blobs: Collection[str]) -> Iterator[str]:
+    """Yield the touched and the skipped files of those briefs whose records are among the `blobs`."""
+    for record in shelf.read():
+        if record.kind == "brief" and shelf.listing[f"{record.id}.msgpack".encode()][1].decode() in blobs:
+            yield from (skip.path for skip in record.part(BriefPart).skipped)
+            lines = re.findall(_FILE_LINE, record.content("md").decode(errors="replace"))
+            yield from filter(None, chain.from_iterable(lines))
 
 
 def _commit_copy(edit: ShelfEdit, leaf: str, old: Shelf) -> Shelf:

@@ -24,6 +24,7 @@ from gitsnap.restore.visits import require_the_present
 from gitsnap.sessions.hook_backups import share_hook_backups
 from gitsnap.sessions.snapshots import checkpoint
 from gitsnap.share.advice import advice, refusal
+from gitsnap.share.cleaning import named_in_briefs
 from gitsnap.share.conversations import OutgoingConversations
 from gitsnap.share.copies import original_of
 from gitsnap.share.gate import Contents, commit_label, findings, shown
@@ -205,6 +206,8 @@ class _Shipment:
         staying = unreached(scratch.git, contents.subjects.keys() - found.commits.keys(), theirs.commits)
         left_behind = unreached(scratch.git, commits, ["HEAD"]) if suspect else ()
         new_files = sorted({*contents.untracked, *contents.staged_new})
+        briefs = [s.shelves[leaf] for s, leaf in push_set.shelves] if self._request.briefs_only else []
+        named = {path for shelf in briefs for path in named_in_briefs(shelf, found.blobs)}
         plan = PushPlan(
             remote=self._remote.label,
             sessions=tuple(push_set.transfers),
@@ -222,6 +225,7 @@ class _Shipment:
             subjects=tuple(
                 commit_text(c, shown(text)) for c, text in contents.subjects.items() if c in staying
             ),
+            named=tuple(map(shown, sorted(named))),
             advice=advice(suspect, contents, set(map(commit_label, left_behind))),
             conversations=tuple(self._conversations.described),
             _location=repo.location,

@@ -95,6 +95,14 @@ def test_briefs_only_sends_no_subject_of_a_commit(repo, session, origin, other, 
     assert fetch(other) == {"S": "new"} and push(repo) == {"S": "updated"} == fetch(other)
 
 
+@pytest.mark.slow
+def test_the_plan_of_briefs_only_lists_the_names_that_leave(repo, session, origin):
+    repo.sh("echo more >>a; mv d/c moved; echo KEY=1 >.env; echo new >'`new`'")
+    save(session)
+    assert "briefs list (5): .env, `new`, a, d/c, moved" in repo.snap("push", "--briefs-only", "--yes").out
+    assert not repo.snaps.plan_push(briefs_only=True).named
+
+
 def test_all_sends_our_own_and_checkpoints_only_the_current_one(repo, other, origin):
     other.snaps.pre("theirs")
     fetch(repo, other.path)
