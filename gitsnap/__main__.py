@@ -16,11 +16,8 @@ def _dispatch(args: list[str]) -> int:
     if args and not wants_help and args[0] in COMMANDS:
         from gitsnap.watcher.client import ask_watcher
 
-        try:
-            if (code := ask_watcher(args)) is not None:
-                return code
-        except KeyboardInterrupt:
-            return 0 if args[0] == "hook" else 130
+        if (code := ask_watcher(args)) is not None:
+            return code
     if args[:1] == ["hook"] and not wants_help:
         from gitsnap.agents.hook import run_hook
 
@@ -53,7 +50,10 @@ def main() -> None:
         print(f"error: {UNSUPPORTED}", file=sys.stderr)
         sys.exit(sys.argv[1:2] != ["hook"])
     gc.set_threshold(100_000)
-    code = _dispatch(sys.argv[1:])
+    try:
+        code = _dispatch(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = 0 if sys.argv[1:2] == ["hook"] else 130
     try:
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()

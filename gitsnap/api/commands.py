@@ -68,6 +68,10 @@ class CommandSnapshots(Snapshots):
             unfinished = unfinished_operation(repo)
             return f"{unfinished[1].kind} {short_id(unfinished[1].id)}" if unfinished else None
 
+    def way_back_from_own_restore(self) -> str | None:
+        """Return the command that takes back this process's restore, once that may have changed a file."""
+        return self._work_tree.way_back
+
     def way_back_from_the_past(self, *, despite_later_work: bool) -> str | None:
         """Return the command that puts the present back, if a `bisect` or `test --at` died before it had."""
         with self._work_tree.request() as (repo, _):

@@ -18,11 +18,14 @@ class WorkTree:
         self.folder = existing_folder(path, environment)
         self.location = find_location(self.folder, environment)
         self._started: Scanner | None = None
+        self.way_back: str | None = None  # from the last restore that began to change files
 
     def _open(self, session: str | None) -> tuple[Repo, Caller]:
         environment = read_environment()
         caller = Caller.from_variables(self.folder, environment.variables).naming(session)
-        return Repo(self.location, environment), caller
+        repo = Repo(self.location, environment)
+        repo.on_restore = lambda command: setattr(self, "way_back", command)
+        return repo, caller
 
     def scan_ahead(self) -> None:
         """Start the scan of the next `scanning` request now. It holds the work tree's lock until then."""

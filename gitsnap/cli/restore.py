@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ from gitsnap.render.plans import restore_plan_text, restored_text
 from gitsnap.render.text import patch_text
 
 if TYPE_CHECKING:
+    from gitsnap.api.commands import CommandSnapshots
     from gitsnap.api.snapshots import Snapshots
     from gitsnap.model.plans import Restored, RestorePlan
 
@@ -58,6 +60,19 @@ def backup(
         content = sys.stdin.buffer.read(snaps.max_backup_size() + 1)
         backups = [snaps.session(session).backup(label, content=content)]
     say_json(backups) if as_json else say(backups_text(backups))
+
+
+@contextlib.contextmanager
+def restoring(snaps: CommandSnapshots) -> Iterator[CommandSnapshots]:
+    """Say how the files stand if Ctrl-C ends the block."""
+    try:
+        yield snaps
+    except (KeyboardInterrupt, click.Abort):
+        if way_back := snaps.way_back_from_own_restore():
+            warn(f"interrupted; some or all of the files may have been restored; go back with: {way_back}")
+        else:
+            warn("interrupted; no file was changed, so you can run it again")
+        raise
 
 
 def _show_plan(plan: RestorePlan, *, as_json: bool) -> None:
@@ -150,26 +165,31 @@ def rewind(
     if at is not None and record is not None:
         raise click.UsageError("name a record or give --at, not both; choose the session with -s")
     record = record if at is None else time_selector(at)
-    snaps = open_snapshots()
-    if yes and not conversation and not dry_run and not diff:
-        show = partial(_show_plan, as_json=as_json)
-        restored = snaps.rewind_at_once(session, record, last, paths, index, other_worktree, show=show)
-        say_json(restored) if as_json else say(restored_text(restored))
-        return
+    with restoring(open_snapshots()) as snaps:
+        if yes and not conversation and not dry_run and not diff:
+            show = partial(_show_plan, as_json=as_json)
+            restored = snaps.rewind_at_once(session, record, last, paths, index, other_worktree, show=show)
+            say_json(restored) if as_json else say(restored_text(restored))
+            return
 
-    def plan_in(name: str | None) -> RestorePlan:
-        return snaps.session(name).plan_rewind(
-            record,
-            last=last,
-            paths=paths or None,
-            index=index,
-            other_worktree=other_worktree,
-            conversation=conversation,
+        def plan_in(name: str | None) -> RestorePlan:
+            return snaps.session(name).plan_rewind(
+                record,
+                last=last,
+                paths=paths or None,
+                index=index,
+                other_worktree=other_worktree,
+                conversation=conversation,
+            )
+
+        carry_out(
+            snaps,
+            _asking_which(snaps, session, plan_in),
+            dry_run=dry_run,
+            yes=yes,
+            as_json=as_json,
+            diff=diff,
         )
-
-    carry_out(
-        snaps, _asking_which(snaps, session, plan_in), dry_run=dry_run, yes=yes, as_json=as_json, diff=diff
-    )
 
 
 @command("git snap undo", "git snap undo @3.2", "git snap undo --dry-run -- src/", takes_paths=True)
@@ -197,15 +217,15 @@ def undo(
     Of a turn, only the agent's own changes go. Repeat it to walk further back; name a turn or iteration
     (@3) or a step (@3.2) to reverse that alone, or an undo to redo. A conflict refuses the whole undo.
     """
-    snaps = open_snapshots(tell_interrupted=False)
+    with restoring(open_snapshots(tell_interrupted=False)) as snaps:
 
-    def plan_in(name: str | None) -> RestorePlan:
-        chosen, hunks = snaps.session(name), None
-        if patch:
-            from gitsnap.cli.hunks import choose_hunks
+        def plan_in(name: str | None) -> RestorePlan:
+            chosen, hunks = snaps.session(name), None
+            if patch:
+                from gitsnap.cli.hunks import choose_hunks
 
-            hunks = choose_hunks(chosen.hunks(operation, paths=paths or None, all_owners=all_owners))
-        return chosen.plan_undo(operation, paths=paths or None, all_owners=all_owners, hunks=hunks)
+                hunks = choose_hunks(chosen.hunks(operation, paths=paths or None, all_owners=all_owners))
+            return chosen.plan_undo(operation, paths=paths or None, all_owners=all_owners, hunks=hunks)
 
-    plan = _asking_which(snaps, session, plan_in)
-    carry_out(snaps, plan, dry_run=dry_run, yes=yes or patch, as_json=as_json, diff=diff)
+        plan = _asking_which(snaps, session, plan_in)
+        carry_out(snaps, plan, dry_run=dry_run, yes=yes or patch, as_json=as_json, diff=diff)

@@ -9,7 +9,7 @@ from gitsnap.api.commands import require_no_findings
 from gitsnap.cli.briefs import show_brief
 from gitsnap.cli.common import at_most_one, command, complete_session, dry_run_option, json_option, yes_option
 from gitsnap.cli.opening import open_snapshots
-from gitsnap.cli.restore import carry_out, diff_option
+from gitsnap.cli.restore import carry_out, diff_option, restoring
 from gitsnap.cli.terminal import require_consent, say, say_json, show_progress
 from gitsnap.render.plans import fetched_text, push_plan_text
 from gitsnap.render.text import count, safe
@@ -145,9 +145,9 @@ def resume(
 
     It saves the present state, merges in the session's uncommitted and staged work, and prints its brief.
     """
-    snaps = open_snapshots()
-    plan = snaps.session(session).plan_resume(name=name, conversation=conversation)
-    restored = carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json, diff=diff)
+    with restoring(open_snapshots()) as snaps:
+        plan = snaps.session(session).plan_resume(name=name, conversation=conversation)
+        restored = carry_out(snaps, plan, dry_run=dry_run, yes=yes, as_json=as_json, diff=diff)
     if restored and not as_json:
         say(f"Opened session {safe(restored.session or '')}.")
         if not conversation and snaps.session(session).records(kind="brief") and (found := snaps.brief()):

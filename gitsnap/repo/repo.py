@@ -84,6 +84,8 @@ class Repo:
         self.tracked_only |= self.is_workspace
         # Told the session, kind and id of each record before it is stored.
         self.on_record: Callable[[str, str, str], None] | None = None
+        # Told the command that takes a restore back, before that changes any file.
+        self.on_restore: Callable[[str], None] = lambda command: None
         self.in_hook = False  # an agent waits for this request
         self._warnings: dict[str, None] = {}
         self._tokens: dict[StateKind, str] = {}

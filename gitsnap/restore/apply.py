@@ -143,14 +143,14 @@ def apply_restore(
             mark_unfinished(write.session, stamp.id)
         session = write.session
         undo_command = f"git snap undo {shlex.quote(f'{session.name}/{stamp.id}')}"
+        way_back = f"git snap undo {short_spec(session.name, stamp.id)}"
+        repo.on_restore(way_back)
         try:
             _replace_files(session, restoration, files, restore.caller)
         except (OSError, SnapError) as error:
             cause = error.strerror if isinstance(error, OSError) else error.message
             message = f"the {restoration.kind} stopped part way: {cause}"
-            raise SnapError(
-                "interrupted", message, f"go back with: git snap undo {short_spec(session.name, stamp.id)}"
-            ) from error
+            raise SnapError("interrupted", message, f"go back with: {way_back}") from error
         _complete(session, scanner, restoration, stamp, operation, before)
         if restoration.kind == "resume":
             make_latest(session, restore.caller)
