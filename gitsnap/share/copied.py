@@ -1,6 +1,7 @@
 """Find outgoing files that are copies of an ignored or secret-like one, as after `cp -r`."""
 
 import contextlib
+import hashlib
 import os
 import re
 import stat
@@ -18,12 +19,14 @@ from gitsnap.store.records import Side, SnapshotPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_logs
 from gitsnap.system.births import written_ns
-from gitsnap.system.reading import NotReadable, read_file
+from gitsnap.system.reading import NotReadable, read_file, stream_file
 
 # Unrelated files are alike if they are tiny, or if they are what every project has.
 _FEWEST_BYTES = 16
 _BOILERPLATE = r"(?i)(?:.*/)?(?:(?:un)?licen[cs]e|copying|notice|\.git|\.editorconfig)[^/]*"
 _MOST_SEARCHED = 100_000
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%b\nsize %d\n"
+_POINTER_BYTES = range(126, 140)
 
 
 def private_originals(
@@ -40,22 +43,32 @@ def private_originals(
     tree_blobs = cache(lambda tree: {entry.oid for entry in all_files(repo.git, tree).values()})
     for session in here:
         pre = stored_state(session, session.header.pre)
+        head = TreeView(repo.shared.objects, repo.shared.objects.tree_of(pre.head))
         at_start = [(oid, path, 0) for oid, path in _secret_at_start(session) if oid in files]
         for oid, path, written in (*at_start, *twins):
-            if oid in found or oid in tree_blobs(repo.shared.objects.tree_of(pre.head)):
+            if oid in found or oid in tree_blobs(head.tree):
                 continue
             # Else the private one may be the copy, as a build product is, or a `.env` made from its template.
             is_new = written <= (pre.time + 1) * 10**6 and oid not in tree_blobs(pre.tree)
             times = (_since(session, one, oid) for one in files[oid])
-            if is_new or (written and written < min(filter(None, times), default=0)):
+            # Two names of one file have the same times, so neither was first.
+            is_link = any(_is_hard_link(repo, one, path) and not head.file(one) for one in files[oid])
+            if is_new or is_link or (written and written < min(filter(None, times), default=0)):
                 found[oid] = path
     return found
+
+
+def _is_hard_link(repo: Repo, one: str, other: str) -> bool:
+    with contextlib.suppress(OSError):
+        return one != other and os.path.samestat(*(os.lstat(f"{repo.root}/{path}") for path in (one, other)))
+    return False
 
 
 def _since(session: StoredSession, path: str, oid: str) -> int:
     """Return since when a file has had these bytes, in nanoseconds, or 0 if the disk does not tell."""
     repo, objects = session.repo, session.repo.shared.objects
-    if is_sample(path) or _blob_on_disk(repo, path) != oid:  # a template is often written second
+    # A template is often written second.
+    if is_sample(path) or (_blob_on_disk(repo, path) != oid and _pointer_on_disk(repo, path) != oid):
         return 0
     written = written_ns(f"{repo.root}/{path}")
     for record in session.records("log", *SNAPSHOT_KINDS):  # a stash or a rewind writes the same bytes anew
@@ -71,17 +84,37 @@ def _blob_on_disk(repo: Repo, path: str) -> str | None:
     return None
 
 
+def _pointer_on_disk(repo: Repo, path: str) -> str | None:
+    """Return the blob that Git LFS would put in this file's place."""
+    with contextlib.suppress(OSError, NotReadable):
+        full, digest = f"{repo.root}/{path}", hashlib.sha256()
+        for chunk in stream_file(full, size := os.lstat(full).st_size):
+            digest.update(chunk)
+        return repo.shared.objects.blob_id(_LFS_POINTER % (digest.hexdigest().encode(), size))
+    return None
+
+
+def _sizes_in_lfs(repo: Repo, sizes: Mapping[str, int]) -> set[int]:
+    """Return the sizes of the files for which those of the blobs stand that are pointers of Git LFS."""
+    blobs = repo.shared.objects.reader.read([oid for oid, size in sizes.items() if size in _POINTER_BYTES])
+    return {int(size) for blob in blobs if blob for size in re.findall(rb"\nsize (\d+)\n\Z", blob.data)}
+
+
 def _twins(repo: Repo, skipped: set[str], sizes: Mapping[str, int]) -> Iterator[tuple[str, str, int]]:
     """Yield the blob, path and time of writing of each private file that equals one of these blobs."""
-    wanted = set(sizes.values()) - {0}
+    in_lfs = _sizes_in_lfs(repo, sizes)
+    wanted = {*sizes.values(), *in_lfs} - {0}
     for path in islice(_private_files(repo, skipped), _MOST_SEARCHED):
         with contextlib.suppress(OSError):
             info = os.lstat(f"{repo.root}/{path}")
             if info.st_size not in wanted or not stat.S_ISREG(info.st_mode):
                 continue
             is_telling = info.st_size >= _FEWEST_BYTES and not re.fullmatch(_BOILERPLATE, path)
-            if (is_telling or is_secret_name(path)) and (oid := _blob_on_disk(repo, path)) and oid in sizes:
-                yield oid, path, written_ns(f"{repo.root}/{path}")
+            if is_telling or is_secret_name(path):
+                pointer = _pointer_on_disk(repo, path) if info.st_size in in_lfs else None
+                for oid in (_blob_on_disk(repo, path), pointer):
+                    if oid and oid in sizes:
+                        yield oid, path, written_ns(f"{repo.root}/{path}")
 
 
 def _private_files(repo: Repo, skipped: set[str]) -> Iterator[str]:

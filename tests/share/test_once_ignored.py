@@ -5,6 +5,7 @@ import pytest
 from gitsnap.sessions import moved_in
 from tests.share.sharing import everything_in, push
 from tests.steps.agent import Agent
+from tests.support import needs_lfs
 
 pytestmark = pytest.mark.slow
 
@@ -174,6 +175,7 @@ def test_a_snapshot_does_not_look_for_edited_files_in_pre(repo, session, monkeyp
 
 
 LONG = "seq 99 >data/list.csv; sleep 0.1"
+LFS = "git lfs install --local; git lfs track '*.csv'"
 
 
 @pytest.mark.parametrize(
@@ -183,8 +185,19 @@ LONG = "seq 99 >data/list.csv; sleep 0.1"
         f"{LONG}; git snap pre S; cp -a data copy; git snap checkpoint; rm -r copy",
         f"{LONG}; cp -a data copy; git snap pre S",
         f"git snap pre S; {LONG}; cp -r data copy; git add copy; git commit -qm copy",
+        f"{LONG}; cp -al data copy; git snap pre S",
+        pytest.param(f"{LFS}; {LONG}; git snap pre S; cp -r data copy", marks=needs_lfs),
+        pytest.param(f"{LFS}; {LONG}; cp -r data copy; git snap pre S", marks=needs_lfs),
     ],
-    ids=["copied", "removed since", "before the session", "both in the session"],
+    ids=[
+        "copied",
+        "removed since",
+        "before the session",
+        "both in the session",
+        "linked",
+        "LFS",
+        "LFS before",
+    ],
 )
 def test_a_copy_of_an_ignored_file_is_stopped(repo, steps):
     repo.sh(f"{DATA}; {COMMITTED}; {steps}")
@@ -194,6 +207,13 @@ def test_a_copy_of_an_ignored_file_is_stopped(repo, steps):
 def test_a_copy_of_a_source_passes_though_a_build_copied_it_first(repo):
     repo.sh(f"{DATA}; {COMMITTED}; git snap pre S; seq 80 >source; sleep 0.1; cp source data")
     repo.sh("sleep 0.1; cp source second")
+    assert not found(repo)
+
+
+@needs_lfs
+def test_so_does_a_source_in_lfs_and_a_committed_one_that_a_build_linked(repo):
+    repo.sh(f"{DATA}; {COMMITTED}; {LFS}; git snap pre S; seq 80 >new.csv; seq 70 >a; sleep 0.1")
+    repo.sh("cp new.csv data; ln a data")
     assert not found(repo)
 
 
