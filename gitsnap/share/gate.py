@@ -271,9 +271,7 @@ def findings(
                 origin.record
             ] = None
         elif oid in quoting:
-            hits.setdefault((f"{quoting[oid]}, as git snap prints it", origin.path, None, oid), {})[
-                origin.record
-            ] = None
+            hits.setdefault((quoting[oid], origin.path, None, oid), {})[origin.record] = None
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records

@@ -1,7 +1,8 @@
 """Find outgoing files in which the output of `log`, `show` or the like was saved with what is private.
 
 A prompt alone proves nothing, since a loop reads its own from a file. The file must also name the
-session or the turn as those commands do, or have the wording of `keep`, `bisect` or a list of records.
+session or the turn as those commands do, or have the wording of `keep`, `bisect` or a list of records,
+or be an agent's transcript.
 """
 
 import contextlib
@@ -45,10 +46,13 @@ _MARKS_OF_ANY_SESSION = {
     b"  turn  ": rb"[\da-f]{6}(?:\x1b\[0?m)?  turn  ",
     b"  test  ": rb"[\da-f]{6}(?:\x1b\[0?m)?  test  ",
 }
+# How the agents' transcripts name their conversation.
+_MARK_OF_A_TRANSCRIPT = rb'session(?:Id":"[\da-f-]{36}"|_meta","payload":|","version":)'
+_TRANSCRIPT = "//"
 
 
 def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> dict[str, str]:
-    """Return what is private in each blob that quotes it. Any session counts: a saved log lasts."""
+    """Return what is private in each blob that quotes it, and how. Any session counts: a saved log lasts."""
     catalog = cache(lambda: read_catalog(repo.shared))
 
     @cache
@@ -71,7 +75,7 @@ def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> dict[
         has_ids = any(re.match(r"\d{8}T", mark) for mark in marks)
         for name, header in headers.items():
             # A loop's log shows the prompts of its iterations.
-            if _ANY_SESSION in marks or header.uid in named or header.parent in named:
+            if marks & {_ANY_SESSION, _TRANSCRIPT} or header.uid in named or header.parent in named:
                 yield from quotes_of(name).values()
             elif has_ids:
                 yield from (quotes for record, quotes in quotes_of(name).items() if record in marks)
@@ -83,12 +87,15 @@ def printed_prompts(repo: Repo, objects: Objects, blobs: Sequence[str]) -> dict[
         quotes = {quote: what for each in named_quotes(marks) for quote, what in each.items()}
         content = objects.blob(oid) if quotes else b""
         if held := {what for quote, what in quotes.items() if quote in content}:
-            found[oid] = min(held)
+            form = "in an agent's transcript" if _TRANSCRIPT in marks else "as git snap prints it"
+            found[oid] = f"{min(held)}, {form}"
     return found
 
 
 def _marks_in(content: bytes) -> set[str]:
     """Return what may be names of sessions and ids of turns."""
+    if content.startswith(b'{"') and re.search(_MARK_OF_A_TRANSCRIPT, content):
+        return {_TRANSCRIPT}
     if any(key in content and re.search(mark, content) for key, mark in _MARKS_OF_ANY_SESSION.items()):
         return {_ANY_SESSION}
     patterns = (pattern for key, pattern in _MARKS.items() if key in content)
@@ -99,8 +106,8 @@ def _starts(annex: Annex) -> set[bytes]:
     """Return how the prompt begins in a table, in JSON, and as `brief` quotes it."""
     label, quoted = annex.label or "", " ".join((annex.prompt or annex.label or "").split()).replace('"', "'")
     start = label[:_START_CHARS]
-    forms = (label.replace("\t", "\\t")[:_START_CHARS], quoted[:_START_CHARS], json.dumps(start)[1:-1])
-    return _long_enough(forms)
+    in_json = (json.dumps(start, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    return _long_enough((label.replace("\t", "\\t")[:_START_CHARS], quoted[:_START_CHARS], *in_json))
 
 
 def _unshared(run: TestRunPart, annex: Annex) -> set[bytes]:

@@ -1,5 +1,7 @@
 """What gitsnap printed into the work tree does not carry prompts past a push."""
 
+import json
+
 import pytest
 
 from tests.share.sharing import everything_in, push
@@ -81,6 +83,24 @@ def test_the_gate_refuses_saved_output_that_quotes_a_prompt(repo, origin, agent)
     assert {finding.path for finding in repo.snaps.plan_push().findings} == expected
     repo.sh("git snap pre later")
     assert {finding.path for finding in repo.snaps.plan_push(["later"]).findings} == expected
+
+
+def test_the_gate_refuses_a_copy_of_a_transcript_with_a_prompt_recorded_here(repo, agent):
+    uuid = "0b9f1c52-7d3e-4a61-9c08-5e2f6a7b8c9d"
+    openings = {
+        "claude": {"type": "user", "sessionId": uuid},
+        "codex": {"timestamp": "2031-01-02", "type": "session_meta", "payload": {"id": uuid}},
+        "pi": {"type": "session", "version": 3, "id": uuid},
+    }
+    prompt = 'PRIVATE "é" WORDS that go on for longer'
+    for name, opening in openings.items():
+        for path, said in ((name, prompt), (f"fixtures/{name}", "a made-up prompt")):
+            lines = (json.dumps(e, separators=",:", ensure_ascii=False) for e in (opening, {"text": said}))
+            repo.write(path, "\n".join(lines))
+    repo.write("PROMPT.md", f"{prompt}\n{repo.read('fixtures/pi')}")
+    repo.write("reply.json", json.dumps({"sessionId": uuid, "text": prompt}, indent=2))
+    found = {finding.path: finding.rule for finding in repo.snaps.plan_push().findings}
+    assert found == dict.fromkeys(openings, "a prompt, in an agent's transcript")
 
 
 def test_a_prompt_file_passes_and_so_does_a_committed_log(repo, origin):
