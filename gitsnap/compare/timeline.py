@@ -15,7 +15,6 @@ from gitsnap.sessions.states import comparable, present_state, stored_state, who
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.codec import decode
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.packed_lists import EMPTY_LIST, added_in_front, unpacked_list
 from gitsnap.store.records import Annex, Detail, History, OperationPart, OwnCommit, Skip, SnapshotPart
 from gitsnap.store.selectors import Selected, numbered_iterations
 from gitsnap.store.session import StoredSession
@@ -108,7 +107,7 @@ class _SessionLog:
             return None
         before, old = self.snapshots[ends[0] or ""]
         after, new = self.snapshots[ends[1]] if ends[1] else (None, old)
-        commits = _commits_between(before, after) if after and new.head != old.head else ()
+        commits = after.commits_since(before)[::-1] if after and new.head != old.head else ()
         skipped = self._skipped.get(ends[1] or "")
         skips = decode(Detail, {"skipped": skipped}).skipped if skipped else ()
         time = (selected.turn or before).stamp.time
@@ -131,26 +130,6 @@ class _SessionLog:
                 if operation.after:
                     undone.add(None if operation.partial else operation.undoes)
                     yield record, operation, (old[1].tree, new[1].tree) if old and new else None
-
-
-def _packed_commits(snapshot: StoredRecord) -> bytes:
-    packed: bytes = snapshot.fields.get("commits", EMPTY_LIST)
-    return packed
-
-
-def _commits(packed: bytes) -> tuple[OwnCommit, ...]:
-    return decode(History, unpacked_list("commits", packed)).commits
-
-
-def _commits_between(before: StoredRecord, after: StoredRecord) -> tuple[OwnCommit, ...]:
-    """Return the commits that `after` is the first to list, oldest first."""
-    added = added_in_front(_packed_commits(before), _packed_commits(after))
-    return _commits(added)[::-1] if added else _new_commits(before, _commits(_packed_commits(after)))
-
-
-def _new_commits(before: StoredRecord, commits: tuple[OwnCommit, ...]) -> tuple[OwnCommit, ...]:
-    earlier = set(_commits(_packed_commits(before)))
-    return tuple(commit for commit in reversed(commits) if commit not in earlier)
 
 
 def _iteration(log: _SessionLog, ref: str) -> Chapter | None:
@@ -347,7 +326,7 @@ def read_timeline(
             chapter.outer_trees = ((chapter.outer_trees or chapter.trees)[0], now.tree)
             chapter.trees, chapter.skipped = (chapter.trees[0], present.tree), present.detail.skipped
             chapter.open_hidden_edits = present.detail.hidden_edits
-            chapter.commits = _new_commits(
-                chapter.before, present_history(chapter.selected.session, now.head).commits
-            )
+            earlier = set(chapter.before.part(History).commits)
+            commits = present_history(chapter.selected.session, now.head).commits
+            chapter.commits = tuple(commit for commit in reversed(commits) if commit not in earlier)
         yield objects, chapters

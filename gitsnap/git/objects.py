@@ -13,6 +13,7 @@ from dulwich.errors import ObjectFormatException
 from dulwich.object_format import get_object_format
 from dulwich.objects import Commit, ObjectID, parse_tree, sorted_tree_items
 
+from gitsnap.git.loose import LooseFiles
 from gitsnap.git.process import Git, lines_of, quoted
 from gitsnap.git.reader import RawObject, Reader, damaged
 from gitsnap.git.writer import NewObject, Writer
@@ -59,7 +60,7 @@ class Objects:
         self.git = git
         self.folder = folder
         self.format = get_object_format(object_format)
-        self.reader = Reader(git)
+        self.reader = Reader(git, LooseFiles(folder, self.format))
         self.writer = Writer(git, folder, self.format, durable=durable)
         self.identity = IDENTITY
         self.empty_tree = NewObject(b"tree", b"").oid(self.format)

@@ -1,20 +1,22 @@
-"""Reading objects through one long-lived `git cat-file`, which finds whatever the user's git finds."""
+"""Reading objects through one long-lived `git cat-file`, which finds whatever the user's git finds.
+
+Small loose ones are read from their files instead, since git opens and maps each of those three times.
+"""
 
 import contextlib
 import os
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
 
 from gitsnap.errors import SnapError
+from gitsnap.git.loose import LooseFiles
 from gitsnap.git.process import Git, Stream, lines_of
 from gitsnap.system.temporary import input_file
 
 # Requests go out in batches that fit any pipe, so neither side can block the other.
 _BATCH_BYTES = 4096
 _WORTH_A_PROCESS = 400
-_WORTH_FETCHING = 50
 _CHUNK = 1 << 20
 _MOST_HELD_BYTES = 64 << 20
 
@@ -30,11 +32,9 @@ def damaged(cause: str) -> SnapError:
 
 
 class Reader:
-    def __init__(self, git: Git) -> None:
-        self._git = git
+    def __init__(self, git: Git, loose: LooseFiles | None = None) -> None:
+        self._git, self._loose = git, loose
         self._process: subprocess.Popen[bytes] | None = None
-        self._expected: frozenset[str] = frozenset()
-        self._fetched: Callable[[], dict[str, RawObject]] = dict
 
     def close(self) -> None:
         if self._process is not None:
@@ -47,40 +47,9 @@ class Reader:
 
     def read(self, names: Sequence[str], limit: int | None = None) -> Iterator[RawObject | None]:
         """Yield each object, or None for one that is missing, corrupt or over `limit` bytes."""
-        if self._expected.isdisjoint(names):
-            return self._read(names, limit)
-        early = self._fetched()
-        rest = self._read([name for name in names if name not in early], limit)
-        return (early.get(name) or next(rest) for name in names)
-
-    @contextlib.contextmanager
-    def fetching(self, oids: Sequence[str], limit: int) -> Iterator[None]:
-        """Have git fetch objects meanwhile, for reads with this `limit` in the block. They stay in memory."""
-        if len(oids) < _WORTH_FETCHING:
-            yield
-            return
-        with (
-            input_file(lines_of(oids)) as source,
-            input_file(b"") as output,
-            self._start("--buffer", stdin=source, stdout=output) as process,
-        ):
-
-            @cache
-            def fetched() -> dict[str, RawObject]:
-                process.kill()  # so the file grows no further, and nobody waits for all of it
-                process.wait()
-                output.seek(0)
-                found: dict[str, RawObject] = {}
-                with contextlib.suppress(EOFError):  # the rest is asked for again
-                    found.update((oid, item) for oid in oids if (item := _receive(output, limit)))
-                return found
-
-            self._expected, self._fetched = frozenset(oids), fetched
-            try:
-                yield
-            finally:
-                self._expected, self._fetched = frozenset(), dict
-                process.kill()
+        loose = self._loose.read(names, limit) if self._loose else {}
+        rest = self._read([name for name in names if name not in loose], limit)
+        return (RawObject(name, *loose[name]) if name in loose else next(rest) for name in names)
 
     def _read(self, names: Sequence[str], limit: int | None) -> Iterator[RawObject | None]:
         position = 0
@@ -116,13 +85,11 @@ class Reader:
             for _ in names:
                 yield _receive(process.stdout, limit)
 
-    def _start(
-        self, *options: str, stdin: Stream = subprocess.PIPE, stdout: Stream = subprocess.PIPE
-    ) -> subprocess.Popen[bytes]:
+    def _start(self, *options: str, stdin: Stream = subprocess.PIPE) -> subprocess.Popen[bytes]:
         # Mapped pack windows count as resident memory, so keep them small.
         git = self._git.with_config("core.packedGitWindowSize=4m", "core.packedGitLimit=32m")
         return git.start(
-            "cat-file", "--batch", *options, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL
+            "cat-file", "--batch", *options, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
 
     def stream(self, name: str) -> Iterator[bytes]:

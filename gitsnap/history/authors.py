@@ -15,6 +15,7 @@ from gitsnap.history.second_hand import applies_changes, earlier_holders, is_fir
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import Catalog, last_moment, load_readable
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
+from gitsnap.store.earlier_commits import EARLIER_COMMITS, joined_history
 from gitsnap.store.names import REF_PREFIX
 from gitsnap.store.records import Header, History, OperationPart, SnapshotPart, StepPart
 from gitsnap.store.selectors import Selected
@@ -45,16 +46,17 @@ class _Course(NamedTuple):
 
 def read_courses(objects: Objects, catalog: Catalog, names: list[str]) -> Iterator[tuple[str, _Course]]:
     """Yield each session's first and last snapshot, without the process that loading it would take."""
-    ids = [(name, one) for name in names for one in (catalog.headers[name].pre, catalog.headers[name].final)]
-    wanted = [f"{REF_PREFIX}{name}/log:{record_id}.msgpack" for name, record_id in ids]
+    wanted = [
+        f"{REF_PREFIX}{name}/log:{entry}"
+        for name, header in zip(names, map(catalog.headers.__getitem__, names), strict=True)
+        for entry in (f"{header.pre}.msgpack", f"{header.final}.msgpack", f"{header.final}.{EARLIER_COMMITS}")
+    ]
     found = objects.reader.read(wanted, MAX_RECORD_BYTES)
-    for name, records in zip(names, zip(found, found, strict=True), strict=True):
+    for name, pre, final, earlier in zip(names, found, found, found, strict=True):
         with contextlib.suppress(SnapError):
-            first, last = (unpack_found(record, "a snapshot") for record in records)
-            yield (
-                name,
-                _Course(decode(SnapshotPart, first), decode(SnapshotPart, last), decode(History, last)),
-            )
+            first, last = (unpack_found(record, "a snapshot") for record in (pre, final))
+            history = joined_history(last, earlier.data if earlier else b"")
+            yield name, _Course(decode(SnapshotPart, first), decode(SnapshotPart, last), history)
 
 
 def _side_branches(objects: Objects, course: _Course) -> Iterator[_Course]:

@@ -65,12 +65,9 @@ def _rows(
     query, git = search.query, repo.shared.git
     with contextlib.ExitStack() as stack:
         if query.steps or not known.holds(name):
-            from gitsnap.store.steps import fetching_turns  # loads dulwich
+            from gitsnap.history.log_reading import read_rows  # loads the verdict
 
-            stack.enter_context(fetching_turns(session := load(), without_annex=known.prompts()))
-            from gitsnap.history.log_reading import read_rows  # loads the verdict while git fetches
-
-            objects, rows = read_rows(session, known, stack, steps=query.steps)
+            objects, rows = read_rows(load(), known, stack, steps=query.steps)
             git = objects.git
             found = search.matches(git, pairs_of(rows)) if query.filters else []
         else:

@@ -11,6 +11,7 @@ from gitsnap.sessions.commits import history_since, opening_history
 from gitsnap.sessions.moved_in import moved_before_pre, older_files
 from gitsnap.sessions.result_files import present_fingerprints
 from gitsnap.store.artifacts import ARTIFACTS, MOST_IN_A_RECORD, packed_artifacts
+from gitsnap.store.earlier_commits import EARLIER_COMMITS, split_history
 from gitsnap.store.notes import session_line
 from gitsnap.store.records import (
     Detail,
@@ -95,7 +96,10 @@ def add_snapshot(
     snapshot = SnapshotPart(
         commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message, whole_tree
     )
-    write.add("log", stamp, snapshot, detail, history, *([findings] if findings else []))
+    newest, earlier = split_history(history) if kind == "checkpoint" else (history, b"")
+    if earlier:
+        log.put(f"{stamp.id}.{EARLIER_COMMITS}", earlier)
+    write.add("log", stamp, snapshot, detail, newest, *([findings] if findings else []))
     raw = [row.raw for row in state.detail.exact if row.raw]
     log.keep_blobs(
         stamp.id, [*raw, *(stage.oid for stage in state.detail.conflicts if stage.mode != GITLINK)]

@@ -26,6 +26,7 @@ from gitsnap.share.own_output import is_own_output
 from gitsnap.share.withholding import CleanSnapshot, Rules, stash_parents
 from gitsnap.store.artifacts import ARTIFACTS, packed_artifacts
 from gitsnap.store.codec import encode
+from gitsnap.store.earlier_commits import EARLIER_COMMITS
 from gitsnap.store.inner_work import InnerWork
 from gitsnap.store.kinds import OPERATION_KINDS, SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
@@ -119,7 +120,8 @@ def _blobs_of(detail: Detail) -> set[str]:
 
 
 def _entries(shelf: Shelf, record_id: str) -> Listing:
-    names = (f"{record_id}.{ending}".encode() for ending in ("msgpack", "md", "bak", "blobs", ARTIFACTS))
+    endings = ("msgpack", "md", "bak", "blobs", ARTIFACTS, EARLIER_COMMITS)
+    names = (f"{record_id}.{ending}".encode() for ending in endings)
     return {name: shelf.listing[name] for name in names if name in shelf.listing}
 
 

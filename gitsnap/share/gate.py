@@ -29,6 +29,7 @@ from gitsnap.share.printed_prompts import printed_prompts
 from gitsnap.share.published import Published
 from gitsnap.share.secrets import MAX_MATCHES, Match, scan
 from gitsnap.store.artifacts import ARTIFACTS
+from gitsnap.store.earlier_commits import EARLIER_COMMITS
 from gitsnap.store.inner_work import INNER, sent_work
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import BackupPart, Detail, History, SnapshotPart
@@ -93,10 +94,10 @@ class Contents:
             name = f"{session.name}/{record.id}"
             entries = {
                 e: found[1].decode()
-                for e in ("msgpack", "md", "bak", ARTIFACTS, INNER)
+                for e in ("msgpack", "md", "bak", ARTIFACTS, EARLIER_COMMITS, INNER)
                 if (found := shelf.listing.get(f"{record.id}.{e}".encode()))
             }
-            for oid in (entries["msgpack"], entries.get(ARTIFACTS, ""), entries.get(INNER, "")):
+            for oid in (oid for ending, oid in entries.items() if ending not in ("md", "bak")):
                 self._note(oid, Origin(name, f"the {record.kind}'s record", is_file=False))
             if "md" in entries:
                 self._note(entries["md"], Origin(name, f"{record.id}.md", is_file=False))

@@ -128,9 +128,9 @@ class StoredSession:
 
     @cached_property
     def whole_log(self) -> tuple[list[StoredRecord], dict[str, object]]:
-        """The log as `records` gives it but with `commits` packed, and each snapshot's raw `skipped`."""
+        """The log as `records` gives it, and each snapshot's raw `skipped`."""
         records, skipped = [], {}
-        for record in self.shelves["log"].read(packed="commits") if "log" in self.shelves else ():
+        for record in self.shelves["log"].read() if "log" in self.shelves else ():
             if record.kind in SNAPSHOT_KINDS and (paths := record.fields.get("skipped")):
                 skipped[record.id] = paths
             records.append(without_detail(record))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import cast
 
@@ -13,9 +12,9 @@ from gitsnap.git.objects import CommitLinks, Listing, Objects
 from gitsnap.git.reader import RawObject, damaged
 from gitsnap.store.artifacts import ARTIFACTS, unpacked_artifacts
 from gitsnap.store.codec import MAX_RECORD_BYTES, Fields, Part, decode, unpack
+from gitsnap.store.earlier_commits import EARLIER_COMMITS, joined_history, raw_commits
 from gitsnap.store.kinds import KINDS
-from gitsnap.store.packed_lists import with_list_packed
-from gitsnap.store.records import Detail, Header, Stamp
+from gitsnap.store.records import Detail, Header, History, OwnCommit, Stamp
 
 HEADER_NAME = "session.msgpack"
 _MARK_BYTES = 4
@@ -56,15 +55,33 @@ class StoredRecord:
     def part(self, schema: type[Part]) -> Part:
         if schema is not Detail:  # which is large, and can be stripped off
             if schema not in self._parts:
-                self._parts[schema] = decode(schema, self.fields)
+                self._parts[schema] = (
+                    joined_history(self.fields, self._earlier_commits())
+                    if schema is History
+                    else decode(schema, self.fields)
+                )
             return cast("Part", self._parts[schema])
         part = decode(schema, self.fields)
         if isinstance(part, Detail) and self.has(ARTIFACTS):
             return cast("Part", part._replace(artifacts=unpacked_artifacts(self.content(ARTIFACTS))))
         return part
 
+    def _earlier_commits(self) -> bytes:
+        return self.content(EARLIER_COMMITS) if self.has(EARLIER_COMMITS) else b""
+
+    def commits_since(self, before: StoredRecord) -> tuple[OwnCommit, ...]:
+        """Return the commits that a snapshot lists and `before` does not, newest first."""
+        shared = before._entry(EARLIER_COMMITS) == self._entry(EARLIER_COMMITS)
+        old, new = (raw_commits(r.fields, b"" if shared else r._earlier_commits()) for r in (before, self))
+        gained = len(new) - len(old)
+        added = new[:gained] if gained >= 0 and new[gained:] == old else tuple(c for c in new if c not in old)
+        return decode(History, {"commits": added}).commits
+
+    def _entry(self, ending: str) -> tuple[int, bytes] | None:
+        return self.shelf.listing.get(f"{self.id}.{ending}".encode())
+
     def has(self, ending: str) -> bool:
-        return f"{self.id}.{ending}".encode() in self.shelf.listing
+        return self._entry(ending) is not None
 
     def references(self) -> list[str]:
         """Return the ids of the snapshots that it needs. Of an unknown kind, any text may be one."""
@@ -82,7 +99,7 @@ class StoredRecord:
         return next(iter(self.references()), "")
 
     def content(self, ending: str) -> bytes:
-        entry = self.shelf.listing.get(f"{self.id}.{ending}".encode())
+        entry = self._entry(ending)
         if entry is None:
             raise damaged(f"the content of record {self.id} is missing")
         return self.shelf.objects.blob(entry[1].decode())
@@ -147,21 +164,12 @@ class Shelf:
         self.objects.keep_open(key, record.on(self))
         return record
 
-    def fetching(self, names: Iterable[bytes]) -> AbstractContextManager[None]:
-        """Have git fetch these entries meanwhile."""
-        oids = [entry[1].decode() for entry in map(self.listing.get, names) if entry]
-        return self.objects.reader.fetching(oids, MAX_RECORD_BYTES)
-
-    def read(self, ids: Sequence[str] | None = None, *, packed: str = "") -> Iterator[StoredRecord]:
-        """Yield records in no particular order, and one at a time, since snapshots' can be large.
-
-        The list that `packed` names stays bytes.
-        """
+    def read(self, ids: Sequence[str] | None = None) -> Iterator[StoredRecord]:
+        """Yield records in no particular order, and one at a time, since snapshots' can be large."""
         ids = self.ids() if ids is None else ids
         oids = [self.listing[f"{record_id}.msgpack".encode()][1].decode() for record_id in ids]
         for record_id, found in zip(ids, self.objects.reader.read(oids, MAX_RECORD_BYTES), strict=True):
-            lighter = found._replace(data=with_list_packed(found.data, packed)) if found and packed else found
-            record = StoredRecord(self, unpack_found(lighter, f"record {record_id}"))
+            record = StoredRecord(self, unpack_found(found, f"record {record_id}"))
             if record.id != record_id or record.stamp.uid != self.header.uid:
                 raise damaged(f"record {record_id} belongs elsewhere")
             yield record

@@ -6,7 +6,7 @@ Appending to a journal costs the same at the last step of a long day as at the f
 import binascii
 import contextlib
 import glob
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from gitsnap.errors import SnapError
@@ -87,19 +87,6 @@ def step_logs(session: StoredSession, record_ids: Sequence[str]) -> dict[str, St
     found = shelf.objects.reader.read(list(oids.values()), MAX_RECORD_BYTES) if shelf else ()
     logs = {name: decode(StepLog, unpack(blob.data)) for name, blob in zip(oids, found, strict=True) if blob}
     return {record_id: logs.get(record_id) or step_log(session, record_id) for record_id in record_ids}
-
-
-@contextlib.contextmanager
-def fetching_turns(session: StoredSession, *, without_annex: Container[str]) -> Iterator[None]:
-    """Have git fetch the log, and the turns' steps and annexes, meanwhile: loose objects are slow to read."""
-    with contextlib.ExitStack() as stack:
-        if shelf := session.shelves.get("log"):
-            stack.enter_context(shelf.fetching(f"{record_id}.msgpack".encode() for record_id in shelf.ids()))
-        if shelf := session.private_shelves.get("log"):
-            turns = [name.removesuffix(b".steps") for name in shelf.listing if name.endswith(b".steps")]
-            annexes = [turn + b".msgpack" for turn in turns if turn.decode() not in without_annex]
-            stack.enter_context(shelf.fetching((*annexes, *(turn + b".steps" for turn in turns))))
-        yield
 
 
 def _cannot_recur(changes: list[tuple[str, tuple[FileStep, ...]]]) -> bool:
