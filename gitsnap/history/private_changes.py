@@ -47,7 +47,7 @@ class PrivateChanges:
         ignored_now = ignored(self._repo.git, asked) if asked else set()
         after = stored_state(chapter.selected.session, chapter.after.id) if chapter.after else None
         hidden = set(after.detail.hidden_edits if after else chapter.open_hidden_edits)
-        unfiltered = self._filters.missed(paths, self._base, end)
+        unfiltered = self._filters.missed(paths, self._base, end, exact=after.detail.exact if after else ())
         for path, _, entry in changes:
             if path in new and is_personal_agent_file(path):
                 yield path, PERSONAL

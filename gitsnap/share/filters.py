@@ -3,18 +3,27 @@
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property, partial
 from posixpath import basename
+from stat import S_ISREG
 
 from gitsnap.git.config import read_config
-from gitsnap.git.objects import Objects
+from gitsnap.git.objects import Entry, Objects
 from gitsnap.git.process import Git
 from gitsnap.git.rules import filters_in_tree, filters_of, rule_files
 from gitsnap.git.trees import TreeView, differences, exact_renames
 from gitsnap.policy import is_safe_path, originals_of
+from gitsnap.store.records import ExactFile
 
 UNFILTERED = "its filter was not run"
 # What it takes out of a file, it uploads.
 _HIDES_NOTHING = "lfs"
 _MOST_COMMITS = 100
+
+
+def _share_no_line(objects: Objects, *entries: Entry | None) -> bool:
+    """Return whether both are files with content, and as unlike as plain and cipher text."""
+    blobs = (objects.blob(entry.oid) if entry and S_ISREG(entry.mode) else b"" for entry in entries)
+    one, other = (set(blob.splitlines()) - {b""} for blob in blobs)
+    return bool(one and other) and one.isdisjoint(other)
 
 
 class Filters:
@@ -30,6 +39,8 @@ class Filters:
         self._work_tree = work_tree
         self._start = start
         self._known: dict[object, dict[str, bool]] = {}
+        self._plain: set[Entry | None] = set()
+        self._is_unlike = cache(partial(_share_no_line, objects))
         self._names_one = cache(lambda oid: b"filter" in objects.blob(oid))
         self._renames = cache(lambda commit: list(exact_renames(objects.git, commit, _MOST_COMMITS)))
         self._deleted = cache(lambda *trees: [d for d in differences(objects.git, *trees) if not d.new])
@@ -84,18 +95,31 @@ class Filters:
         return found.union(sources[old] for old in self.due(sources, [head]))
 
     def missed(
-        self, paths: Collection[str], head: TreeView, *trees: TreeView, commit: str | None = None
+        self,
+        paths: Collection[str],
+        head: TreeView,
+        *trees: TreeView,
+        commit: str | None = None,
+        exact: Iterable[ExactFile] = (),
     ) -> set[str]:
-        """Return the paths that one of `trees` has in a new version, without the rule for their filter.
+        """Return the paths that one of `trees` has in a new version that their filter did not see.
 
         A new spare copy, such as an editor's swap file, needs the filter of its original, and so does a
         file that was moved. `commit` is the one that `head` shows, for the moves that are committed.
+
+        Git passes over a filter that is not set up, and many that hide nothing never are. So a file that
+        has its rule counts only if the first tree's `exact` rows show it unconverted and unlike HEAD's.
         """
         originals = {path: originals_of(path) for path in paths}
-        filtered, found = self.due(set(paths).union(*originals.values()), [head]), set()
+        filtered, found = self.due(set(paths).union(*originals.values()), [head]), set[str]()
         due = {p for p in paths if p in filtered or (originals[p] & filtered and not head.file(p))}
         due |= self._moved_out(set(paths) - due, head, trees, commit)
+        unconverted = due.intersection(row.path for row in exact if not row.filtered)
         for tree in trees:
             new = {path for path in due if tree.file(path) not in (None, head.file(path))}
-            found |= new - self._in_tree(tree, new)
+            ruled = self._in_tree(tree, new)
+            for path in ruled & unconverted if tree is trees[0] else ():
+                if self._is_unlike(tree.file(path), head.file(path)):
+                    self._plain.add(tree.file(path))  # it may stay staged when the filter is back
+            found.update(path for path in new if path not in ruled or tree.file(path) in self._plain)
         return found

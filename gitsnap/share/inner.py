@@ -34,8 +34,14 @@ def inner_work(session: StoredSession) -> InnerWork:
     for inner in state.inner:
         head, files = TreeView(objects, inner.head_tree), view.below(inner.path)
         differing[inner.path] = found = differences(objects.git, head.tree, files.tree)
+        prefix = f"{inner.path}/"
+        exact = (
+            row._replace(path=row.path.removeprefix(prefix))
+            for row in state.detail.exact
+            if row.path.startswith(prefix)
+        )
         missed = Filters(objects, start=[start.below(inner.path)]).missed(
-            [change.path for change in found], head, files
+            [change.path for change in found], head, files, exact=exact
         )
         skipped += [Skip(f"{inner.path}/{path}", UNFILTERED) for path in sorted({*inner.unfiltered, *missed})]
         new = [f"{inner.path}/{change.path}" for change in found if not change.old]

@@ -109,7 +109,7 @@ class CleanSnapshot:
             *(stage.path for stage in detail.conflicts),
         }
         self._unfiltered = rules.filters.missed(
-            paths, self._head, self._files, self._staged, commit=stored.head
+            paths, self._head, self._files, self._staged, commit=stored.head, exact=detail.exact
         )
         self.withheld = {path: skip for path in sorted(paths) if (skip := self.reason_to_withhold(path))}
         self.detail = self._clean_detail(detail)

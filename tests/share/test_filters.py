@@ -7,6 +7,7 @@ from tests.share.sharing import everything_in, push
 pytestmark = pytest.mark.slow
 
 CRYPT = "git config filter.crypt.clean 'tr A-Z N-ZA-M'; git config filter.crypt.smudge 'tr A-Z N-ZA-M'"
+NO_CRYPT = "git config --remove-section filter.crypt"
 RULE = "echo 'vault filter=crypt' > .gitattributes"
 COMMITTED = f"{CRYPT}; {RULE}; echo PLAIN > vault; git add .; git commit -qm vault"
 
@@ -20,8 +21,19 @@ COMMITTED = f"{CRYPT}; {RULE}; echo PLAIN > vault; git add .; git commit -qm vau
         (CRYPT, "true", RULE),
         (COMMITTED, "git rm -q .gitattributes; git commit -qm gone", "true"),
         (f"{CRYPT}; {RULE}", "rm .gitattributes", "true"),
+        (COMMITTED, NO_CRYPT, "true"),
+        (COMMITTED, f"{NO_CRYPT}; echo PLAIN 3 > vault; git add -u", f"{CRYPT}; echo PLAIN 4 > vault"),
     ],
-    ids=["deleted", "overwritten", "staged", "too late", "loss committed", "never committed"],
+    ids=[
+        "deleted",
+        "overwritten",
+        "staged",
+        "too late",
+        "loss committed",
+        "never committed",
+        "no config",
+        "config back",
+    ],
 )
 def test_what_was_recorded_without_its_rule_stays(repo, origin, before, during, after):
     repo.sh(before)
@@ -43,6 +55,20 @@ def test_what_went_through_its_filter_is_sent(repo, origin):
     assert "CYNVA 2" in everything_in(origin)
 
 
+def test_a_filter_that_was_never_set_up_withholds_no_ordinary_edit(repo, origin):
+    repo.sh("echo '*.ipynb filter=strip' > .gitattributes; seq 3 > old.ipynb; git add .; git commit -qm nb")
+    repo.sh("git snap pre S; echo edited >> old.ipynb; echo created > new.ipynb")
+    push(repo)
+    assert "3\nedited" in everything_in(origin) and origin.has_blob("created\n")
+
+
+def test_keep_leaves_out_what_was_recorded_without_the_config(repo):
+    repo.sh(f"{COMMITTED}; git snap pre S; {NO_CRYPT}; echo PLAIN 2 > vault; echo kept > b")
+    repo.sh("git snap checkpoint -m one; echo PLAIN 3 >> vault; git snap checkpoint -m two")
+    repo.snap("keep", "--branch", "k", "--yes")
+    assert "+kept" in repo.git("log", "-p", "k") and "PLAIN" not in repo.git("log", "-p", "k")
+
+
 def test_a_backup_stays_though_the_filter_was_given_up_since(repo, origin):
     repo.sh(COMMITTED)
     session = repo.snaps.pre("S")
@@ -54,10 +80,11 @@ def test_a_backup_stays_though_the_filter_was_given_up_since(repo, origin):
     assert "PLAIN" not in everything_in(origin)
 
 
-def test_so_it_is_in_a_nested_repository(repo, origin):
+@pytest.mark.parametrize("loss", ["rm .gitattributes", NO_CRYPT])
+def test_so_it_is_in_a_nested_repository(repo, origin, loss):
     repo.sh(f"git init -q nest; cd nest; {COMMITTED}; git -C .. config snap.trust $PWD")
     repo.snaps.pre("S")
-    repo.sh("cd nest; rm .gitattributes; echo PLAIN 2 > vault; echo sent > b")
+    repo.sh(f"cd nest; {loss}; echo PLAIN 2 > vault; echo sent > b")
     assert "filter was not run" in repo.snap("push", "--recurse-submodules", "--yes").out
     sent = everything_in(origin)
     assert "sent\n" in sent and "PLAIN" not in sent
