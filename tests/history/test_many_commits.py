@@ -67,6 +67,6 @@ def test_the_gate_reads_the_list_and_a_purge_takes_it_along(repo, session):
     repo.git("branch", "-qD", "kept")
     session.checkpoint(message="none")
     assert f"S/{checkpoint.id[-6:]}" in repo.snap("push", "--yes", code=None).err
-    repo.snap("purge", f"S/{checkpoint.id}", "--yes")
+    repo.snap("purge", "S", "--record", checkpoint.id, "--yes")
     assert shelved_lists(repo) == []
     repo.snap("push", "--yes")
