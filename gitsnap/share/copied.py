@@ -12,6 +12,7 @@ from itertools import islice
 from gitsnap.git.rules import ignored_now
 from gitsnap.git.trees import TreeView, all_files
 from gitsnap.policy import is_rebuilt, is_sample, is_secret_name
+from gitsnap.repo.on_disk import blob_on_disk
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.kinds import SNAPSHOT_KINDS
@@ -19,7 +20,7 @@ from gitsnap.store.records import Side, SnapshotPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import step_logs
 from gitsnap.system.births import written_ns
-from gitsnap.system.reading import NotReadable, read_file, stream_file
+from gitsnap.system.reading import NotReadable, stream_file
 
 # Unrelated files are alike if they are tiny, or if they are what every project has.
 _FEWEST_BYTES = 16
@@ -67,21 +68,15 @@ def _is_hard_link(repo: Repo, one: str, other: str) -> bool:
 def _since(session: StoredSession, path: str, oid: str) -> int:
     """Return since when a file has had these bytes, in nanoseconds, or 0 if the disk does not tell."""
     repo, objects = session.repo, session.repo.shared.objects
-    # A template is often written second.
-    if is_sample(path) or (_blob_on_disk(repo, path) != oid and _pointer_on_disk(repo, path) != oid):
+    if is_sample(path):  # a template is often written second
+        return 0
+    if blob_on_disk(repo, path, repo.settings.max_file_size) != oid and _pointer_on_disk(repo, path) != oid:
         return 0
     written = written_ns(f"{repo.root}/{path}")
     for record in session.records("log", *SNAPSHOT_KINDS):  # a stash or a rewind writes the same bytes anew
         if (entry := TreeView(objects, record.part(SnapshotPart).tree).file(path)) and entry.oid == oid:
             return written if written <= (record.stamp.time + 1) * 10**6 else 0
     return written
-
-
-def _blob_on_disk(repo: Repo, path: str) -> str | None:
-    with contextlib.suppress(OSError, NotReadable):
-        if found := read_file(f"{repo.root}/{path}", repo.settings.max_file_size):
-            return repo.shared.objects.blob_id(found.data)
-    return None
 
 
 def _pointer_on_disk(repo: Repo, path: str) -> str | None:
@@ -112,7 +107,7 @@ def _twins(repo: Repo, skipped: set[str], sizes: Mapping[str, int]) -> Iterator[
             is_telling = info.st_size >= _FEWEST_BYTES and not re.fullmatch(_BOILERPLATE, path)
             if is_telling or is_secret_name(path):
                 pointer = _pointer_on_disk(repo, path) if info.st_size in in_lfs else None
-                for oid in (_blob_on_disk(repo, path), pointer):
+                for oid in (blob_on_disk(repo, path, repo.settings.max_file_size), pointer):
                     if oid and oid in sizes:
                         yield oid, path, written_ns(f"{repo.root}/{path}")
 

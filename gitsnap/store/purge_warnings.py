@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterator
 from gitsnap.errors import SnapError, first_few
 from gitsnap.git.trees import TreeView, head_view
 from gitsnap.repo import state_files
+from gitsnap.repo.on_disk import blob_on_disk
 from gitsnap.repo.repo import Repo
 from gitsnap.store.catalog import read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import short_id, short_spec
 from gitsnap.store.records import Annex, BackupPart, Detail, OperationPart, SnapshotPart
 from gitsnap.store.session import StoredSession
-from gitsnap.system.reading import NotReadable, read_file
 
 
 def left_on_remotes(repo: Repo, uids: Collection[str]) -> tuple[str, ...]:
@@ -118,11 +118,5 @@ def _held_nowhere_else(
             for path, oid in staged.items()
             if not any((entry := view.file(path)) and entry.oid == oid for view in holders)
         ]
-    return sorted({path for path, oid in lost if not _is_on_disk(session.repo, path, oid)})
-
-
-def _is_on_disk(repo: Repo, path: str, oid: str) -> bool:
-    with contextlib.suppress(NotReadable):
-        if found := read_file(f"{repo.root}/{path}", repo.settings.max_backup_size):
-            return repo.private.objects.blob_id(found.data) == oid
-    return False
+    limit = session.repo.settings.max_backup_size
+    return sorted({path for path, oid in lost if blob_on_disk(session.repo, path, limit) != oid})
