@@ -19,6 +19,7 @@ from gitsnap.git.branches import (
 )
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.trees import Difference, differences, file_stats, patch_tree
+from gitsnap.history.kept_messages import joined, renamed, subject_of
 from gitsnap.history.own_changes import BETWEEN, COPIED, DIRTY, OTHERS, PRIVATE, own_changes
 from gitsnap.history.private_changes import PrivateChanges
 from gitsnap.history.private_copies import PrivateCopies
@@ -44,15 +45,24 @@ class _Commit(NamedTuple):
     shown: KeptCommit
     files: dict[str, Entry | None]
     note: dict[str, str]
+    original: str  # the session's commit that it stands for, if there is just one
 
 
 class _Keeper:
     """Walks the timeline once, and replays what is kept on the session's first HEAD."""
 
     def __init__(
-        self, session: StoredSession, objects: Objects, base_tree: str, copies: PrivateCopies
+        self,
+        session: StoredSession,
+        objects: Objects,
+        base_tree: str,
+        copies: PrivateCopies,
+        messages: dict[str, str],
     ) -> None:
         self._session, self._objects, self._copies = session, objects, copies
+        self._messages = messages
+        # What to call the session's commits that have no hash of their own on the branch.
+        self._subjects = {oid: f'"{subject_of(text)}"' for oid, text in messages.items()}
         self._seen = session.snapshot(session.header.pre).part(SnapshotPart).tree
         self.replay = Replay(objects, base_tree)
         self.replay.omit(self._changes(base_tree, self._seen), DIRTY)
@@ -72,9 +82,7 @@ class _Keeper:
         self.replay.omit((c for c in changes if (c.path, c.new) not in self.restored), BETWEEN)
         self._seen = tree
 
-    def add(
-        self, chapter: Chapter, messages: dict[str, str], reversals: list[tuple[str, str]] | None
-    ) -> None:
+    def add(self, chapter: Chapter, reversals: list[tuple[str, str]] | None) -> None:
         """Replay a chapter, less its `reversals`; with None, drop it."""
         self.catch_up(chapter.trees[0])
         self._seen, start, replay = chapter.trees[1], self.replay.tree, self.replay
@@ -118,12 +126,14 @@ class _Keeper:
             commits = chapter.commits
             if changed.keys() != {change.path for change in whole}:
                 commits = tuple(commit for commit in commits if self._may_touch(commit.oid, changed))
-            text = "\n\n".join(messages.get(commit.oid) or commit.subject for commit in commits)
+            text = joined([renamed(self._messages.get(c.oid) or c.subject, self._subjects) for c in commits])
+            original = commits[0].oid if len(commits) == 1 else ""
+            self._subjects.pop(original, None)
             text = text or self._label(chapter) or f"Change {first_and_count(sorted(changed))}"
             owner = chapter.selected.session
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
-            self.commits.append(_Commit(shown, changed, note))
+            self.commits.append(_Commit(shown, changed, note, original))
 
     def _warn_of_discarded(self, chapter: Chapter, taken_back: list[Difference], changed: set[str]) -> None:
         """Name the files that a reversal would bring back, though the chapter as a whole left them alone."""
@@ -326,10 +336,10 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         for chapter in chapters:
             chapter.trees = chapter.outer_trees or chapter.trees
         reversals = _reversals(objects, chapters, drops)
-        keeper = _Keeper(session, objects, base_tree, PrivateCopies(session, objects, chapters))
         texts = commit_messages(repo.git, [commit.oid for chapter in chapters for commit in chapter.commits])
+        keeper = _Keeper(session, objects, base_tree, PrivateCopies(session, objects, chapters), texts)
         for chapter in (chapter for chapter in chapters if not chapter.around):
-            keeper.add(chapter, texts, reversals[chapter])
+            keeper.add(chapter, reversals[chapter])
         final = session.snapshot(session.header.final).part(SnapshotPart)
         now = Scanner(repo).capture(objects) if session.here else None
         # On another branch, the work tree says nothing of this work.
@@ -385,14 +395,17 @@ def _make_branch(
     sign = repo.settings.enabled("commit.gpgSign", default=False)
     for data in blobs:
         objects.add_blob(data)
-    made, notes = [], {}
+    made, notes, hashes = [], {}, dict[str, str]()
     for commit in commits:
         tree = patch_tree(objects, tree, commit.files)
         if tree == objects.empty_tree:
             objects.add_tree({})
         objects.flush()
-        parent = commit_as_user(repo.git, tree, parent, commit.shown.message, sign=sign)
-        made.append(replace(commit.shown, oid=parent))
+        message = renamed(commit.shown.message, hashes)
+        parent = commit_as_user(repo.git, tree, parent, message, sign=sign)
+        made.append(replace(commit.shown, oid=parent, message=message))
+        if commit.original:
+            hashes[commit.original] = parent
         notes[parent] = commit.note
     with repo.lock:  # the notes lead `why` and a branch's report back to the sessions
         move_with_notes(repo, [], notes)

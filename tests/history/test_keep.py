@@ -295,6 +295,38 @@ def test_a_dropped_step_needs_nothing_and_brings_nothing_back(repo, snaps, later
     assert repo.git("diff", "--name-only", "main", "kept") == "new"
 
 
+@pytest.mark.slow
+def test_several_commits_of_a_turn_all_title_its_commit(repo, session):
+    def turn(*messages):
+        repo.turn("S", "; ".join(f"echo 1 >>a; git commit -qam '{message}'" for message in messages))
+
+    turn("One", "Two")
+    turn("Three\n\nWhy", "Four")
+    turn("x" * 40, "y" * 40, "z")
+    assert [commit.message for commit in keep(repo, session).commits] == [
+        "One; Two",
+        "Three; Four\n\nThree\n\nWhy\n\nFour",
+        f"{'x' * 40}, and 2 more commits\n\n{'x' * 40}\n\n{'y' * 40}\n\nz",
+    ]
+
+
+@pytest.mark.slow
+def test_a_message_names_no_commit_that_the_branch_lacks(repo, session):
+    first = repo.git("rev-parse", "HEAD")
+    repo.turn("S", "echo 1 >a; git commit -qam A --date=2001-01-01T00:00:00")
+    repo.turn("S", "git revert --no-edit HEAD")
+    repo.turn("S", "echo 1 >b; git commit -qam B; echo 1 >d/c; git commit -qam C")
+    repo.turn("S", "git revert --no-edit HEAD")
+    repo.turn("S", f'echo 2 >a; git commit -qam "After $(git rev-parse --short=8 HEAD~4) and {first}"')
+    kept = repo.snaps.apply(session.plan_keep("kept")).commits
+    assert [repo.git("log", "-1", "--format=%B", one.oid).strip() for one in kept] == [
+        c.message for c in kept
+    ]
+    assert kept[1].message.endswith(f"This reverts commit {kept[0].oid}.")
+    assert kept[3].message.endswith('This reverts commit "C".')
+    assert kept[4].message == f"After {kept[0].oid[:8]} and {first}"
+
+
 def test_a_commit_whose_changes_are_all_left_out_lends_no_message(repo, snaps):
     session = snaps.pre("S")
     commit_a = "echo bad >>a; git commit -qam 'Edit a'"
