@@ -21,7 +21,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.store.records import History, OwnCommit
 
 _MARK_LENGTH = 3
-_CREATES = r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|merge .*: Merge made by"
+_CREATES = r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|(merge|pull)\b.*: Merge made by"
 _REWRITES = r"(?:rebase|pull)\b[^:]*\((pick|continue|edit|reword|squash|fixup)\):"
 
 

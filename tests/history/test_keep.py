@@ -327,6 +327,18 @@ def test_a_message_names_no_commit_that_the_branch_lacks(repo, session):
     assert kept[4].message == f"After {kept[0].oid[:8]} and {first}"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("then", ["true", "GIT_COMMITTER_NAME=Other git rebase -qf --rebase-merges main"])
+def test_a_branchs_report_knows_a_merge_that_the_session_made(repo, then):
+    repo.sh("git switch -qc theirs; echo 1 >b; git commit -qam theirs; git switch -qc topic main")
+    session = repo.snaps.pre("S")
+    repo.sh(f"echo 1 >a; git commit -qam mine; git pull -q --no-rebase --no-edit . theirs; {then}")
+    session.post()
+    assert [one.partition(" ")[2] for one in repo.snaps.branch_report("main").unrecorded_commits] == [
+        "theirs"
+    ]
+
+
 def test_a_commit_whose_changes_are_all_left_out_lends_no_message(repo, snaps):
     session = snaps.pre("S")
     commit_a = "echo bad >>a; git commit -qam 'Edit a'"

@@ -51,13 +51,15 @@ def test_switching_to_an_old_branch_brings_no_commits(repo, snaps):
 
 
 @pytest.mark.parametrize("how", ["--no-rebase", "--rebase"])
-def test_a_pull_brings_no_commits(repo, snaps, how):
+def test_a_pull_brings_no_commits_but_its_merge(repo, snaps, how):
     repo.sh("echo earlier > earlier; git add -A; git commit -qm before-the-session")
     session = snaps.pre("S")
     repo.clone("other").sh("echo theirs > b; git commit -qam theirs; git push -q")
     repo.sh(f"echo mine > a; git commit -qam mine; git pull -q --no-edit {how}")
     report = session.post()
-    assert report.commits == (repo.git("log", "--format=%h %s", "--grep=^mine"),)
+    assert report.commits == tuple(
+        repo.git("log", "--format=%h %s", "--grep=^mine", "--grep=^Merge").split("\n")
+    )
     assert not report.head_move.by_own_commits
 
 
