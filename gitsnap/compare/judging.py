@@ -34,6 +34,7 @@ class RoundJudgement(NamedTuple):
     If the tests began to fail in it, `broke_in` are the selectors of every round since they last ran,
     then `OUTSIDE_ROUNDS` if files also changed in none.
     `other_owners` are those of a turn's changes, besides the agent.
+    `lost_tests` are those of the verdict's reasons that flags about tests give.
     """
 
     verdict: Verdict
@@ -41,6 +42,7 @@ class RoundJudgement(NamedTuple):
     tests: TestRun | None = None
     broke_in: tuple[str, ...] = ()
     other_owners: tuple[str, ...] = ()
+    lost_tests: tuple[str, ...] = ()
 
 
 class Judgement(NamedTuple):
@@ -63,8 +65,8 @@ class _Rounds(Mapping[str, RoundJudgement]):
         flags = tuple(flag for flag in self._flags if flag.at.partition(".")[0] == at)
         tests = runs[-1].view if runs else None
         others = tuple(sorted(set[str]().union(*self._trail.owners(at).values()) - {AGENT}))
-        verdict = self._verdicts.at(positions[-1])
-        return RoundJudgement(verdict, flags, tests, self._verdicts.broke_in(at), others)
+        verdict, lost = self._verdicts.at(positions[-1]), tuple(self._verdicts.lost_tests(positions[-1]))
+        return RoundJudgement(verdict, flags, tests, self._verdicts.broke_in(at), others, lost)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._trail.rounds)

@@ -50,7 +50,7 @@ class Verdicts:
         position, last = (telling or runs)[-1]
         standing, changed = self.standing[now], self.changed(position, now)
         staleness = [] if changed == () else [_staleness(last, changed, self._shareable)]
-        doubts = list(self._flagged(now))
+        doubts = list(self.lost_tests(now))
         failed = [
             one for one in standing if one.position >= position or self.changed(one.position, now) == ()
         ]
@@ -94,7 +94,8 @@ class Verdicts:
         rerun = f"{self._command(run)} has" if run.failing else "has"
         return f"{what} failed {where}{',' * bool(run.failing)} and {rerun} not passed since"
 
-    def _flagged(self, now: int) -> Iterator[str]:
+    def lost_tests(self, now: int) -> Iterator[str]:
+        """Yield the reason that counts the removed, skipped and changed tests, if there are any."""
         flags = Counter[str]()
         for raised in self._doubts:
             flags[raised.flag.code] += raised.is_up(now) * (raised.lost or len(raised.flag.tests))

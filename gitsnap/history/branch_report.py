@@ -1,8 +1,8 @@
 """The report of a range of commits, from all the sessions behind them."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from gitsnap.briefs.document import parse
 from gitsnap.briefs.finding import FoundBrief
@@ -37,7 +37,6 @@ from gitsnap.store.views import commit_text
 
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 _MOST_LATER_SESSIONS = 20
-_LOST_TESTS = r"\d+ tests? (?:was|were) (?:removed|skipped|changed)"
 
 
 def _commit_named(repo: Repo, name: str) -> str:
@@ -202,15 +201,16 @@ def _on_branch(
                     return not all(may_define_tests(one.path) for one in made) and is_absent(ref)
             return False
 
+        all_cleared = cache(lambda: _all_cleared(session, tip_runs))
         doubts, kept_doubts = 0, 0
         for flag in judgement.flags:
             doubts += flag.code in DOUBTING_CODES
             ref = flag.at.partition(".")[0]
             own = trees.get(ref)
             if flag.code == UNSUPPORTED:
-                reasons = judgement.rounds[ref].verdict.reasons if ref in judgement.rounds else ()
-                if doubts > kept_doubts == 0 and reasons:
-                    others = [reason for reason in reasons if not re.match(_LOST_TESTS, reason)]
+                judged = judgement.rounds.get(ref)
+                if doubts > kept_doubts == 0 and judged and (reasons := judged.verdict.reasons):
+                    others = [reason for reason in reasons if reason not in judged.lost_tests]
                     if not others:
                         continue
                     flag = replace(flag, message=flag.message.replace(reasons[0], others[0]))
@@ -218,7 +218,7 @@ def _on_branch(
                 if (breaks and all(map(is_absent, breaks))) or (ref in iterations and is_absent(ref)):
                     continue
                 # Only a run can tell that the part which the branch lacks is the one that broke them.
-                if any(is_absent(one, any) for one in breaks) and _all_cleared(session, tip_runs):
+                if any(is_absent(one, any) for one in breaks) and all_cleared():
                     continue
             changes = [c for pair in ([own] if own else marks) for c in differences(objects.git, *pair)]
             concerned = [change for change in changes if change.path in flag.paths] or (
