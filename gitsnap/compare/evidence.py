@@ -7,6 +7,7 @@ from gitsnap.compare.runs import Run, changed_since
 from gitsnap.compare.standing import covered_scopes
 from gitsnap.compare.timeline import iteration_chapter, undone_selectors
 from gitsnap.compare.trail import Trail
+from gitsnap.compare.verdict import may_have_left_out, stopped_short
 from gitsnap.compare.wording import listed
 from gitsnap.git.churn import changed_lines
 from gitsnap.model.base import duration_text, moment
@@ -17,25 +18,38 @@ from gitsnap.sessions.states import SkippedPaths, comparable, stored_state
 from gitsnap.store.records import History
 
 
-def _compared(now: Run, before: Run | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return the newly failing tests and the fixed. One not named as failing may not have run."""
+def _newly_failing(now: Run, earlier: list[Run]) -> tuple[str, ...]:
+    """Return the failing tests that did not fail in the last run that is known to have had them."""
+    if not (new := now.result.counts) or not new.failing:
+        return ()
+    short, unknown, found = set(stopped_short(earlier, now)), set(new.failing), set[str]()
+    for run in reversed(earlier):
+        if (old := run.result.counts) and old.type == new.type and not run.result.empty:
+            unknown -= set(old.failing)
+            if run not in short and not may_have_left_out(run, now):
+                found |= unknown if old.failing or not old.failed else set()
+                break
+            found |= unknown.intersection(old.passing)
+    return tuple(name for name in new.failing if name in found)
+
+
+def _fixed(now: Run, before: Run | None) -> tuple[str, ...]:
+    """Return the tests that no longer fail. One not named as failing may not have run."""
     new, old = now.result.counts, before.result.counts if before else None
-    if new is None or old is None or new.type != old.type:
-        return (), ()
-    failing, failed_before = set(new.failing), set(old.failing)
-    newly_failing = tuple(name for name in new.failing if name not in failed_before)
-    fixed = tuple(name for name in old.failing if name not in failing)
+    if new is None or old is None or new.type != old.type or (new.failed and not new.failing):
+        return ()
+    failing = set(new.failing)
     ran_them_all = new.passed + new.failed >= old.passed + old.failed and not new.aborted
-    named_now, named_before = (bool(counts.failing) or not counts.failed for counts in (new, old))
-    return newly_failing if named_before else (), fixed if ran_them_all and named_now else ()
+    return tuple(name for name in old.failing if name not in failing) if ran_them_all else ()
 
 
 def latest_evidence(trail: Trail, judgement: Judgement, *, shareable: bool = False) -> TestEvidence | None:
     if not trail.runs:
         return None
     latest, span = trail.runs[-1], trail.span
-    previous = trail.runs[-2] if trail.runs[1:] else trail.earlier
-    newly_failing, fixed = _compared(latest, previous)
+    earlier = [*filter(None, [trail.earlier]), *trail.runs[:-1]]
+    previous = earlier[-1] if earlier else None
+    newly_failing, fixed = _newly_failing(latest, earlier), _fixed(latest, previous)
     flagged = {name for flag in judgement.flags if flag.code in DOUBTING_CODES for name in flag.tests}
     was_rerun = bool(fixed) and previous is not None and bool(covered_scopes(latest, previous))
     changed = changed_since(span.objects, latest, span.new.tree, span.new.detail.skipped)

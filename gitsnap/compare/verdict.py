@@ -152,7 +152,7 @@ class Verdicts:
             return (), set()
         run = failures[0].run
         baseline = [trail.earlier] if trail.earlier else []
-        short = set(_stopped_short([*baseline, *(other for _, other in earlier)], run))
+        short = set(stopped_short([*baseline, *(other for _, other in earlier)], run))
         whole = [pair for pair in earlier if pair[1] not in short]
         before = [failure.run for failure in self.standing[positions.start - 1]]
         # What failed before a run that stopped short may have been failing ever since.
@@ -165,8 +165,8 @@ class Verdicts:
         if before and not (known and names):
             return (), set()
         starts = [p for p, other in whole if all(map(other.asks_for, run.scopes))]
-        starts = starts or [p for p, other in whole if not _may_have_left_out(other, run)]
-        if not starts and all(other in short or _may_have_left_out(other, run) for other in baseline):
+        starts = starts or [p for p, other in whole if not may_have_left_out(other, run)]
+        if not starts and all(other in short or may_have_left_out(other, run) for other in baseline):
             return (), set()
         start = max(starts, default=0)
         changers = dict.fromkeys(
@@ -193,7 +193,7 @@ def _failing(runs: Iterable[Run]) -> set[str]:
     return {name for run in runs for name in run.failing}
 
 
-def _stopped_short(earlier: Iterable[Run], run: Run) -> Iterator[Run]:
+def stopped_short(earlier: Iterable[Run], run: Run) -> Iterator[Run]:
     """Yield the failed runs that may have ended before a later one's failure, as at an import error."""
     usual: dict[frozenset[RunScope], int] = {}
     for other in earlier:
@@ -206,7 +206,7 @@ def _stopped_short(earlier: Iterable[Run], run: Run) -> Iterator[Run]:
             usual[other.scopes] = other.total
 
 
-def _may_have_left_out(earlier: Run, run: Run) -> bool:
+def may_have_left_out(earlier: Run, run: Run) -> bool:
     """Return whether an earlier run was smaller, or of another part of the suite."""
     if all(map(earlier.asks_for, run.scopes)):
         return False
