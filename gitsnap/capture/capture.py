@@ -1,6 +1,7 @@
 """What one look at the work tree found."""
 
 import hashlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gitsnap.store.records import Detail, InnerPart, InnerRepository
@@ -22,7 +23,8 @@ class Sighting(NamedTuple):
 class Capture(NamedTuple):
     """A work tree's state. `tree` and `detail` stop at inner repositories, and `inner` goes on from there.
 
-    That, `filtered` (path to its raw bytes' id) and `private_state` are never shared.
+    That, `filtered` (path to its raw bytes' id) and `private_state` are never shared. A watcher's checkpoint
+    that found no change in the inner repositories leaves `inner.tree` empty: `join` writes and returns it.
     """
 
     time: int
@@ -36,6 +38,7 @@ class Capture(NamedTuple):
     weight: int
     sighting: Sighting
     inner: InnerPart | None = None
+    join: Callable[[], str] | None = None
 
     def fingerprint(self) -> str:
         """Return a hash that is equal for two captures of one state. Touching a file is no change."""

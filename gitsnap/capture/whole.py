@@ -93,7 +93,7 @@ class InnerCaptures:
 
     def _note_roots(self) -> None:
         known = inner_roots(self._repo.git)
-        roots = known | {
+        roots = dict(known) | {
             path: found.repository.git_dir or known.get(path, self._repo.inner.path)
             for path, found in self.found.items()
         }
@@ -174,6 +174,11 @@ class InnerCaptures:
         )
 
 
+def _key(repo: Repo, paths: list[str]) -> object:
+    # The cache goes whenever the objects that it vouches for may have.
+    return repo.state(state_files.INNER_CACHE).read(), *sorted(paths)
+
+
 @contextlib.contextmanager
 def _captured(
     repo: Repo,
@@ -194,14 +199,12 @@ def _captured(
             for reader in (objects.reader, repo.shared.objects.reader):  # it was started without that store
                 reader.close()
         target = f"{repo.inner.path}/objects" if locked else objects.folder
-        # The cache goes whenever the objects that it vouches for may have.
-        cache = repo.state(state_files.INNER_CACHE)
-        if not (inner := known.get((cache.read(), *sorted(paths)))):
+        if not (inner := known.get(_key(repo, paths))):
             inner = InnerCaptures(repo, capture_one, target, locked=locked)
             inner.take(paths)
             known.clear()
             if locked and not inner.failed and not any(found.uncommitted for found in inner.found.values()):
-                known[(cache.read(), *sorted(paths))] = again = copy.copy(inner)
+                known[_key(repo, paths)] = again = copy.copy(inner)
                 again.bytes_added = 0
         yield inner
 
@@ -219,13 +222,32 @@ def with_inner(
     with _captured(
         repo, objects, inner_paths(outer.detail.skipped), capture_one, known, locked=locked
     ) as inner:
-        lasting = objects is repo.shared.objects
-        layer = copy.copy(objects)
-        if lasting:  # it reads both stores, and writes to the inner one
-            layer.writer = repo.inner.objects.writer
-        part = inner.part._replace(tree=inner.tree(layer, outer.tree))
-        if lasting:  # until a record names it
-            Cache(repo.state(state_files.INNER_PENDING), in_place=True).save({"roots": part.roots()})
+        return _around(outer, inner, _join(repo, objects, inner, outer.tree))
+
+
+def with_known_inner(repo: Repo, outer: Capture, known: dict[object, Any]) -> Capture | None:
+    """Return the capture with an `inner` part that has no tree yet, if a watcher knows it to be as before."""
+    inner = known.get(_key(repo, inner_paths(outer.detail.skipped))) if known else None
+    if inner is None:
+        return None
+
+    def join() -> str:
+        with Lock(repo.state(state_files.INNER_LOCK).path):
+            return _join(repo, repo.shared.objects, inner, outer.tree)
+
+    return _around(outer, inner, "")._replace(join=join)
+
+
+def _join(repo: Repo, objects: Objects, inner: InnerCaptures, outer: str) -> str:
+    if objects is not repo.shared.objects:
+        return inner.tree(objects, outer)
+    part = inner.part._replace(tree=inner.tree(repo.joining_objects(), outer))
+    # This keeps it from being pruned until a record names it.
+    Cache(repo.state(state_files.INNER_PENDING), in_place=True).save({"roots": part.roots()})
+    return part.tree
+
+
+def _around(outer: Capture, inner: InnerCaptures, tree: str) -> Capture:
     warnings = (f"the inside of {path}/ is not recorded: {cause}" for path, cause in inner.failed.items())
     filtered = {
         f"{path}/{row.path}": row.oid for path, found in inner.found.items() for row in found.filtered
@@ -237,8 +259,8 @@ def with_inner(
         ),
         filtered=outer.filtered | filtered,
         weight=outer.weight + inner.bytes_added,
-        sighting=inner.sighting(outer.sighting)._replace(stored_tree=part.tree),
-        inner=part,
+        sighting=inner.sighting(outer.sighting)._replace(stored_tree=tree),
+        inner=inner.part._replace(tree=tree),
     )
 
 

@@ -42,12 +42,15 @@ def capture_scanned(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> 
     if not inner_paths(outer.detail.skipped):
         store()
         return outer
-    from gitsnap.capture.whole import with_inner  # loads what only inner repositories need
+    from gitsnap.capture.whole import with_inner, with_known_inner  # loads what only inner repositories need
 
     known = scan.inner if isinstance(scan, FinishedScan) else {}
     if objects is not repo.shared.objects:  # a throwaway layer takes the inner content too
         store()
         return with_inner(repo, objects, outer, _capture_one, known, locked=scan.locked)
+    if whole := with_known_inner(repo, outer, known):
+        store()
+        return whole
     with meanwhile(store):
         return with_inner(repo, objects, outer, _capture_one, known, locked=True)
 
@@ -116,12 +119,18 @@ def _capture_in_memory(
     skipped |= dict.fromkeys(former.intersection(selection.taken) | workspace_members(repo), NESTED)
     skipped |= bounds.skipped | submodules | selection.skipped | files.skipped | rejected
     known_skips = scan.submodule_skips
-    skips = [known_skips.get(p) or describe_skip(repo.root, p, skipped[p]) for p in sorted(skipped)]
-    known_skips.update((skip.path, skip) for skip in skips if skip.reason == SUBMODULE)
+    described = [
+        describe_skip(repo.root, path, skipped[path]) for path in skipped.keys() - known_skips.keys()
+    ]
+    skips = tuple(sorted((*known_skips.values(), *with_digests(repo, described, status.untracked))))
+    is_excluded = repo.settings.excluded  # then it has a digest of its files, which raise no events
+    known_skips.update(
+        (s.path, s) for s in described if s.reason == SUBMODULE and not is_excluded(s.path[:-1])
+    )
     hide_state = key_files.loop_state is not None and not _is_shareable(repo, repo.settings.state_file or "")
     detail = describe_changes(status, files, hidden, withheld)._replace(
         untracked=tuple(selection.listed),
-        skipped=with_digests(repo, skips, status.untracked),
+        skipped=skips,
         key_files=key_files.digests,
         artifacts=key_files.artifacts,
         loop_state=None if hide_state else key_files.loop_state,

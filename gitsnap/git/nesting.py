@@ -1,7 +1,8 @@
 """Sending a question about paths to the submodule or nested repository that each lies in."""
 
 import os
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Collection, Generator, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from gitsnap.git.process import Git, nul_joined, nul_split
@@ -20,15 +21,20 @@ def encoded_roots(roots: dict[str, str]) -> bytes:
     return nul_joined(word for pair in sorted(roots.items()) for word in pair)
 
 
-def inner_roots(git: Git) -> dict[str, str]:
+def inner_roots(git: Git) -> Mapping[str, str]:
     """Return the git folder of each inner repository that a capture has met, by its path from the top."""
     if git.nesting is None:
         return {}
     try:
         with open(git.nesting.roots_file, "rb") as file:
-            words = nul_split(file.read())
+            return _decoded_roots(file.read())
     except OSError:
         return {}
+
+
+@lru_cache(maxsize=1)
+def _decoded_roots(encoded: bytes) -> Mapping[str, str]:
+    words = nul_split(encoded)
     return dict(zip(words[::2], words[1::2], strict=False))
 
 

@@ -1,5 +1,6 @@
 """What a watcher holds of its work tree, and what it may do there."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping
 
@@ -8,6 +9,7 @@ from gitsnap.capture.event_scanner import EventScanner
 from gitsnap.capture.hints import Hints
 from gitsnap.capture.resting import Resting
 from gitsnap.capture.watches import Watches
+from gitsnap.errors import SnapError
 from gitsnap.git.config import Preferences
 from gitsnap.git.discover import Location
 from gitsnap.git.rules import ancestors, ignored
@@ -101,6 +103,12 @@ class Resident:
         return deliver(
             event, environment._replace(variables={**environment.variables, **naming}), self.scanner
         )
+
+    def do_afterwards(self) -> None:
+        """Do what the last request has left until after its answer."""
+        while self.repo.afterwards:
+            with contextlib.suppress(SnapError), self.repo.request():
+                self.repo.afterwards.pop()()
 
     def wants_colour(self, *, terminal: bool) -> bool:
         return Preferences(self.repo.git).wants_colour(terminal=terminal, paged=False)

@@ -86,6 +86,8 @@ class Repo:
         self.on_record: Callable[[str, str, str], None] | None = None
         # Told the command that takes a restore back, before that changes any file.
         self.on_restore: Callable[[str], None] = lambda command: None
+        # What a watcher does once it has answered. Nothing is lost if it never gets to it.
+        self.afterwards: list[Callable[[], object]] = []
         self.in_hook = False  # an agent waits for this request
         self._warnings: dict[str, None] = {}
         self._tokens: dict[StateKind, str] = {}
@@ -162,6 +164,14 @@ class Repo:
     def move_refs(self, store: Store, moves: Sequence[Move]) -> None:
         """Write out a store's new objects, then move its refs in one transaction. Call with `lock` held."""
         move_refs(store.git, store.path, moves, lock=self.lock.descriptor, prepare=store.objects.flush)
+
+    def joining_objects(self) -> Objects:
+        """Return a database that reads the shared and the inner store, and writes to the inner one."""
+        import copy  # loads weakref
+
+        layer = copy.copy(self.shared.objects)
+        layer.writer = self.inner.objects.writer
+        return layer
 
     def prepare_to_record(self) -> None:
         """Create what recording needs, or fail early and clearly where nothing can be written."""

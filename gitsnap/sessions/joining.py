@@ -23,7 +23,7 @@ def join_repositories(session: StoredSession, scanner: Scanner, paths: set[str])
             look(session, activity, scanner.sight())  # it also meets what was cloned since the last one
         known = inner_roots(repo.git)
         if new := paths - known.keys():
-            roots = known | {path: f"{repo.root}/{path}/.git" for path in new}
+            roots = dict(known) | {path: f"{repo.root}/{path}/.git" for path in new}
             repo.state(state_files.INNER_ROOTS).write(encoded_roots(roots), durable=True)
             repo.state(state_files.LAST_LOOK).remove()  # or their uncommitted files would read as new
             with recording(session, scanner) as (write, state):

@@ -12,7 +12,7 @@ from gitsnap.git.trees import TreeView, all_files, differences
 from gitsnap.sessions.states import SkippedPaths, State, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.records import Annex, BackupPart
+from gitsnap.store.records import Annex, BackupPart, Detail
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.system.births import born_before, older_on_disk
 
@@ -57,13 +57,14 @@ def older_files(
     with contextlib.suppress(SnapError):  # damage elsewhere must not stop the recording
         if last_head and state.head and last_head != state.head:
             new.update(one.path for one in differences(repo.git, last_head, state.head) if not one.old)
-        started = session.snapshot(session.header.pre).stamp.time
-        older = set(older_on_disk(repo.root, new.union(changed), started))
-        if older or new:
-            pre = stored_state(session, session.header.pre)
-            at_pre = {row.path for row in pre.detail.exact}
-            edited = _unseen(repo.shared.objects, pre, new - older - at_pre)
-            moved = tuple(born_before(repo.root, edited, started))
+        first = session.snapshot(session.header.pre)
+        older = set(older_on_disk(repo.root, new.union(changed), first.stamp.time))
+        at_pre = {row.path for row in first.part(Detail).exact} if older or new else set()
+        edited = set(born_before(repo.root, new - older - at_pre, first.stamp.time))
+        if older - at_pre or edited:
+            pre = stored_state(session, first.id)
+            at_pre = {row.path for row in pre.detail.exact}  # now with those of inner repositories
+            moved = tuple(_unseen(repo.shared.objects, pre, edited - at_pre))
             return Annex(older=tuple(sorted(older - at_pre)), moved=moved)
     return Annex()
 

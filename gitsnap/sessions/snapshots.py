@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
+from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE, GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
 from gitsnap.sessions.moved_in import moved_before_pre, older_files
@@ -19,6 +20,7 @@ from gitsnap.store.records import (
     FolderMode,
     History,
     IndexEntry,
+    InnerPart,
     SnapshotPart,
     Stamp,
 )
@@ -90,9 +92,7 @@ def add_snapshot(
     commit = _stash_shaped(
         log.objects, state, stamp, message or (write.header.message if kind == "pre" else "")
     )
-    at_pre = session.inner_at_pre if state.inner else None
-    as_at_pre = state.inner and at_pre and state.inner == at_pre._replace(tree=state.inner.tree)
-    inner, whole_tree = (None, state.inner.tree) if state.inner and as_at_pre else (state.inner, None)
+    inner, whole_tree = _inner_to_record(write, state, stamp.id)
     snapshot = SnapshotPart(
         commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message, whole_tree
     )
@@ -126,6 +126,24 @@ def add_snapshot(
         for own in set(history.commits) - set(known.commits):
             write.notes.setdefault(own.oid, {}).update([session_line(session.name, write.header)])
     return stamp.id
+
+
+def _inner_to_record(write: Write, state: Capture, record_id: str) -> tuple[InnerPart | None, str | None]:
+    """Return the annex's `inner`, or else the record's `whole_tree` if the rest is as at `pre`."""
+    if state.inner is None:
+        return None, None
+    at_pre = write.session.inner_at_pre
+    as_at_pre = at_pre and state.inner == at_pre._replace(tree=state.inner.tree)
+    if state.join and as_at_pre:
+        with contextlib.suppress(SnapError):  # what `pre` has lost is written anew below
+            if tree := write.session.joined_as_at_pre(state.tree):
+                # Whoever needs this tree can write it, so nobody has to wait for that.
+                write.repo.afterwards.append(
+                    lambda: write.session.inner_part(write.session.snapshot(record_id))
+                )
+                return None, tree
+    tree = state.join() if state.join else state.inner.tree
+    return (None, tree) if as_at_pre else (state.inner._replace(tree=tree), None)
 
 
 def _stash_shaped(objects: Objects, state: Capture, stamp: Stamp, message: str) -> str:

@@ -62,5 +62,6 @@ def _recorded_roots(repo: Repo) -> set[str]:
     for name, header in read_catalog(repo.shared).headers.items():
         if header.uid in with_inner and (session := load_readable(repo, name)):
             snapshots = session.records("log", *SNAPSHOT_KINDS)
-            roots.update(filter(None, (record.part(SnapshotPart).whole_tree for record in snapshots)))
+            as_at_pre = (record for record in snapshots if record.part(SnapshotPart).whole_tree)
+            roots.update(part.tree for part in map(session.inner_part, as_at_pre) if part)
     return roots

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import shlex
 from collections.abc import Iterator
@@ -141,11 +142,26 @@ class StoredSession:
         found = shelf.get(record_id) if shelf else None
         return found.part(Annex) if found else Annex()
 
-    def inner_part(self, snapshot: StoredRecord) -> InnerPart | None:
-        """Return what this clone has of a snapshot's submodules and nested repositories."""
-        own, tree = self.annex(snapshot.id).inner, snapshot.part(SnapshotPart).whole_tree
-        at_pre = self.inner_at_pre if tree and not own else None
-        return at_pre._replace(tree=tree) if at_pre and tree else own
+    def inner_part(self, snapshot: StoredRecord, *, with_tree: bool = True) -> InnerPart | None:
+        """Return what this clone has of a snapshot's submodules and nested repositories.
+
+        A tree that follows from `pre`'s is written now if it is missing, unless it is not wanted.
+        """
+        own, part = self.annex(snapshot.id).inner, snapshot.part(SnapshotPart)
+        if own or not part.whole_tree or not self.inner_at_pre:
+            return own
+        if with_tree and self.repo.inner.exists and not self.repo.shared.objects.find(part.whole_tree):
+            with contextlib.suppress(SnapError, OSError):  # callers know what to do without it
+                self.joined_as_at_pre(part.tree)
+                self.repo.inner.objects.flush()
+        return self.inner_at_pre._replace(tree=part.whole_tree)
+
+    def joined_as_at_pre(self, tree: str) -> str | None:
+        """Return an outer tree with the inner work trees of `pre` in it, if they fit. It flushes nothing."""
+        from gitsnap.git.rejoining import rejoined  # loads what only inner repositories need
+
+        outer, inner = self.snapshot(self.header.pre).part(SnapshotPart).tree, self.inner_at_pre
+        return rejoined(self.repo.joining_objects(), outer, inner.tree, tree) if inner else None
 
     @cached_property
     def inner_at_pre(self) -> InnerPart | None:

@@ -57,7 +57,9 @@ def _loop_state(session: StoredSession, record: StoredRecord, detail: stored.Det
 def snapshot_view(session: StoredSession, record_id: str | None, *, created: bool = True) -> Snapshot:
     record = session.snapshot(record_id)
     snapshot, detail = record.part(stored.SnapshotPart), record.part(stored.Detail)
-    inner = session.inner_part(record) if any(skip.digest for skip in detail.skipped) else None
+    inner = (
+        session.inner_part(record, with_tree=False) if any(skip.digest for skip in detail.skipped) else None
+    )
     detail = inner.joined(detail) if inner else detail
     return Snapshot(
         **_common(session, record, snapshot.message),

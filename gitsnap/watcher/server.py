@@ -166,6 +166,7 @@ class Server:
         else:
             out, err = (text.encode(errors="backslashreplace") for text in (printed.out, printed.err))
             connection.send((protocol.OUT, out), (protocol.ERR, err), (protocol.EXIT, b"%d" % printed.code))
+            self._resident.do_afterwards()
         if not is_ours:
             self._require_own_code()
             if self._for_hooks:

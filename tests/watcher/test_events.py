@@ -58,6 +58,8 @@ def assert_same(resident, repo, story=()):
     resident.scanner.catch_up()
     with resident.repo.request(), resident.scanner.by_events():
         quick = resident.scanner.capture()
+        if quick.join:
+            quick = quick._replace(sighting=quick.sighting._replace(stored_tree=quick.join()))
     with repo.opened() as opened:
         full = Scanner(opened).capture()
     assert quick.detail == full.detail, story

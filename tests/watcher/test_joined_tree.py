@@ -1,0 +1,92 @@
+"""While the submodules are as at `pre`, a watcher answers a checkpoint before it writes the joined tree."""
+
+import random
+import time
+
+import pytest
+
+from gitsnap.api.watching import ResidentSnapshots
+from gitsnap.capture.scanner import Scanner
+from gitsnap.store.inner import prune_inner
+from gitsnap.store.lookup import named_session
+from gitsnap.store.records import SnapshotPart
+from tests.support import Repo
+from tests.watcher.watching import resident_of, until, until_idle
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def repo(repo):
+    Repo.create(repo.path.parent / "lib")
+    add = "git -c protocol.file.allow=always submodule -q add ../lib"
+    repo.sh(f"{add} top; {add} d/vendor/lib; git commit -qm libraries")
+    return repo
+
+
+def checkpoint(repo, script):
+    """Return the id of a checkpoint that went by events, and the joined tree that its record names."""
+    resident = resident_of(repo)
+    snaps = ResidentSnapshots(resident.scanner, str(repo.path), {})
+    for _ in range(3):  # until git's files are old enough to be trusted
+        time.sleep(0.03)
+        snaps.session("S").checkpoint()
+    resident.do_afterwards()
+    repo.sh(script)
+    taken = snaps.session("S").checkpoint().id
+    return taken, whole_tree(repo, taken)
+
+
+def whole_tree(repo, record):
+    with repo.opened() as opened:
+        return named_session(opened, "S").snapshot(record).part(SnapshotPart).whole_tree
+
+
+def is_stored(repo, tree):
+    return repo.run("git", "--git-dir=.git/gitsnap/inner.git", "cat-file", "-e", tree).code == 0
+
+
+def scanned_tree(repo):
+    with repo.opened() as opened, Scanner(opened).temporary_capture() as (_, now):
+        return now.inner.tree
+
+
+def test_it_is_the_tree_that_a_full_scan_gives(repo, session):
+    rng, late = random.Random(0), 0
+    for number in range(14):
+        path = rng.choice(["a", "new", "d/c", "d/vendor/notes", "d/vendor/lib.txt", "top.txt"])
+        _, tree = checkpoint(repo, rng.choice([f"echo {number} > {path}"] * 2 + [f"rm -f {path}"]))
+        late += not is_stored(repo, tree)
+        resident_of(repo).do_afterwards()
+        assert is_stored(repo, tree) and tree == scanned_tree(repo)
+    assert late > 7
+
+
+def test_a_real_watcher_writes_it_unasked(repo, session):
+    repo.snaps.watch()
+    until_idle(repo)
+    for number in range(4):
+        repo.write("a", str(number))
+        tree = whole_tree(repo, repo.snap("checkpoint", "--json").json["id"])
+        assert until(lambda tree=tree: is_stored(repo, tree), 5)
+
+
+@pytest.mark.parametrize("first", ["nothing", "prune", "fsck"])
+def test_nothing_is_lost_if_the_watcher_dies_first(repo, session, first):
+    taken, tree = checkpoint(repo, "echo then > d/c")
+    assert not is_stored(repo, tree)
+    repo.sh("echo now > d/c; echo now > top/a; rm d/vendor/lib/b")
+    if first == "prune":
+        with repo.opened() as opened:
+            prune_inner(opened)
+    elif first == "fsck":
+        assert repo.snaps.fsck().problems == ()
+    repo.snap("rewind", taken, "--yes")
+    assert repo.sh("cat d/c top/a d/vendor/lib/b").split() == ["then", "a", "b"]
+
+
+def test_a_submodule_that_has_moved_on_is_joined_before_the_answer(repo, session):
+    repo.sh("echo moved > top/a; git -C top commit -qam moved")
+    taken, tree = checkpoint(repo, "echo then > a")
+    assert tree is None and is_stored(repo, scanned_tree(repo))
+    assert repo.snap("show", f"{taken}:top/a").out == "moved\n"
