@@ -105,10 +105,12 @@ class Resident:
         )
 
     def do_afterwards(self) -> None:
-        """Do what the last request has left until after its answer."""
+        """Do what requests have left until after their answers."""
         while self.repo.afterwards:
+            work = self.repo.afterwards.pop()
             with contextlib.suppress(SnapError), self.repo.request():
-                self.repo.afterwards.pop()()
+                self.scanner.catch_up()
+                work()
 
     def wants_colour(self, *, terminal: bool) -> bool:
         return Preferences(self.repo.git).wants_colour(terminal=terminal, paged=False)

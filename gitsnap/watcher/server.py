@@ -73,7 +73,7 @@ class Server:
             raise _Stop(_GONE)
 
     def run(self, signals: socket.socket) -> None:
-        watches, deaf_until = self._resident.watches, 0.0
+        watches, deaf_until, rest_at = self._resident.watches, 0.0, 0.0
         self._step(regardless=True)
         self._require_sessions(of_agents=False)  # a short one can end before we listen
         gc.freeze()
@@ -81,7 +81,10 @@ class Server:
             now = time.monotonic()
             step_at = self._resident.resting.next_due()
             end_at = self._needed_at + IDLE_SECONDS if self._for_hooks else None
-            times = list(filter(None, (step_at, self._retry_at, end_at, deaf_until > now and deaf_until)))
+            # Not at once, since the client is still printing its answer.
+            rest_at = (rest_at or now + _GATHER_SECONDS) if self._resident.repo.afterwards else 0.0
+            due = (step_at, self._retry_at, end_at, rest_at, deaf_until > now and deaf_until)
+            times = list(filter(None, due))
             sources = [signals, self._listener, *([watches] if deaf_until <= now else [])]
             ready, _, _ = select.select(sources, [], [], max(0, min(times) - now) if times else None)
             self._require_work_tree()
@@ -92,6 +95,8 @@ class Server:
                 self._obey(set(signals.recv(256)))
             if self._listener in ready:
                 self._accept()
+            elif 0 < rest_at <= time.monotonic():
+                self._resident.do_afterwards()
             retries = 0 < self._retry_at <= time.monotonic()
             if retries or (step_at and step_at <= time.monotonic()):
                 watches.read()
@@ -100,6 +105,7 @@ class Server:
                 raise _Stop(f"no hook had called for {IDLE_SECONDS // 60} minutes")
 
     def _obey(self, signals: set[int]) -> None:
+        self._resident.do_afterwards()  # any of them may end us
         if not signals.isdisjoint(_ENDING):
             raise _Stop(ASKED)
         if signal.SIGUSR1 in signals:
@@ -166,7 +172,6 @@ class Server:
         else:
             out, err = (text.encode(errors="backslashreplace") for text in (printed.out, printed.err))
             connection.send((protocol.OUT, out), (protocol.ERR, err), (protocol.EXIT, b"%d" % printed.code))
-            self._resident.do_afterwards()
         if not is_ours:
             self._require_own_code()
             if self._for_hooks:
