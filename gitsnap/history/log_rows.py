@@ -1,6 +1,7 @@
 """The timeline's chapters and steps as rows, with their test runs and flags but no counts yet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
+from functools import cache
 
 from gitsnap.compare.judging import RoundJudgement
 from gitsnap.compare.steps import step_trees
@@ -20,8 +21,8 @@ def rows_of(session: StoredSession, chapters: list[Chapter], layer: Objects | No
     rounds = judge_chapters(session, chapters) if chapters else {}
     rows = [_row(session, chapter, rounds.get(round_of(chapter))) for chapter in chapters]
     if layer:
-        pairs = zip(rows, chapters, strict=True)
-        rows = [replaced(row, steps=tuple(_step_rows(layer, row, chapter))) for row, chapter in pairs]
+        pairs, undone = zip(rows, chapters, strict=True), cache(undone_steps)
+        rows = [replaced(row, steps=tuple(_step_rows(layer, row, chapter, undone))) for row, chapter in pairs]
         layer.flush()
     return rows
 
@@ -51,9 +52,14 @@ def _row(session: StoredSession, chapter: Chapter, judged: RoundJudgement | None
     )
 
 
-def _step_rows(objects: Objects, row: LogRow, chapter: Chapter) -> Iterator[LogRow]:
+def _step_rows(
+    objects: Objects,
+    row: LogRow,
+    chapter: Chapter,
+    undone_in: Callable[[StoredSession], Container[tuple[str, int]]],
+) -> Iterator[LogRow]:
     session, own = chapter.selected.session, chapter.selected.turn
-    number, undone = 0, undone_steps(session) if row.partly_undone or row.undone else {}
+    number, undone = 0, undone_in(session) if row.partly_undone or row.undone else ()
     for turn in ([own] if own else session.records("log", "turn")) if row.ref.startswith("@") else ():
         steps = step_log(session, turn.id).steps
         trees = step_trees(objects, Selected(session, turn), steps) if steps else []
