@@ -54,8 +54,8 @@ def tracked_paths(git: Git) -> Iterator[str]:
     return git.fields("ls-files", "-z")
 
 
-def untracked_paths(git: Git, *, and_tracked: bool = False) -> Iterator[str]:
-    return git.fields("ls-files", "-z", "--others", "--exclude-standard", *["--cached"] * and_tracked)
+def untracked_paths(git: Git) -> Iterator[str]:
+    return git.fields("ls-files", "-z", "--others", "--exclude-standard")
 
 
 def conversions(git: Git, paths: Collection[str]) -> dict[str, set[str]]:

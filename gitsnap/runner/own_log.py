@@ -7,7 +7,7 @@ import contextlib
 import os
 import stat
 
-from gitsnap.git.rules import untracked_paths
+from gitsnap.git.rules import tracked_paths, untracked_paths
 from gitsnap.repo.repo import Repo
 from gitsnap.system.pipes import teed_files
 
@@ -26,7 +26,7 @@ def own_logs(repo: Repo) -> list[str]:
         return []
     streams += [file for stream in streams if stat.S_ISFIFO(stream.st_mode) for file in teed_files(stream)]
     logs, untracked = [], set(untracked_paths(repo.git))
-    for path in untracked_paths(repo.git, and_tracked=True):
+    for path in (*sorted(untracked), *tracked_paths(repo.git)):
         with contextlib.suppress(OSError):
             info = os.lstat(f"{repo.root}/{path}")
             is_teed = piped and path.endswith(".log") and path in untracked and not info.st_size
