@@ -20,6 +20,7 @@ from gitsnap.store.selectors import Selected, numbered_iterations
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
 from gitsnap.store.steps import step_log
+from gitsnap.store.turns import standing_restores
 
 
 @dataclass(eq=False)
@@ -122,14 +123,10 @@ class _SessionLog:
 
     def standing_restores(self) -> Iterator[tuple[StoredRecord, OperationPart, tuple[str, str] | None]]:
         """Yield the finished rewinds and undos that were not taken back, newest first, with their trees."""
-        undone: set[str | None] = set()
-        for record in reversed(self.records):
-            if record.kind in ("rewind", "undo") and record.id not in undone:
-                operation = record.part(OperationPart)
-                old, new = self.snapshots.get(operation.before), self.snapshots.get(operation.after or "")
-                if operation.after:
-                    undone.add(None if operation.partial else operation.undoes)
-                    yield record, operation, (old[1].tree, new[1].tree) if old and new else None
+        for record, operation in standing_restores(self.records):
+            if operation.after:
+                old, new = self.snapshots.get(operation.before), self.snapshots.get(operation.after)
+                yield record, operation, (old[1].tree, new[1].tree) if old and new else None
 
 
 def _iteration(log: _SessionLog, ref: str) -> Chapter | None:

@@ -1,6 +1,6 @@
 """What a turn's records mean, for those who close it, undo it, or thin around it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
@@ -23,6 +23,16 @@ def operation_order(repo: Repo) -> dict[str, int]:
     """Return the positions of the work tree's recent operations, from 1 up."""
     ids = repo.state(state_files.OPERATION_ORDER).text().split()
     return {record_id: place for place, record_id in enumerate(ids, 1)}
+
+
+def standing_restores(records: Sequence[StoredRecord]) -> Iterator[tuple[StoredRecord, OperationPart]]:
+    """Yield the rewinds and undos that were not wholly taken back, newest first. Some may be unfinished."""
+    undone: set[str | None] = set()
+    for record in reversed(records):
+        if record.kind in ("rewind", "undo") and record.id not in undone:
+            operation = record.part(OperationPart)
+            undone.add(operation.undoes if operation.after and not operation.partial else None)
+            yield record, operation
 
 
 def open_turn(session: StoredSession) -> StoredRecord | None:
