@@ -15,6 +15,8 @@ from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import short_id, short_spec
 from gitsnap.store.records import Annex, BackupPart, Detail, OperationPart, SnapshotPart
 from gitsnap.store.session import StoredSession
+from gitsnap.store.steps import step_logs
+from gitsnap.store.turns import standing_restores
 
 
 def left_on_remotes(repo: Repo, uids: Collection[str]) -> tuple[str, ...]:
@@ -55,16 +57,13 @@ def left_in_backups(session: StoredSession, ids: Collection[str]) -> Iterator[st
 
 
 def last_copies(session: StoredSession, ids: Collection[str] | None = None) -> Iterator[str]:
-    """Yield a warning for each restore, among `ids` if given, whose saved files would be gone for good."""
+    """Yield a warning for each restore or step, among `ids` if given, whose saved files would go for good."""
     with contextlib.suppress(SnapError):  # a damaged session can still be purged
         restores = {r.id: r for r in session.records("log", "rewind", "undo")} if session.here else {}
-        standing = dict(restores)
-        for record in reversed(restores.values()):
-            part = record.part(OperationPart)
-            if record.id in standing and part.undoes and part.after and not part.partial:
-                standing.pop(part.undoes, None)
-        for record in standing.values():
-            part, annex = record.part(OperationPart), session.annex(record.id)
+        written = set[tuple[str, str]]()
+        for record, part in reversed(list(standing_restores(list(restores.values())))):
+            annex = session.annex(record.id)
+            written.update((path, after.oid) for path, _, after in annex.files if after)
             if ids is not None and record.id not in ids:
                 continue
             way = f"git snap undo {short_spec(session.name, record.id)}"
@@ -75,10 +74,42 @@ def last_copies(session: StoredSession, ids: Collection[str] | None = None) -> I
                 files = {path: before.oid for path, before, _ in annex.files if before}
                 staged = {entry.path: entry.oid for entry in annex.index_before if not entry.stage}
             if paths := _held_nowhere_else(session, part.before, ids, files, staged):
-                yield (
-                    f"this may be the only copy of uncommitted work that {record.kind} {short_id(record.id)} "
-                    f"took away, in {first_few(paths)}; to have it back first: {way}"
-                )
+                yield _only_copy(f"{record.kind} {short_id(record.id)}", paths, way)
+        if session.here:
+            yield from _discarded_by_steps(session, ids, written)
+
+
+def _only_copy(taker: str, paths: list[str], way: str) -> str:
+    what = f"uncommitted work that {taker} took away, in {first_few(paths)}"
+    return f"this may be the only copy of {what}; to have it back first: {way}"
+
+
+def _discarded_by_steps(
+    session: StoredSession, ids: Collection[str] | None, restored: set[tuple[str, str]]
+) -> Iterator[str]:
+    """Yield a warning for each step that threw work away, but for the paths and blobs `restored` since."""
+    repo, objects = session.repo, session.repo.shared.objects
+    turns = {r.id: r for r in session.records("log", "turn") if ids is None or r.id in ids}
+    for turn_id, log in step_logs(session, list(turns)).items():
+        for number, step in ((n, step) for n, step in enumerate(log.steps, 1) if step.discarded):
+            turn, discarded = turns[turn_id].part(OperationPart), set(step.discarded)
+            holders = [TreeView(objects, objects.tree_of("HEAD"))]
+            if ids is not None and turn.before not in ids and (start := session.get("log", turn.before)):
+                holders.append(TreeView(objects, start.part(SnapshotPart).tree))
+            lost = {path: old.oid for path, old, _ in step.files if path in discarded and old and old.oid}
+            stored = {
+                oid for store in (repo.private, repo.shared) for oid in store.objects.sizes({*lost.values()})
+            }
+            if paths := [
+                path
+                for path, oid in sorted(lost.items())
+                if oid in stored  # thinning may have taken it already
+                and (path, oid) not in restored
+                and not any((entry := view.file(path)) and entry.oid == oid for view in holders)
+                and blob_on_disk(repo, path, repo.settings.max_file_size) != oid
+            ]:
+                at = f"@{turn.number}.{number}"
+                yield _only_copy(at, paths, f"git snap undo {shlex.quote(f'{session.name}/{at}')}")
 
 
 def _overwritten_edits(undo: Annex, restore: Annex) -> dict[str, str]:

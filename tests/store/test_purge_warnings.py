@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.steps.agent import Agent
+
 pytestmark = pytest.mark.slow
 
 
@@ -62,3 +64,30 @@ def test_an_edit_that_conflicts_with_the_way_back_from_a_killed_visit_is_named(r
     assert "took away, in a;" in warning
     repo.sh(f"{undone.out.splitlines()[-1]} --yes -- a")
     assert repo.read("a") == "work\n"
+
+
+@pytest.mark.parametrize("command", ["git restore a", "git checkout -q .", "git reset -q --hard"])
+def test_it_names_uncommitted_work_that_an_agents_command_discarded(repo, command):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.write("a", "work\n")
+    agent.shell(command)
+    agent.stop()
+    (warning,) = agent.session.plan_purge().warnings
+    assert "@1.2 took away, in a;" in warning
+    assert agent.session.plan_purge(records=["@1"]).warnings == (warning,)
+    repo.sh(f"{warning.partition(': ')[2]} --yes")
+    assert repo.read("a") == "work\n"
+    repo.sh("echo more >>a")
+    assert not agent.session.plan_purge().warnings
+
+
+def test_discarded_work_that_a_commit_or_a_remaining_snapshot_has_is_not_named(repo):
+    repo.write("a", "work\n")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("git restore a")
+    agent.stop()
+    assert agent.session.plan_purge().warnings and not agent.session.plan_purge(records=["@1"]).warnings
+    repo.sh("echo work >a; git commit -qam work; echo more >>a")
+    assert not agent.session.plan_purge().warnings
