@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from gitsnap.repo.cleanup import state_folders
 from gitsnap.repo.repo import Store
 from gitsnap.repo.state import StateFile
 from gitsnap.store.codec import MAX_RECORD_BYTES, decode
+from gitsnap.store.earlier_commits import EARLIER_COMMITS
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.names import SHELVES
 from gitsnap.store.notes import Lines, derived_lines, session_line
@@ -248,14 +250,24 @@ class Survey:
             if r.id not in changed and not (r.kind in SNAPSHOT_KINDS and r.part(SnapshotPart).commit in gone)
         }
 
+    def _without_lost_lists(self, findings: ShelfFindings) -> Shelf:
+        """Return the shelf less any unreadable list of commits. The checkpoints that share one are sound."""
+        shelf, ending = copy.copy(findings.shelf), f".{EARLIER_COMMITS}".encode()
+        lists = {oid.decode() for name, (_, oid) in shelf.listing.items() if name.endswith(ending)}
+        for oid in sorted(oid for oid in lists if not self.inventory.reach.is_readable(oid)):
+            self.faults.append(("missing-object", f"the list of commits {oid} is missing or corrupt"))
+            findings.bad_objects.add(oid)
+            shelf.listing = {name: entry for name, entry in shelf.listing.items() if entry[1] != oid.encode()}
+        return shelf
+
     def _read_records(self, leaf: str, findings: ShelfFindings) -> None:
-        known = self._sound_earlier(leaf, findings.shelf)
+        known, shelf = self._sound_earlier(leaf, findings.shelf), self._without_lost_lists(findings)
         for record_id in findings.shelf.ids():
             if record_id in known:
-                findings.sound.append(StoredRecord(findings.shelf, known[record_id].fields))
+                findings.sound.append(StoredRecord(shelf, known[record_id].fields))
                 continue
             try:
-                record = next(findings.shelf.read([record_id]))
+                record = next(shelf.read([record_id]))
                 verify_record(record, leaf)
             except SnapError as error:
                 about = "" if record_id in error.message else f"record {record_id}: "
@@ -272,7 +284,8 @@ class Survey:
         holes = [(commit, owners.get(commit, "")) for commit in shelf.parents if not reach.is_whole(commit)]
         for name, (mode, oid) in shelf.listing.items():
             is_sound = reach.is_whole if mode == TREE else reach.is_readable
-            if name != HEADER_NAME.encode() and not is_sound(oid.decode()):
+            is_known = name == HEADER_NAME.encode() or oid.decode() in findings.bad_objects
+            if not is_known and not is_sound(oid.decode()):
                 holes.append((oid.decode(), name.decode(errors="replace").partition(".")[0]))
         for hole, owner in holes:
             findings.bad_objects.add(hole)

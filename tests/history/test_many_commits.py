@@ -4,6 +4,7 @@ import pytest
 
 from gitsnap.history.authors import read_courses
 from gitsnap.store.catalog import read_catalog
+from tests.survival.damage import object_file
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +50,19 @@ def test_why_weighs_all_commits_of_an_open_session(repo, session):
     with repo.opened() as opened:
         [(_, course)] = read_courses(opened.shared.objects, read_catalog(opened.shared), ["S"])
     assert [own.oid for own in course.history.commits] == repo.git("rev-list", "-70", "HEAD").split()
+
+
+def test_a_repair_keeps_the_checkpoints_whose_list_is_lost(repo, session):
+    repo.sh(commits(1, 70))
+    for name in ("one", "two"):
+        repo.write("draft", name)
+        session.checkpoint(message=name)
+    object_file(repo, shelved_lists(repo)[0]).unlink()
+    assert len(repo.snaps.fsck(repair=True).problems) == 1
+    assert repo.snaps.fsck().problems == ()
+    assert [repo.snap("show", f"S/{name}:draft").out for name in ("one", "two")] == ["one", "two"]
+    assert repo.snap("report", "S", "--json").json["commitCount"] == 70
+    repo.assert_healthy()
 
 
 def test_the_first_release_finds_all_commits_in_a_post(repo, session):
