@@ -34,8 +34,13 @@ def watch(detach: bool, stop: bool, as_json: bool) -> None:
     session, repo = snaps.prepare_to_watch(), repo_at(os.curdir)
     if claim_watcher(repo) is None:
         raise SnapError("cannot-watch", "another watcher has just started", "try again")
-    say(f"Watching {safe(repo.root)} in session {safe(session)}; end with Ctrl-C", err=as_json)
-    reason = watch_here(repo.root, lambda limit: warn(limit) if limit else None, for_hooks=False)
+    greeting = f"Watching {safe(repo.root)} in session {safe(session)}; end with Ctrl-C"
+    reason = watch_here(
+        repo.root,
+        lambda limit: warn(limit) if limit else None,
+        for_hooks=False,
+        on_recording=lambda: say(greeting, err=as_json),
+    )
     if reason != ASKED:
         raise SnapError(
             "cannot-watch", f"the watcher stopped: {reason}", "start it again with: git snap watch"

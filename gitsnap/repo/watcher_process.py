@@ -1,5 +1,6 @@
 """A work tree's watcher as other processes see it: starting it, stopping it, and its log."""
 
+import _socket
 import contextlib
 import os
 import signal
@@ -67,10 +68,20 @@ def _has_gone(repo: Repo) -> bool:
     return lock is not None
 
 
+def _has_answered(repo: Repo) -> bool:
+    """Call the watcher, and wait for it to hang up. It takes no call until its first step is recorded."""
+    if found := connect(watcher_folder(repo)):
+        with contextlib.closing(found[0]) as link, contextlib.suppress(OSError):
+            link.settimeout(None)
+            link.shutdown(_socket.SHUT_WR)
+            return not link.recv(1)
+    return False
+
+
 def await_watcher(repo: Repo) -> None:
-    """Wait until a watcher that was just started answers. Raise if it has ended instead."""
+    """Wait until a watcher that was just started is recording. Raise if it has ended instead."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while running_pid(repo) is None:
+    while not _has_answered(repo):
         if _has_gone(repo) or time.monotonic() > deadline:
             cause = last_entry(repo, STOPPED) or "it does not answer"
             raise SnapError("cannot-watch", f"the watcher did not start: {cause}", "try: git snap watch")

@@ -72,10 +72,11 @@ class Server:
         if not self._identity or self._present_identity() != self._identity:
             raise _Stop(_GONE)
 
-    def run(self, signals: socket.socket) -> None:
+    def run(self, signals: socket.socket, on_recording: Callable[[], None]) -> None:
         watches, deaf_until, rest_at = self._resident.watches, 0.0, 0.0
         self._step(regardless=True)
         self._require_sessions(of_agents=False)  # a short one can end before we listen
+        on_recording()
         gc.freeze()
         while True:
             now = time.monotonic()
@@ -210,7 +211,13 @@ def _signals() -> Iterator[socket.socket]:
             signal.set_wakeup_fd(-1)
 
 
-def watch_here(folder: str, tell: Callable[[str], None], *, for_hooks: bool) -> str:
+def watch_here(
+    folder: str,
+    tell: Callable[[str], None],
+    *,
+    for_hooks: bool,
+    on_recording: Callable[[], None] = lambda: None,
+) -> str:
     """Be the folder's watcher, and return why that ended. Hold the lock, and exit afterwards."""
     repo = repo_at(folder)
     os.chdir(watcher_folder(repo))
@@ -223,7 +230,7 @@ def watch_here(folder: str, tell: Callable[[str], None], *, for_hooks: bool) -> 
             stack.callback(resident.close)
             server = Server(resident, stack.enter_context(_listening()), tell, for_hooks=for_hooks)
             confine(repo.root, resident.own_places())
-            server.run(signals)
+            server.run(signals, on_recording)
         except _Stop as stop:
             reason = str(stop)
         except ProgramsChanged:

@@ -70,6 +70,19 @@ def test_with_only_watch_and_an_editor_an_edit_comes_back(repo):
     repo.assert_healthy()
 
 
+@pytest.mark.parametrize("options", [["--detach"], []])
+def test_it_says_that_it_watches_only_once_it_has_what_is_there(repo, session, options):
+    repo.git("config", "filter.slow.clean", "sleep 0.3; cat")
+    repo.write(".git/info/attributes", "a filter=slow\n")
+    repo.write("a", "precious")
+    with subprocess.Popen(["git-snap", "watch", *options], cwd=repo.path, stdout=subprocess.PIPE) as watcher:
+        try:
+            assert watcher.stdout.readline().startswith(b"Watch")
+            assert paths(repo) == [["a"]]
+        finally:
+            watcher.terminate()
+
+
 def test_a_time_finds_them_in_a_session_that_was_not_the_last_to_end(resident, repo, session):
     repo.snaps.pre("later").post()
     session.post()
