@@ -73,8 +73,10 @@ class StoredRecord:
         """Return the commits that a snapshot lists and `before` does not, newest first."""
         shared = before._entry(EARLIER_COMMITS) == self._entry(EARLIER_COMMITS)
         old, new = (raw_commits(r.fields, b"" if shared else r._earlier_commits()) for r in (before, self))
-        gained = len(new) - len(old)
-        added = new[:gained] if gained >= 0 and new[gained:] == old else tuple(c for c in new if c not in old)
+        # After a repair, `old` may be only the newest of its commits.
+        gained = new.index(old[0]) if old and old[0] in new else len(new)
+        is_grown = new[gained : gained + len(old)] == old
+        added = new[:gained] if is_grown else tuple(c for c in new if c not in old)
         return decode(History, {"commits": added}).commits
 
     def _entry(self, ending: str) -> tuple[int, bytes] | None:

@@ -65,6 +65,15 @@ def test_a_repair_keeps_the_checkpoints_whose_list_is_lost(repo, session):
     repo.assert_healthy()
 
 
+def test_the_commits_of_a_lost_list_do_not_pass_to_the_next_turn(repo, session):
+    repo.turn("S", commits(1, 70))
+    [lost] = shelved_lists(repo)
+    repo.turn("S", commits(71, 90))
+    object_file(repo, lost).unlink()
+    repo.snaps.fsck(repair=True)
+    assert subjects(repo.snap("log", "S", "--json").json[0]["commits"]) == steps(71, 90)
+
+
 def test_the_first_release_finds_all_commits_in_a_post(repo, session):
     repo.turn("S", commits(1, 70))
     session.post()
