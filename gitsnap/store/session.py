@@ -151,9 +151,13 @@ class StoredSession:
         if own or not part.whole_tree or not self.inner_at_pre:
             return own
         if with_tree and self.repo.inner.exists and not self.repo.shared.objects.find(part.whole_tree):
-            with contextlib.suppress(SnapError, OSError):  # callers know what to do without it
-                self.joined_as_at_pre(part.tree)
-                self.repo.inner.objects.flush()
+            try:
+                with contextlib.suppress(SnapError):  # callers know what to do without it
+                    self.joined_as_at_pre(part.tree)
+                    self.repo.inner.objects.flush()
+            except OSError as error:
+                cause = f"their tree cannot be written: {error.strerror}"
+                self.repo.warn(f"{snapshot.id[-6:]} is read without the files of its submodules; {cause}")
         return self.inner_at_pre._replace(tree=part.whole_tree)
 
     def joined_as_at_pre(self, tree: str) -> str | None:

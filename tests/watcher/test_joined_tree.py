@@ -10,7 +10,7 @@ from gitsnap.capture.scanner import Scanner
 from gitsnap.store.inner import prune_inner
 from gitsnap.store.lookup import named_session
 from gitsnap.store.records import SnapshotPart
-from tests.support import Repo
+from tests.support import Repo, needs_permissions
 from tests.watcher.watching import resident_of, until, until_idle
 
 pytestmark = pytest.mark.slow
@@ -83,6 +83,17 @@ def test_nothing_is_lost_if_the_watcher_dies_first(repo, session, first):
         assert repo.snaps.fsck().problems == ()
     repo.snap("rewind", taken, "--yes")
     assert repo.sh("cat d/c top/a d/vendor/lib/b").split() == ["then", "a", "b"]
+
+
+@needs_permissions
+def test_a_reader_who_cannot_write_it_is_told(repo, session):
+    taken, _ = checkpoint(repo, "echo then > d/c")
+    repo.sh("echo now > top/a; chmod -R a-w .git")
+    unwritable = repo.snap("diff", taken, ordinary_user=True)
+    repo.sh("chmod -R u+w .git")
+    assert "without the files of its submodules" in unwritable.err
+    writable = repo.snap("diff", taken)
+    assert "+now" in writable.out and not writable.err
 
 
 def test_a_submodule_that_has_moved_on_is_joined_before_the_answer(repo, session):
