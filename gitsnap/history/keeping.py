@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from gitsnap.git.branches import (
     require_identity,
     require_new_branch,
 )
+from gitsnap.git.history import unreached
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.trees import Difference, differences, file_stats, patch_tree
 from gitsnap.history.kept_messages import joined, renamed, subject_of
@@ -35,7 +36,7 @@ from gitsnap.restore.visits import require_no_visit
 from gitsnap.sessions.states import stored_state
 from gitsnap.share.printed_prompts import printed_prompts
 from gitsnap.store.notes import move_with_notes, session_line
-from gitsnap.store.records import SnapshotPart
+from gitsnap.store.records import OwnCommit, SnapshotPart
 from gitsnap.store.selectors import Selected, resolve, spelled_out
 from gitsnap.store.session import StoredSession
 from gitsnap.store.unfinished import pending_visit
@@ -46,6 +47,13 @@ class _Commit(NamedTuple):
     files: dict[str, Entry | None]
     note: dict[str, str]
     original: str  # the session's commit that it stands for, if there is just one
+
+
+def _secret_in(text: str) -> str:
+    """Return the rule by which the text looks secret, if any."""
+    from gitsnap.share.secrets import scan  # loads the patterns of every secret
+
+    return next((found.rule for found in scan([text.encode(errors="replace")])), "")
 
 
 class _Keeper:
@@ -62,7 +70,8 @@ class _Keeper:
         self._session, self._objects, self._copies = session, objects, copies
         self._messages = messages
         # What to call the session's commits that have no hash of their own on the branch.
-        self._subjects = {oid: f'"{subject_of(text)}"' for oid, text in messages.items()}
+        subjects = {oid: subject_of(text) for oid, text in messages.items()}
+        self._subjects = {oid: f'"{text}"' for oid, text in subjects.items() if not _secret_in(text)}
         self._seen = session.snapshot(session.header.pre).part(SnapshotPart).tree
         self.replay = Replay(objects, base_tree)
         self.replay.omit(self._changes(base_tree, self._seen), DIRTY)
@@ -123,13 +132,15 @@ class _Keeper:
             if (source := self._copies.source_of(change))
         ]
         if changed := {change.path: change.new for change in committed}:
-            commits = chapter.commits
+            commits = self._on_this_branch(chapter)
             if changed.keys() != {change.path for change in whole}:
-                commits = tuple(commit for commit in commits if self._may_touch(commit.oid, changed))
-            text = joined([renamed(self._messages.get(c.oid) or c.subject, self._subjects) for c in commits])
+                commits = [c for c in commits if self._may_have(c.oid, lambda change: change.path in changed)]
+            texts = (self._unless_secret(chapter, self._messages.get(c.oid) or c.subject) for c in commits)
+            text = joined([renamed(text, self._subjects) for text in texts if text])
             original = commits[0].oid if len(commits) == 1 else ""
             self._subjects.pop(original, None)
-            text = text or self._label(chapter) or f"Change {first_and_count(sorted(changed))}"
+            text = text or self._unless_secret(chapter, chapter.title or chapter.prompt)
+            text = text or f"Change {first_and_count(sorted(changed))}"
             owner = chapter.selected.session
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
             shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
@@ -146,11 +157,19 @@ class _Keeper:
             what = f"{chapter.ref} discarded its own change to {first_and_count(paths)}"
             self.warnings.append(f"{what}; taking that step back does not bring it into the branch")
 
-    def _may_touch(self, commit: str, paths: Container[str]) -> bool:
+    def _on_this_branch(self, chapter: Chapter) -> list[OwnCommit]:
+        """Return the chapter's commits, but for those on another branch of which nothing was kept."""
+        if not chapter.commits:
+            return []
+        head = stored_state(chapter.selected.session, chapter.after.id).head if chapter.after else "HEAD"
+        aside = unreached(self._objects.git, [c.oid for c in chapter.commits], filter(None, [head]))
+        return [c for c in chapter.commits if c.oid not in aside or self._may_have(c.oid, self.replay.holds)]
+
+    def _may_have(self, commit: str, wanted: Callable[[Difference], bool]) -> bool:
         if (links := self._objects.commit(commit)) is None:
             return True
         parent = self._objects.tree_of(next(iter(links.parents), None))
-        return any(change.path in paths for change in self._changes(parent, links.tree))
+        return any(map(wanted, self._changes(parent, links.tree)))
 
     def _across_renames(self, chapter: Chapter, changes: list[Difference]) -> list[Difference]:
         """Return the changes with each renamed file as the branch has it, without what was left out of it."""
@@ -194,17 +213,11 @@ class _Keeper:
             )
             yield f"{ref} is kept, though {what}; to leave it out, add: --drop {shlex.quote(ref)}"
 
-    def _label(self, chapter: Chapter) -> str:
-        """Return the chapter's prompt or message, unless it holds a secret: no gate guards `git push`."""
-        if not (label := chapter.title or chapter.prompt):
-            return ""
-        from gitsnap.share.secrets import scan  # loads the patterns of every secret
-
-        if found := scan([label.encode(errors="replace")]):
-            self.warnings.append(
-                f"{chapter.ref} gets a plain message: its own looks secret ({found[0].rule})"
-            )
-        return "" if found else label
+    def _unless_secret(self, chapter: Chapter, message: str) -> str:
+        """Return the message, or nothing if it holds a secret: no gate guards `git push`."""
+        if rule := message and _secret_in(message):
+            self.warnings.append(f"{chapter.ref} goes without a message that looks secret ({rule})")
+        return "" if rule else message
 
     def _omit_if_copied(self, change: Difference) -> bool:
         """Leave out a new file that is a copy of a private one, and return whether it was."""

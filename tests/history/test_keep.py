@@ -467,3 +467,26 @@ def test_an_earlier_rounds_side_branch_is_kept_where_it_is_merged(repo, snaps):
     session.checkpoint(message="second")
     keep(repo, session)
     assert "new" in repo.paths_in("kept")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("drop", [(), ("@1",)])
+def test_a_commit_message_that_holds_a_secret_is_neither_used_nor_cited(repo, session, drop):
+    token = "ghp_" + "q7Rk2LmZ9xTb4VnW8cYd3HsJ6fPa1GeU5oNi"
+    repo.turn("S", f"echo 1 >a; git commit -qam 'Use {token}'", "log in")
+    repo.turn("S", 'echo 1 >b; git commit -qam "After $(git rev-parse HEAD)"')
+    plan = keep(repo, session, *drop)
+    assert token not in repo.git("log", "kept")
+    assert drop or ("github-token" in plan.warnings[0] and plan.commits[0].message == "log in")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("then", "message"), [("true", "Work"), ("git checkout side -- a", "Side; Work")])
+def test_a_commit_on_another_branch_lends_its_message_only_with_its_change(repo, then, message):
+    repo.sh("seq 30 >a; git commit -qam lines")
+    agent = Agent(repo)
+    agent.prompt()
+    repo.sh("git switch -qc side; sed -i s/^2$/side/ a; git commit -qam Side; git switch -q main")
+    agent.shell(f"{then}; echo work >>a; git commit -qam Work")
+    agent.stop()
+    assert [commit.message for commit in keep(repo, agent.session).commits] == [message]
