@@ -56,7 +56,7 @@ def remember_number(repo: Repo, number: int) -> None:
 
 
 def content_id(record: StoredRecord) -> str:
-    return record.shelf.listing.get(f"{record.id}.md".encode(), (0, b""))[1].decode()
+    return record.oid_of("md")
 
 
 def _load(repo: Repo, name: str, record_id: str | None) -> FoundBrief | None:

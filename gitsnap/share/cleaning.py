@@ -94,7 +94,7 @@ def no_longer_withheld(
 def named_in_briefs(shelf: Shelf, blobs: Collection[str]) -> Iterator[str]:
     """Yield the touched and the skipped files of those briefs whose records are among the `blobs`."""
     for record in shelf.read():
-        if record.kind == "brief" and shelf.listing[f"{record.id}.msgpack".encode()][1].decode() in blobs:
+        if record.kind == "brief" and record.oid_of("msgpack") in blobs:
             yield from (skip.path for skip in record.part(BriefPart).skipped)
             lines = re.findall(_FILE_LINE, record.content("md").decode(errors="replace"))
             yield from filter(None, chain.from_iterable(lines))

@@ -92,23 +92,19 @@ class Contents:
         self._note(shelf.header_oid, Origin(session.name, "the session's message", is_file=False))
         for record in shelf.read():
             name = f"{session.name}/{record.id}"
-            entries = {
-                e: found[1].decode()
-                for e in ("msgpack", "md", "bak", ARTIFACTS, EARLIER_COMMITS, INNER)
-                if (found := shelf.listing.get(f"{record.id}.{e}".encode()))
-            }
-            for oid in (oid for ending, oid in entries.items() if ending not in ("md", "bak")):
+            is_sent = record.oid_of("msgpack") in self._found.blobs
+            for oid in map(record.oid_of, ("msgpack", ARTIFACTS, EARLIER_COMMITS, INNER)):
                 self._note(oid, Origin(name, f"the {record.kind}'s record", is_file=False))
-            if "md" in entries:
-                self._note(entries["md"], Origin(name, f"{record.id}.md", is_file=False))
-            if record.kind == "backup" and entries["msgpack"] in self._found.blobs:
+            if markdown := record.oid_of("md"):
+                self._note(markdown, Origin(name, f"{record.id}.md", is_file=False))
+            if record.kind == "backup" and is_sent:
                 self.backups.append(record.part(BackupPart).path)
-            if "bak" in entries:
-                self._note(entries["bak"], Origin(name, record.part(BackupPart).path, is_file=True))
+            if backup := record.oid_of("bak"):
+                self._note(backup, Origin(name, record.part(BackupPart).path, is_file=True))
             if record.kind in SNAPSHOT_KINDS:
                 self._add_snapshot(name, record)
                 self._add_inner_work(name, record)
-                if entries["msgpack"] in self._found.blobs:
+                if is_sent:
                     self.subjects.update((own.oid, own.subject) for own in record.part(History).commits)
 
     def _add_inner_work(self, name: str, record: StoredRecord) -> None:

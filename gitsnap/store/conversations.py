@@ -61,9 +61,7 @@ class KeptConversation(NamedTuple):
     part: ConversationPart
 
     def parts(self) -> Listing:
-        shelf = self.record.shelf
-        entry = shelf.listing.get(f"{self.record.id}.parts".encode())
-        listing = shelf.objects.listing(entry[1].decode()) if entry else {}
+        listing = self.record.listing_of("parts")
         return {name: listing[name] for name in sorted(listing) if name.isdigit()}
 
     def blobs(self) -> list[str]:

@@ -52,9 +52,7 @@ def sent_work(record: StoredRecord) -> InnerWork:
     if not record.has(INNER):
         return InnerWork()
     work = decode(InnerWork, unpack(record.content(INNER)))
-    entry = record.shelf.listing.get(f"{record.id}.{INNER_BLOBS}".encode())
-    listing = record.shelf.objects.listing(entry[1].decode()) if entry else {}
-    carried = {oid.decode() for _, oid in listing.values()}
+    carried = {oid.decode() for _, oid in record.listing_of(INNER_BLOBS).values()}
     are_files = all(file.mode in (FILE, EXECUTABLE, SYMLINK) for file in work.written)
     if not are_files or not carried.issuperset(oid for _, oid in work.blobs()):
         raise damaged(f"the inner work of snapshot {record.id} is not whole")

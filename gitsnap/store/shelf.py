@@ -71,7 +71,7 @@ class StoredRecord:
 
     def commits_since(self, before: StoredRecord) -> tuple[OwnCommit, ...]:
         """Return the commits that a snapshot lists and `before` does not, newest first."""
-        shared = before._entry(EARLIER_COMMITS) == self._entry(EARLIER_COMMITS)
+        shared = before.oid_of(EARLIER_COMMITS) == self.oid_of(EARLIER_COMMITS)
         old, new = (raw_commits(r.fields, b"" if shared else r._earlier_commits()) for r in (before, self))
         # After a repair, `old` may be only the newest of its commits.
         gained = new.index(old[0]) if old and old[0] in new else len(new)
@@ -79,11 +79,18 @@ class StoredRecord:
         added = new[:gained] if is_grown else tuple(c for c in new if c not in old)
         return decode(History, {"commits": added}).commits
 
-    def _entry(self, ending: str) -> tuple[int, bytes] | None:
-        return self.shelf.listing.get(f"{self.id}.{ending}".encode())
+    def oid_of(self, ending: str) -> str:
+        """Return the object that `<id>.<ending>` names, or "" if the shelf has no such entry."""
+        entry = self.shelf.listing.get(f"{self.id}.{ending}".encode())
+        return entry[1].decode() if entry else ""
+
+    def listing_of(self, ending: str) -> Listing:
+        """Return the entries of the tree `<id>.<ending>`, which need not exist."""
+        tree = self.oid_of(ending)
+        return self.shelf.objects.listing(tree) if tree else {}
 
     def has(self, ending: str) -> bool:
-        return self._entry(ending) is not None
+        return bool(self.oid_of(ending))
 
     def references(self) -> list[str]:
         """Return the ids of the snapshots that it needs. Of an unknown kind, any text may be one."""
@@ -101,10 +108,9 @@ class StoredRecord:
         return next(iter(self.references()), "")
 
     def content(self, ending: str) -> bytes:
-        entry = self._entry(ending)
-        if entry is None:
+        if not (oid := self.oid_of(ending)):
             raise damaged(f"the content of record {self.id} is missing")
-        return self.shelf.objects.blob(entry[1].decode())
+        return self.shelf.objects.blob(oid)
 
 
 class Shelf:

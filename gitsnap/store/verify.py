@@ -34,14 +34,12 @@ def verify_record(record: StoredRecord, leaf: str) -> None:
             backup_bytes(record)
     for oid in (*_kept_blobs(record), *_kept_blobs(record, "contents")):
         record.shelf.objects.blob(oid)
-    if f"{record.id}.steps".encode() in record.shelf.listing:
+    if record.has("steps"):
         decode(StepLog, unpack(record.content("steps")))
 
 
 def _kept_blobs(record: StoredRecord, ending: str = "blobs") -> list[str]:
-    entry = record.shelf.listing.get(f"{record.id}.{ending}".encode())
-    listing = record.shelf.objects.listing(entry[1].decode()) if entry else {}
-    return [oid.decode() for _, oid in listing.values()]
+    return [oid.decode() for _, oid in record.listing_of(ending).values()]
 
 
 def backup_bytes(record: StoredRecord) -> bytes:
