@@ -123,7 +123,8 @@ def _capture_in_memory(
         describe_skip(repo.root, path, skipped[path]) for path in skipped.keys() - known_skips.keys()
     ]
     skips = tuple(sorted((*known_skips.values(), *with_digests(repo, described, status.untracked))))
-    is_excluded = repo.settings.excluded  # then it has a digest of its files, which raise no events
+    # An excluded submodule's skip has a digest of its files, so it is made afresh each time.
+    is_excluded = repo.settings.excluded
     known_skips.update(
         (s.path, s) for s in described if s.reason == SUBMODULE and not is_excluded(s.path[:-1])
     )

@@ -46,9 +46,10 @@ class _Course(NamedTuple):
 
 def read_courses(objects: Objects, catalog: Catalog, names: list[str]) -> Iterator[tuple[str, _Course]]:
     """Yield each session's first and last snapshot, without the process that loading it would take."""
+    headers = [(name, catalog.headers[name]) for name in names]
     wanted = [
         f"{REF_PREFIX}{name}/log:{entry}"
-        for name, header in zip(names, map(catalog.headers.__getitem__, names), strict=True)
+        for name, header in headers
         for entry in (f"{header.pre}.msgpack", f"{header.final}.msgpack", f"{header.final}.{EARLIER_COMMITS}")
     ]
     found = objects.reader.read(wanted, MAX_RECORD_BYTES)

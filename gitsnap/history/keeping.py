@@ -161,7 +161,7 @@ class _Keeper:
         """Return the chapter's commits, but for those on another branch of which nothing was kept."""
         if not chapter.commits:
             return []
-        head = stored_state(chapter.selected.session, chapter.after.id).head if chapter.after else "HEAD"
+        head = chapter.after.part(SnapshotPart).head if chapter.after else "HEAD"
         aside = unreached(self._objects.git, [c.oid for c in chapter.commits], filter(None, [head]))
         return [c for c in chapter.commits if c.oid not in aside or self._may_have(c.oid, self.replay.holds)]
 

@@ -139,7 +139,7 @@ def _inner_to_record(write: Write, state: Capture, record_id: str) -> tuple[Inne
             if tree := write.session.joined_as_at_pre(state.tree):
                 # Whoever needs this tree can write it, so nobody has to wait for that.
                 write.repo.afterwards.append(
-                    lambda: write.session.inner_part(write.session.snapshot(record_id))
+                    lambda: write.session.write_whole_tree(write.session.snapshot(record_id))
                 )
                 return None, tree
     tree = state.join() if state.join else state.inner.tree

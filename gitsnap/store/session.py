@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import shlex
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from gitsnap.git.reader import damaged
 from gitsnap.repo import state_files
 from gitsnap.repo.repo import Repo
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.names import SHELVES, session_ref
+from gitsnap.store.names import SHELVES, session_ref, short_id
 from gitsnap.store.records import Annex, Detail, Header, InnerPart, SnapshotPart
 from gitsnap.store.shelf import Shelf, StoredRecord
 
@@ -145,20 +144,28 @@ class StoredSession:
     def inner_part(self, snapshot: StoredRecord, *, with_tree: bool = True) -> InnerPart | None:
         """Return what this clone has of a snapshot's submodules and nested repositories.
 
-        A tree that follows from `pre`'s is written now if it is missing, unless it is not wanted.
+        With `with_tree`, a missing tree that follows from `pre`'s is written first.
         """
         own, part = self.annex(snapshot.id).inner, snapshot.part(SnapshotPart)
         if own or not part.whole_tree or not self.inner_at_pre:
             return own
-        if with_tree and self.repo.inner.exists and not self.repo.shared.objects.find(part.whole_tree):
-            try:
-                with contextlib.suppress(SnapError):  # callers know what to do without it
-                    self.joined_as_at_pre(part.tree)
-                    self.repo.inner.objects.flush()
-            except OSError as error:
-                cause = f"their tree cannot be written: {error.strerror}"
-                self.repo.warn(f"{snapshot.id[-6:]} is read without the files of its submodules; {cause}")
+        if with_tree:
+            self.write_whole_tree(snapshot)
         return self.inner_at_pre._replace(tree=part.whole_tree)
+
+    def write_whole_tree(self, snapshot: StoredRecord) -> None:
+        """Write the `whole_tree` that a snapshot names, if it is missing."""
+        repo, part = self.repo, snapshot.part(SnapshotPart)
+        if not part.whole_tree or not repo.inner.exists or repo.shared.objects.find(part.whole_tree):
+            return
+        try:
+            self.joined_as_at_pre(part.tree)
+            repo.inner.objects.flush()
+        except SnapError:
+            pass  # readers know what to do without it
+        except OSError as error:
+            cause = f"their tree cannot be written: {error.strerror}"
+            repo.warn(f"{short_id(snapshot.id)} is read without the files of its submodules; {cause}")
 
     def joined_as_at_pre(self, tree: str) -> str | None:
         """Return an outer tree with the inner work trees of `pre` in it, if they fit. It flushes nothing."""

@@ -55,7 +55,7 @@ def test_the_hints_get_the_rest_through(repo, origin):
     repo.snaps.pre("S")
     repo.sh("rm .gitignore; echo sent > new")
     first, second, *_ = repo.snaps.plan_push().advice
-    assert "ignore it in .gitignore" in first
+    assert first.startswith("git may have ignored it") and "ignore it in .gitignore" in first
     repo.sh(f"git checkout -q .gitignore; {second.partition(': ')[2]} --yes")
     push(repo)
     sent = everything_in(origin)
