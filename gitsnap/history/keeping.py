@@ -368,7 +368,7 @@ def plan_keep(session: StoredSession, caller: Caller, branch: str, drop: Sequenc
         oids = {entry.oid for entry in entries if entry.mode != GITLINK}
         quoting = printed_prompts(repo, objects, sorted(oids))
         keeper.warnings += [
-            f"{commit.shown.ref} commits {path}, which holds {quoting[entry.oid]} as git snap prints it"
+            f"{commit.shown.ref} commits {path}, which holds {quoting[entry.oid]}"
             for commit in keeper.commits
             for path, entry in commit.files.items()
             if entry and entry.oid in quoting

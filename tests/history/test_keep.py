@@ -422,7 +422,8 @@ def test_a_version_that_missed_its_filter_is_in_no_commit(repo, snaps, rule_retu
 def test_a_saved_log_is_warned_of(repo, day):
     repo.turn("S", "echo 1 >b", "a prompt that is private")
     repo.turn("S", "git snap log >turns.txt")
-    assert "@2 commits turns.txt, which holds a prompt" in " ".join(keep(repo, day, "@1").warnings)
+    warning = "@2 commits turns.txt, which holds a prompt, as git snap prints it"
+    assert warning in keep(repo, day, "@1").warnings
 
 
 def upstream(repo, date="--date=2020-01-01T00:00"):
