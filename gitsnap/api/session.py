@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import IO, TYPE_CHECKING
 
 from gitsnap.api.work_tree import WorkTree
@@ -61,13 +62,19 @@ class Session:
         """Take a snapshot. With no message and no change, return the latest one, with `created` false."""
         with self._work_tree.scanning(self._name) as (scanner, caller):
             from gitsnap.sessions.opening import checked_message, open_to_record, session_to_record_in
-            from gitsnap.sessions.snapshots import checkpoint
+            from gitsnap.sessions.snapshots import TakenSnapshot, checkpoint
             from gitsnap.store.views import snapshot_view
 
             label = checked_message(message)
             session = session_to_record_in(scanner.repo, caller)
-            taken = checkpoint(session or open_to_record(scanner, caller), scanner, label)
-            return snapshot_view(taken.session, taken.id, created=taken.created or session is None)
+
+            @cache
+            def view(taken: TakenSnapshot) -> Snapshot:
+                return snapshot_view(taken.session, taken.id, created=taken.created or session is None)
+
+            return view(
+                checkpoint(session or open_to_record(scanner, caller), scanner, label, meanwhile=view)
+            )
 
     def post(self, *, tests: Sequence[StrPath] = ()) -> Report:
         """Take the last snapshot. `tests` are result files to read instead of looking for some."""

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
-from gitsnap.store.records import Detail, InnerPart, InnerRepository
+from gitsnap.store.records import Detail, InnerPart, InnerRepository, Skip
 
 
 class Sighting(NamedTuple):
@@ -43,20 +44,23 @@ class Capture(NamedTuple):
     def fingerprint(self) -> str:
         """Return a hash that is equal for two captures of one state. Touching a file is no change."""
         detail = self.detail
+        skips, digests = _skips_as_text(detail.skipped)
+        files = (self.head, self.branch, self.tree, self.staged_tree, sorted(self.filtered.items()))
+        hashed = (*detail.key_files, *detail.artifacts)
         state = (
-            (self.head, self.branch, self.tree, self.staged_tree, sorted(self.filtered.items())),
-            [tuple(row) for row in (*detail.exact, *detail.conflicts)],
-            [
-                (skip.path, skip.reason, *(() if skip.path.endswith("/") else (skip.size, skip.mtime)))
-                for skip in detail.skipped
-            ],
-            [
-                (file.path, file.sha256 or (file.size, file.mtime))
-                for file in (*detail.key_files, *detail.artifacts)
-            ],
-            (detail.intent_to_add, detail.loop_state, self.private_state),
-            *detail.withheld,
-            *(skip.digest for skip in detail.skipped if skip.digest),
-            *([self.inner.fingerprint] if self.inner else []),
+            ascii(files),
+            ascii([tuple(row) for row in (*detail.exact, *detail.conflicts)]),
+            skips,
+            ascii([(file.path, file.sha256 or (file.size, file.mtime)) for file in hashed]),
+            ascii((detail.intent_to_add, detail.loop_state, self.private_state)),
+            *map(ascii, detail.withheld),
+            *digests,
+            *([ascii(self.inner.fingerprint)] if self.inner else []),
         )
-        return hashlib.sha256(ascii(state).encode()).hexdigest()[:32]
+        return hashlib.sha256(f"({', '.join(state)})".encode()).hexdigest()[:32]
+
+
+@lru_cache(maxsize=1)  # each submodule is one, and they seldom change
+def _skips_as_text(skips: tuple[Skip, ...]) -> tuple[str, list[str]]:
+    rows = [(s.path, s.reason, *(() if s.path.endswith("/") else (s.size, s.mtime))) for s in skips]
+    return ascii(rows), [ascii(skip.digest) for skip in skips if skip.digest]

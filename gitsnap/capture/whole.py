@@ -21,6 +21,7 @@ from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
 from gitsnap.store.records import Detail, InnerPart, InnerRepository, Skip
 from gitsnap.system.locks import Lock
+from gitsnap.system.reading import signature_at
 
 _SCANS_AT_ONCE = 6
 
@@ -161,22 +162,34 @@ class InnerCaptures:
         objects.flush()
         return outer
 
-    def sighting(self, outer: Sighting) -> Sighting:
+    @cached_property
+    def filtered(self) -> dict[str, str]:
+        return {f"{path}/{row.path}": row.oid for path, found in self.found.items() for row in found.filtered}
+
+    @cached_property
+    def _seen(self) -> Sighting:
         found = [(f"{path}/", inner) for path, inner in self.found.items()]
-        return outer._replace(
-            uncommitted=outer.uncommitted.union(p + path for p, inner in found for path in inner.uncommitted),
-            protected=outer.protected.union(p + path for p, inner in found for path in inner.protected),
-            ignored_folders=(
-                *outer.ignored_folders,
-                *(p + path for p, inner in found for path in inner.ignored_folders),
-            ),
+        return Sighting(
+            started_ns=0,
+            head=None,
+            uncommitted=frozenset(p + path for p, inner in found for path in inner.uncommitted),
+            protected=frozenset(p + path for p, inner in found for path in inner.protected),
+            ignored_folders=tuple(p + path for p, inner in found for path in inner.ignored_folders),
             inner=tuple(inner.repository for _, inner in found),
+        )
+
+    def sighting(self, outer: Sighting) -> Sighting:
+        return outer._replace(
+            uncommitted=outer.uncommitted | self._seen.uncommitted,
+            protected=outer.protected | self._seen.protected,
+            ignored_folders=outer.ignored_folders + self._seen.ignored_folders,
+            inner=self._seen.inner,
         )
 
 
 def _key(repo: Repo, paths: list[str]) -> object:
     # The cache goes whenever the objects that it vouches for may have.
-    return repo.state(state_files.INNER_CACHE).read(), *sorted(paths)
+    return signature_at(repo.state(state_files.INNER_CACHE).path), *sorted(paths)
 
 
 @contextlib.contextmanager
@@ -225,9 +238,11 @@ def with_inner(
         return _around(outer, inner, _join(repo, objects, inner, outer.tree))
 
 
-def with_known_inner(repo: Repo, outer: Capture, known: dict[object, Any]) -> Capture | None:
+def with_known_inner(
+    repo: Repo, outer: Capture, paths: list[str], known: dict[object, Any]
+) -> Capture | None:
     """Return the capture with an `inner` part that has no tree yet, if a watcher knows it to be as before."""
-    inner = known.get(_key(repo, inner_paths(outer.detail.skipped))) if known else None
+    inner = known.get(_key(repo, paths)) if known else None
     if inner is None:
         return None
 
@@ -249,15 +264,12 @@ def _join(repo: Repo, objects: Objects, inner: InnerCaptures, outer: str) -> str
 
 def _around(outer: Capture, inner: InnerCaptures, tree: str) -> Capture:
     warnings = (f"the inside of {path}/ is not recorded: {cause}" for path, cause in inner.failed.items())
-    filtered = {
-        f"{path}/{row.path}": row.oid for path, found in inner.found.items() for row in found.filtered
-    }
     return outer._replace(
         detail=outer.detail._replace(
             skipped=inner.marked(outer.detail.skipped),
             warnings=(*outer.detail.warnings, *warnings),
         ),
-        filtered=outer.filtered | filtered,
+        filtered=outer.filtered | inner.filtered,
         weight=outer.weight + inner.bytes_added,
         sighting=inner.sighting(outer.sighting)._replace(stored_tree=tree),
         inner=inner.part._replace(tree=tree),

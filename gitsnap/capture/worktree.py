@@ -39,7 +39,7 @@ from gitsnap.system.threads import meanwhile
 def capture_scanned(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> Capture:
     """Finish a running scan, and write what it found to `objects`, but for inner repositories' content."""
     outer, store = _capture_in_memory(repo, objects, scan)
-    if not inner_paths(outer.detail.skipped):
+    if not (paths := inner_paths(outer.detail.skipped)):
         store()
         return outer
     from gitsnap.capture.whole import with_inner, with_known_inner  # loads what only inner repositories need
@@ -48,7 +48,7 @@ def capture_scanned(repo: Repo, objects: Objects, scan: Scan | FinishedScan) -> 
     if objects is not repo.shared.objects:  # a throwaway layer takes the inner content too
         store()
         return with_inner(repo, objects, outer, _capture_one, known, locked=scan.locked)
-    if whole := with_known_inner(repo, outer, known):
+    if whole := with_known_inner(repo, outer, paths, known):
         store()
         return whole
     with meanwhile(store):

@@ -59,7 +59,8 @@ class InnerCheck:
                 for record, part in parts:  # all of them, since some may rest on that of `pre`
                     annex = session.annex(record.id)._replace(inner=None if record in lost else part)
                     write.add("log", record.stamp._replace(kind="annex"), annex)
-                    write.add("log", record.stamp, record.part(SnapshotPart)._replace(whole_tree=None))
+                    alone = record.part(SnapshotPart)._replace(whole_tree=None, inner_as_at_pre=False)
+                    write.add("log", record.stamp, alone)
             forget_caches(self._repo)
 
     def _are_whole(self, *parts: InnerPart) -> bool:

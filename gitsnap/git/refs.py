@@ -33,9 +33,15 @@ def list_refs(git: Git, *patterns: str) -> dict[str, str]:
 
 
 def move_refs(
-    git: Git, common_dir: str, moves: Sequence[Move], *, lock: int, prepare: Callable[[], None] = lambda: None
+    git: Git,
+    common_dir: str,
+    moves: Sequence[Move],
+    *,
+    lock: int,
+    prepare: Callable[[], None] = lambda: None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> None:
-    """Call `prepare`, while git starts, and then move all the refs or none.
+    """Call `prepare`, while git starts, and then move all the refs or none. `meanwhile` runs as git does.
 
     Hold the store's lock: only then can a ref's lock file be judged stale.
     """
@@ -52,6 +58,10 @@ def move_refs(
         feed = lines_of(["start", *commands, "commit"])
         with git.start("update-ref", "--no-deref", "--stdin", outlive_with=lock) as process:
             prepare()
+            assert process.stdin is not None
+            with contextlib.suppress(BrokenPipeError):  # git says why
+                feed = feed[os.write(process.stdin.fileno(), feed) :]
+            meanwhile()
             result = finish(process, feed)
         if result.code == 0:
             return None

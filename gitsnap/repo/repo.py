@@ -161,9 +161,18 @@ class Repo:
             self.state(file).write(os.urandom(16).hex(), durable=True)
         return self.token(file)
 
-    def move_refs(self, store: Store, moves: Sequence[Move]) -> None:
+    def move_refs(
+        self, store: Store, moves: Sequence[Move], meanwhile: Callable[[], object] = lambda: None
+    ) -> None:
         """Write out a store's new objects, then move its refs in one transaction. Call with `lock` held."""
-        move_refs(store.git, store.path, moves, lock=self.lock.descriptor, prepare=store.objects.flush)
+        move_refs(
+            store.git,
+            store.path,
+            moves,
+            lock=self.lock.descriptor,
+            prepare=store.objects.flush,
+            meanwhile=meanwhile,
+        )
 
     def joining_objects(self) -> Objects:
         """Return a database that reads the shared and the inner store, and writes to the inner one."""

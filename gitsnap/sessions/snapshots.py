@@ -1,12 +1,11 @@
 """Writing a capture into a session."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Capture
 from gitsnap.capture.scanner import Scanner
-from gitsnap.errors import SnapError
 from gitsnap.git.objects import FILE, GITLINK, Objects
 from gitsnap.sessions.commits import history_since, opening_history
 from gitsnap.sessions.moved_in import moved_before_pre, older_files
@@ -92,10 +91,10 @@ def add_snapshot(
     commit = _stash_shaped(
         log.objects, state, stamp, message or (write.header.message if kind == "pre" else "")
     )
-    inner, whole_tree = _inner_to_record(write, state, stamp.id)
-    snapshot = SnapshotPart(
-        commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message, whole_tree
+    outer = SnapshotPart(
+        commit, state.tree, state.staged_tree, state.head, state.branch, fingerprint, message
     )
+    snapshot, inner = _with_inner(write, state, outer, stamp.id)
     newest, earlier = split_history(history) if kind == "checkpoint" else (history, b"")
     if earlier:
         log.put(f"{stamp.id}.{EARLIER_COMMITS}", earlier)
@@ -128,22 +127,20 @@ def add_snapshot(
     return stamp.id
 
 
-def _inner_to_record(write: Write, state: Capture, record_id: str) -> tuple[InnerPart | None, str | None]:
-    """Return the annex's `inner`, or else the record's `whole_tree` if the rest is as at `pre`."""
+def _with_inner(
+    write: Write, state: Capture, snapshot: SnapshotPart, record_id: str
+) -> tuple[SnapshotPart, InnerPart | None]:
+    """Return the record's part and the annex's `inner`. There is none while all is as at `pre`."""
     if state.inner is None:
-        return None, None
+        return snapshot, None
     at_pre = write.session.inner_at_pre
-    as_at_pre = at_pre and state.inner == at_pre._replace(tree=state.inner.tree)
-    if state.join and as_at_pre:
-        with contextlib.suppress(SnapError):  # what `pre` has lost is written anew below
-            if tree := write.session.joined_as_at_pre(state.tree):
-                # Whoever needs this tree can write it, so nobody has to wait for that.
-                write.repo.afterwards.append(
-                    lambda: write.session.write_whole_tree(write.session.snapshot(record_id))
-                )
-                return None, tree
-    tree = state.join() if state.join else state.inner.tree
-    return (None, tree) if as_at_pre else (state.inner._replace(tree=tree), None)
+    if not at_pre or state.inner != at_pre._replace(tree=state.inner.tree):
+        return snapshot, state.inner._replace(tree=state.join()) if state.join else state.inner
+    if not state.join:
+        return snapshot._replace(whole_tree=state.inner.tree), None
+    # Any reader can write the tree, but one may come when `.git` is read-only.
+    write.repo.afterwards.append(lambda: write.session.inner_part(write.session.snapshot(record_id)))
+    return snapshot._replace(inner_as_at_pre=True), None
 
 
 def _stash_shaped(objects: Objects, state: Capture, stamp: Stamp, message: str) -> str:
@@ -182,9 +179,18 @@ def recording(session: StoredSession, scanner: Scanner) -> Iterator[tuple[Write,
     thin_if_due(write)
 
 
-def checkpoint(session: StoredSession, scanner: Scanner, message: str = "") -> TakenSnapshot:
+def checkpoint(
+    session: StoredSession,
+    scanner: Scanner,
+    message: str = "",
+    *,
+    meanwhile: Callable[[TakenSnapshot], object] = lambda taken: None,
+) -> TakenSnapshot:
+    """Take a checkpoint. `meanwhile` may be shown it early, while git is still moving the refs."""
     with scanner.by_events(), recording(session, scanner) as (write, state):
         latest = write.header.snapshot
         record_id = add_snapshot(write, state, "checkpoint", message=message)
+        created = record_id != latest
+        write.meanwhile = lambda: meanwhile(TakenSnapshot(write.written, record_id, created))
     sweep(session.repo)
-    return TakenSnapshot(write.session, record_id, created=record_id != latest)
+    return TakenSnapshot(write.session, record_id, created)

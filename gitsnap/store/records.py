@@ -69,6 +69,8 @@ class SnapshotPart(NamedTuple):
     message: str = ""
     # Where the inner repositories are as at `pre`, this stands for an annex's `inner`, and saves its write.
     whole_tree: Oid | None = None
+    # The same, from a watcher, which leaves it to readers to work out that tree from `pre`'s.
+    inner_as_at_pre: bool = False
 
 
 class Skip(NamedTuple):

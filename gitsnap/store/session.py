@@ -144,35 +144,30 @@ class StoredSession:
     def inner_part(self, snapshot: StoredRecord, *, with_tree: bool = True) -> InnerPart | None:
         """Return what this clone has of a snapshot's submodules and nested repositories.
 
-        With `with_tree`, a missing tree that follows from `pre`'s is written first.
+        A `tree` that follows from `pre`'s is written if it is missing, or left empty unless `with_tree`.
         """
         own, part = self.annex(snapshot.id).inner, snapshot.part(SnapshotPart)
-        if own or not part.whole_tree or not self.inner_at_pre:
+        if own or not (part.whole_tree or part.inner_as_at_pre) or not (at_pre := self.inner_at_pre):
             return own
-        if with_tree:
-            self.write_whole_tree(snapshot)
-        return self.inner_at_pre._replace(tree=part.whole_tree)
+        tree = part.whole_tree or (self._joined_tree(snapshot, at_pre) if with_tree else "")
+        return None if tree is None else at_pre._replace(tree=tree)
 
-    def write_whole_tree(self, snapshot: StoredRecord) -> None:
-        """Write the `whole_tree` that a snapshot names, if it is missing."""
-        repo, part = self.repo, snapshot.part(SnapshotPart)
-        if not part.whole_tree or not repo.inner.exists or repo.shared.objects.find(part.whole_tree):
-            return
+    def _joined_tree(self, snapshot: StoredRecord, at_pre: InnerPart) -> str | None:
+        """Return a snapshot's tree with the inner work trees of `pre` in it, if that can be stored."""
+        from gitsnap.git.rejoining import rejoined  # loads what only inner repositories need
+
+        repo, first = self.repo, self.snapshot(self.header.pre).part(SnapshotPart).tree
         try:
-            self.joined_as_at_pre(part.tree)
-            repo.inner.objects.flush()
+            tree = rejoined(repo.joining_objects(), first, at_pre.tree, snapshot.part(SnapshotPart).tree)
+            if not repo.shared.objects.find(tree):
+                repo.inner.objects.flush()
         except SnapError:
-            pass  # readers know what to do without it
+            return None  # `pre` is damaged, which fsck reports
         except OSError as error:
             cause = f"their tree cannot be written: {error.strerror}"
             repo.warn(f"{short_id(snapshot.id)} is read without the files of its submodules; {cause}")
-
-    def joined_as_at_pre(self, tree: str) -> str | None:
-        """Return an outer tree with the inner work trees of `pre` in it, if they fit. It flushes nothing."""
-        from gitsnap.git.rejoining import rejoined  # loads what only inner repositories need
-
-        outer, inner = self.snapshot(self.header.pre).part(SnapshotPart).tree, self.inner_at_pre
-        return rejoined(self.repo.joining_objects(), outer, inner.tree, tree) if inner else None
+            return None
+        return tree
 
     @cached_property
     def inner_at_pre(self) -> InnerPart | None:

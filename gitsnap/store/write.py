@@ -75,6 +75,7 @@ class Write:
         self._edits: dict[tuple[bool, str], ShelfEdit] = {}
         self._pointers: dict[str, str] = {}
         self.afterwards: list[Callable[[], None]] = []
+        self.meanwhile: Callable[[], object] = lambda: None  # may run while git moves the shared refs
         self.notes: dict[str, dict[str, str | None]] = {}
 
     @cached_property
@@ -140,8 +141,9 @@ class Write:
         for action in self.afterwards:
             action()
 
+    @cached_property
     def written(self) -> StoredSession:
-        """Return the session as `finish` has left it, without reading its refs again."""
+        """The session as `finish` leaves it, without reading its refs again."""
         old = self.session
         shelves = {False: dict(old.shelves), True: dict(old.private_shelves)}
         for (private, leaf), edit in self._edits.items():
@@ -176,7 +178,7 @@ class Write:
         if self.notes:
             move_with_notes(self.repo, moves, self.notes)
         else:
-            self.repo.move_refs(store, moves)
+            self.repo.move_refs(store, moves, self.meanwhile)
         # Thousands of fresh unreachable objects would make git turn its automatic gc off.
         for oid in (*_superseded(edits), *(oid for edit in edits.values() for oid in edit.replaced)):
             store.objects.expire(oid)
@@ -199,4 +201,4 @@ def writing(session: StoredSession, *, private_first: bool = True, read_back: bo
         yield write
         write.finish(private_first=private_first)
         if read_back:
-            write.session = write.written()
+            write.session = write.written

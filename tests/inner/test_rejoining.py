@@ -9,11 +9,8 @@ LINK = "git update-index --add --cacheinfo 160000,{},d/lib"
 FILES = "mkdir -p d/lib; echo inner > d/lib/f; git add d/lib/f"
 
 
-@pytest.mark.parametrize(
-    ("change", "fits"),
-    [("echo 1 > d/new; git add d/new", True), ("git rm -q d/c", True), (LINK.format("2" * 40), False)],
-)
-def test_they_fit_unless_their_link_has_changed(tmp_path, change, fits):
+@pytest.mark.parametrize("change", ["echo 1 > d/new; git add d/new", "git rm -q d/c", LINK.format("2" * 40)])
+def test_they_take_the_place_of_their_link(tmp_path, change):
     repo = Repo.create(tmp_path / "plain")
 
     def tree(*scripts):
@@ -22,4 +19,6 @@ def test_they_fit_unless_their_link_has_changed(tmp_path, change, fits):
     link = LINK.format("1" * 40)
     trees = tree(link), tree(FILES), tree(link, change)
     with repo.opened() as opened:
-        assert rejoined(opened.shared.objects, *trees) == (tree(FILES, change) if fits else None)
+        assert rejoined(opened.shared.objects, *trees) == tree(
+            change, "git rm -qf --cached --ignore-unmatch d/lib", FILES
+        )

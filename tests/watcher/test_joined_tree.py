@@ -7,9 +7,9 @@ import pytest
 
 from gitsnap.api.watching import ResidentSnapshots
 from gitsnap.capture.scanner import Scanner
+from gitsnap.sessions.states import whole_tree
 from gitsnap.store.inner import prune_inner
 from gitsnap.store.lookup import named_session
-from gitsnap.store.records import SnapshotPart
 from tests.support import Repo, needs_permissions
 from tests.watcher.watching import resident_of, until, until_idle
 
@@ -25,7 +25,7 @@ def repo(repo):
 
 
 def checkpoint(repo, script):
-    """Return the id of a checkpoint that went by events, and the joined tree that its record names."""
+    """Return the id of a checkpoint that went by events."""
     resident = resident_of(repo)
     snaps = ResidentSnapshots(resident.scanner, str(repo.path), {})
     for _ in range(3):  # until git's files are old enough to be trusted
@@ -33,13 +33,12 @@ def checkpoint(repo, script):
         snaps.session("S").checkpoint()
     resident.do_afterwards()
     repo.sh(script)
-    taken = snaps.session("S").checkpoint().id
-    return taken, whole_tree(repo, taken)
+    return snaps.session("S").checkpoint().id
 
 
-def whole_tree(repo, record):
+def read_tree(repo, record):
     with repo.opened() as opened:
-        return named_session(opened, "S").snapshot(record).part(SnapshotPart).whole_tree
+        return whole_tree(named_session(opened, "S"), record)
 
 
 def is_stored(repo, tree):
@@ -55,11 +54,32 @@ def test_it_is_the_tree_that_a_full_scan_gives(repo, session):
     rng, late = random.Random(0), 0
     for number in range(14):
         path = rng.choice(["a", "new", "d/c", "d/vendor/notes", "d/vendor/lib.txt", "top.txt"])
-        _, tree = checkpoint(repo, rng.choice([f"echo {number} > {path}"] * 2 + [f"rm -f {path}"]))
+        taken = checkpoint(repo, rng.choice([f"echo {number} > {path}"] * 2 + [f"rm -f {path}"]))
+        tree = scanned_tree(repo)
         late += not is_stored(repo, tree)
         resident_of(repo).do_afterwards()
-        assert is_stored(repo, tree) and tree == scanned_tree(repo)
+        assert is_stored(repo, tree) and read_tree(repo, taken) == tree
     assert late > 7
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "git rm -q --cached top",
+        "git rm -q --cached d/vendor/lib",
+        "git add nested 2>/dev/null",
+        "git update-index --cacheinfo 160000,$(git rev-parse HEAD),top --skip-worktree top",
+        "echo a file > unused",
+    ],
+)
+def test_it_is_that_tree_after_gitlinks_have_come_and_gone(repo, change):
+    add = "git -c protocol.file.allow=always submodule -q add ../lib unused"
+    repo.sh(f"git clone -q ../lib nested; {add}; git commit -qm unused; rm -r unused")
+    repo.snaps.pre("S")
+    repo.sh(change)
+    taken = checkpoint(repo, "echo edited > a")
+    tree = scanned_tree(repo)
+    assert not is_stored(repo, tree) and read_tree(repo, taken) == tree
 
 
 def test_a_real_watcher_writes_it_unasked(repo, session):
@@ -67,14 +87,15 @@ def test_a_real_watcher_writes_it_unasked(repo, session):
     until_idle(repo)
     for number in range(4):
         repo.write("a", str(number))
-        tree = whole_tree(repo, repo.snap("checkpoint", "--json").json["id"])
+        repo.snap("checkpoint")
+        tree = scanned_tree(repo)
         assert until(lambda tree=tree: is_stored(repo, tree), 5)
 
 
 @pytest.mark.parametrize("first", ["nothing", "prune", "fsck"])
 def test_nothing_is_lost_if_the_watcher_dies_first(repo, session, first):
-    taken, tree = checkpoint(repo, "echo then > d/c")
-    assert not is_stored(repo, tree)
+    taken = checkpoint(repo, "echo then > d/c")
+    assert not is_stored(repo, scanned_tree(repo))
     repo.sh("echo now > d/c; echo now > top/a; rm d/vendor/lib/b")
     if first == "prune":
         with repo.opened() as opened:
@@ -87,7 +108,7 @@ def test_nothing_is_lost_if_the_watcher_dies_first(repo, session, first):
 
 @needs_permissions
 def test_a_reader_who_cannot_write_it_is_told(repo, session):
-    taken, _ = checkpoint(repo, "echo then > d/c")
+    taken = checkpoint(repo, "echo then > d/c")
     repo.sh("echo now > top/a; chmod -R a-w .git")
     unwritable = repo.snap("diff", taken, ordinary_user=True)
     repo.sh("chmod -R u+w .git")
@@ -98,6 +119,6 @@ def test_a_reader_who_cannot_write_it_is_told(repo, session):
 
 def test_a_submodule_that_has_moved_on_is_joined_before_the_answer(repo, session):
     repo.sh("echo moved > top/a; git -C top commit -qam moved")
-    taken, tree = checkpoint(repo, "echo then > a")
-    assert tree is None and is_stored(repo, scanned_tree(repo))
+    taken = checkpoint(repo, "echo then > a")
+    assert is_stored(repo, scanned_tree(repo))
     assert repo.snap("show", f"{taken}:top/a").out == "moved\n"
