@@ -1,7 +1,5 @@
 """A flight recorder for long coding sessions, stored in git. Only the names in `__all__` are public."""
 
-from gitsnap.system import UNSUPPORTED
-
 TYPE_CHECKING = False  # importing `typing` here would delay every hook
 if TYPE_CHECKING:
     from gitsnap.api.session import Session
@@ -142,6 +140,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Load a public name on first use, so that a command pays only for what it needs."""
         from importlib import import_module
+
+        from gitsnap.system import UNSUPPORTED
 
         for home in _HOMES if name in __all__ else ():
             if UNSUPPORTED and home != "errors":

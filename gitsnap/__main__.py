@@ -1,16 +1,21 @@
-"""The `git-snap` executable."""
+"""The `git-snap` executable. It loads nothing before `main` can catch Ctrl-C."""
 
-import gc
 import os
 import sys
-
-from gitsnap.system import UNSUPPORTED
-from gitsnap.watcher.protocol import COMMANDS
 
 _ALWAYS_SCAN = ("pre", "checkpoint", "post", "rewind", "undo")
 
 
 def _dispatch(args: list[str]) -> int:
+    import gc
+
+    from gitsnap.system import UNSUPPORTED
+    from gitsnap.watcher.protocol import COMMANDS
+
+    if UNSUPPORTED:
+        print(f"error: {UNSUPPORTED}", file=sys.stderr)
+        return 0 if args[:1] == ["hook"] else 1
+    gc.set_threshold(100_000)
     # Hooks go past click: it is slow to import, and exits 2 on bad usage, which agents read as a veto.
     wants_help = not {"-h", "--help"}.isdisjoint(args)
     if args and not wants_help and args[0] in COMMANDS:
@@ -46,10 +51,6 @@ def _dispatch(args: list[str]) -> int:
 
 def main() -> None:
     """Run the command and exit at once: garbage collection and teardown would add a fifth to a hook."""
-    if UNSUPPORTED:
-        print(f"error: {UNSUPPORTED}", file=sys.stderr)
-        sys.exit(sys.argv[1:2] != ["hook"])
-    gc.set_threshold(100_000)
     try:
         code = _dispatch(sys.argv[1:])
     except KeyboardInterrupt:

@@ -21,6 +21,7 @@ from gitsnap.store.write import writing
 from gitsnap.system.disk import folders_of, open_parent, remove_empty_parents, wait_for_writers, write_draft
 from gitsnap.system.reading import TEMPORARY_NAME, Content, NotReadable, read_file
 from gitsnap.system.renames import exchange, exists, rename, rename_if_free
+from gitsnap.system.signals import uninterrupted
 from gitsnap.system.temporary import contents_of
 
 
@@ -74,10 +75,11 @@ class Replacer:
                 raise SnapError("stale-plan", f"{path} is {error.reason} now") from None
             if present != old:
                 raise self._edited_meanwhile(path)
-            if new:
-                self._write(path, present, new, modes)
-            elif present:
-                self._delete(path, present)
+            with uninterrupted():  # or a temporary name would stay behind
+                if new:
+                    self._write(path, present, new, modes)
+                elif present:
+                    self._delete(path, present)
 
     def clear_leftovers(self, *, put_back: bool = False) -> None:
         """Remove what a crash left. `put_back` first returns a file that was caught between two names."""

@@ -5,11 +5,11 @@ import os
 import selectors
 import signal
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from gitsnap.errors import SnapError
+from gitsnap.system.signals import handling_signals
 
 # A daemon that the command started may hold its output open for ever.
 _DRAIN_SECONDS = 1.0
@@ -35,18 +35,9 @@ class Child:
         self._early_signal: int | None = None
         self.signalled = False
 
-    @contextlib.contextmanager
-    def taking_signals(self) -> Iterator[None]:
+    def taking_signals(self) -> contextlib.AbstractContextManager[None]:
         """Pass signals on to the command instead of dying of them."""
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        handled = [n for n in numbers if on_main_thread and signal.getsignal(n) not in (signal.SIG_IGN, None)]
-        previous = {number: signal.signal(number, self._pass_on) for number in handled}
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+        return handling_signals(self._pass_on)
 
     def _pass_on(self, number: int, frame: object) -> None:
         self.signalled = True
