@@ -1,5 +1,7 @@
 """Questions about commits: logs, the reflog and ancestry."""
 
+import os
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -18,6 +20,13 @@ class ReflogEntry(NamedTuple):
     time: int
     action: str
     commit: LoggedCommit
+
+
+class ReflogLine(NamedTuple):
+    time: int
+    action: str
+    old: str
+    new: str
 
 
 _FORMAT = "%H%x00%ct%x00%at%x00%ce%x00%s"
@@ -47,6 +56,22 @@ def head_reflog(git: Git, most: int) -> list[ReflogEntry]:
     arguments = ("--walk-reflogs", f"-n{most}", "--date=unix", f"--format=%gd%x00%gs%x00{_FORMAT}")
     rows = _rows(git.attempt(*_LOG, *arguments, "HEAD", "--").out)
     return [ReflogEntry(int(row[0].rpartition("{")[2][:-1]), row[1], _commit(row[2:])) for row in rows]
+
+
+def reflog_after(git_dir: str, size: int | None) -> tuple[int, list[ReflogLine]]:
+    """Return the size of HEAD's reflog file, and what it gained since it had `size`, oldest first.
+
+    That starts no git, and is exact where the entries' times have only seconds. Reftable has no such file.
+    """
+    try:
+        if (present := os.stat(f"{git_dir}/logs/HEAD").st_size) <= (present if size is None else size):
+            return present, []
+        with open(f"{git_dir}/logs/HEAD", "rb") as file:
+            text = file.read(present - file.seek(size or 0)).decode(errors="replace")
+    except OSError:
+        return 0, []
+    rows = re.findall(r"^(\w{40,}) (\w{40,}) [^>\n]*> (\d+) \S+\t?(.*)\n", text, re.MULTILINE)
+    return present, [ReflogLine(int(time), action, old, new) for old, new, time, action in rows]
 
 
 def existing(git: Git, oids: Iterable[str]) -> set[str]:

@@ -147,6 +147,14 @@ class Objects:
     def commit(self, name: str) -> CommitLinks | None:
         return self.commits([name])[0]
 
+    def beneath(self, tip: str | None, commits: Sequence[str]) -> set[str]:
+        """Return those of the commits, oldest first, that `tip` reaches by way of no other."""
+        reached = {tip}
+        for commit in reversed(commits):
+            if commit in reached and (links := self.commit(commit)):
+                reached.update(links.parents)
+        return {commit for commit in commits if commit in reached}
+
     def tree_of(self, commit: str | None) -> str:
         """Return a commit's tree, or the empty tree if there is no such commit."""
         links = self.commit(commit) if commit else None

@@ -21,7 +21,7 @@ from gitsnap.store.records import Header, History, OperationPart, SnapshotPart, 
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import unpack_found
-from gitsnap.store.steps import AGENT, step_log
+from gitsnap.store.steps import AGENT, INCOMING, step_log
 
 _MOST_AUTHORS = 20
 # For this long, a commit that is gone may be what a later session squashed.
@@ -141,6 +141,17 @@ def _typed(author: Author, question: Question) -> Lines:
     return found or frozenset()
 
 
+def _committed_aside(turn: Chapter, question: Question, lines: Lines, commit: str | None) -> bool:
+    """Return whether the turn's calls made the commit and its lines, which may be gone with a switch."""
+    log = step_log(turn.selected.session, turn.id)
+    links = question.objects.commit(commit) if commit in log.commits else None
+    if links is None or not question.written(turn.trees[0], links.tree)[0] & lines:
+        return False
+    asked = {name for edit in question.edits for name in edit.names}
+    others = (step for step in log.steps if not _writes(step) and step.owner != INCOMING)
+    return asked.isdisjoint(file.path for step in others for file in step.files)
+
+
 def with_chapter(author: Author, question: Question, commit: str | None) -> Author:
     """Add the turn or iteration that wrote the lines, unless several did."""
     session = author.session
@@ -160,7 +171,11 @@ def with_chapter(author: Author, question: Question, commit: str | None) -> Auth
             if not turn.undone and turn.time <= question.time
             if (lines := question.written(*turn.trees)[0] & author.lines)
         }
+        asks = commit and not any(seen.values())
+        aside = next((t for t in turns if asks and _committed_aside(t, question, author.lines, commit)), None)
     wrote = [turn for turn, lines in reversed(seen.items()) if lines is None or lines]
+    if author.lines and not wrote and aside:
+        return author._replace(chapter=aside)
     if author.lines and not wrote and len(turns) == session.header.turns:
         # If no call wrote this, or no turn of an agent's own session, it was someone else meanwhile.
         unwatched = not seen and any(not step_log(session, turn.id).by_owner for turn in turns)

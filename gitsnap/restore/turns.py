@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from gitsnap.capture.changes import SUBMODULE
+from gitsnap.capture.looks import same_side
 from gitsnap.capture.scanner import Scanner
 from gitsnap.compare.steps import state_at_step
 from gitsnap.compare.timeline import turns_within
@@ -24,16 +25,17 @@ from gitsnap.restore.restoration import (
 )
 from gitsnap.restore.steps import KEPT_BECAUSE, kept_changes, reverse_runs, runs_by_path
 from gitsnap.sessions.incoming import arrivals_between
+from gitsnap.sessions.snapshots import present_history
 from gitsnap.sessions.states import SkippedPaths, State, changed_folders, stored_state, unrecorded_paths
 from gitsnap.sessions.steps import settle_turn, watching
 from gitsnap.sessions.turns import first_backups, outside_edits, turn_paths, uncaptured_edits
 from gitsnap.store.codec import encode, unpack
 from gitsnap.store.names import short_id
-from gitsnap.store.records import FileStep, OperationPart, StepLog, StepPart
+from gitsnap.store.records import FileStep, History, OperationPart, Side, StepLog, StepPart
 from gitsnap.store.selectors import Selected
 from gitsnap.store.session import StoredSession
 from gitsnap.store.shelf import StoredRecord
-from gitsnap.store.steps import AGENT, UNCERTAIN, step_log
+from gitsnap.store.steps import AGENT, UNCERTAIN, sides_after, step_log
 from gitsnap.store.turns import AFTER_TURN, BEFORE_TURN, open_turn
 from gitsnap.system.reading import TEMPORARY_NAME
 
@@ -147,7 +149,10 @@ def _steps_of_iteration(
     start, end = Selected(session).ends
     old, new = stored_state(session, start), stored_state(session, end) if end else context.now
     watched = {file.path for log in logs if log.by_owner for step in log.steps for file in step.files}
-    arrivals = list(arrivals_between(context.objects, context.repo.git, old, new))
+    history = session.snapshot(end).part(History) if end else present_history(session, new.head)
+    arrivals = list(
+        arrivals_between(context.objects, context.repo.git, old, new, (c.oid for c in history.commits))
+    )
     unwatched = {file.path for _, file in arrivals} - watched
     steps = [
         StepPart(0, who, "", (file,)) for who, file in arrivals if who != AGENT or file.path in unwatched
@@ -222,6 +227,10 @@ def _reverse(
             restoration.not_covered.setdefault(f"{path}/", SUBMODULE)
         else:
             kept[path] = KEPT_BECAUSE[UNCERTAIN]
+    found = sides_after(log.steps, 0)
+    for path, (_, new) in restoration.changes.items():
+        if not new or same_side(found.get(path), Side(new.mode, new.oid, new.exact)):
+            kept.pop(path, None)  # nothing of it stays, as when a switch and a merge cancelled out
     restoration.kept = {path: reason for path, reason in kept.items() if request.scope(path)}
     return (changed & runs.keys()) | by_steps
 

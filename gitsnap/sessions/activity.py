@@ -16,6 +16,7 @@ _BELIEVED_MS = {RUNNING: 15 * 60_000, BACKGROUND: 12 * 3_600_000, LAPSED: 0, LIN
 _FORGOTTEN_MS = 7 * 86_400_000
 _MOST_CONVERSATIONS = 100
 _MOST_CHANGED = 1000
+_MOST_COMMITS = 100
 _SURELY_RUNNING_MS = 2000  # nobody interrupts a call and then saves a file sooner
 _LEAST_WAIT_MS, _HOOK_DELAY_MS = 5000, 2000  # slow hooks must not pass for a wait
 
@@ -64,6 +65,8 @@ class Activity:
 
     `paired` are the conversations whose hooks tell of a command's start, or of both ends of a call.
     `looked_ns` is when the last look at everything began, which itself writes nothing if nothing changed.
+    `reflog_sizes` are as it found them, by git folder. `commits` are those that calls made and that no
+    finished turn holds, oldest first, each with its conversation.
     """
 
     def __init__(self, repo: Repo) -> None:
@@ -75,14 +78,16 @@ class Activity:
         self.turns = {uid: turn for uid, turn in turns if turn.started > oldest}
         self.paired: list[str] = list(old.get("paired", ()))
         self.looked_ns: int = old.get("looked", 0)
+        self.reflog_sizes: dict[str, int] = old.get("reflogs", {})
+        self.commits: dict[str, str] = dict(old.get("commits", ()))
 
     def save(self) -> None:
         calls = {key: tuple(call) for key, call in self.calls.items()}
         turns = {uid: tuple(turn) for uid, turn in self.turns.items()}
         paired = tuple(self.paired[-_MOST_CONVERSATIONS:])
-        self._cache.save(
-            {"calls": calls, "turns": turns, "paired": paired, "looked": self.looked_ns}, must=True
-        )
+        commits = tuple(self.commits.items())[-_MOST_COMMITS:]
+        seen = {"looked": self.looked_ns, "reflogs": self.reflog_sizes, "commits": commits}
+        self._cache.save({"calls": calls, "turns": turns, "paired": paired, **seen}, must=True)
 
     def join_turn(self, session_uid: str, record_id: str, conversation: str) -> None:
         """Have looks give their steps to this turn, with owners as the conversation sees them."""
@@ -129,6 +134,9 @@ class Activity:
             if (call.conversation == conversation and call.state != LAPSED)
             or now - call.started < _BELIEVED_MS[call.state]
         ]
+
+    def commits_of(self, *conversations: str) -> list[str]:
+        return [commit for commit, maker in self.commits.items() if maker in conversations]
 
     def could_write(self, conversation: str, path: str, state: str) -> tuple[str, ...]:
         """Return the ids of its calls in that state that could have written the path, if they still run."""

@@ -14,7 +14,7 @@ from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_rebuilt, is_secret_name
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.activity import LAPSED, RUNNING, Activity, OpenCall, OpenTurn, owner_of
-from gitsnap.sessions.incoming import split_changes
+from gitsnap.sessions.incoming import follow_reflogs, split_changes, squashed_own_work
 from gitsnap.sessions.versions import note_versions
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import FileStep, StepLog, StepPart
@@ -59,11 +59,15 @@ def look(
     else:
         seen.at_paths(at)
     repo.private.objects.flush()
-    if activity.turns and (seen.changes or seen.vanished):
-        changes = list(split_changes(repo, seen, activity.looked_ns))
+    known = set(activity.commits)
+    reflogs = follow_reflogs(repo, seen, activity) if isinstance(at, Sighting) else {}
+    if activity.turns and (seen.changes or seen.vanished or activity.commits.keys() - known):
+        changes = list(split_changes(repo, seen, activity, reflogs))
         for uid, turn in activity.turns.items():
-            if steps := _steps(repo, seen, changes, activity, turn.conversation):
-                append_steps(repo, uid, turn.record_id, StepLog(steps))
+            steps = _steps(repo, seen, changes, activity, turn.conversation)
+            made = tuple(commit for commit in activity.commits_of(turn.conversation) if commit not in known)
+            if steps or made:
+                append_steps(repo, uid, turn.record_id, StepLog(steps, commits=made))
     if isinstance(at, Sighting):
         activity.looked_ns = at.started_ns
     activity.note_changed(change.path for change in seen.changes)
@@ -93,6 +97,9 @@ def settle_turn(
 ) -> OpenTurn | None:
     """Bring a turn's steps up to this moment, and note whether their owners can be believed."""
     look(session, activity, sighting)
+    # Their changes are this turn's, and must not count again for one that merges them.
+    for commit in session.repo.shared.objects.beneath(sighting.head, list(activity.commits)):
+        del activity.commits[commit]
     turn = activity.turns.get(session.uid)
     if turn and turn.record_id == turn_id and turn.conversation in activity.paired:
         append_steps(session.repo, session.uid, turn_id, StepLog(by_owner=True))
@@ -107,6 +114,8 @@ def _steps(
     conversation: str,
 ) -> tuple[StepPart, ...]:
     running = activity.running(conversation)
+    squashes = any(re.search(_SQUASHING, call.label) for call in running if changes)
+    own_work = squashed_own_work(repo, seen, activity.commits_of(conversation)) if squashes else set()
     groups: dict[_Group, list[FileStep]] = {}
     for phase, overruling, change in changes:
         owner, label = owner_of(change.path, conversation, running)
@@ -116,8 +125,8 @@ def _steps(
             if owner == AGENT or overruling or others_ran
             else activity.could_write(conversation, change.path, LAPSED)
         )
-        if re.search(_SQUASHING, label):  # neither HEAD nor its reflog shows what that brought
-            overruling = INCOMING
+        if squashes and re.search(_SQUASHING, label):  # neither HEAD nor its reflog shows what that brought
+            overruling = overruling if change.path in own_work else INCOMING
         owner = overruling if overruling and owner != OUTSIDE else owner
         if owner == OUTSIDE and any(activity.calls[key].may_linger for key in lapsed):
             owner = UNCERTAIN

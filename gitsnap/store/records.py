@@ -403,8 +403,12 @@ class StepPart(NamedTuple):
 
 
 class StepLog(NamedTuple):
-    """`<id>.steps`, and each entry of a journal. Unless `by_owner`, the turn counts whole."""
+    """`<id>.steps`, and each entry of a journal. Unless `by_owner`, the turn counts whole.
+
+    `commits` were made in the agent's calls.
+    """
 
     steps: tuple[StepPart, ...] = ()
     by_owner: bool = False
     ended_late: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()

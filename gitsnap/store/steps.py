@@ -71,7 +71,8 @@ def step_log(session: StoredSession, record_id: str) -> StepLog:
     repeats = [False, *(old == new and _cannot_recur(new) for old, new in pairwise(changes))]
     steps = (step for entry, again in zip(entries, repeats, strict=True) if not again for step in entry.steps)
     settled = (step if ended.isdisjoint(step.lapsed) else step._replace(owner=AGENT) for step in steps)
-    return StepLog(tuple(settled), by_owner=any(entry.by_owner for entry in entries))
+    commits = tuple(commit for entry in entries for commit in entry.commits)
+    return StepLog(tuple(settled), by_owner=any(entry.by_owner for entry in entries), commits=commits)
 
 
 def step_logs(session: StoredSession, record_ids: Sequence[str]) -> dict[str, StepLog]:
