@@ -1,5 +1,6 @@
 """Find content that a clean filter should have seen and did not. A filter may encrypt, so that stays here."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property, partial
 from posixpath import basename
@@ -17,13 +18,17 @@ UNFILTERED = "its filter was not run"
 # What it takes out of a file, it uploads.
 _HIDES_NOTHING = "lfs"
 _MOST_COMMITS = 100
+# Cipher text is binary, or encoded in a long run.
+_MAY_BE_ENCRYPTED = r"[\0-\x08\ufffd]|[A-Za-z\d+/=_-]{24}"
 
 
 def _share_no_line(objects: Objects, *entries: Entry | None) -> bool:
-    """Return whether both are files with content, and as unlike as plain and cipher text."""
+    """Return whether a new and an old version have content, and are as unlike as plain and cipher text."""
     blobs = (objects.blob(entry.oid) if entry and S_ISREG(entry.mode) else b"" for entry in entries)
-    one, other = (set(blob.splitlines()) - {b""} for blob in blobs)
-    return bool(one and other) and one.isdisjoint(other)
+    new, old = (set(blob.splitlines()) - {b""} for blob in blobs)
+    # Any edit of a single line leaves none in common.
+    is_telling = len(old) > 1 or re.search(_MAY_BE_ENCRYPTED, b"".join(old).decode(errors="replace"))
+    return bool(new and is_telling) and new.isdisjoint(old)
 
 
 class Filters:

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 CRYPT = "git config filter.crypt.clean 'tr A-Z N-ZA-M'; git config filter.crypt.smudge 'tr A-Z N-ZA-M'"
 NO_CRYPT = "git config --remove-section filter.crypt"
 RULE = "echo 'vault filter=crypt' > .gitattributes"
-COMMITTED = f"{CRYPT}; {RULE}; echo PLAIN > vault; git add .; git commit -qm vault"
+COMMITTED = f"{CRYPT}; {RULE}; seq -f 'PLAIN-%g' 2 > vault; git add .; git commit -qm vault"
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,14 @@ def test_a_filter_that_was_never_set_up_withholds_no_ordinary_edit(repo, origin)
     repo.sh("git snap pre S; echo edited >> old.ipynb; echo created > new.ipynb")
     push(repo)
     assert "3\nedited" in everything_in(origin) and origin.has_blob("created\n")
+
+
+@pytest.mark.parametrize(("clean", "is_sent"), [("cat", True), ("base64", False), ("gzip -n", False)])
+def test_a_rewritten_single_line_stays_only_if_it_may_have_been_encrypted(repo, origin, clean, is_sent):
+    repo.sh(f"{RULE}; echo 'the first version' > vault; git -c filter.crypt.clean='{clean}' add .")
+    repo.sh("git commit -qm vault; git snap pre S; echo PLAIN > vault")
+    push(repo)
+    assert origin.has_blob("PLAIN\n") == is_sent
 
 
 def test_keep_leaves_out_what_was_recorded_without_the_config(repo):
