@@ -22,8 +22,7 @@ class Published:
 
     @cached_property
     def _trees(self) -> list[TreeView]:
-        commits = filter(None, map(self._objects.commit, self._commits))
-        return [TreeView(self._objects, tree) for tree in {commit.tree for commit in commits}]
+        return [TreeView(self._objects, tree) for tree in set(map(self._objects.tree_of, self._commits))]
 
     def versions(self, path: str) -> list[bytes]:
         """Return the contents that the file has there."""

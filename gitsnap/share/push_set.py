@@ -111,13 +111,9 @@ def _place(
     """Return its name on the other side, and the copy that is there. `taken` are folded names."""
     names = names_for(session)
     for name in names:
-        if name in theirs.sessions:
-            try:
-                copy = open_copy(scratch, theirs.sessions[name])
-                if newest_header(copy).uid == session.uid:
-                    return name, copy
-            except SnapError:
-                continue  # unreadable, so never overwritten
+        with contextlib.suppress(SnapError):  # absent, or unreadable and so never overwritten
+            if newest_header(copy := open_copy(scratch, theirs.sessions.get(name, {}))).uid == session.uid:
+                return name, copy
     return next((name for name in names if folded(name) not in taken), None), {}
 
 

@@ -122,11 +122,11 @@ class CleanSnapshot:
             return skip
         if self._rules.is_excluded(path):
             return Skip(path, EXCLUDED)
-        # One that the user committed is for the gate to ask about.
-        if self._rules.is_secret(path) and (path in self._hidden_edits or not self._head.file(path)):
-            return Skip(path, SECRET)
-        if is_personal_agent_file(path) and (path in self._hidden_edits or not self._head.file(path)):
-            return Skip(path, PERSONAL)
+        if path in self._hidden_edits or not self._head.file(path):  # the gate asks about committed ones
+            if self._rules.is_secret(path):
+                return Skip(path, SECRET)
+            if is_personal_agent_file(path):
+                return Skip(path, PERSONAL)
         if not self._head.file(path) and self._rules.is_spare_copy(path):
             return Skip(path, SPARE_COPY)
         entries = {self._files.file(path), self._staged.file(path)} - {self._head.file(path)}
