@@ -2,19 +2,27 @@
 
 import contextlib
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from itertools import islice
 
 from gitsnap.capture.capture import Capture
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Objects
 from gitsnap.git.trees import TreeView, all_files, differences
+from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import SkippedPaths, State, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import Annex, BackupPart, Detail
 from gitsnap.store.session import StoredSession, is_here
 from gitsnap.system.births import born_before, older_on_disk
+
+_MOST_EARLIER = 50
+
+
+def blobs_in(objects: Objects, tree: str) -> set[str]:
+    return {entry.oid for entry in all_files(objects.git, tree).values()}
 
 
 def _unseen(objects: Objects, state: State, paths: Iterable[str]) -> list[str]:
@@ -23,12 +31,16 @@ def _unseen(objects: Objects, state: State, paths: Iterable[str]) -> list[str]:
     return sorted(p for p in paths if state.sees_untracked(p) and not view.file(p) and not skips.covering(p))
 
 
-def _state_before(session: StoredSession, time: int) -> State | None:
-    """Return how the work tree's last session before this moment left the files."""
-    repo = session.repo
+def sessions_before(repo: Repo, time: int) -> Iterator[StoredSession]:
+    """Return the work tree's last sessions that began before this moment, newest first."""
     headers = read_catalog(repo.shared).headers.items()
     names = (name for name, h in headers if h.pre and h.created < time and is_here(repo, h))
-    if earlier := load_readable(repo, next(names, None)):
+    return filter(None, (load_readable(repo, name) for name in islice(names, _MOST_EARLIER)))
+
+
+def _state_before(session: StoredSession, time: int) -> State | None:
+    """Return how the work tree's last session before this moment left the files."""
+    if earlier := next(sessions_before(session.repo, time), None):
         last = stored_state(earlier, earlier.header.snapshot)
         return last if last.time <= time else stored_state(earlier, earlier.header.pre)
     return None
@@ -55,18 +67,36 @@ def older_files(
     inner = (row.path for row in state.inner.detail.exact) if state.inner else ()
     new = {*detail.untracked, *detail.staged, *detail.intent_to_add, *inner}.intersection(changed)
     with contextlib.suppress(SnapError):  # damage elsewhere must not stop the recording
-        if last_head and state.head and last_head != state.head:
-            new.update(one.path for one in differences(repo.git, last_head, state.head) if not one.old)
+        old, head = last_head, state.head
+        committed = differences(repo.git, old, head) if old and head and old != head else []
+        new.update(one.path for one in committed if not one.old)
         first = session.snapshot(session.header.pre)
         older = set(older_on_disk(repo.root, new.union(changed), first.stamp.time))
+        candidates = sorted(older.union(one.path for one in committed))
+        ages = Annex(renamed=tuple(older_on_disk(repo.root, candidates, first.stamp.time, renamed=True)))
         at_pre = {row.path for row in first.part(Detail).exact} if older or new else set()
         edited = set(born_before(repo.root, new - older - at_pre, first.stamp.time))
         if older - at_pre or edited:
             pre = stored_state(session, first.id)
             at_pre = {row.path for row in pre.detail.exact}  # now with those of inner repositories
             moved = tuple(_unseen(repo.shared.objects, pre, edited - at_pre))
-            return Annex(older=tuple(sorted(older - at_pre)), moved=moved)
+            return ages._replace(older=tuple(sorted(older - at_pre)), moved=moved)
+        return ages
     return Annex()
+
+
+def moved_over(session: StoredSession, record_ids: Iterable[str | None]) -> set[str]:
+    """Return the blobs that `pre` lacks though they are older, and that took the place of its files."""
+    objects, found = session.repo.shared.objects, set[str]()
+    for record_id in filter(None, record_ids):
+        with contextlib.suppress(SnapError):
+            if paths := session.annex(record_id).renamed:
+                pre, now = (
+                    TreeView(objects, stored_state(session, one).tree)
+                    for one in (session.header.pre, record_id)
+                )
+                found.update(entry.oid for path in paths if pre.file(path) and (entry := now.file(path)))
+    return found and found - blobs_in(objects, pre.tree)
 
 
 def _without_source(objects: Objects, olds: list[str], new: str, paths: set[str]) -> set[str]:
@@ -125,7 +155,7 @@ def moved_in(session: StoredSession, present: Iterable[str] = ()) -> set[tuple[s
             if last and (arrived := set(_unseen(objects, last, annex.moved)) - backed_up):
                 olds = [last.tree] if last_id else [last.tree, objects.tree_of(state.head)]
                 strangers |= _without_source(objects, olds, state.tree, arrived)
-    known = {entry.oid for entry in all_files(objects.git, pre.tree).values()} if found else set()
+    known = blobs_in(objects, pre.tree) if found else set()
     return {file for file in found if file[1] not in known} | {
         file for file in edited if file[0] in strangers
     }

@@ -1,67 +1,148 @@
-"""Find outgoing files that are copies of an ignored or secret-like one, as after `cp -r`."""
+"""Find outgoing files that hold what an ignored or secret-like one had first, as after `cp -r`."""
 
 import contextlib
 import hashlib
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator, Mapping
-from functools import cache
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import islice, takewhile
 
+from gitsnap.errors import SnapError
+from gitsnap.git.reader import RawObject
 from gitsnap.git.rules import ignored_now
-from gitsnap.git.trees import TreeView, all_files
+from gitsnap.git.trees import TreeView
 from gitsnap.policy import is_rebuilt, is_sample, is_secret_name
 from gitsnap.repo.on_disk import blob_on_disk
 from gitsnap.repo.repo import Repo
+from gitsnap.sessions.moved_in import blobs_in, sessions_before
 from gitsnap.sessions.states import stored_state
+from gitsnap.share.archives import unpacked
+from gitsnap.share.passwords import telling_passwords
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import Side, SnapshotPart
 from gitsnap.store.session import StoredSession
-from gitsnap.store.steps import step_logs
+from gitsnap.store.steps import step_content, step_logs
 from gitsnap.system.births import written_ns
-from gitsnap.system.reading import NotReadable, stream_file
+from gitsnap.system.reading import NotReadable, read_file, stream_file
 
 # Unrelated files are alike if they are tiny, or if they are what every project has.
 _FEWEST_BYTES = 16
 _BOILERPLATE = r"(?i)(?:.*/)?(?:(?:un)?licen[cs]e|copying|notice|\.git|\.editorconfig)[^/]*"
 _MOST_SEARCHED = 100_000
+_SETTINGS_BYTES = 64 << 10
+_BUILT_SITE = r"(?:.*/)?(?:public|_?site|www|static|staticfiles|output)/"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%b\nsize %d\n"
 _POINTER_BYTES = range(126, 140)
 
 
-def private_originals(
-    sessions: Collection[StoredSession], files: Mapping[str, Collection[str]], sizes: Mapping[str, int]
-) -> dict[str, str]:
-    """Return the private file of which a blob is a copy, for each that is one. `files` has their paths."""
-    here = [session.reloaded() for session in sessions if session.here and session.header.pre]
-    if not here or not files:
-        return {}
-    repo, found = here[0].repo, dict[str, str]()
-    states = [stored_state(s, one) for s in here for one in (s.header.pre, s.header.snapshot)]
-    skipped = {skip.path for state in states for skip in state.detail.skipped if is_secret_name(skip.path)}
-    twins = list(_twins(repo, skipped, {oid: sizes[oid] for oid in files if oid in sizes}))
-    tree_blobs = cache(lambda tree: {entry.oid for entry in all_files(repo.git, tree).values()})
-    for session in here:
-        pre = stored_state(session, session.header.pre)
-        head = TreeView(repo.shared.objects, repo.shared.objects.tree_of(pre.head))
-        at_start = [(oid, path, 0) for oid, path in _secret_at_start(session) if oid in files]
-        for oid, path, written in (*at_start, *twins):
-            if oid in found or oid in tree_blobs(head.tree):
-                continue
-            # Else the private one may be the copy, as a build product is, or a `.env` made from its template.
-            is_new = written <= (pre.time + 1) * 10**6 and oid not in tree_blobs(pre.tree)
-            times = (_since(session, one, oid) for one in files[oid])
-            # Two names of one file have the same times, so neither was first.
-            is_link = any(_is_hard_link(repo, one, path) and not head.file(one) for one in files[oid])
-            if is_new or is_link or (written and written < min(filter(None, times), default=0)):
-                found[oid] = path
-    return found
+class PrivateContent:
+    """What the outgoing blobs have of private files. `files` has each blob's paths."""
+
+    def __init__(self, here: Sequence[StoredSession], files: Mapping[str, Collection[str]]) -> None:
+        self._repo = repo = here[0].repo
+        self._files = files
+        self._starts = [(s, stored_state(s, s.header.pre), list(_secret_at_start(s))) for s in here]
+        states = (stored_state(s, one) for s in here for one in (s.header.pre, s.header.snapshot))
+        skipped = {
+            skip.path for state in states for skip in state.detail.skipped if is_secret_name(skip.path)
+        }
+        self._private = list(islice(_private_files(repo, skipped), _MOST_SEARCHED))
+        self._blobs_in = cache(partial(blobs_in, repo.shared.objects))
+
+    def _contents(self, blobs: Iterable[str]) -> Iterator[RawObject]:
+        return filter(
+            None, self._repo.shared.objects.reader.read(list(blobs), self._repo.settings.max_file_size)
+        )
+
+    def copies(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, str]]:
+        """Yield each blob that is an exact copy or an archive with one, and the private file."""
+        repo, files, objects = self._repo, self._files, self._repo.shared.objects
+        sizes, archives, in_lfs = (
+            {o: sizes[o] for o in files if o in sizes},
+            dict[str, set[str]](),
+            set[int](),
+        )
+        for blob in self._contents(sizes):
+            if len(blob.data) in _POINTER_BYTES:
+                in_lfs.update(map(int, re.findall(rb"\nsize (\d+)\n\Z", blob.data)))
+            for member in unpacked(blob.data):
+                if (oid := objects.blob_id(member)) not in files:
+                    archives.setdefault(oid, set()).add(blob.oid)
+                    sizes[oid] = len(member)
+        twins = list(_twins(repo, self._private, sizes, in_lfs))
+        for session, pre, at_start in self._starts:
+            head = TreeView(objects, objects.tree_of(pre.head))
+            for twin, path, written in (*((oid, path, 0) for oid, path in at_start), *twins):
+                is_packed = twin in archives and twin not in self._blobs_in(pre.tree)
+                for oid in archives[twin] if is_packed else files.keys() & {twin}:
+                    if oid in self._blobs_in(head.tree):
+                        continue
+                    # Else the private one may be the copy: a build product, or a `.env` from its template.
+                    is_new = _is_before(written, pre.time) and oid not in self._blobs_in(pre.tree)
+                    times = (_since(session, one, oid) for one in files[oid])
+                    is_link = any(_is_private_link(repo, p, path) and not head.file(p) for p in files[oid])
+                    if is_new or is_link or (written and written < min(filter(None, times), default=0)):
+                        yield oid, path
+
+    def passwords(self) -> Iterator[tuple[str, str]]:
+        """Yield each blob with a password from a secret-like file, and that file.
+
+        One from within the session may be made up, and one that the project had first is its default.
+        """
+        repo, objects, found = self._repo, self._repo.shared.objects, set[tuple[bytes, str, str, str]]()
+        secret = list(filter(is_secret_name, self._private))
+        for session, pre, at_start in self._starts:
+            for content, path, written in _settings(repo, secret, at_start):
+                if _is_before(written, pre.time) and (passwords := telling_passwords(content)):
+                    trees = (_first_tree(session, written) or pre.tree, objects.tree_of(pre.head))
+                    found.update((password, path, *trees) for password in passwords)
+
+        @cache
+        def holders(tree: str | None) -> dict[bytes, list[str]]:
+            held: dict[bytes, list[str]] = {password: [] for password, *_ in found}
+            for blob in self._contents(self._blobs_in(tree) if tree else self._files):
+                for password in filter(blob.data.__contains__, held):
+                    held[password].append(blob.oid)
+            return held
+
+        for password, path, first, head in sorted(found):
+            if holders(None)[password] and not holders(first)[password] and not holders(head)[password]:
+                yield from ((oid, path) for oid in holders(None)[password])
 
 
-def _is_hard_link(repo: Repo, one: str, other: str) -> bool:
+def _is_before(written_ns: int, time: int) -> bool:
+    return written_ns <= (time + 1) * 10**6
+
+
+def _first_tree(session: StoredSession, written_ns: int) -> str | None:
+    """Return the tree of the first earlier session that began after a file was written, if any."""
+    earlier = sessions_before(session.repo, session.header.created) if written_ns else ()
+    with contextlib.suppress(SnapError):  # damage elsewhere must not stop a push
+        if later := list(takewhile(lambda one: _is_before(written_ns, one.header.created), earlier)):
+            return stored_state(later[-1], later[-1].header.pre).tree
+    return None
+
+
+def _settings(
+    repo: Repo, paths: Iterable[str], in_steps: list[tuple[str, str]]
+) -> Iterator[tuple[bytes, str, int]]:
+    """Yield the content, path and time of writing of these files on the disk, and of those that steps saw."""
+    for path in paths:
+        with contextlib.suppress(OSError, NotReadable):
+            if file := read_file(full := f"{repo.root}/{path}", _SETTINGS_BYTES):
+                yield file.data, path, written_ns(full)
+    for oid, path in in_steps:
+        with contextlib.suppress(SnapError):  # thinned
+            yield step_content(repo, oid)[:_SETTINGS_BYTES], path, 0
+
+
+def _is_private_link(repo: Repo, one: str, private: str) -> bool:
+    """Return whether both name one file. Times cannot tell which name was first, so only the place does."""
     with contextlib.suppress(OSError):
-        return one != other and os.path.samestat(*(os.lstat(f"{repo.root}/{path}") for path in (one, other)))
+        if one != private and (is_secret_name(private) or not re.match(_BUILT_SITE, private)):
+            return os.path.samestat(*(os.lstat(f"{repo.root}/{path}") for path in (one, private)))
     return False
 
 
@@ -75,7 +156,7 @@ def _since(session: StoredSession, path: str, oid: str) -> int:
     written = written_ns(f"{repo.root}/{path}")
     for record in session.records("log", *SNAPSHOT_KINDS):  # a stash or a rewind writes the same bytes anew
         if (entry := TreeView(objects, record.part(SnapshotPart).tree).file(path)) and entry.oid == oid:
-            return written if written <= (record.stamp.time + 1) * 10**6 else 0
+            return written if _is_before(written, record.stamp.time) else 0
     return written
 
 
@@ -89,17 +170,12 @@ def _pointer_on_disk(repo: Repo, path: str) -> str | None:
     return None
 
 
-def _sizes_in_lfs(repo: Repo, sizes: Mapping[str, int]) -> set[int]:
-    """Return the sizes of the files for which those of the blobs stand that are pointers of Git LFS."""
-    blobs = repo.shared.objects.reader.read([oid for oid, size in sizes.items() if size in _POINTER_BYTES])
-    return {int(size) for blob in blobs if blob for size in re.findall(rb"\nsize (\d+)\n\Z", blob.data)}
-
-
-def _twins(repo: Repo, skipped: set[str], sizes: Mapping[str, int]) -> Iterator[tuple[str, str, int]]:
+def _twins(
+    repo: Repo, private: list[str], sizes: Mapping[str, int], in_lfs: set[int]
+) -> Iterator[tuple[str, str, int]]:
     """Yield the blob, path and time of writing of each private file that equals one of these blobs."""
-    in_lfs = _sizes_in_lfs(repo, sizes)
     wanted = {*sizes.values(), *in_lfs} - {0}
-    for path in islice(_private_files(repo, skipped), _MOST_SEARCHED):
+    for path in private:
         with contextlib.suppress(OSError):
             info = os.lstat(f"{repo.root}/{path}")
             if info.st_size not in wanted or not stat.S_ISREG(info.st_mode):

@@ -22,8 +22,8 @@ from gitsnap.policy import (
     path_matcher,
 )
 from gitsnap.repo.repo import Repo
-from gitsnap.share.copied import private_originals
-from gitsnap.share.once_ignored import once_ignored
+from gitsnap.share.copied import PrivateContent
+from gitsnap.share.once_ignored import moved_over_recorded, once_ignored
 from gitsnap.share.passwords import credentials_in
 from gitsnap.share.printed_prompts import printed_prompts
 from gitsnap.share.published import Published
@@ -135,7 +135,7 @@ class Contents:
         commits = {oid: parents for oid, parents in self._found.commits.items() if self.ours.get(oid) != []}
         for commit in commits.keys() - self.ours.keys():
             self._note(commit, Origin(commit_label(commit), "its message", is_file=False))
-        files_of = cache(lambda commit: _files_of(objects, commit))
+        files_of = cache(lambda commit: TreeView(objects, objects.tree_of(commit)))
 
         def is_new(path: str, commit: str) -> bool:
             return not any(files_of(base).file(path) for base in commits[commit][:1])
@@ -163,17 +163,12 @@ class Contents:
         return [record for commit, records in self.ours.items() if commit in tainted for record in records]
 
 
-def _files_of(objects: Objects, commit: str) -> TreeView:
-    links = objects.commit(commit)
-    return TreeView(objects, links.tree if links else objects.empty_tree)
-
-
 def _ignored(objects: Objects, paths: set[str]) -> set[str]:
     """Return the paths that git ignores now. Being staged does not exempt one; being committed too does."""
     matched = ignored(objects.git, set(filter(is_safe_path, paths)), even_if_tracked=True)
     if not matched:
         return matched
-    head = _files_of(objects, "HEAD")
+    head = TreeView(objects, objects.tree_of("HEAD"))
     committed = set(filter(head.file, matched))
     return (matched - committed) | ignored(objects.git, committed)
 
@@ -238,37 +233,40 @@ def findings(
     files = [(oid, o) for oid, origins in contents.origins.items() for o in origins if o.is_file]
     paths = {origin.path for _, origin in files}
     now_ignored = _ignored(objects, paths)
-    exposed = set(filterfalse(published.versions, once_ignored(contents.sessions.values(), paths)))
+    # The copies that are sent have trees that the repository lacks.
+    own = [session.reloaded() for session in contents.sessions.values() if session.own and session.header.pre]
+    here = [session for session in own if session.here]
+    exposed = set(filterfalse(published.versions, once_ignored(own, paths)))
     names = {oid: {o.path for o in contents.origins[oid] if o.is_file} for oid in dict(files)}
-    copies = private_originals(contents.sessions.values(), names, found.blobs)
-    copies = {oid: shown(path) for oid, path in copies.items() if not _is_public_pem(objects, path, oid)}
+    copies: dict[str, str] = {}
+    if here and names:
+        private = PrivateContent(here, names)
+        for what, sources in (
+            ("a copy of", private.copies(found.blobs)),
+            ("a password from", private.passwords()),
+        ):
+            for oid, path in sources:
+                if oid not in copies and not _is_public_pem(objects, path, oid):
+                    copies[oid] = f"{what} {shown(path)}"
+        copies = dict.fromkeys(moved_over_recorded(here), "an older file that took its place") | copies
     committed = {oid for oid, origin in files if origin.record.startswith(commit_label(""))}
     quoting = printed_prompts(repo, objects, sorted({oid for oid, _ in files} - committed))
 
     @cache
-    def is_credential_file(path: str, oid: str) -> bool:
-        if not is_secret_name(path) or _is_public_pem(objects, path, oid):
-            return False
-        is_local = path in contents.untracked or path in contents.hidden_edits
-        return is_local or not _adds_no_credential(objects, published, path, oid)
+    def rule_against(path: str, oid: str) -> tuple[str, str]:
+        """Return the rule that stops a file, if any, and its blob if the rule is about that version alone."""
+        if is_secret_name(path) and not _is_public_pem(objects, path, oid):
+            is_local = path in contents.untracked or path in contents.hidden_edits
+            if is_local or not _adds_no_credential(objects, published, path, oid):
+                return "secret-like name", ""
+        if path in now_ignored or path in exposed:
+            return IGNORED if path in now_ignored else ONCE_IGNORED, ""
+        return copies[oid] if oid in copies and not is_secret_name(path) else quoting.get(oid, ""), oid
 
     for oid, origin in files:
-        if is_credential_file(origin.path, oid):
-            hits.setdefault(("secret-like name", origin.path, None, ""), {})[origin.record] = None
-        elif origin.path in now_ignored:
-            hits.setdefault((IGNORED, origin.path, None, ""), {})[origin.record] = None
-        elif origin.path in exposed:
-            hits.setdefault((ONCE_IGNORED, origin.path, None, ""), {})[origin.record] = None
-        elif (
-            oid in copies
-            and not is_secret_name(origin.path)
-            and not _is_public_pem(objects, copies[oid], oid)
-        ):
-            hits.setdefault((f"a copy of {shown(copies[oid])}", origin.path, None, oid), {})[
-                origin.record
-            ] = None
-        elif oid in quoting:
-            hits.setdefault((quoting[oid], origin.path, None, oid), {})[origin.record] = None
+        rule, version = rule_against(origin.path, oid)
+        if rule:
+            hits.setdefault((rule, origin.path, None, version), {})[origin.record] = None
     for path, records in contents.names.items():
         for match in scan([os.fsencode(path)]):
             hits[f"{match.rule} in a file's name", path, None, ""] = records

@@ -1,7 +1,7 @@
 """Find outgoing files that git ignored until a rule went. An agent may have overwritten `.gitignore`."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from gitsnap.capture.ignoring import outer_rules_file
 from gitsnap.errors import SnapError
@@ -11,19 +11,15 @@ from gitsnap.policy import is_safe_path
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.moved_in import moved_in
+from gitsnap.sessions.moved_in import blobs_in, moved_in, moved_over, sessions_before
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.session import StoredSession, is_here, is_own
-
-_MOST_EARLIER = 50
+from gitsnap.store.session import StoredSession, is_own
 
 
-def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[str]:
+def once_ignored(own: Sequence[StoredSession], paths: set[str]) -> set[str]:
     """Return the paths that no rule matches now and one did, unless committed before the sessions began."""
-    # The copies that are sent have trees that the repository lacks.
-    own = [session.reloaded() for session in sessions if session.own and session.header.pre]
     if not own or not paths:
         return set()
     repo, found = own[0].repo, set[str]()
@@ -40,26 +36,33 @@ def once_ignored(sessions: Collection[StoredSession], paths: set[str]) -> set[st
             found.update(path for path in matched[key] - found if not view.file(path))
     if here := [session for session in own if session.here]:
         found.update(_moved_in_before(repo, max(session.header.created for session in here), paths - found))
-    return found.union(*(_there_but_unseen(session, paths - found) for session in here))
+    return found.union(*(_there_but_unseen(s, _new_to(s, paths - found)) for s in here))
+
+
+def moved_over_recorded(here: Sequence[StoredSession]) -> set[str]:
+    """Return the older blobs that were moved over a recorded file, unless committed before the sessions."""
+    newest = max(here, key=lambda session: session.header.created)
+    objects, earlier = newest.repo.shared.objects, sessions_before(newest.repo, newest.header.created)
+    found = set[str]().union(*(moved_over(session, [session.header.final]) for session in earlier))
+    found.update(*(moved_over(s, (record.id for record in s.records("log", *SNAPSHOT_KINDS))) for s in here))
+    heads = (objects.tree_of(stored_state(session, session.header.pre).head) for session in here)
+    return found and found - set.intersection(*(blobs_in(objects, tree) for tree in set(heads)))
 
 
 def _moved_in_before(repo: Repo, time: int, paths: set[str]) -> Iterator[str]:
     """Yield the files that were moved in during the earlier session in which they arrived."""
-    headers = read_catalog(repo.shared).headers.items()
-    earlier = [name for name, h in headers if h.pre and h.created < time and is_here(repo, h)]
-    for name in earlier[:_MOST_EARLIER]:
+    for session in sessions_before(repo, time) if paths else ():
         with contextlib.suppress(SnapError):
-            if paths and (session := load_readable(repo, name)):
-                end = TreeView(repo.shared.objects, stored_state(session, session.header.final).tree)
-                if arrived := set(filter(end.file, _new_to(session, paths))):
-                    yield from _there_but_unseen(session, arrived)
-                paths = paths - arrived
+            end = TreeView(repo.shared.objects, stored_state(session, session.header.final).tree)
+            arrived = set(filter(end.file, _new_to(session, paths)))
+            yield from _there_but_unseen(session, arrived)
+            if not (paths := paths - arrived):
+                return
 
 
-def _there_but_unseen(session: StoredSession, paths: set[str]) -> set[str]:
-    """Return files that came unseen though they are older. No tree has a `.gitignore` that ignores itself."""
-    paths = _new_to(session, paths)
-    return paths and paths.intersection(path for path, _ in moved_in(session, paths))
+def _there_but_unseen(session: StoredSession, new: set[str]) -> set[str]:
+    """Return the `new` files that are older than `pre`. No tree has a `.gitignore` that ignores itself."""
+    return new and new.intersection(path for path, _ in moved_in(session, new))
 
 
 def _new_to(session: StoredSession, paths: set[str]) -> set[str]:

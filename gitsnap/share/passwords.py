@@ -53,6 +53,14 @@ _CREDENTIAL_NAME = re.compile(
 _DESCRIBING_NAME = re.compile(
     rb"(?i)[_.-](?:name|id|arn|file|path|dir|url|uri|type|method|length|ttl|days|version|region|user(?:name)?)s?\Z"
 )
+_ENDS_AS_A_PASSWORD = (
+    rb"(?i)(?:token|secret|pass(?:word|wd|phrase)?|pwd?|(?:api|access|secret|private)_?key)\Z"
+)
+_MADE_UP = rb"(?i)(?<![a-z])(?:dev|test|local|change|example|dummy|your)"
+
+
+def _looks_chosen(password: bytes) -> bool:
+    return len(password) >= 8 and re.search(rb"\d[A-Za-z]|[A-Za-z]\d", password) is not None
 
 
 def _is_stand_in(value: bytes, decoded: bytes) -> bool:
@@ -65,8 +73,7 @@ def is_real_password(written: bytes, user: bytes, host: bytes) -> bool:
     password = unquote_to_bytes(written)
     if password in (user, b"x-oauth-basic") or _is_stand_in(written, password):
         return False
-    looks_chosen = len(password) >= 8 and re.search(rb"\d[A-Za-z]|[A-Za-z]\d", password) is not None
-    return looks_chosen or not _UNREACHABLE_HOST.fullmatch(host)
+    return _looks_chosen(password) or not _UNREACHABLE_HOST.fullmatch(host)
 
 
 def credentials_in(settings: bytes, *, under_any_name: bool = False) -> set[tuple[bytes, bytes]]:
@@ -79,3 +86,9 @@ def credentials_in(settings: bytes, *, under_any_name: bool = False) -> set[tupl
             if len(value) >= 4 and not _NO_LITERAL.fullmatch(value) and not _is_stand_in(value, value):
                 found.add((name, value))
     return found
+
+
+def telling_passwords(settings: bytes) -> set[bytes]:
+    """Return the passwords in a settings file that another file would hardly hold by chance."""
+    values = (value for name, value in credentials_in(settings) if re.search(_ENDS_AS_A_PASSWORD, name))
+    return {one for one in values if (len(one) >= 12 or _looks_chosen(one)) and not re.search(_MADE_UP, one)}

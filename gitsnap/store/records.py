@@ -368,6 +368,8 @@ class Annex(NamedTuple):
     older: tuple[Path, ...] = ()
     # A snapshot: as `older`, but perhaps edited since. A pre's are those that the session before lacked.
     moved: tuple[Path, ...] = ()
+    # A snapshot: files that are older than `pre` and were renamed since, perhaps over one of its own.
+    renamed: tuple[Path, ...] = ()
 
 
 class Side(NamedTuple):

@@ -31,20 +31,19 @@ def _birth_ns(path: str, info: os.stat_result) -> int:
     return int(getattr(info, "st_birthtime", 0) * 10**9)
 
 
-def _is_older(path: str, moment_ns: int) -> bool:
-    """Return whether the file was there with these bytes before that moment, under any name."""
-    info = os.lstat(path)
-    if is_settled(info, moment_ns):
-        return True
-    limit = moment_ns - CLOCK_TICK_MS * 10**6
-    return info.st_mtime_ns < limit and 0 < _birth_ns(path, info) < limit
+def older_on_disk(root: str, paths: Iterable[str], time: int, *, renamed: bool = False) -> Iterator[str]:
+    """Yield the paths whose files are there now, and were somewhere with the same bytes before `time`.
 
-
-def older_on_disk(root: str, paths: Iterable[str], time: int) -> Iterator[str]:
-    """Yield the paths whose files are there now, and were somewhere with the same bytes before `time`."""
+    With `renamed`, yield only those that may have had another name then.
+    """
+    limit = (time - CLOCK_TICK_MS) * 10**6
     for path in paths:
         with contextlib.suppress(OSError):
-            if _is_older(f"{root}/{path}", time * 10**6):
+            info = os.lstat(full := f"{root}/{path}")
+            if is_settled(info, time * 10**6):
+                if not renamed:
+                    yield path
+            elif info.st_mtime_ns < limit and 0 < _birth_ns(full, info) < limit:
                 yield path
 
 

@@ -1,5 +1,7 @@
 """A file that git ignored does not leave because its rule was lost."""
 
+import sys
+
 import pytest
 
 from gitsnap.sessions import moved_in
@@ -228,4 +230,102 @@ def test_ordinary_twins_of_ignored_files_pass(repo):
     repo.sh("sleep 0.1; cp -p late edited data; git snap checkpoint; echo more >>edited")
     assert not found(repo)
     repo.sh("git stash -qu; git stash pop -q")
+    assert not found(repo)
+
+
+@pytest.mark.parametrize("site", ["public", "docs/_site"])
+def test_a_new_file_that_a_build_linked_into_its_site_passes(repo, site):
+    repo.sh(f"echo {site} >.gitignore; git snap pre S; seq 80 >new.css; mkdir -p {site}; ln new.css {site}")
+    assert not found(repo)
+    repo.sh("git snap post; git snap pre T")
+    assert not found(repo)
+
+
+@pytest.mark.parametrize(
+    ("before", "then"),
+    [
+        ("true", "true"),
+        ("echo more >>a", "true"),
+        ("true", "git commit -qam over"),
+        ("true", "git snap checkpoint; git checkout -q a"),
+        ("true", "git snap post; git snap pre T"),
+    ],
+    ids=["clean", "edited before", "committed", "taken back", "next session"],
+)
+def test_a_file_that_was_moved_over_a_recorded_one_is_stopped(repo, before, then):
+    repo.sh(f"{DATA}; {COMMITTED}; {before}; sleep 0.1; git snap pre S; mv data/list.csv a; {then}")
+    assert found(repo) == [("an older file that took its place", "a")]
+    assert not found(repo, allow=["a"])
+
+
+def test_recorded_files_may_be_moved_over_each_other_or_converted(repo):
+    repo.sh("seq 9 >one; echo PLAIN >two; git add two; git commit -qm two; echo more >>two; sleep 0.1")
+    repo.sh("git snap pre S; mv one a; chmod +x d/c; echo 'two filter=up' >.gitattributes")
+    repo.sh("git config filter.up.clean 'tr a-z A-Z'")
+    assert not found(repo)
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        "tar cf packed data a",
+        "tar czf packed data a",
+        "tar czf - data | head -c -8 >packed",
+        "gzip <data/list.csv >packed",
+        f"{sys.executable} -m zipfile -c packed a data",
+    ],
+    ids=["tar", "tar.gz", "cut short", "gzip", "zip"],
+)
+@pytest.mark.parametrize("order", ["git snap pre S; {}", "{}; git snap pre S"])
+def test_an_archive_of_an_ignored_file_is_stopped(repo, pack, order):
+    repo.sh(f"{DATA}; {COMMITTED}; {LONG}; {order.format(pack)}")
+    assert found(repo) == [("a copy of data/list.csv", "packed")]
+
+
+def test_archives_of_sources_and_ones_that_were_unpacked_or_are_broken_pass(repo):
+    repo.sh(f"{DATA}; {COMMITTED}; seq 50 >x; tar czf given x; rm x; seq 60 >old; sleep 0.1")
+    repo.sh("tar xf given -C data; cp old data; sleep 0.1; git snap pre S; seq 70 >new; sleep 0.1")
+    repo.sh(r"cp new data; sleep 0.1; tar czf sources old new; printf 'PK\3\4' >zip; printf '\37\213?' >gz")
+    assert not found(repo)
+
+
+ENV = r"printf 'DB=postgres\nDB_PASS=postgres\nAPI_KEY=%s\nJWT_SECRET=dev-only-change-it\n' "
+OLD_ENV = f"{ENV} correct-horse >.env; echo TOKENIZER=bert-base-uncased >>.env; sleep 0.1"
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("sed s/DB/PG/ .env >conf", "conf"),
+        ("sed s/postgres// .env >.env.example", ".env.example"),
+        ("echo 'login(\"correct-horse\")' >>a", "a"),
+        ("mv .env conf; sed -i s/DB/PG/ conf", "conf"),
+    ],
+    ids=["edited copy", "half redacted", "in code", "moved and rewritten"],
+)
+def test_a_password_from_a_secret_like_file_is_stopped(repo, command, path):
+    repo.sh(OLD_ENV)
+    agent = Agent(repo)
+    agent.prompt(), agent.shell(command), agent.stop()
+    assert found(repo) == [("a password from .env", path)]
+
+
+def test_so_is_one_that_an_earlier_session_spread_until_it_is_committed(repo):
+    repo.sh(f"{OLD_ENV}; git snap pre S; echo correct-horse >>a; git snap post; git snap pre T")
+    assert found(repo) == [("a password from .env", "a")]
+    repo.sh("git commit -qam meant; git snap post; git snap pre U")
+    assert not found(repo)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        f"{OLD_ENV}; git snap pre S; sed s/correct-horse// .env >.env.example",
+        f"echo key=correct-horse >b; {OLD_ENV}; git snap pre S; echo correct-horse >>a",
+        f"git snap pre S; {OLD_ENV}; echo correct-horse >compose.yml; git snap post; git snap pre T",
+    ],
+    ids=["redacted", "the project's default", "made up in the session"],
+)
+def test_ordinary_settings_from_a_secret_like_file_pass(repo, steps):
+    repo.sh(steps)
     assert not found(repo)
