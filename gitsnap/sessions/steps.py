@@ -1,13 +1,16 @@
 """Turning a look's changes into the steps of every open turn, each with its owner."""
 
 import contextlib
+import fnmatch
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitsnap.capture.capture import Sighting
 from gitsnap.capture.looks import Look, committed_side, same_side
+from gitsnap.errors import SnapError
 from gitsnap.git.history import head_reflog, off_every_branch
 from gitsnap.git.rules import ancestors, ignored_now
 from gitsnap.git.trees import TreeView
@@ -19,9 +22,14 @@ from gitsnap.sessions.versions import note_versions
 from gitsnap.store.names import now_ms
 from gitsnap.store.records import FileStep, StepLog, StepPart
 from gitsnap.store.session import StoredSession
-from gitsnap.store.steps import AGENT, INCOMING, OUTSIDE, UNCERTAIN, append_steps
+from gitsnap.store.steps import AGENT, INCOMING, OUTSIDE, UNCERTAIN, append_steps, step_content
 
 _DISCARDING = r"\bgit\b[^|;&\n]*\b(reset|clean|checkout|restore|switch|stash +(drop|clear))\b"
+_OVERWRITING = (
+    r"\bgit\b[^|;&\n]*\b(?:reset(?=[^|;&\n]*--hard)|checkout|restore|switch)\b"
+    r"(?![^|;&\n]* (?:-q?[bBcCS]|--staged(?!.*--worktree))\b)([^|;&\n]*)"
+)
+_EVERY_FILE = r"\.|:|--hard|--force|--discard-changes|-q?fq?"
 _STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?! +(list|show|pop|apply)\b)(?!.*\b(drop|clear)\b)"
 _SQUASHING = r"\bgit\b[^|;&\n]*\b(merge|pull)\b[^|;&\n]*--squash\b"
 MOST_LABEL = 200  # of a step or a turn
@@ -185,7 +193,7 @@ def _unsaved(repo: Repo, seen: Look, group: _Group, files: list[FileStep]) -> tu
 
 
 def _discarded(repo: Repo, seen: Look, group: _Group, files: list[FileStep]) -> tuple[str, ...]:
-    """Return the files whose uncommitted state a command threw away, leaving what a commit has."""
+    """Return the files whose uncommitted state a command threw away, whatever it wrote to them next."""
     if not _may_destroy(group) or not re.search(_DISCARDING, group.label):
         return ()
     commits = _commits_since(repo, seen.last_scan_ns)
@@ -197,5 +205,29 @@ def _discarded(repo: Repo, seen: Look, group: _Group, files: list[FileStep]) -> 
         and file.before.oid not in moved
         and not same_side(file.before, seen.committed(file.path, last=True))
         and not any(same_side(file.before, committed_side(tree.file(file.path))) for tree in commits)
-        and any(same_side(file.after, seen.committed(file.path, last=last)) for last in (False, True))
+        and _was_reset(repo, seen, group.label, file)
     )
+
+
+def _was_reset(repo: Repo, seen: Look, command: str, file: FileStep) -> bool:
+    """Return whether a file is as it was committed, or lacks uncommitted lines after git overwrote it."""
+    committed = seen.committed(file.path, last=True)
+    if same_side(file.after, committed):
+        return True
+    is_overwritten = committed and file.before and file.before.exact and _overwrites(command, file.path)
+    if not (is_overwritten or same_side(file.after, seen.committed(file.path, last=False))):
+        return False
+    sides = (committed, file.before, file.after)
+    with contextlib.suppress(SnapError):
+        if all(side.oid for side in sides if side):
+            texts = (step_content(repo, side.oid) if side and side.oid else b"" for side in sides)
+            base, old, new = (Counter(text.splitlines()) for text in texts)
+            return bool((old - base) & (old - new) or (base - old) & (new - old))
+    return True  # with no copy to compare, a loss matters most
+
+
+def _overwrites(command: str, path: str) -> bool:
+    """Return whether the command has git write over a tracked file, from whichever folder it runs in."""
+    words = " ".join(re.findall(_OVERWRITING, command)).split()
+    names = (os.path.basename(word.strip("'\"/)")) for word in words)
+    return any(re.fullmatch(_EVERY_FILE, name) or fnmatch.filter(path.split("/"), name) for name in names)

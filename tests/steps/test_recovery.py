@@ -227,3 +227,40 @@ def test_a_discarded_file_with_no_copy_is_not_promised_back(repo, agent):
     assert "big" not in advice
     repo.sh(advice.rpartition(": ")[2].replace("undo", "undo --yes"))
     assert repo.read("new") == "mine\n"
+
+
+@pytest.mark.parametrize("work", ["echo wip >>d/c", ": >d/c"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git restore d/c && echo x >>d/c",
+        "(cd d; git checkout -- c); echo x >>d/c; git commit -qam x",
+        "git checkout .; echo x >>d/c",
+        "git reset -q --hard; echo x >>d/c",
+    ],
+)
+def test_work_is_discarded_although_the_call_writes_the_file_again(repo, agent, work, command):
+    agent.shell(work)
+    before = repo.files()
+    agent.shell(command)
+    warning = agent.stop().warning
+    assert "@1.2 discarded uncommitted work in d/c" in warning
+    repo.sh(warning.rpartition(": ")[2] + " --yes")
+    assert repo.files() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git restore b; sed -i s/wip/done/ a",
+        "git restore --staged a; git reset -q a; sed -i s/wip/done/ a",
+        "git checkout -qb a; sed -i s/wip/done/ a new",
+        "git diff >../patch; git restore a; git apply ../patch; echo x >>a",
+        "git clean -fq -e new; sed -i s/wip/done/ a",
+        "echo more >>a; git commit -qam more; git checkout -qb other",
+    ],
+)
+def test_an_edit_beside_a_git_command_discards_nothing(repo, agent, command):
+    agent.shell("echo wip >>a; echo wip >new")
+    agent.shell(command)
+    assert not agent.stop().warning
