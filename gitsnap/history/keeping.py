@@ -44,6 +44,7 @@ from gitsnap.store.unfinished import pending_visit
 
 class _Commit(NamedTuple):
     shown: KeptCommit
+    message: str  # with the old hashes of earlier kept commits
     files: dict[str, Entry | None]
     note: dict[str, str]
     original: str  # the session's commit that it stands for, if there is just one
@@ -72,6 +73,7 @@ class _Keeper:
         # What to call the session's commits that have no hash of their own on the branch.
         subjects = {oid: subject_of(text) for oid, text in messages.items()}
         self._subjects = {oid: f'"{text}"' for oid, text in subjects.items() if not _secret_in(text)}
+        self._placeholders: dict[str, str] = {}
         self._seen = session.snapshot(session.header.pre).part(SnapshotPart).tree
         self.replay = Replay(objects, base_tree)
         self.replay.omit(self._changes(base_tree, self._seen), DIRTY)
@@ -132,9 +134,14 @@ class _Keeper:
             if (source := self._copies.source_of(change))
         ]
         if changed := {change.path: change.new for change in committed}:
-            commits = self._on_this_branch(chapter)
-            if changed.keys() != {change.path for change in whole}:
-                commits = [c for c in commits if self._may_have(c.oid, lambda change: change.path in changed)]
+            commits, reduced = self._on_this_branch(chapter), {back.path for back in taken_back}
+
+            def remains(change: Difference) -> bool:
+                path, old, new = change
+                return path in changed and not (path in reduced and replay.holds(Difference(path, new, old)))
+
+            if reduced or changed.keys() != {change.path for change in whole}:
+                commits = [c for c in commits if self._may_have(c.oid, remains)]
             texts = (self._unless_secret(chapter, self._messages.get(c.oid) or c.subject) for c in commits)
             text = joined([renamed(text, self._subjects) for text in texts if text])
             original = commits[0].oid if len(commits) == 1 else ""
@@ -143,8 +150,11 @@ class _Keeper:
             text = text or f"Change {first_and_count(sorted(changed))}"
             owner = chapter.selected.session
             note = dict(session_line(s.name, s.header) for s in (owner, self._session))
-            shown = KeptCommit(ref=chapter.ref, message=text, files=tuple(changed))
-            self.commits.append(_Commit(shown, changed, note, original))
+            shown = KeptCommit(
+                ref=chapter.ref, message=renamed(text, self._placeholders), files=tuple(changed)
+            )
+            self._placeholders[original] = f"<new hash of {chapter.ref}>"
+            self.commits.append(_Commit(shown, text, changed, note, original))
 
     def _warn_of_discarded(self, chapter: Chapter, taken_back: list[Difference], changed: set[str]) -> None:
         """Name the files that a reversal would bring back, though the chapter as a whole left them alone."""
@@ -159,10 +169,10 @@ class _Keeper:
 
     def _on_this_branch(self, chapter: Chapter) -> list[OwnCommit]:
         """Return the chapter's commits, but for those on another branch of which nothing was kept."""
-        if not chapter.commits:
-            return []
         head = chapter.after.part(SnapshotPart).head if chapter.after else "HEAD"
-        aside = unreached(self._objects.git, [c.oid for c in chapter.commits], filter(None, [head]))
+        oids = [commit.oid for commit in chapter.commits]
+        doubtful = set(oids) - self._objects.beneath(head, oids)
+        aside = unreached(self._objects.git, doubtful, filter(None, [head]))
         return [c for c in chapter.commits if c.oid not in aside or self._may_have(c.oid, self.replay.holds)]
 
     def _may_have(self, commit: str, wanted: Callable[[Difference], bool]) -> bool:
@@ -414,7 +424,7 @@ def _make_branch(
         if tree == objects.empty_tree:
             objects.add_tree({})
         objects.flush()
-        message = renamed(commit.shown.message, hashes)
+        message = renamed(commit.message, hashes)
         parent = commit_as_user(repo.git, tree, parent, message, sign=sign)
         made.append(replace(commit.shown, oid=parent, message=message))
         if commit.original:

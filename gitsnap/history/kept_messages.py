@@ -7,6 +7,8 @@ from gitsnap.compare.wording import counted
 
 _LONGEST_SUBJECT = 72
 _HASH = r"\b[0-9a-f]{7,64}\b"
+# In a link or a path, a hash is part of the name of something that stays as it is.
+_LINK_OR_HASH = rf"(?<!\S)\S*/\S*|{_HASH}"
 
 
 def subject_of(message: str) -> str:
@@ -30,4 +32,4 @@ def renamed(message: str, names: Mapping[str, str]) -> str:
         new = next((new for old, new in names.items() if old.startswith(match[0])), match[0])
         return new[: len(match[0])] if re.fullmatch(_HASH, new) else new
 
-    return re.sub(_HASH, name, message)
+    return re.sub(_LINK_OR_HASH, name, message)

@@ -491,3 +491,37 @@ def test_a_commit_on_another_branch_lends_its_message_only_with_its_change(repo,
     agent.shell(f"{then}; echo work >>a; git commit -qam Work")
     agent.stop()
     assert [commit.message for commit in keep(repo, agent.session).commits] == [message]
+
+
+@pytest.mark.slow
+def test_a_cited_hash_is_renamed_as_the_plan_shows_but_not_in_a_link(repo, session):
+    repo.turn("S", "echo 1 >a; git commit -qam One")
+    old = repo.git("rev-parse", "HEAD")
+    links = f"https://example.invalid/compare/main...{old} logs/{old[:7]}.txt own/repo@{old}"
+    repo.turn("S", f"echo 1 >b; git commit -qam 'After {old[:9]}. See {links}'")
+    assert session.plan_keep("kept", drop=["@1"]).commits[0].message == f'After "One". See {links}'
+    repo.git("config", "user.name", "Another")
+    assert keep(repo, session).commits[1].message == f"After <new hash of @1>. See {links}"
+    new = repo.git("rev-parse", "kept~")
+    assert repo.git("log", "-1", "--format=%s", "kept") == f"After {new[:9]}. See {links}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("drop", "message"), [("@1.1", "Two"), ("@1.2", "One; Two")])
+def test_a_subject_goes_with_the_last_of_its_commits_changes(repo, drop, message):
+    repo.sh("seq 30 >a; git commit -qam lines")
+    agent = Agent(repo)
+    agent.prompt()
+    agent.shell("sed -i s/^2$/x/ a; git commit -qam One")
+    agent.shell("sed -i s/^10$/x/ a"), agent.shell("sed -i s/^20$/x/ a; git commit -qam Two")
+    agent.stop()
+    assert keep(repo, agent.session, drop).commits[0].message == message
+
+
+@pytest.mark.slow
+def test_no_git_is_asked_about_commits_that_lie_under_their_turns_head(repo, session, tmp_path):
+    for name in "ab":
+        repo.turn("S", f"echo 1 >{name}; git commit -qam {name}")
+    repo.snap("keep", "--branch", "kept", "--dry-run", env={"GIT_TRACE": str(tmp_path / "trace")})
+    trace = (tmp_path / "trace").read_text()
+    assert "diff-tree" in trace and "rev-list --ignore-missing --stdin\n" not in trace
