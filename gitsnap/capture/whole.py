@@ -18,6 +18,7 @@ from gitsnap.git.rules import link_above
 from gitsnap.git.trees import patch_tree
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
+from gitsnap.repo.cleanup import forget_inner_caches
 from gitsnap.repo.repo import Repo
 from gitsnap.store.records import Detail, InnerPart, InnerRepository, Skip
 from gitsnap.system.locks import Lock
@@ -208,6 +209,7 @@ def _captured(
     """
     with Lock(repo.state(state_files.INNER_LOCK).path) if locked else contextlib.nullcontext():
         if locked and not repo.inner.exists:
+            forget_inner_caches(repo)
             repo.inner.create()
             for reader in (objects.reader, repo.shared.objects.reader):  # it was started without that store
                 reader.close()
@@ -242,7 +244,7 @@ def with_known_inner(
     repo: Repo, outer: Capture, paths: list[str], known: dict[object, Any]
 ) -> Capture | None:
     """Return the capture with an `inner` part that has no tree yet, if a watcher knows it to be as before."""
-    inner = known.get(_key(repo, paths)) if known else None
+    inner = known.get(_key(repo, paths)) if known and repo.inner.exists else None
     if inner is None:
         return None
 

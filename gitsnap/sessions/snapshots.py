@@ -138,6 +138,8 @@ def _with_inner(
         return snapshot, state.inner._replace(tree=state.join()) if state.join else state.inner
     if not state.join:
         return snapshot._replace(whole_tree=state.inner.tree), None
+    if not write.repo.shared.objects.find(at_pre.tree):  # nothing can follow from a lost tree
+        return snapshot._replace(whole_tree=state.join()), None
     # Any reader can write the tree, but one may come when `.git` is read-only.
     write.repo.afterwards.append(lambda: write.session.inner_part(write.session.snapshot(record_id)))
     return snapshot._replace(inner_as_at_pre=True), None

@@ -106,6 +106,13 @@ def test_nothing_is_lost_if_the_watcher_dies_first(repo, session, first):
     assert repo.sh("cat d/c top/a d/vendor/lib/b").split() == ["then", "a", "b"]
 
 
+def test_checkpoints_after_the_inner_store_was_deleted_are_whole(repo, session):
+    checkpoint(repo, "echo then > d/c")
+    repo.sh("rm -rf .git/gitsnap/inner.git")
+    taken = checkpoint(repo, "echo now > d/c")
+    assert repo.snap("show", f"{taken}:top/a").out == "a\n"
+
+
 @needs_permissions
 def test_a_reader_who_cannot_write_it_is_told(repo, session):
     taken = checkpoint(repo, "echo then > d/c")
