@@ -26,7 +26,8 @@ def unpacked(data: bytes) -> Iterator[bytes]:
         files: Iterator[IO[bytes]]
         if data.startswith(b"PK\3\4"):
             archive = zipfile.ZipFile(BytesIO(data))
-            files = map(archive.open, archive.infolist())
+            # Reading a part of a bzip2 or LZMA member would unpack all of it.
+            files = (archive.open(one) for one in archive.infolist() if one.file_size <= _MOST_BYTES)
         elif data.startswith(b"ustar", 257):
             tar = tarfile.TarFile(fileobj=BytesIO(data))
             files = filter(None, map(tar.extractfile, filter(tarfile.TarInfo.isfile, tar)))

@@ -20,6 +20,7 @@ from gitsnap.sessions.moved_in import blobs_in, sessions_before
 from gitsnap.sessions.states import stored_state
 from gitsnap.share.archives import unpacked
 from gitsnap.share.passwords import telling_passwords
+from gitsnap.share.published import Published
 from gitsnap.store.kinds import SNAPSHOT_KINDS
 from gitsnap.store.records import Side, SnapshotPart
 from gitsnap.store.session import StoredSession
@@ -86,7 +87,7 @@ class PrivateContent:
                     if is_new or is_link or (written and written < min(filter(None, times), default=0)):
                         yield oid, path
 
-    def passwords(self) -> Iterator[tuple[str, str]]:
+    def passwords(self, published: Published) -> Iterator[tuple[str, str]]:
         """Yield each blob with a password from a secret-like file, and that file.
 
         One from within the session may be made up, and one that the project had first is its default.
@@ -109,7 +110,9 @@ class PrivateContent:
 
         for password, path, first, head in sorted(found):
             if holders(None)[password] and not holders(first)[password] and not holders(head)[password]:
-                yield from ((oid, path) for oid in holders(None)[password])
+                for oid in holders(None)[password]:
+                    if not all(password in b"\n".join(published.versions(one)) for one in self._files[oid]):
+                        yield oid, path
 
 
 def _is_before(written_ns: int, time: int) -> bool:

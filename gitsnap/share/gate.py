@@ -243,7 +243,7 @@ def findings(
         private = PrivateContent(here, names)
         for what, sources in (
             ("a copy of", private.copies(found.blobs)),
-            ("a password from", private.passwords()),
+            ("a password from", private.passwords(published)),
         ):
             for oid, path in sources:
                 if oid not in copies and not _is_public_pem(objects, path, oid):

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from gitsnap.sessions import moved_in
+from gitsnap.share import archives
 from tests.share.sharing import everything_in, push
 from tests.steps.agent import Agent
 from tests.support import needs_lfs
@@ -289,6 +290,12 @@ def test_archives_of_sources_and_ones_that_were_unpacked_or_are_broken_pass(repo
     assert not found(repo)
 
 
+def test_a_zip_member_past_the_limit_is_not_unpacked(repo, monkeypatch):
+    monkeypatch.setattr(archives, "_MOST_BYTES", 1000)
+    repo.sh(f"seq 999 >large; echo small >small; {sys.executable} -m zipfile -c packed large small")
+    assert list(archives.unpacked((repo.path / "packed").read_bytes())) == [b"small\n"]
+
+
 ENV = r"printf 'DB=postgres\nDB_PASS=postgres\nAPI_KEY=%s\nJWT_SECRET=dev-only-change-it\n' "
 OLD_ENV = f"{ENV} correct-horse >.env; echo TOKENIZER=bert-base-uncased >>.env; sleep 0.1"
 
@@ -323,8 +330,9 @@ def test_so_is_one_that_an_earlier_session_spread_until_it_is_committed(repo):
         f"{OLD_ENV}; git snap pre S; sed s/correct-horse// .env >.env.example",
         f"echo key=correct-horse >b; {OLD_ENV}; git snap pre S; echo correct-horse >>a",
         f"git snap pre S; {OLD_ENV}; echo correct-horse >compose.yml; git snap post; git snap pre T",
+        f"{OLD_ENV}; git snap pre S; echo correct-horse >>a; git commit -qam up; git push -q; echo more >>a",
     ],
-    ids=["redacted", "the project's default", "made up in the session"],
+    ids=["redacted", "the project's default", "made up in the session", "the other side has it"],
 )
 def test_ordinary_settings_from_a_secret_like_file_pass(repo, steps):
     repo.sh(steps)
