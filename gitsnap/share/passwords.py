@@ -56,7 +56,7 @@ _DESCRIBING_NAME = re.compile(
 _ENDS_AS_A_PASSWORD = (
     rb"(?i)(?:token|secret|pass(?:word|wd|phrase)?|pwd?|(?:api|access|secret|private)_?key)\Z"
 )
-_MADE_UP = rb"(?i)(?<![a-z])(?:dev|test|local|change|example|dummy|your)"
+_MADE_UP_OR_A_PATH = rb"(?i)(?<![a-z])(?:dev|test|local|change|example|dummy|your)|\.(?:pem|key|p8|json)\Z"
 
 
 def _looks_chosen(password: bytes) -> bool:
@@ -91,4 +91,5 @@ def credentials_in(settings: bytes, *, under_any_name: bool = False) -> set[tupl
 def telling_passwords(settings: bytes) -> set[bytes]:
     """Return the passwords in a settings file that another file would hardly hold by chance."""
     values = (value for name, value in credentials_in(settings) if re.search(_ENDS_AS_A_PASSWORD, name))
-    return {one for one in values if (len(one) >= 12 or _looks_chosen(one)) and not re.search(_MADE_UP, one)}
+    telling = (value for value in values if len(value) >= 12 or _looks_chosen(value))
+    return {value for value in telling if not re.search(_MADE_UP_OR_A_PATH, value)}

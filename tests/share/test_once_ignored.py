@@ -337,3 +337,8 @@ def test_so_is_one_that_an_earlier_session_spread_until_it_is_committed(repo):
 def test_ordinary_settings_from_a_secret_like_file_pass(repo, steps):
     repo.sh(steps)
     assert not found(repo)
+
+
+def test_the_path_of_a_key_is_no_password(repo):
+    repo.sh(f"{ENV} keys/signing.pem >.env; sleep 0.1; git snap pre S; echo see keys/signing.pem >>a")
+    assert not found(repo)
