@@ -34,6 +34,8 @@ def running_pid(repo: Repo) -> int | None:
 
 
 def require_watchable(repo: Repo) -> None:
+    if repo.is_workspace:
+        raise SnapError("cannot-watch", "a folder above several repositories is not watched", "watch in each")
     if repo.tracked_only:
         raise SnapError("cannot-watch", "a home or git folder is not watched", "work in a project's folder")
 

@@ -120,3 +120,10 @@ def test_undo_says_that_a_repository_which_appeared_stays(tmp_path):
     assert item.path == "fresh/" and "has appeared since; it stays" in item.reason
     above.snap("undo", "--yes")
     assert (above.read("api/a"), above.read("fresh/new")) == ("a\n", "new\n")
+
+
+def test_watch_says_why_it_cannot_work_there(tmp_path):
+    above = with_projects(tmp_path / "projects")
+    Agent(above).prompt()
+    refusal = above.run("git", "snap", "watch", "--detach")
+    assert refusal.code and "above several repositories" in refusal.err
