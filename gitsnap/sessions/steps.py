@@ -24,10 +24,12 @@ from gitsnap.store.records import FileStep, StepLog, StepPart
 from gitsnap.store.session import StoredSession
 from gitsnap.store.steps import AGENT, INCOMING, OUTSIDE, UNCERTAIN, append_steps, step_content
 
-_DISCARDING = r"\bgit\b[^|;&\n]*\b(reset|clean|checkout|restore|switch|stash +(drop|clear))\b"
+# Up to the subcommand, since a commit's message or a file's name may hold the same words.
+_GIT = r"""\bgit\b["']?(?:[\s\\]+-[^|;&\n]*?)?[\s\\]+"""
+_DISCARDING = rf"{_GIT}(reset|clean|checkout|restore|switch|stash +(drop|clear))\b"
 _OVERWRITING = (
-    r"\bgit\b[^|;&\n]*\b(?:reset(?=[^|;&\n]*--hard)|checkout|restore|switch)\b"
-    r"(?![^|;&\n]* (?:-q?[bBcCS]|--staged(?!.*--worktree))\b)([^|;&\n]*)"
+    rf"{_GIT}(?:reset(?=[^|;&\n]*--hard)|checkout|restore|switch)\b(?![^|;&\n]* -q?[bBcC]\b)"
+    r"(?:(?=[^|;&\n]* (?:-W|--worktree)\b)|(?![^|;&\n]* (?:-S|--staged)\b))([^|;&\n]*)"
 )
 _EVERY_FILE = r"\.|:|--hard|--force|--discard-changes|-q?fq?"
 _STASHING = r"\bgit\b[^|;&\n]*\bstash\b(?! +(list|show|pop|apply)\b)(?!.*\b(drop|clear)\b)"
@@ -229,5 +231,5 @@ def _was_reset(repo: Repo, seen: Look, command: str, file: FileStep) -> bool:
 def _overwrites(command: str, path: str) -> bool:
     """Return whether the command has git write over a tracked file, from whichever folder it runs in."""
     words = " ".join(re.findall(_OVERWRITING, command)).split()
-    names = (os.path.basename(word.strip("'\"/)")) for word in words)
+    names = (os.path.basename(word.strip("'\"/)").removesuffix("/*")) for word in words)
     return any(re.fullmatch(_EVERY_FILE, name) or fnmatch.filter(path.split("/"), name) for name in names)
