@@ -66,7 +66,7 @@ class Activity:
     `paired` are the conversations whose hooks tell of a command's start, or of both ends of a call.
     `looked_ns` is when the last look at everything began, which itself writes nothing if nothing changed.
     `reflog_sizes` are as it found them, by git folder. `commits` are those that calls made and that no
-    finished turn holds, oldest first, each with its conversation.
+    finished turn holds, oldest first, each with its conversation. An open turn has `left` some of them.
     """
 
     def __init__(self, repo: Repo) -> None:
@@ -80,13 +80,19 @@ class Activity:
         self.looked_ns: int = old.get("looked", 0)
         self.reflog_sizes: dict[str, int] = old.get("reflogs", {})
         self.commits: dict[str, str] = dict(old.get("commits", ()))
+        self.left: list[str] = [commit for commit in old.get("left", ()) if commit in self.commits]
 
     def save(self) -> None:
         calls = {key: tuple(call) for key, call in self.calls.items()}
         turns = {uid: tuple(turn) for uid, turn in self.turns.items()}
         paired = tuple(self.paired[-_MOST_CONVERSATIONS:])
         commits = tuple(self.commits.items())[-_MOST_COMMITS:]
-        seen = {"looked": self.looked_ns, "reflogs": self.reflog_sizes, "commits": commits}
+        seen = {
+            "looked": self.looked_ns,
+            "reflogs": self.reflog_sizes,
+            "commits": commits,
+            "left": tuple(self.left),
+        }
         self._cache.save({"calls": calls, "turns": turns, "paired": paired, **seen}, must=True)
 
     def join_turn(self, session_uid: str, record_id: str, conversation: str) -> None:
@@ -137,6 +143,10 @@ class Activity:
 
     def commits_of(self, *conversations: str) -> list[str]:
         return [commit for commit, maker in self.commits.items() if maker in conversations]
+
+    def mergeable(self, *conversations: str) -> list[str]:
+        """Return their commits that count as their work when merged."""
+        return [commit for commit in self.commits_of(*conversations) if commit not in self.left]
 
     def could_write(self, conversation: str, path: str, state: str) -> tuple[str, ...]:
         """Return the ids of its calls in that state that could have written the path, if they still run."""

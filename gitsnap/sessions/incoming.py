@@ -19,6 +19,7 @@ from gitsnap.store.steps import AGENT, INCOMING, UNCERTAIN
 
 _OWN_COMMIT = r"(cherry-pick|revert|am)\b|commit(?! \(merge\))"
 _CREATES = r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|merge\b.*: Merge made by"
+_COMMITTING = r"\bgit\b.* (commit|cherry-pick|revert|am|merge)\b"
 _AMEND = "commit (amend)"
 _MOST_MOVES = 2000
 
@@ -31,7 +32,9 @@ def follow_reflogs(repo: Repo, look: Look, activity: Activity) -> dict[str, list
     calls = [call for call in activity.running("") if call.state == RUNNING and not call.paths]
     if len({call.conversation for call in calls}) == 1:
         lines = (line for _, lines in found.values() for line in lines)
-        within = (line for line in lines if calls[0].surely_ran_at(line.time * 1000))
+        # During a long command that names no commit, as a test run, it is the user who commits.
+        call = next((c for c in calls if re.search(_COMMITTING, c.label)), calls[0]._replace(ran_from=0))
+        within = (line for line in lines if call.surely_ran_at(line.time * 1000))
         made = _made(within, activity.commits_of(calls[0].conversation))
         activity.commits.update(dict.fromkeys(made, calls[0].conversation))
     return {folder: lines for folder, (_, lines) in found.items()}
@@ -166,7 +169,7 @@ def split_changes(
     """
     # The reflog counts whole seconds, and a move in the second in which a call began is likely its own.
     since = max(look.last_scan_ns, activity.looked_ns) // 10**9
-    own = activity.commits_of(*(call.conversation for call in activity.running("")))
+    own = activity.mergeable(*(call.conversation for call in activity.running("")))
     arrived: dict[str, FileStep] = {}
     owners: dict[str, str] = {}
     for git, folder, prefix, last_head, head in _moved_heads(repo, look):
@@ -174,6 +177,9 @@ def split_changes(
         if last_head and not (moves and _lead(moves, last_head, head)):
             moves = _timed_moves(git, last_head, head, since)
         runs = _by_others(git, moves or [], own) if last_head else _first_arrival(repo, look, since)
+        # What goes as others' change comes back as one: it may hold the user's edits.
+        if runs and last_head in activity.commits:
+            activity.left += repo.shared.objects.beneath(last_head, list(activity.commits))
         is_known = moves is not None or not last_head
         for old, new in runs if is_known else [(last_head, head)]:
             for inside, before, after in differences(git, old, new):

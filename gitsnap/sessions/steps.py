@@ -111,6 +111,7 @@ def settle_turn(
     for commit in session.repo.shared.objects.beneath(sighting.head, list(activity.commits)):
         del activity.commits[commit]
     turn = activity.turns.get(session.uid)
+    activity.left = [c for c in activity.left if not turn or activity.commits.get(c) != turn.conversation]
     if turn and turn.record_id == turn_id and turn.conversation in activity.paired:
         append_steps(session.repo, session.uid, turn_id, StepLog(by_owner=True))
     return turn
@@ -125,7 +126,7 @@ def _steps(
 ) -> tuple[StepPart, ...]:
     running = activity.running(conversation)
     squashes = any(re.search(_SQUASHING, call.label) for call in running if changes)
-    own_work = squashed_own_work(repo, seen, activity.commits_of(conversation)) if squashes else set()
+    own_work = squashed_own_work(repo, seen, activity.mergeable(conversation)) if squashes else set()
     groups: dict[_Group, list[FileStep]] = {}
     for phase, overruling, change in changes:
         owner, label = owner_of(change.path, conversation, running)

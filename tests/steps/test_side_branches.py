@@ -35,6 +35,9 @@ def kept(repo, session, *drop):
         [f"{SIDE}; {BACK}", MERGE],
         [f"{SIDE}; {BACK}", SQUASH],
         [SIDE, BACK, MERGE],
+        [SIDE, BACK, SQUASH],
+        [SIDE, BACK, "git switch -q side"],
+        [SIDE, BACK, ON_MAIN, MERGE],
     ],
 )
 def test_keep_undo_and_why_agree(repo, agent, calls):
@@ -42,7 +45,7 @@ def test_keep_undo_and_why_agree(repo, agent, calls):
     for call in calls:
         agent.shell(call)
     agent.stop()
-    assert agent.steps()[-1] == ("agent", "a", "new")
+    assert ("agent", "a", "new") in agent.steps()
     assert kept(repo, agent.session) == repo.git("rev-parse", "HEAD^{tree}")
     assert SQUASH in calls[-1] or repo.snaps.why("side").turn == f"{agent.session.name}/@1"
     assert agent.undo().kept == () and repo.files() == start
@@ -87,3 +90,26 @@ def test_it_is_an_iterations_work_without_hooks(repo):
     night(repo, f"{SIDE}; {BACK}; {ON_MAIN}; {MERGE}")
     plan = repo.snaps.session().plan_undo("@1")
     assert (plan.written, plan.deleted, plan.kept) == (("a",), ("new",), ())
+
+
+@pytest.mark.parametrize("merge", [MERGE, SQUASH])
+@pytest.mark.parametrize(("before_the_turn", "user_switches"), [(True, True), (True, False), (False, False)])
+def test_undo_leaves_the_users_edits_that_went_along(repo, agent, merge, before_the_turn, user_switches):
+    if before_the_turn:
+        agent.stop()
+    repo.sh("sed -i s/^10$/mine/ a; echo mine >notes")
+    start = repo.files()
+    if before_the_turn:
+        agent.prompt()
+    agent.shell(SIDE), (repo.sh if user_switches else agent.shell)(BACK), agent.shell(merge), agent.stop()
+    agent.undo()
+    assert repo.files() == start
+
+
+def test_a_side_branch_made_during_a_long_command_is_the_users(repo, agent, monkeypatch):
+    call = agent.begin(tool="Bash", command="pytest")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 5} +0000")
+    repo.sh(f"{SIDE}; {BACK}")
+    agent.finish(call)
+    agent.shell(MERGE)
+    assert agent.steps() == [("incoming", "a", "new")]
