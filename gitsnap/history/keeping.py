@@ -240,6 +240,11 @@ class _Keeper:
         ours, omitted = replay.file(path), replay.omitted.get(path, [])
         if ours is None and change.old and any(o.reason in PRIVATE and not o.change.old for o in omitted):
             return None  # the user's own untracked file
+        for dirty in (other.change for other in omitted if other.reason == DIRTY):
+            with contextlib.suppress(ReplayConflictError):  # it may be coming back, as from a stash
+                if replay.merged(change.old, dirty) != change.old:
+                    back = Difference(path, dirty.new, dirty.old)
+                    change = change._replace(new=replay.merged(change.new, back))
         if replay.fits_after(change, ()):
             return path, replay.merged(ours, change)
         needed = [other for other in omitted if other.reason in (BETWEEN, OTHERS)]

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.history.test_night import night
+from tests.steps.agent import Agent
 
 pytestmark = pytest.mark.slow
 
@@ -113,3 +114,16 @@ def test_a_side_branch_made_during_a_long_command_is_the_users(repo, agent, monk
     agent.finish(call)
     agent.shell(MERGE)
     assert agent.steps() == [("incoming", "a", "new")]
+
+
+@pytest.mark.parametrize(
+    ("away", "back"),
+    [([SIDE, BACK], MERGE), (["sed -i s/^2$/side/ a; git stash -q"], "git stash pop -q")],
+)
+def test_keep_leaves_out_uncommitted_work_that_a_later_turn_brings_back(repo, away, back):
+    repo.sh("seq 20 >a; git commit -qam lines; sed -i s/^10$/mine/ a")
+    agent = Agent(repo)
+    agent.prompt(), *map(agent.shell, away), agent.stop()
+    agent.prompt(), agent.shell(back), agent.stop()
+    text = repo.git("show", f"{kept(repo, agent.session)}:a")
+    assert "side" in text and "mine" not in text
