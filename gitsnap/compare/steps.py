@@ -51,13 +51,12 @@ def step_of_commit(objects: Objects, steps: Sequence[StepPart], commit: OwnCommi
     running = min(len(begun), 1 + sum(step.time < commit.time for step in begun))
     if (links := objects.commit(commit.oid)) is None:
         return running
-    parent = objects.commit(links.parents[0]) if links.parents else None
     written: dict[str, dict[int, str | None]] = {}
     for number, step in enumerate(begun, 1):
         for file in step.files:
             written.setdefault(file.path, {})[number] = file.after.oid if file.after else None
     numbers = []
-    for change in differences(objects.git, parent.tree if parent else objects.empty_tree, links.tree):
+    for change in differences(objects.git, objects.tree_before(links), links.tree):
         if versions := written.get(change.path):
             same = [n for n, oid in versions.items() if oid == (change.new.oid if change.new else None)]
             numbers.append(same[-1] if same else next((n for n in versions if n >= running), max(versions)))

@@ -148,7 +148,7 @@ class Objects:
         return self.commits([name])[0]
 
     def beneath(self, tip: str | None, commits: Sequence[str]) -> set[str]:
-        """Return those of the commits, oldest first, that `tip` reaches by way of no other."""
+        """Return the commits that `tip` reaches by way of these alone. Pass them oldest first."""
         reached = {tip}
         for commit in reversed(commits):
             if commit in reached and (links := self.commit(commit)):
@@ -159,6 +159,10 @@ class Objects:
         """Return a commit's tree, or the empty tree if there is no such commit."""
         links = self.commit(commit) if commit else None
         return links.tree if links else self.empty_tree
+
+    def tree_before(self, commit: CommitLinks) -> str:
+        """Return the tree of a commit's first parent, or the empty tree if that is not here."""
+        return self.tree_of(commit.parents[0] if commit.parents else None)
 
     def commits(self, names: Sequence[str]) -> list[CommitLinks | None]:
         # A running git can miss a rewrite of packed-refs that keeps its size, inode and second.

@@ -240,3 +240,7 @@ def all_files(git: Git, tree: str) -> dict[str, Entry]:
         mode, _, oid = meta.split(" ")
         files[path] = Entry(int(mode, 8), oid)
     return files
+
+
+def blobs_in(objects: Objects, tree: str) -> set[str]:
+    return {entry.oid for entry in all_files(objects.git, tree).values()}

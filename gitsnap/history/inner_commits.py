@@ -29,8 +29,7 @@ def committed_edits(
     try:
         links = objects.commit(commit)
         assert links is not None
-        parent = objects.commit(links.parents[0]) if links.parents else None
-        changes = differences(inner.git, parent.tree if parent else objects.empty_tree, links.tree)
+        changes = differences(inner.git, objects.tree_before(links), links.tree)
         from_top = [change._replace(path=inner.prefix + change.path) for change in changes]
         return asked_changes(objects, from_top, inner.prefix + path, line)
     finally:

@@ -178,8 +178,7 @@ class _Keeper:
     def _may_have(self, commit: str, wanted: Callable[[Difference], bool]) -> bool:
         if (links := self._objects.commit(commit)) is None:
             return True
-        parent = self._objects.tree_of(next(iter(links.parents), None))
-        return any(map(wanted, self._changes(parent, links.tree)))
+        return any(map(wanted, self._changes(self._objects.tree_before(links), links.tree)))
 
     def _across_renames(self, chapter: Chapter, changes: list[Difference]) -> list[Difference]:
         """Return the changes with each renamed file as the branch has it, without what was left out of it."""

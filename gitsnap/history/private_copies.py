@@ -10,7 +10,7 @@ from gitsnap.compare.timeline import Chapter
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Entry, Objects
 from gitsnap.git.rules import ignored_now
-from gitsnap.git.trees import Difference, all_files
+from gitsnap.git.trees import Difference, blobs_in
 from gitsnap.history.protected import protected_changes
 from gitsnap.policy import is_secret_name
 from gitsnap.sessions.moved_in import moved_in
@@ -69,7 +69,7 @@ class PrivateCopies:
 
     @cached_property
     def _recorded_at_pre(self) -> set[str]:
-        return {entry.oid for entry in all_files(self._objects.git, self._start.tree).values()}
+        return blobs_in(self._objects, self._start.tree)
 
     def was_moved_in(self, change: Difference) -> bool:
         """Return whether a new file is older than the session, and has no source that is known."""

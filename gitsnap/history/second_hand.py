@@ -102,8 +102,7 @@ def taken_from_commits(
     for other in earlier if foreign else ():
         links = objects.commit(other.oid)
         assert links is not None
-        parent = objects.commit(links.parents[0]) if links.parents else None
-        found, telling = question.written(parent.tree if parent else objects.empty_tree, links.tree)
+        found, telling = question.written(objects.tree_before(links), links.tree)
         if other not in foreign:
             lines -= found
         elif telling:

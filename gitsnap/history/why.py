@@ -187,8 +187,7 @@ def _of_commit(
     )
     links = objects.commit(commit.oid)
     assert links is not None
-    parent = objects.commit(links.parents[0]) if links.parents else None
-    changes = differences(repo.git, parent.tree if parent else objects.empty_tree, links.tree)
+    changes = differences(repo.git, objects.tree_before(links), links.tree)
     # A merge brings lines that others wrote, but for those that blame gives to it.
     edits = asked_changes(objects, changes, path, line) if line or len(links.parents) < 2 else []
     names = [maker.name for maker in makers]

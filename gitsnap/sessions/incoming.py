@@ -88,8 +88,7 @@ def squashed_own_work(repo: Repo, look: Look, own: list[str]) -> set[str]:
     objects, aside = repo.shared.objects, unreached(repo.git, own, [look.head or "HEAD"])
     versions = {change.path: [change.before] for change in look.changes}
     for links in filter(None, (objects.commit(commit) for commit in own if commit in aside)):
-        parent = objects.tree_of(next(iter(links.parents), None))
-        for path, old, new in differences(repo.git, parent, links.tree):
+        for path, old, new in differences(repo.git, objects.tree_before(links), links.tree):
             if any(same_side(side, committed_side(old)) for side in versions.get(path, ())):
                 versions[path].append(committed_side(new))
     return {c.path for c in look.changes if any(same_side(side, c.after) for side in versions[c.path])}

@@ -9,7 +9,7 @@ from itertools import islice
 from gitsnap.capture.capture import Capture
 from gitsnap.errors import SnapError
 from gitsnap.git.objects import GITLINK, Objects
-from gitsnap.git.trees import TreeView, all_files, differences
+from gitsnap.git.trees import TreeView, blobs_in, differences
 from gitsnap.repo.repo import Repo
 from gitsnap.sessions.states import SkippedPaths, State, stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
@@ -19,10 +19,6 @@ from gitsnap.store.session import StoredSession, is_here
 from gitsnap.system.births import born_before, older_on_disk
 
 _MOST_EARLIER = 50
-
-
-def blobs_in(objects: Objects, tree: str) -> set[str]:
-    return {entry.oid for entry in all_files(objects.git, tree).values()}
 
 
 def _unseen(objects: Objects, state: State, paths: Iterable[str]) -> list[str]:

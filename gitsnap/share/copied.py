@@ -12,11 +12,11 @@ from itertools import islice, takewhile
 from gitsnap.errors import SnapError
 from gitsnap.git.reader import RawObject
 from gitsnap.git.rules import ignored_now
-from gitsnap.git.trees import TreeView
+from gitsnap.git.trees import TreeView, blobs_in
 from gitsnap.policy import is_rebuilt, is_sample, is_secret_name
 from gitsnap.repo.on_disk import blob_on_disk
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.moved_in import blobs_in, sessions_before
+from gitsnap.sessions.moved_in import sessions_before
 from gitsnap.sessions.states import stored_state
 from gitsnap.share.archives import unpacked
 from gitsnap.share.passwords import telling_passwords

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from gitsnap.capture.ignoring import outer_rules_file
 from gitsnap.errors import SnapError
 from gitsnap.git.rules import ignored, ignored_in_tree, rule_files
-from gitsnap.git.trees import TreeView
+from gitsnap.git.trees import TreeView, blobs_in
 from gitsnap.policy import is_safe_path
 from gitsnap.repo import state_files
 from gitsnap.repo.cache import Cache
 from gitsnap.repo.repo import Repo
-from gitsnap.sessions.moved_in import blobs_in, moved_in, moved_over, sessions_before
+from gitsnap.sessions.moved_in import moved_in, moved_over, sessions_before
 from gitsnap.sessions.states import stored_state
 from gitsnap.store.catalog import load_readable, read_catalog
 from gitsnap.store.kinds import SNAPSHOT_KINDS
