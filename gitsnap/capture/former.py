@@ -30,8 +30,8 @@ def set_apart(
     Their files stay private until the repository around them tracks one.
     """
     known, status = inner_roots(repo.outermost.git), scan.status
-    below = (path.removeprefix(repo.prefix) for path in known if path.startswith(repo.prefix))
-    roots = set(below if repo.prefix else known).difference(scan.facts.submodules)
+    roots = {path.removeprefix(repo.prefix) for path in known if path.startswith(repo.prefix)}
+    roots.difference_update(scan.facts.submodules)
     if not roots:
         return status, set()
     staged = {up for path, change in status.tracked.items() if change.in_index for up in ancestors(path)}

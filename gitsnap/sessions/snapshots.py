@@ -134,15 +134,16 @@ def _with_inner(
     if state.inner is None:
         return snapshot, None
     at_pre = write.session.inner_at_pre
-    if not at_pre or state.inner != at_pre._replace(tree=state.inner.tree):
-        return snapshot, state.inner._replace(tree=state.join()) if state.join else state.inner
-    if not state.join:
-        return snapshot._replace(whole_tree=state.inner.tree), None
-    if not write.repo.shared.objects.find(at_pre.tree):  # nothing can follow from a lost tree
-        return snapshot._replace(whole_tree=state.join()), None
-    # Any reader can write the tree, but one may come when `.git` is read-only.
-    write.repo.afterwards.append(lambda: write.session.inner_part(write.session.snapshot(record_id)))
-    return snapshot._replace(inner_as_at_pre=True), None
+    as_at_pre = at_pre and state.inner == at_pre._replace(tree=state.inner.tree)
+    # Nothing can follow from a tree that `pre` has lost.
+    if at_pre and as_at_pre and state.join and write.repo.shared.objects.find(at_pre.tree):
+        # Any reader can write the tree, but one may come when `.git` is read-only.
+        write.repo.afterwards.append(lambda: write.session.inner_part(write.session.snapshot(record_id)))
+        return snapshot._replace(inner_as_at_pre=True), None
+    tree = state.join() if state.join else state.inner.tree
+    if as_at_pre:
+        return snapshot._replace(whole_tree=tree), None
+    return snapshot, state.inner._replace(tree=tree)
 
 
 def _stash_shaped(objects: Objects, state: Capture, stamp: Stamp, message: str) -> str:

@@ -45,7 +45,7 @@ class PrivateContent:
         self._repo = repo = here[0].repo
         self._files = files
         self._starts = [(s, stored_state(s, s.header.pre), list(_secret_at_start(s))) for s in here]
-        states = (stored_state(s, one) for s in here for one in (s.header.pre, s.header.snapshot))
+        states = (one for s, pre, _ in self._starts for one in (pre, stored_state(s, s.header.snapshot)))
         skipped = {
             skip.path for state in states for skip in state.detail.skipped if is_secret_name(skip.path)
         }
@@ -60,11 +60,9 @@ class PrivateContent:
     def copies(self, sizes: Mapping[str, int]) -> Iterator[tuple[str, str]]:
         """Yield each blob that is an exact copy or an archive with one, and the private file."""
         repo, files, objects = self._repo, self._files, self._repo.shared.objects
-        sizes, archives, in_lfs = (
-            {o: sizes[o] for o in files if o in sizes},
-            dict[str, set[str]](),
-            set[int](),
-        )
+        sizes = {oid: sizes[oid] for oid in files if oid in sizes}
+        archives: dict[str, set[str]] = {}
+        in_lfs: set[int] = set()
         for blob in self._contents(sizes):
             if len(blob.data) in _POINTER_BYTES:
                 in_lfs.update(map(int, re.findall(rb"\nsize (\d+)\n\Z", blob.data)))

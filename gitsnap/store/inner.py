@@ -11,7 +11,7 @@ from gitsnap.repo.repo import Repo
 from gitsnap.repo.state import StateFile
 from gitsnap.store.catalog import load_readable, read_catalog, session_refs
 from gitsnap.store.kinds import SNAPSHOT_KINDS
-from gitsnap.store.records import Annex
+from gitsnap.store.records import Annex, SnapshotPart
 from gitsnap.store.shelf import Shelf
 from gitsnap.system.locks import Lock
 
@@ -61,6 +61,7 @@ def _recorded_roots(repo: Repo) -> set[str]:
                 with_inner.add(uid)
     for name, header in read_catalog(repo.shared).headers.items():
         if header.uid in with_inner and (session := load_readable(repo, name)):
-            parts = map(session.inner_part, session.records("log", *SNAPSHOT_KINDS))
-            roots.update(part.tree for part in parts if part)
+            snapshots = session.records("log", *SNAPSHOT_KINDS)
+            as_at_pre = (record for record in snapshots if record.part(SnapshotPart).rests_on_pre)
+            roots.update(part.tree for part in map(session.inner_part, as_at_pre) if part)
     return roots

@@ -72,6 +72,11 @@ class SnapshotPart(NamedTuple):
     # The same, from a watcher, which leaves it to readers to work out that tree from `pre`'s.
     inner_as_at_pre: bool = False
 
+    @property
+    def rests_on_pre(self) -> bool:
+        """Whether it takes its inner repositories from `pre`'s annex."""
+        return bool(self.whole_tree) or self.inner_as_at_pre
+
 
 class Skip(NamedTuple):
     """A path ending in a slash stands for all below it. Its `digest`, if any, changes with those files."""

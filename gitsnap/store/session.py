@@ -147,7 +147,7 @@ class StoredSession:
         A `tree` that follows from `pre`'s is written if it is missing, or left empty unless `with_tree`.
         """
         own, part = self.annex(snapshot.id).inner, snapshot.part(SnapshotPart)
-        if own or not (part.whole_tree or part.inner_as_at_pre) or not (at_pre := self.inner_at_pre):
+        if own or not part.rests_on_pre or not (at_pre := self.inner_at_pre):
             return own
         tree = part.whole_tree or (self._joined_tree(snapshot, at_pre) if with_tree else "")
         return None if tree is None else at_pre._replace(tree=tree)

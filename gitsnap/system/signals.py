@@ -10,6 +10,7 @@ _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 @contextlib.contextmanager
 def handling_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
+    """Send the signals that would end us to `handler`, but for ignored ones. Only the main thread can."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     handled = [n for n in _ENDING if on_main_thread and signal.getsignal(n) not in (signal.SIG_IGN, None)]
     previous = {number: signal.signal(number, handler) for number in handled}
