@@ -84,6 +84,13 @@ class Repo:
         repo.commit("first")
         return repo
 
+    @classmethod
+    def unpacked(cls, path, archive):
+        os.makedirs(path)
+        repo = cls(path)
+        repo.sh(f"tar -xzof '{archive}'")
+        return repo
+
     def clone(self, name, *options, source=None):
         """Of its origin, beside it."""
         self.git("clone", "-q", *options, source or str(self.path.parent / "origin.git"), f"../{name}")

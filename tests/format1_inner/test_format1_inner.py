@@ -9,8 +9,7 @@ from tests.support import Repo
 
 
 def test_each_checkpoint_has_its_submodules_file(tmp_path):
-    old = Repo(tmp_path)
-    old.sh(f"tar -xzof '{Path(__file__).with_name('store.tar.gz')}'")
+    old = Repo.unpacked(tmp_path / "old", Path(__file__).with_name("store.tar.gz"))
     ids = {record.message: record.id for record in old.snaps.session("S").records()}
     for label, inner in {"scanned": "inner", "watched": "inner", "edited": "edited"}.items():
         assert old.snap("show", f"{ids[label]}:a").out == f"{label}\n"

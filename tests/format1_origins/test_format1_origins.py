@@ -12,10 +12,7 @@ from tests.support import Repo
 
 @pytest.fixture
 def old(tmp_path):
-    (tmp_path / "old").mkdir()
-    repo = Repo(tmp_path / "old")
-    repo.sh(f"tar -xzof '{Path(__file__).with_name('store.tar.gz')}'")
-    return repo
+    return Repo.unpacked(tmp_path / "old", Path(__file__).with_name("store.tar.gz"))
 
 
 def test_the_side_branch_is_the_turns(old):

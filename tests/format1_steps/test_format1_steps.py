@@ -17,10 +17,7 @@ ANSWERS = json.loads((HERE / "answers.json").read_text(encoding="utf-8"))
 
 @pytest.fixture
 def old(tmp_path):
-    (tmp_path / "old").mkdir()
-    repo = Repo(tmp_path / "old")
-    repo.sh(f"tar -xzof '{HERE}/store.tar.gz'")
-    return repo
+    return Repo.unpacked(tmp_path / "old", HERE / "store.tar.gz")
 
 
 def test_it_reads_as_it_did(old):
